@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.22)
+project(weir VERSION 0.1.0 LANGUAGES C)
+
+option(WEIR_BAKE "Build the baker" ON)
+option(WEIR_VULKAN "Build the Vulkan back end" ON)
+option(WEIR_PROGRAMS "Build the weir program and the demo" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_TESTS "Build the tests and examples" OFF)
+option(WEIR_BENCH "Build the benchmarks" OFF)
+option(WEIR_WERROR "Treat warnings as errors" OFF)
+set(WEIR_SANITIZE "" CACHE STRING "Value for -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/Options.cmake)
+include(cmake/Kernels.cmake)
+
+add_subdirectory(src)
+if(WEIR_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(WEIR_BENCH)
+  add_subdirectory(bench)
+endif()

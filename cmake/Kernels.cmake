@@ -1,0 +1,17 @@
+# Compiles SIMD kernel sources once per instruction set into TARGET. See src/base/kernel.h.
+set(WEIR_ISAS baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND WEIR_ISAS avx2 avx512)
+endif()
+set(WEIR_FLAGS_avx2 -mavx2 -mbmi -mbmi2 -mf16c)
+set(WEIR_FLAGS_avx512 ${WEIR_FLAGS_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+
+function(weir_add_kernels target)
+  foreach(isa IN LISTS WEIR_ISAS)
+    add_library(${target}_${isa} OBJECT ${ARGN})
+    target_include_directories(${target}_${isa} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+    target_compile_definitions(${target}_${isa} PRIVATE WEIR_ISA=${isa})
+    target_compile_options(${target}_${isa} PRIVATE ${WEIR_FLAGS_${isa}})
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${isa}>)
+  endforeach()
+endfunction()

@@ -1,0 +1,125 @@
+#include "base/heap.h"
+
+#include <stdlib.h>
+
+/* Each block starts with its size, padded so that the rest keeps its alignment. */
+enum { PREFIX = 16 };
+
+static void *reallocate(const weir_allocator *allocator, void *memory, size_t old_bytes, size_t new_bytes) {
+    if (allocator->reallocate)
+        return allocator->reallocate(allocator->user, memory, old_bytes, new_bytes);
+    if (new_bytes)
+        return realloc(memory, new_bytes);
+    free(memory);
+    return NULL;
+}
+
+bool weir_heap_charge(weir_heap *heap, uint64_t bytes) {
+    uint64_t used = atomic_fetch_add(&heap->used, bytes) + bytes;
+    if (heap->cap && used > heap->cap) {
+        weir_heap_refund(heap, bytes);
+        return false;
+    }
+    uint64_t peak = atomic_load(&heap->peak);
+    while (used > peak && !atomic_compare_exchange_weak(&heap->peak, &peak, used)) {
+    }
+    return true;
+}
+
+void weir_heap_refund(weir_heap *heap, uint64_t bytes) {
+    atomic_fetch_sub(&heap->used, bytes);
+}
+
+static void *counted_reallocate(void *user, void *memory, size_t old_bytes, size_t new_bytes) {
+    weir_heap *heap = user;
+    size_t growth = new_bytes > old_bytes ? new_bytes - old_bytes : 0;
+    if (growth && !weir_heap_charge(heap, growth))
+        return NULL;
+    void *block = reallocate(&heap->allocator, memory, old_bytes, new_bytes);
+    if (!block && new_bytes)
+        weir_heap_refund(heap, growth);
+    else if (!growth)
+        weir_heap_refund(heap, old_bytes - new_bytes);
+    return block;
+}
+
+weir_allocator weir_heap_allocator(weir_heap *heap) {
+    return (weir_allocator){counted_reallocate, heap};
+}
+
+static size_t *block_of(void *memory) {
+    return (size_t *)((char *)memory - PREFIX);
+}
+
+void *weir_resize(weir_heap *heap, void *memory, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX - PREFIX)
+        return NULL;
+    size_t *old = memory ? block_of(memory) : NULL;
+    size_t *block = counted_reallocate(heap, old, old ? *old : 0, bytes + PREFIX);
+    if (!block)
+        return NULL;
+    *block = bytes + PREFIX;
+    return (char *)block + PREFIX;
+}
+
+void *weir_alloc(weir_heap *heap, size_t count, size_t size) {
+    void *memory = weir_resize(heap, NULL, count, size);
+    return memory ? memset(memory, 0, count * size) : NULL;
+}
+
+void weir_free(weir_heap *heap, void *memory) {
+    if (memory)
+        counted_reallocate(heap, block_of(memory), *block_of(memory), 0);
+}
+
+void *weir_object_create(weir_allocator allocator, uint64_t cap, size_t size) {
+    weir_heap first = {.allocator = allocator, .cap = cap};
+    weir_heap *object = weir_alloc(&first, 1, size);
+    if (object) {
+        object->allocator = allocator;
+        object->cap = cap;
+        object->used = object->peak = first.used;
+    }
+    return object;
+}
+
+void weir_object_destroy(void *object) {
+    weir_allocator allocator = ((weir_heap *)object)->allocator;
+    reallocate(&allocator, block_of(object), *block_of(object), 0);
+}
+
+void *weir_array_grow(weir_heap *heap, void *data, size_t *capacity, size_t wanted, size_t size) {
+    size_t grown = WEIR_MAX(wanted, *capacity * 2 + 8);
+    void *block = weir_resize(heap, data, grown, size);
+    if (!block)
+        return data;
+    *capacity = grown;
+    return block;
+}
+
+void *weir_scope_alloc(weir_scope *scope, size_t count, size_t size) {
+    size_t bytes;
+    bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX;
+    void **block = fits ? weir_alloc(scope->heap, 1, bytes + PREFIX) : NULL;
+    if (!block) {
+        scope->failed = true;
+        return NULL;
+    }
+    *block = scope->last;
+    scope->last = block;
+    return (char *)block + PREFIX;
+}
+
+char *weir_scope_string(weir_scope *scope, const char *text, size_t length) {
+    char *copy = WEIR_NEW(scope, char, length + 1);
+    return copy ? memcpy(copy, text, length) : NULL;
+}
+
+void weir_scope_free(weir_scope *scope) {
+    while (scope->last) {
+        void **block = scope->last;
+        scope->last = *block;
+        weir_free(scope->heap, block);
+    }
+}

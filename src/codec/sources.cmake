@@ -1,0 +1,2 @@
+set(CODEC_SOURCES)
+set(CODEC_KERNELS base/cpu.c)
