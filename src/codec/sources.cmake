@@ -1,2 +1,2 @@
-set(CODEC_SOURCES)
-set(CODEC_KERNELS base/cpu.c)
+set(CODEC_SOURCES codec/codec.c codec/bc7_shapes.c)
+set(CODEC_KERNELS codec/bc5.c codec/bc7_decode.c codec/bc7_encode.c codec/bc7_fit.c codec/bc7_plan.c)

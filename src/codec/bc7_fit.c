@@ -1,0 +1,203 @@
+/* Fits a line to one subset. The texels' places along their principal axis give the first indices; after that,
+ * endpoints by least squares and indices by projection take turns. */
+#include "codec/bc7_moments.h"
+
+/* Unrounded endpoints are kept in sixteenths. */
+enum { FINE_BITS = 4, FINE_MAX = 255 << FINE_BITS };
+
+typedef struct fitting {
+    const bc7_subset *subset;
+    bc7_plane mask;
+    bc7_moments moments;
+    wide_pair has_clear, has_opaque; /* masks, the same in both halves: some alpha is 0; some alpha is 255 */
+} fitting;
+
+/* Rounds places to the nearest of the evenly spaced indices that run from the low half of `ends` to the high. */
+WIDE_INLINE void choose_indices(const fitting *fit, const bc7_plane *places, wide_pair ends, bc7_plane *indices) {
+    const int last = (1 << fit->subset->index_bits) - 1;
+    wide_float span = wide_to_float(wide_pair_dot(ends, (wide_pair)wide_splat(0x1ffff)));
+    span = wide_float_max(span, wide_float_splat(BC7_AXIS_LENGTH - 1));
+    /* In quarters of an index: the most precision with which the shortest span's factor fits 16 bits. */
+    wide_int factor = wide_truncate((float)(last << 18) / span + 0.5f);
+    wide_int half_step = wide_truncate(span * (0.5f / (float)last));
+    wide_pair scale = wide_pair_join(factor, factor), lead = wide_pair_join(half_step, half_step);
+    wide_pair start = wide_pair_join((wide_int)ends, (wide_int)ends);
+    WIDE_UNROLL
+    for (int j = 0; j < 8; j++) {
+        wide_upair along = (wide_upair)wide_pair_max(places->at[j] - start, -lead) + (wide_upair)lead;
+        wide_upair quarters = (wide_upair)wide_pair_scale((wide_pair)along, scale);
+        indices->at[j] = wide_pair_min((wide_pair)(quarters >> 2), wide_pair_splat(last)) & fit->mask.at[j];
+    }
+}
+
+/* The least place in the low half, and the greatest in the high half. */
+WIDE_INLINE wide_pair find_extent(const bc7_plane *values, const bc7_plane *mask) {
+    wide_pair least = wide_pair_splat(INT16_MAX), most = wide_pair_splat(INT16_MIN);
+    WIDE_UNROLL
+    for (int j = 0; j < 8; j++) {
+        least = wide_pair_min(least, wide_pair_select(mask->at[j], values->at[j], least));
+        most = wide_pair_max(most, wide_pair_select(mask->at[j], values->at[j], most));
+    }
+    return wide_pair_join((wide_int)wide_pair_min(least, wide_pair_swap(least)),
+                          (wide_int)wide_pair_max(most, wide_pair_swap(most)));
+}
+
+WIDE_INLINE void solve_endpoints(const fitting *fit, int channels, const bc7_plane *indices, wide_pair ends[4]) {
+    wide_pair weights = {0};
+    wide_int squares = {0}, products[4] = {{0}};
+    for (int j = 0; j < 8; j++) {
+        wide_pair weight = bc7_weight(indices->at[j], fit->subset->index_bits);
+        weights += weight;
+        squares += wide_pair_dot(weight, weight);
+        WIDE_UNROLL
+        for (int c = 0; c < channels; c++)
+            products[c] += wide_pair_dot(weight, fit->subset->planes[c].at[j]);
+    }
+    lane_regression regression = lanes_regression(fit->moments.count, wide_pair_sum(weights), squares);
+    WIDE_UNROLL
+    for (int c = 0; c < channels; c++)
+        ends[c] = lanes_regress(&regression, fit->moments.sums[c], products[c], 64, 1 << FINE_BITS);
+}
+
+/* Rounds endpoints to the nearest codes. `clear` and `opaque` mark those whose alpha must come out as 0 and 255. */
+WIDE_INLINE void round_endpoints(const bc7_subset *subset, int channels, const wide_pair ends[4], wide_pair clear,
+                                 wide_pair opaque, wide_pair codes[4]) {
+    const int last = (1 << subset->bits) - 1;
+    const wide_pair to_code = wide_pair_splat(last * 32768 / 255);
+    wide_pair even[4], odd[4], odd_gain = {0};
+    WIDE_UNROLL
+    for (int c = 0; c < channels; c++) {
+        wide_pair fine = wide_pair_scale(ends[c] * 2, to_code);
+        if (channels == 1 || !subset->parity) {
+            codes[c] = (fine + (1 << (FINE_BITS - 1))) >> FINE_BITS;
+            continue;
+        }
+        even[c] = wide_pair_min(((fine >> FINE_BITS) + 1) & ~1, wide_pair_splat(last - 1));
+        odd[c] = fine >> FINE_BITS | 1;
+        wide_pair even_miss = fine - (even[c] << FINE_BITS), odd_miss = fine - (odd[c] << FINE_BITS);
+        odd_gain += even_miss * even_miss - odd_miss * odd_miss;
+    }
+    if (channels == 1 || !subset->parity)
+        return;
+    if (subset->parity == BC7_PARITY_SHARED)
+        odd_gain += wide_pair_swap(odd_gain);
+    wide_pair is_odd = subset->odd ? wide_pair_splat(-1) : ((odd_gain > 0) | opaque) & ~clear;
+    WIDE_UNROLL
+    for (int c = 0; c < channels; c++)
+        codes[c] = wide_pair_select(is_odd, odd[c], even[c]);
+}
+
+WIDE_INLINE void choose_codes(const fitting *fit, int channels, const bc7_plane *indices, wide_pair codes[4]) {
+    wide_pair ends[4], clear = {0}, opaque = {0};
+    solve_endpoints(fit, channels, indices, ends);
+    if (channels != 3) {
+        /* When the two are level, both are pinned, unless there are texels for each pin. */
+        wide_pair alpha = ends[channels - 1], other = wide_pair_swap(alpha);
+        clear = fit->has_clear & (alpha <= other);
+        opaque = fit->has_opaque & (alpha >= other) & ~clear;
+        ends[channels - 1] = (alpha & ~(clear | opaque)) | (opaque & FINE_MAX);
+    }
+    round_endpoints(fit->subset, channels, ends, clear, opaque, codes);
+}
+
+WIDE_INLINE void index_line(const fitting *fit, int channels, const wide_pair ends[4], bc7_plane *indices) {
+    wide_float direction[4];
+    wide_pair axis[4], end_places = {0};
+    WIDE_UNROLL
+    for (int c = 0; c < channels; c++)
+        direction[c] = wide_to_float(wide_pair_dot(ends[c], (wide_pair)wide_splat(0x1ffff)));
+    bc7_round_axis(direction, channels, wide_float_splat(BC7_AXIS_LENGTH), axis);
+    WIDE_UNROLL
+    for (int c = 0; c < channels; c++)
+        end_places += ends[c] * axis[c];
+    bc7_plane places;
+    bc7_project(fit->subset->planes, channels, axis, &places);
+    choose_indices(fit, &places, end_places, indices);
+}
+
+/* The error of exactly what a decoder will give. */
+WIDE_INLINE wide_int measure(const fitting *fit, int channels, const wide_pair ends[4], const bc7_plane *indices) {
+    wide_pair starts[4], slopes[4], lost = {0};
+    WIDE_UNROLL
+    for (int c = 0; c < channels; c++) {
+        starts[c] = wide_pair_join((wide_int)ends[c], (wide_int)ends[c]);
+        slopes[c] = (wide_pair_join(wide_pair_high(ends[c]), wide_pair_high(ends[c])) - starts[c]) * 2;
+    }
+    wide_int error = {0};
+    for (int j = 0; j < 8; j++) {
+        wide_pair weight = bc7_weight(indices->at[j], fit->subset->index_bits) << 8;
+        WIDE_UNROLL
+        for (int c = 0; c < channels; c++) {
+            wide_pair value = fit->subset->planes[c].at[j];
+            wide_pair miss = (starts[c] - value + wide_pair_scale_round(slopes[c], weight)) & fit->mask.at[j];
+            error += wide_pair_dot(miss, miss);
+            if (c == 3)
+                lost |= miss & (((value + 1) & 254) == 0);
+        }
+    }
+    return error | (((wide_int)lost != 0) & BC7_REJECTED);
+}
+
+WIDE_INLINE void keep_better(const bc7_line *trial, int channels, bc7_line *best) {
+    wide_pair better = (wide_pair)(trial->error < best->error);
+    best->error = wide_min(trial->error, best->error);
+    WIDE_UNROLL
+    for (int c = 0; c < channels; c++)
+        best->codes[c] = wide_pair_select(better, trial->codes[c], best->codes[c]);
+    WIDE_UNROLL
+    for (int r = 0; r < 2; r++)
+        best->rows[r] = wide_pair_select(better, trial->rows[r], best->rows[r]);
+}
+
+WIDE_INLINE void fit_line(const bc7_subset *subset, int channels, const bc7_effort *effort, bc7_line *best) {
+    fitting fit;
+    fit.subset = subset;
+    bc7_spread_members(subset->members, &fit.mask);
+    bc7_gather_moments(subset->planes, channels, &fit.mask, &fit.moments);
+    if (channels != 3) {
+        wide_pair alphas = find_extent(&subset->planes[channels - 1], &fit.mask);
+        fit.has_clear = (wide_pair)((wide_pair_low(alphas) == 0) & subset->is_alpha);
+        fit.has_opaque = (wide_pair)((wide_pair_high(alphas) == 255) & subset->is_alpha);
+    }
+
+    wide_pair axis[4] = {wide_pair_splat((int)BC7_AXIS_LENGTH)};
+    if (channels > 1) {
+        bc7_scatter scatter;
+        wide_float direction[4];
+        bc7_find_scatter(&fit.moments, channels, &scatter);
+        bc7_principal_axis(&scatter, channels, direction);
+        bc7_round_axis(direction, channels, wide_float_splat(BC7_AXIS_LENGTH), axis);
+    }
+    bc7_plane places, indices;
+    bc7_project(subset->planes, channels, axis, &places);
+    const wide_pair extent = find_extent(&places, &fit.mask);
+
+    *best = (bc7_line){.error = wide_splat(INT32_MAX)};
+    for (int start = 0; start < effort->starts; start++) {
+        /* Least squares finds only the nearest minimum. Later starts draw in one end of the extent, or both. */
+        wide_pair inwards = (wide_pair_swap(extent) - extent) >> (subset->index_bits + 1);
+        wide_pair moved = (wide_pair)wide_splat((start & 1 ? 0xffff : 0) | (start & 2 ? ~0xffff : 0));
+        choose_indices(&fit, &places, extent + (inwards & moved), &indices);
+        for (int round = 0; round < effort->rounds; round++) {
+            bc7_line trial;
+            wide_pair ends[4];
+            choose_codes(&fit, channels, &indices, trial.codes);
+            WIDE_UNROLL
+            for (int c = 0; c < channels; c++)
+                ends[c] = bc7_widen(trial.codes[c], subset->bits);
+            index_line(&fit, channels, ends, &indices);
+            bc7_pack_rows(&indices, subset->index_bits, trial.rows);
+            trial.error = measure(&fit, channels, ends, &indices);
+            keep_better(&trial, channels, best);
+        }
+    }
+}
+
+void WEIR_KERNEL(weir_bc7_fit)(const bc7_subset *subset, const bc7_effort *effort, bc7_line *line) {
+    if (subset->channels == 1)
+        fit_line(subset, 1, effort, line);
+    else if (subset->channels == 3)
+        fit_line(subset, 3, effort, line);
+    else
+        fit_line(subset, 4, effort, line);
+}

@@ -1,0 +1,64 @@
+/* The layout and arithmetic of BC7 that its encoder and decoder share. */
+#ifndef WEIR_CODEC_BC7_FORMAT_H
+#define WEIR_CODEC_BC7_FORMAT_H
+
+#include "codec/bc7_shapes.h"
+#include "codec/lanes.h"
+
+/* A parity bit is the lowest bit of every channel of an endpoint, or of both endpoints of a subset. */
+typedef enum bc7_parity { BC7_PARITY_NONE, BC7_PARITY_SHARED, BC7_PARITY_EACH } bc7_parity;
+
+/* Mode m starts with m zeros and a one. Its fields follow in this order; each endpoint field comes once for each
+ * channel, subset and end, and a subset has as many parity bits as the value of `parity`. */
+typedef struct bc7_mode {
+    int subsets, partition_bits, rotation_bits, selector_bits, colour_bits, alpha_bits;
+    bc7_parity parity;
+    int index_bits, second_index_bits;
+} bc7_mode;
+
+static const bc7_mode bc7_modes[8] = {
+    {3, 4, 0, 0, 4, 0, BC7_PARITY_EACH, 3, 0}, {2, 6, 0, 0, 6, 0, BC7_PARITY_SHARED, 3, 0},
+    {3, 6, 0, 0, 5, 0, BC7_PARITY_NONE, 2, 0}, {2, 6, 0, 0, 7, 0, BC7_PARITY_EACH, 2, 0},
+    {1, 0, 2, 1, 5, 6, BC7_PARITY_NONE, 2, 3}, {1, 0, 2, 0, 7, 8, BC7_PARITY_NONE, 2, 2},
+    {1, 0, 0, 0, 7, 7, BC7_PARITY_EACH, 4, 0}, {2, 6, 0, 0, 5, 5, BC7_PARITY_EACH, 2, 0},
+};
+
+/* Widens endpoint codes of `bits` bits, parity included, to 8 by repeating their top bits. */
+WIDE_INLINE wide_pair bc7_widen(wide_pair code, int bits) {
+    return code << (8 - bits) | code >> (2 * bits - 8);
+}
+
+/* The format's weights are 64 * index / (the last index), rounded. */
+WIDE_INLINE wide_pair bc7_weight(wide_pair index, int index_bits) {
+    static const int16_t per_index[5] = {[2] = 21845, [3] = 9362, [4] = 4369};
+    return wide_pair_scale_round(index << 5, wide_pair_splat(per_index[index_bits]));
+}
+
+WIDE_INLINE wide_int bc7_anchor(wide_int anchors, int subset) {
+    return anchors >> 8 * subset & 15;
+}
+
+/* Indices are handled in two halves of eight texels. Of the anchors of subsets 1 and 2, this gives the top index
+ * bit of the earlier (`order` 0) or the later one, as a bit of half number `half`, or 0 if it is in the other. */
+WIDE_INLINE wide_uint bc7_anchor_bit(wide_int anchors, int subsets, int order, int half, int index_bits) {
+    wide_int texel = bc7_anchor(anchors, 1);
+    if (subsets == 3) {
+        wide_int other = bc7_anchor(anchors, 2), earlier = wide_min(texel, other);
+        texel = order ? texel + other - earlier : earlier;
+    }
+    wide_pair place = (wide_pair)(texel & 7) * (int16_t)index_bits;
+    return (wide_uint)((texel >> 3 == half) & 1 << (index_bits - 1)) << (wide_uint)place;
+}
+
+/* Exchanges alpha with red, green or blue in the lanes whose rotation is 1, 2 or 3. */
+WIDE_INLINE void bc7_rotate(wide_pair channels[4], wide_int rotation) {
+    wide_pair alpha = channels[3];
+    WIDE_UNROLL
+    for (int c = 0; c < 3; c++) {
+        wide_pair change = (channels[c] ^ alpha) & (wide_pair)(rotation == c + 1);
+        channels[c] ^= change;
+        channels[3] ^= change;
+    }
+}
+
+#endif
