@@ -3,6 +3,7 @@
 #ifndef WEIR_BASE_SIMD_H
 #define WEIR_BASE_SIMD_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -35,7 +36,7 @@ typedef __m128i wide_native;
 #define WIDE_UNROLL
 #elif defined(__clang__)
 #define WIDE_INLINE static inline __attribute__((always_inline))
-#define WIDE_UNROLL
+#define WIDE_UNROLL /* clang unrolls these loops unasked, and warns about a request that it cannot meet */
 #else
 #define WIDE_INLINE static inline __attribute__((always_inline))
 #define WIDE_UNROLL _Pragma("GCC unroll 16")
@@ -101,6 +102,11 @@ WIDE_INLINE wide_pair wide_pair_select(wide_pair mask, wide_pair yes, wide_pair 
 /* A pair from the low 16 bits of two numbers. */
 WIDE_INLINE wide_pair wide_pair_join(wide_int low, wide_int high) {
     return (wide_pair)(((wide_uint)low & 0xffff) | (wide_uint)high << 16);
+}
+
+/* A number from 0 to 65535 in both halves. */
+WIDE_INLINE wide_pair wide_pair_both(wide_int value) {
+    return (wide_pair)((wide_uint)value | (wide_uint)value << 16);
 }
 
 /* The halves of a pair, as unsigned numbers. */
@@ -202,6 +208,7 @@ WIDE_INLINE bool wide_any(wide_int mask) {
 
 /* `yes` in the lanes where bit number `bit` of `bits` is set. */
 WIDE_INLINE wide_pair wide_select_by_bit(wide_int bits, int bit, wide_pair yes, wide_pair no) {
+    assert(bit < 32);
 #if WIDE_LANES == 16
     __mmask16 set = _mm512_test_epi32_mask((wide_native)bits, _mm512_set1_epi32((int)(1u << bit)));
     return (wide_pair)_mm512_mask_blend_epi32(set, (wide_native)no, (wide_native)yes);

@@ -9,10 +9,6 @@ typedef struct gradient {
     wide_pair start[2], slope[2];
 } gradient;
 
-WIDE_INLINE wide_pair both_halves(wide_int value) {
-    return (wide_pair)((wide_uint)value | (wide_uint)value << 16);
-}
-
 /* Returns where the indices start. */
 WIDE_INLINE int read_gradients(const bc7_mode *mode, const wide_int words[4], int at, wide_int rotation,
                                gradient gradients[3]) {
@@ -65,8 +61,8 @@ WIDE_INLINE void read_indices(const wide_int words[4], int at, int bits, int sub
         WIDE_UNROLL
         for (int order = 0; order < subsets - 1; order++)
             halves[half] = insert_zero(halves[half], bc7_anchor_bit(anchors, subsets, order, half, bits));
-        rows[2 * half] = both_halves((wide_int)(halves[half] & 0xffff));
-        rows[2 * half + 1] = both_halves((wide_int)(halves[half] >> 4 * bits & 0xffff));
+        rows[2 * half] = wide_pair_both((wide_int)(halves[half] & 0xffff));
+        rows[2 * half + 1] = wide_pair_both((wide_int)(halves[half] >> 4 * bits & 0xffff));
     }
 }
 

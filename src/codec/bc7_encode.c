@@ -3,9 +3,19 @@
 #include "codec/bc7_encoder.h"
 
 static const bc7_effort efforts[] = {
-    [WEIR_EFFORT_FAST] = {.shapes = {0, 0}, .tries = 1, .slack = 1, .starts = 1, .rounds = 1},
-    [WEIR_EFFORT_DEFAULT] = {.shapes = {2, 0}, .tries = 1, .slack = 1, .starts = 1, .rounds = 1},
-    [WEIR_EFFORT_HIGH] = {.shapes = {12, 4}, .tries = 6, .slack = 1.5f, .starts = 1, .rounds = 2},
+    [WEIR_EFFORT_FAST] = {.tries = 1, .slack = 1, .starts = 1, .insets = {{0.15f, 0.15f}}},
+    [WEIR_EFFORT_DEFAULT] = {.shapes = {2, 1},
+                             .three_above = 600,
+                             .tries = 1,
+                             .slack = 1,
+                             .starts = 2,
+                             .insets = {{-0.05f, 0.3f}, {0.3f, -0.05f}}},
+    [WEIR_EFFORT_HIGH] = {.shapes = {BC7_MOST_SHAPES, 3},
+                          .three_above = 100,
+                          .tries = 4,
+                          .slack = 2,
+                          .starts = 4,
+                          .insets = {{0, 0}, {-0.35f, 0.35f}, {0.35f, -0.35f}, {0.4f, 0.4f}}},
 };
 
 static const uint8_t method_modes[BC7_METHODS] = {
@@ -202,10 +212,8 @@ static void run_queue(encoder *state, bc7_method method) {
     lanes_locate(state->batch, entries >> BC7_CHOICE_BITS, &places);
     read_planes(state->batch, &places, planes);
 
-    coded_block block;
-    block.variant = entries & ((1 << BC7_VARIANT_BITS) - 1);
-    block.anchors = block.error = wide_splat(0);
-    block.selector = method == BC7_MODE4_FINE_COLOUR;
+    coded_block block = {.variant = entries & ((1 << BC7_VARIANT_BITS) - 1),
+                         .selector = method == BC7_MODE4_FINE_COLOUR};
     if (method == BC7_SOLID)
         code_solid(planes, &block);
     else if (mode->second_index_bits)
@@ -214,6 +222,7 @@ static void run_queue(encoder *state, bc7_method method) {
         code_subsets(state, mode, method == BC7_MODE6_OPAQUE, planes, &block);
     pack(method_modes[method], &block, words);
 
+    /* Which results win is unpredictable, so the losers are stored too, out of the way. */
     uint32_t keys[WIDE_LANES];
     wide_int quads[4];
     uint8_t discard[16];
@@ -246,10 +255,7 @@ static void enqueue(encoder *state, uint32_t first, uint32_t lanes, const uint32
 
 void WEIR_KERNEL(weir_bc7_encode)(const weir_batch *batch) {
     const uint32_t count = batch->columns * batch->rows;
-    encoder state;
-    state.batch = batch;
-    state.effort = &efforts[batch->effort];
-    memset(state.counts, 0, sizeof state.counts);
+    encoder state = {.batch = batch, .effort = &efforts[batch->effort]};
     memset(state.best, 0xff, count * sizeof state.best[0]);
     for (uint32_t first = 0; first < count; first += WIDE_LANES) {
         lane_places places;

@@ -27,14 +27,21 @@ typedef enum bc7_method {
 } bc7_method;
 
 /* A choice is method << BC7_VARIANT_BITS | variant. The method BC7_METHODS stands for none. */
-enum { BC7_VARIANT_BITS = 6, BC7_CHOICE_BITS = 10, BC7_MOST_CHOICES = 12 };
+enum { BC7_VARIANT_BITS = 6, BC7_CHOICE_BITS = 10, BC7_MOST_CHOICES = 5, BC7_MOST_SHAPES = 8 };
+
+/* How far a first guess draws in each end of the texels' extent, in index steps. Least squares finds only the
+ * nearest minimum, and a second guess gains twice what a second round from the same guess does. */
+typedef struct bc7_inset {
+    float first, second;
+} bc7_inset;
 
 typedef struct bc7_effort {
-    int shapes[2]; /* how many of the best-scoring partitions into two and into three subsets get an estimate */
-    int tries;     /* how many of the best estimates are encoded, fewer than BC7_MOST_CHOICES */
-    float slack;   /* and how many times the best one they may be */
-    int starts;    /* first guesses that each fit is run from */
-    int rounds;    /* least-squares rounds from each */
+    int shapes[2];     /* how many of the best-scoring partitions into two and three subsets get an estimate */
+    float three_above; /* three subsets are searched only where no other estimate is as low as this */
+    int tries;         /* how many of the best estimates are encoded, fewer than BC7_MOST_CHOICES */
+    float slack;       /* and how many times the best one they may be */
+    int starts;        /* first guesses that each fit is run from */
+    bc7_inset insets[4];
 } bc7_effort;
 
 /* Writes the choices to try for each lane, and returns how many rows of them there are. One of a block's choices
@@ -43,14 +50,14 @@ int WEIR_KERNEL(weir_bc7_plan)(const bc7_plane planes[4], const bc7_effort *effo
                                uint32_t choices[BC7_MOST_CHOICES][WIDE_LANES]);
 
 typedef struct bc7_subset {
+    wide_int members;  /* bit i: texel i */
+    wide_int is_alpha; /* a mask, for 1 or 4 channels: the last is alpha, so its 0 and 255 are to be kept */
     const bc7_plane *planes;
-    int channels;     /* 1, 3 or 4 */
-    wide_int members; /* bit i: texel i */
-    int bits;         /* of an endpoint channel, parity included */
+    int channels; /* 1, 3 or 4 */
+    int bits;     /* of an endpoint channel, parity included */
     int index_bits;
     bc7_parity parity;
-    bool odd;          /* parity bits must be 1, which is how mode 6 reaches an alpha of 255 */
-    wide_int is_alpha; /* mask, with 1 or 4 channels: the last is alpha, whose values of 0 and 255 are to be kept */
+    bool odd; /* parity bits must be 1, which is how mode 6 reaches an alpha of 255 */
 } bc7_subset;
 
 typedef struct bc7_line {

@@ -1,5 +1,5 @@
-/* Fits a line to one subset. The texels' places along their principal axis give the first indices; after that,
- * endpoints by least squares and indices by projection take turns. */
+/* Fits a line to one subset. The texels' places along their principal axis give first indices, least squares turns
+ * those into endpoints, and projection onto the rounded endpoints gives the final indices. */
 #include "codec/bc7_moments.h"
 
 /* Unrounded endpoints are kept in sixteenths. */
@@ -12,34 +12,28 @@ typedef struct fitting {
     wide_pair has_clear, has_opaque; /* masks, the same in both halves: some alpha is 0; some alpha is 255 */
 } fitting;
 
-/* Rounds places to the nearest of the evenly spaced indices that run from the low half of `ends` to the high. */
-WIDE_INLINE void choose_indices(const fitting *fit, const bc7_plane *places, wide_pair ends, bc7_plane *indices) {
+/* The high half less the low half. */
+WIDE_INLINE wide_float find_span(wide_pair ends) {
+    return wide_to_float(wide_pair_dot(ends, wide_pair_join(wide_splat(-1), wide_splat(1))));
+}
+
+/* Rounds places to the nearest of the evenly spaced indices that run between `ends`, once those are drawn in. */
+WIDE_INLINE void choose_indices(const fitting *fit, const bc7_plane *places, wide_pair ends, bc7_inset inset,
+                                bc7_plane *indices) {
     const int last = (1 << fit->subset->index_bits) - 1;
-    wide_float span = wide_to_float(wide_pair_dot(ends, (wide_pair)wide_splat(0x1ffff)));
-    span = wide_float_max(span, wide_float_splat(BC7_AXIS_LENGTH - 1));
+    const float step = 1.0f / (float)last, kept = 1 - (inset.first + inset.second) * step;
+    wide_float span = wide_float_max(find_span(ends) * kept, wide_float_splat(BC7_AXIS_LENGTH - 1));
     /* In quarters of an index: the most precision with which the shortest span's factor fits 16 bits. */
     wide_int factor = wide_truncate((float)(last << 18) / span + 0.5f);
-    wide_int half_step = wide_truncate(span * (0.5f / (float)last));
-    wide_pair scale = wide_pair_join(factor, factor), lead = wide_pair_join(half_step, half_step);
-    wide_pair start = wide_pair_join((wide_int)ends, (wide_int)ends);
+    wide_int before = wide_truncate(span * ((0.5f - inset.first / kept) * step));
+    wide_pair scale = wide_pair_both(factor), lead = wide_pair_join(before, before);
+    wide_pair start = wide_pair_both(wide_pair_low(ends));
     WIDE_UNROLL
     for (int j = 0; j < 8; j++) {
         wide_upair along = (wide_upair)wide_pair_max(places->at[j] - start, -lead) + (wide_upair)lead;
         wide_upair quarters = (wide_upair)wide_pair_scale((wide_pair)along, scale);
         indices->at[j] = wide_pair_min((wide_pair)(quarters >> 2), wide_pair_splat(last)) & fit->mask.at[j];
     }
-}
-
-/* The least place in the low half, and the greatest in the high half. */
-WIDE_INLINE wide_pair find_extent(const bc7_plane *values, const bc7_plane *mask) {
-    wide_pair least = wide_pair_splat(INT16_MAX), most = wide_pair_splat(INT16_MIN);
-    WIDE_UNROLL
-    for (int j = 0; j < 8; j++) {
-        least = wide_pair_min(least, wide_pair_select(mask->at[j], values->at[j], least));
-        most = wide_pair_max(most, wide_pair_select(mask->at[j], values->at[j], most));
-    }
-    return wide_pair_join((wide_int)wide_pair_min(least, wide_pair_swap(least)),
-                          (wide_int)wide_pair_max(most, wide_pair_swap(most)));
 }
 
 WIDE_INLINE void solve_endpoints(const fitting *fit, int channels, const bc7_plane *indices, wide_pair ends[4]) {
@@ -91,7 +85,7 @@ WIDE_INLINE void choose_codes(const fitting *fit, int channels, const bc7_plane 
     wide_pair ends[4], clear = {0}, opaque = {0};
     solve_endpoints(fit, channels, indices, ends);
     if (channels != 3) {
-        /* When the two are level, both are pinned, unless there are texels for each pin. */
+        /* The lower endpoint is pinned to 0 and the higher to 255. When they are level, both are. */
         wide_pair alpha = ends[channels - 1], other = wide_pair_swap(alpha);
         clear = fit->has_clear & (alpha <= other);
         opaque = fit->has_opaque & (alpha >= other) & ~clear;
@@ -105,14 +99,14 @@ WIDE_INLINE void index_line(const fitting *fit, int channels, const wide_pair en
     wide_pair axis[4], end_places = {0};
     WIDE_UNROLL
     for (int c = 0; c < channels; c++)
-        direction[c] = wide_to_float(wide_pair_dot(ends[c], (wide_pair)wide_splat(0x1ffff)));
+        direction[c] = find_span(ends[c]);
     bc7_round_axis(direction, channels, wide_float_splat(BC7_AXIS_LENGTH), axis);
     WIDE_UNROLL
     for (int c = 0; c < channels; c++)
         end_places += ends[c] * axis[c];
     bc7_plane places;
     bc7_project(fit->subset->planes, channels, axis, &places);
-    choose_indices(fit, &places, end_places, indices);
+    choose_indices(fit, &places, end_places, (bc7_inset){0, 0}, indices);
 }
 
 /* The error of exactly what a decoder will give. */
@@ -120,8 +114,8 @@ WIDE_INLINE wide_int measure(const fitting *fit, int channels, const wide_pair e
     wide_pair starts[4], slopes[4], lost = {0};
     WIDE_UNROLL
     for (int c = 0; c < channels; c++) {
-        starts[c] = wide_pair_join((wide_int)ends[c], (wide_int)ends[c]);
-        slopes[c] = (wide_pair_join(wide_pair_high(ends[c]), wide_pair_high(ends[c])) - starts[c]) * 2;
+        starts[c] = wide_pair_both(wide_pair_low(ends[c]));
+        slopes[c] = (wide_pair_both(wide_pair_high(ends[c])) - starts[c]) * 2;
     }
     wide_int error = {0};
     for (int j = 0; j < 8; j++) {
@@ -155,7 +149,7 @@ WIDE_INLINE void fit_line(const bc7_subset *subset, int channels, const bc7_effo
     bc7_spread_members(subset->members, &fit.mask);
     bc7_gather_moments(subset->planes, channels, &fit.mask, &fit.moments);
     if (channels != 3) {
-        wide_pair alphas = find_extent(&subset->planes[channels - 1], &fit.mask);
+        wide_pair alphas = bc7_find_extent(&subset->planes[channels - 1], &fit.mask);
         fit.has_clear = (wide_pair)((wide_pair_low(alphas) == 0) & subset->is_alpha);
         fit.has_opaque = (wide_pair)((wide_pair_high(alphas) == 255) & subset->is_alpha);
     }
@@ -170,26 +164,21 @@ WIDE_INLINE void fit_line(const bc7_subset *subset, int channels, const bc7_effo
     }
     bc7_plane places, indices;
     bc7_project(subset->planes, channels, axis, &places);
-    const wide_pair extent = find_extent(&places, &fit.mask);
+    const wide_pair extent = bc7_find_extent(&places, &fit.mask);
 
     *best = (bc7_line){.error = wide_splat(INT32_MAX)};
     for (int start = 0; start < effort->starts; start++) {
-        /* Least squares finds only the nearest minimum. Later starts draw in one end of the extent, or both. */
-        wide_pair inwards = (wide_pair_swap(extent) - extent) >> (subset->index_bits + 1);
-        wide_pair moved = (wide_pair)wide_splat((start & 1 ? 0xffff : 0) | (start & 2 ? ~0xffff : 0));
-        choose_indices(&fit, &places, extent + (inwards & moved), &indices);
-        for (int round = 0; round < effort->rounds; round++) {
-            bc7_line trial;
-            wide_pair ends[4];
-            choose_codes(&fit, channels, &indices, trial.codes);
-            WIDE_UNROLL
-            for (int c = 0; c < channels; c++)
-                ends[c] = bc7_widen(trial.codes[c], subset->bits);
-            index_line(&fit, channels, ends, &indices);
-            bc7_pack_rows(&indices, subset->index_bits, trial.rows);
-            trial.error = measure(&fit, channels, ends, &indices);
-            keep_better(&trial, channels, best);
-        }
+        bc7_line trial;
+        wide_pair ends[4];
+        choose_indices(&fit, &places, extent, effort->insets[start], &indices);
+        choose_codes(&fit, channels, &indices, trial.codes);
+        WIDE_UNROLL
+        for (int c = 0; c < channels; c++)
+            ends[c] = bc7_widen(trial.codes[c], subset->bits);
+        index_line(&fit, channels, ends, &indices);
+        bc7_pack_rows(&indices, subset->index_bits, trial.rows);
+        trial.error = measure(&fit, channels, ends, &indices);
+        keep_better(&trial, channels, best);
     }
 }
 

@@ -96,8 +96,21 @@ WIDE_INLINE void bc7_round_axis(const wide_float axis[4], int channels, wide_flo
     WIDE_UNROLL
     for (int c = 0; c < channels; c++) {
         wide_int biased = wide_truncate(axis[c] * scale + 128.5f);
-        rounded[c] = (wide_pair)(biased | biased << 16) - 128;
+        rounded[c] = wide_pair_both(biased) - 128;
     }
+}
+
+/* The least value in the low half, and the greatest in the high half. `mask` is NULL for the whole block. */
+WIDE_INLINE wide_pair bc7_find_extent(const bc7_plane *values, const bc7_plane *mask) {
+    wide_pair least = wide_pair_splat(INT16_MAX), most = wide_pair_splat(INT16_MIN);
+    WIDE_UNROLL
+    for (int j = 0; j < 8; j++) {
+        wide_pair inside = mask ? mask->at[j] : wide_pair_splat(-1);
+        least = wide_pair_min(least, wide_pair_select(inside, values->at[j], wide_pair_splat(INT16_MAX)));
+        most = wide_pair_max(most, wide_pair_select(inside, values->at[j], wide_pair_splat(INT16_MIN)));
+    }
+    return wide_pair_join((wide_int)wide_pair_min(least, wide_pair_swap(least)),
+                          (wide_int)wide_pair_max(most, wide_pair_swap(most)));
 }
 
 /* The place of each texel along an integer axis. */

@@ -4,26 +4,27 @@
 
 /* The share of the scatter along a line that indices of each width lose, over a whole block and over a subset,
  * whose fewer texels are easier to meet. */
-#define LOSS_4 0.0036f
-#define LOSS_3 0.015f
-#define LOSS_2 0.065f
-#define SUBSET_LOSS_3 0.011f
-#define SUBSET_LOSS_2 0.05f
+#define LOSS_4 0.0025f
+#define LOSS_3 0.01f
+#define LOSS_2 0.055f
+#define SUBSET_LOSS_3 0.0085f
+#define SUBSET_LOSS_2 0.035f
 
-/* The error that each mode's rounded endpoints add to a block. */
-#define NOISE_0 130.0f
-#define NOISE_1 12.0f
-#define NOISE_2 130.0f
-#define NOISE_3 4.0f
-#define NOISE_4 90.0f
-#define NOISE_5 7.0f
-#define NOISE_6 6.0f
-#define NOISE_7 60.0f
+/* The error that each mode's rounded endpoints add to a block. These and the shares are tuned, not derived. */
+#define NOISE_0 250.0f
+#define NOISE_1 22.0f
+#define NOISE_2 150.0f
+#define NOISE_3 3.5f
+#define NOISE_4 56.0f
+#define NOISE_5 5.0f
+#define NOISE_6 4.5f
+#define NOISE_7 300.0f
 
 /* How much a partition's score counts the principal axis, beside the next one. */
-#define PRINCIPAL_WEIGHT 0.25f
+#define PRINCIPAL_WEIGHT 0.18f
 
-enum { MOST_SHAPES = 16, MOST_CANDIDATES = 14 + 5 * MOST_SHAPES, NO_CHOICE = BC7_METHODS << BC7_VARIANT_BITS };
+/* A solid block, mode 6 twice, three methods for each of four rotations, and five modes with partitions. */
+enum { MOST_CANDIDATES = 3 + 3 * 4 + 5 * BC7_MOST_SHAPES, NO_CHOICE = BC7_METHODS << BC7_VARIANT_BITS };
 
 /* A key is a predicted error as a float, whose bits sort as integers, with a choice in place of its lowest bits. */
 typedef struct candidates {
@@ -97,7 +98,7 @@ WIDE_INLINE void sum_rows(const bc7_plane planes[4], int channels, const bc7_sca
         for (int b = 0; b <= a; b++)
             rest.at[a][b] = rest.at[b][a] = scatter->at[a][b] - axis[a] * share * axis[b];
     }
-    /* A floor under the colours' diagonal, so that a constant alpha is never the widest. */
+    /* Rounding can leave the diagonal negative, which would make a constant alpha the widest channel. */
     WIDE_UNROLL
     for (int c = 0; c < channels; c++)
         rest.at[c][c] = wide_float_max(rest.at[c][c], wide_float_splat(0));
@@ -125,7 +126,7 @@ WIDE_INLINE void sum_rows(const bc7_plane planes[4], int channels, const bc7_sca
             int j = 4 * (y % 2) + x, shift = 16 * (y / 2);
             wide_pair place =
                 wide_pair_join((wide_int)places[0].at[j] >> shift, (wide_int)places[1].at[j] >> shift);
-            /* Offsets from the mean sum to at most four times their range, so a quarter keeps sums in 16 bits. */
+            /* Offsets from the mean sum to at most four times their range, so quarters fit 16 bits. */
             wide_pair offset = (place - mean + 2) >> 2;
             WIDE_UNROLL
             for (int set = 0; set < 1 << x; set++)
@@ -200,9 +201,15 @@ WIDE_INLINE spread partition_spread(const bc7_plane planes[4], int channels, con
 WIDE_INLINE void offer_partitions(candidates *list, const bc7_plane planes[4], int channels,
                                   const bc7_moments *whole, const row_sums *sums, const bc7_effort *effort,
                                   wide_int opaque) {
-    for (int subsets = 2; subsets <= 3 && effort->shapes[subsets - 2]; subsets++) {
-        wide_int scores[64];
+    for (int subsets = 2; subsets <= 3; subsets++) {
+        wide_int scores[64], wants_three = {0};
         wide_uint floor = {0};
+        if (subsets == 3) {
+            wide_float best = (wide_float)least_from(list->keys, list->count, floor);
+            wants_three = opaque & (best > effort->three_above);
+            if (!wide_any(wants_three))
+                break;
+        }
         score_partitions(sums, subsets, scores);
         for (int i = 0; i < effort->shapes[subsets - 2]; i++) {
             wide_int key = least_from(scores, 64, floor), partition = key & 63;
@@ -211,8 +218,8 @@ WIDE_INLINE void offer_partitions(candidates *list, const bc7_plane planes[4], i
             wide_float coarse = lines.off + lines.along * SUBSET_LOSS_2,
                        fine = lines.off + lines.along * SUBSET_LOSS_3;
             if (subsets == 3) {
-                offer(list, BC7_MODE2, partition, coarse + NOISE_2, opaque);
-                offer(list, BC7_MODE0, partition, fine + NOISE_0, opaque & (partition < 16));
+                offer(list, BC7_MODE2, partition, coarse + NOISE_2, wants_three);
+                offer(list, BC7_MODE0, partition, fine + NOISE_0, wants_three & (partition < 16));
                 continue;
             }
             offer(list, BC7_MODE3, partition, coarse + NOISE_3, opaque);
@@ -243,7 +250,7 @@ WIDE_INLINE wide_int offer_all(candidates *list, const bc7_plane planes[4], int 
         offer(list, BC7_MODE6, none, single, ~opaque);
         safe = offer_rotation(list, &scatter, channels, 3, ~opaque);
     }
-    if (effort->shapes[0]) {
+    if (effort->shapes[0] && wide_any(line.along != 0)) {
         row_sums sums;
         sum_rows(planes, channels, &scatter, axis, line.along, &sums);
         offer_partitions(list, planes, channels, &whole, &sums, effort, opaque);
@@ -253,13 +260,8 @@ WIDE_INLINE wide_int offer_all(candidates *list, const bc7_plane planes[4], int 
 
 int WEIR_KERNEL(weir_bc7_plan)(const bc7_plane planes[4], const bc7_effort *effort,
                                uint32_t choices[BC7_MOST_CHOICES][WIDE_LANES]) {
-    wide_pair least = planes[3].at[0], most = least;
-    for (int j = 1; j < 8; j++) {
-        least = wide_pair_min(least, planes[3].at[j]);
-        most = wide_pair_max(most, planes[3].at[j]);
-    }
-    wide_int low = wide_pair_low(wide_pair_min(least, wide_pair_swap(least)));
-    wide_int high = wide_pair_low(wide_pair_max(most, wide_pair_swap(most)));
+    wide_pair alphas = bc7_find_extent(&planes[3], NULL);
+    wide_int low = wide_pair_low(alphas), high = wide_pair_high(alphas);
     wide_int opaque = low == 255, delicate = (low != high) & ((low == 0) | (high == 255));
 
     candidates list;
