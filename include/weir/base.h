@@ -90,6 +90,11 @@ typedef struct weir_hash {
 
 weir_hash weir_hash_bytes(uint32_t format, const void *bytes, size_t size);
 
+/* An affine transform by rows: p' = m * (x, y, z, 1). */
+typedef struct weir_transform {
+    double m[3][4];
+} weir_transform;
+
 /* Replaces the file at `path` with `bytes`, or leaves it as it was. */
 weir_status weir_file_replace(const char *path, const void *bytes, size_t size, weir_error *error);
 

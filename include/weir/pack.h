@@ -1,0 +1,107 @@
+/* Packs: where their bytes come from, and what they hold. docs/pack-format.md gives the file's layout. */
+#ifndef WEIR_PACK_H
+#define WEIR_PACK_H
+
+#include <weir/texture.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct weir_read {
+    uint64_t offset;
+    size_t size;
+    void *to;
+    weir_error error; /* the cause of a failure; Weir adds the pack's name */
+    /* Call once, inside `read` or later from any thread that may do some work: it decompresses what was read. */
+    void (*finish)(struct weir_read *read, weir_status status);
+} weir_read;
+
+/* A source of bytes. `read` is called from jobs, several at once, and may block. A short read is a failure. */
+typedef struct weir_bytes {
+    void (*read)(void *user, weir_read *read);
+    void (*close)(void *user); /* optional; called once, after the last read has finished */
+    void *user;
+    uint64_t size;    /* 0 if unknown */
+    const char *name; /* for messages; must last until `close` */
+} weir_bytes;
+
+/* `allocator` may be NULL. */
+weir_status weir_bytes_open_file(const char *path, const weir_allocator *allocator, weir_bytes *bytes,
+                                 weir_error *error);
+
+/* `data` must last until the bytes are closed. */
+weir_status weir_bytes_open_memory(const void *data, size_t size, const weir_allocator *allocator,
+                                   weir_bytes *bytes, weir_error *error);
+
+/* Whether a file that starts with these bytes is meant to be a pack. Eight bytes decide it. */
+bool weir_pack_recognise(const void *start, size_t size);
+
+typedef struct weir_pack_info {
+    uint32_t version;
+    uint32_t up_axis; /* 0, 1 or 2 for X, Y or Z */
+    bool image;       /* it holds one image, on a rectangle that faces +Z and is one unit a texel */
+    uint64_t bytes;
+    uint64_t first_picture_bytes; /* the header and the preview */
+    uint64_t triangles;           /* of the source, counting every instance */
+    uint32_t assets, nodes, meshes, materials, textures;
+    uint32_t pages;                           /* distinct ones */
+    uint32_t format_pages[WEIR_FORMAT_COUNT]; /* counting repeats */
+    uint32_t pinned_pages[WEIR_FORMAT_COUNT]; /* the preview, roots and mip tails */
+    uint32_t table_words;                     /* the size of its page tables */
+    double low[3], high[3];                   /* the default scene's bounds, in source coordinates */
+} weir_pack_info;
+
+/* These two block, close `bytes` whatever the outcome, and fail on a pack that is shorter than it says. */
+weir_status weir_pack_inspect(const weir_bytes *bytes, weir_pack_info *info, weir_error *error);
+
+typedef struct weir_verify_desc {
+    uint32_t threads; /* default: one a core */
+    weir_allocator allocator;
+    weir_progress progress;
+} weir_verify_desc;
+
+/* Reads, hashes and parses every page. `error` describes the first bad one. A failure with `*bad_pages` 0 means
+ * that the pages could not be listed. `desc` may be NULL. */
+weir_status weir_pack_verify(const weir_bytes *bytes, const weir_verify_desc *desc, uint64_t *bad_pages,
+                             weir_error *error);
+
+/* Materials follow glTF's metallic-roughness model. */
+
+typedef enum weir_map_kind {
+    WEIR_MAP_BASE_COLOR,
+    WEIR_MAP_METAL_ROUGH, /* roughness in green, metalness in blue */
+    WEIR_MAP_NORMAL,
+    WEIR_MAP_OCCLUSION, /* in red */
+    WEIR_MAP_EMISSIVE,
+    WEIR_MAP_COUNT
+} weir_map_kind;
+
+typedef enum weir_alpha { WEIR_ALPHA_OPAQUE, WEIR_ALPHA_MASK, WEIR_ALPHA_BLEND } weir_alpha;
+
+typedef enum weir_material_flag {
+    WEIR_MATERIAL_TWO_SIDED = 1,
+    WEIR_MATERIAL_UNLIT = 2,
+    WEIR_MATERIAL_PREVIEW = 4 /* an outline: draw it with a depth bias, behind whatever lands on it */
+} weir_material_flag;
+
+typedef struct weir_material_map {
+    uint32_t texture;      /* from a stream, the handle that shaders sample; 0 for none */
+    uint32_t uv_set;       /* 0 or 1 */
+    float transform[2][3]; /* uv' = transform * (u, v, 1) */
+} weir_material_map;
+
+typedef struct weir_material {
+    const char *name;
+    uint32_t flags;                   /* of weir_material_flag */
+    uint32_t alpha;                   /* a weir_alpha */
+    float base_color[4], emissive[3]; /* linear */
+    float metallic, roughness, normal_scale, occlusion_strength, alpha_cutoff;
+    float transmission; /* the share of light that passes through as through thin glass; such a material blends */
+    weir_material_map maps[WEIR_MAP_COUNT];
+} weir_material;
+
+#ifdef __cplusplus
+}
+#endif
+#endif

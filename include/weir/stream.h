@@ -1,0 +1,191 @@
+/* The stream: packs, instances and views in; device commands and draw lists out. Each frame:
+ *
+ *     weir_stream_feedback(stream, words, count);            what an earlier frame sampled
+ *     weir_stream_update(stream, &frame, &commands, &error);
+ *
+ * then carry out the commands, with weir_vulkan or code of your own, and draw. Call it from one thread at a time.
+ */
+#ifndef WEIR_STREAM_H
+#define WEIR_STREAM_H
+
+#include <weir/geometry.h>
+#include <weir/residency.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct weir_stream weir_stream;
+
+/* How the device keeps texture slabs. */
+typedef enum weir_fetch {
+    WEIR_FETCH_ATLAS, /* an image each, filtered by the device */
+    WEIR_FETCH_BUFFER /* ranges of one RGBA8 texel buffer, filtered by the shader; pages decode on residency */
+} weir_fetch;
+
+typedef enum weir_decode {
+    WEIR_DECODE_DEFAULT,     /* per sample where the device can */
+    WEIR_DECODE_PER_SAMPLE,  /* pages stay compressed on the device */
+    WEIR_DECODE_ON_RESIDENCY /* pages become RGBA8 as they load, and take four times the room */
+} weir_decode;
+
+/* The shape of slabs, which the stream and the renderer must agree on. */
+typedef struct weir_layout {
+    weir_fetch fetch;
+    uint64_t budget_bytes;
+    uint64_t slab_bytes; /* what one is charged; a renderer raises it if its device asks for more */
+    struct weir_slab_shape {
+        uint32_t width, height; /* of an atlas, in texels */
+        uint32_t across, down;  /* slot s lies at (s % across, s / across) pages, or in a buffer at s pages */
+    } shapes[WEIR_FORMAT_COUNT];
+} weir_layout;
+
+/* Slabs grow with the budget, from 256 KiB to 4 MiB. */
+weir_layout weir_layout_plan(weir_fetch fetch, uint64_t budget_bytes);
+
+/* The least budget from which every planned layout holds what the pack pins. */
+uint64_t weir_layout_minimum_budget(weir_fetch fetch, weir_decode decode, const weir_pack_info *pack);
+
+typedef struct weir_stream_desc {
+    weir_layout layout;       /* required: from weir_layout_plan or the renderer */
+    uint64_t host_bytes;      /* the cap on all the stream's host memory; default 256 MiB */
+    uint64_t upload_bytes;    /* the cap on one frame's uploads and moves; default 8 MiB */
+    uint32_t feedback_period; /* frames in which every pixel reports once: 1, 4, 16 (default) or 64 */
+    weir_decode decode;
+    weir_simd simd;
+    weir_allocator allocator;
+    weir_jobs jobs;
+    weir_log log;
+} weir_stream_desc;
+
+weir_status weir_stream_create(const weir_stream_desc *desc, weir_stream **stream, weir_error *error);
+
+/* Waits for the reads in flight, and closes every pack. */
+void weir_stream_destroy(weir_stream *stream);
+
+/* Packs. Zero is never a handle, and a stale handle is refused. */
+
+typedef struct weir_pack {
+    uint32_t index, generation;
+} weir_pack;
+
+/* Returns at once, and takes over `bytes` whatever the outcome. The content arrives over later updates. */
+weir_status weir_stream_open(weir_stream *stream, const weir_bytes *bytes, weir_pack *pack, weir_error *error);
+
+/* Also destroys the pack's instances. Does not wait for loads or frames in flight. */
+void weir_stream_close(weir_stream *stream, weir_pack pack);
+
+/* WEIR_OK once the pack's roots and mip tails are resident, WEIR_NOT_READY before, or why it failed. */
+weir_status weir_pack_status(const weir_stream *stream, weir_pack pack, weir_error *error);
+
+/* These return WEIR_NOT_READY until that part of the pack has arrived: first the info, then the names. Results last
+ * until the pack is closed. Of several things with one name, the first is found. */
+weir_status weir_pack_get_info(const weir_stream *stream, weir_pack pack, weir_pack_info *info, weir_error *error);
+
+/* A node with all that hangs from it. */
+typedef struct weir_asset {
+    weir_pack pack;
+    uint32_t node;
+} weir_asset;
+
+/* The whole pack as it was baked. Valid at once: its instances show the pack's preview until the roots arrive. */
+weir_asset weir_pack_scene(weir_pack pack);
+
+/* Each baked file is an asset, named as the file without its folder and extension. Failing that, finds a node. */
+weir_status weir_pack_find_asset(const weir_stream *stream, weir_pack pack, const char *name, weir_asset *asset,
+                                 weir_error *error);
+
+weir_status weir_pack_find_material(const weir_stream *stream, weir_pack pack, const char *name,
+                                    const weir_material **material, weir_error *error);
+
+/* `texture` is what shaders pass to weir_sample, once weir_pack_status is WEIR_OK. `info` is optional. */
+weir_status weir_pack_find_texture(const weir_stream *stream, weir_pack pack, const char *name, uint32_t *texture,
+                                   weir_texture_info *info, weir_error *error);
+
+/* Instances. A change shows in the next update. */
+
+typedef struct weir_instance {
+    uint32_t index, generation;
+} weir_instance;
+
+typedef struct weir_instance_desc {
+    weir_asset asset;
+    const weir_transform *at; /* takes the place of the node's own transform; default: none */
+    uint64_t id;              /* comes back in its placements */
+} weir_instance_desc;
+
+weir_status weir_instance_create(weir_stream *stream, const weir_instance_desc *desc, weir_instance *instance,
+                                 weir_error *error);
+weir_status weir_instance_move(weir_stream *stream, weir_instance instance, const weir_transform *at,
+                               weir_error *error);
+weir_status weir_instance_hide(weir_stream *stream, weir_instance instance, bool hidden, weir_error *error);
+weir_status weir_instance_destroy(weir_stream *stream, weir_instance instance, weir_error *error);
+
+/* Frames */
+
+/* The size of the buffer that shaders write feedback to. It starts each frame zeroed. */
+enum { WEIR_FEEDBACK_WORDS = 32768, WEIR_MAX_VIEWS = 16 };
+
+/* Hands over one finished frame's feedback buffer. Words that name no page are ignored. */
+void weir_stream_feedback(weir_stream *stream, const uint32_t *words, size_t count);
+
+typedef struct weir_frame {
+    uint64_t number;   /* from 1, rising */
+    uint64_t finished; /* the device has finished every frame up to this one */
+    const weir_view *views;
+    uint32_t view_count;
+} weir_frame;
+
+typedef struct weir_span {
+    uint32_t first, count;
+} weir_span;
+
+/* All of it stays valid until the next update, or until a pack is closed. */
+typedef struct weir_commands {
+    uint64_t frame, finished;
+    /* Slabs, uploads and moves, in order. `pool` is the pages' weir_format. */
+    const weir_command *slab_commands;
+    size_t slab_command_count;
+    /* The page tables, as one buffer of words, and the spans to copy to the device. When `table_words` changes,
+     * make a new buffer, and free the old one once this frame has finished; the spans then cover all of it. */
+    const uint32_t *table;
+    uint32_t table_words;
+    const weir_span *patches;
+    size_t patch_count;
+    /* A pixel writes feedback when (x & mask) == phase[0] and (y & mask) == phase[1]. */
+    uint32_t feedback_mask, feedback_phase[2];
+    const weir_draw_list *lists; /* one for each view */
+    uint32_t list_count;
+} weir_commands;
+
+/* Does no I/O and, once warm, no allocation. On WEIR_NO_MEMORY the commands must still be carried out, and the draw
+ * lists lack what did not fit. */
+weir_status weir_stream_update(weir_stream *stream, const weir_frame *frame, weir_commands *commands,
+                               weir_error *error);
+
+/* Blocks until the reads and loads in flight have finished. For tools and loading screens. */
+void weir_stream_wait(weir_stream *stream);
+
+typedef enum weir_stream_state {
+    WEIR_STREAM_LOADING, /* or the picture has changed too lately for feedback to tell */
+    WEIR_STREAM_SETTLED, /* all that is wanted is resident */
+    WEIR_STREAM_LIMITED, /* settled on as much as the budget holds */
+    WEIR_STREAM_FAILED   /* settled without a page or a pack that could not be loaded */
+} weir_stream_state;
+
+typedef struct weir_stream_stats {
+    weir_stream_state state;
+    weir_error failure;    /* with WEIR_STREAM_FAILED */
+    uint64_t wanted_bytes; /* of the slots that the last frame would fill with no budget, as far as is known */
+    uint64_t kept_bytes;   /* of those that fit */
+    uint64_t read_bytes;   /* from packs, in all */
+    uint64_t host_bytes, host_peak_bytes;
+    weir_residency_stats residency;
+} weir_stream_stats;
+
+void weir_stream_get_stats(const weir_stream *stream, weir_stream_stats *stats);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

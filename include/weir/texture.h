@@ -1,0 +1,54 @@
+/* Virtual textures: how an image is cut into pages. */
+#ifndef WEIR_TEXTURE_H
+#define WEIR_TEXTURE_H
+
+#include <weir/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    WEIR_PAGE_CONTENT = 128, /* texels of content along a page's side */
+    WEIR_PAGE_BORDER = 4,    /* more on every side, by the texture's wrap mode */
+    WEIR_PAGE_SIDE = WEIR_PAGE_CONTENT + 2 * WEIR_PAGE_BORDER,
+    WEIR_TAIL_SIDE = 32, /* levels no larger than this are the mip tail, which is always resident */
+    WEIR_MAX_TEXTURE_SIDE = 1 << 20
+};
+
+/* What a page holds. On the device it is also the number of the stream's pool that the page goes to. */
+typedef enum weir_format {
+    WEIR_FORMAT_GEOMETRY,
+    WEIR_FORMAT_BC7,
+    WEIR_FORMAT_BC5,
+    WEIR_FORMAT_RGBA8,
+    WEIR_FORMAT_COUNT
+} weir_format;
+
+/* The size of a page on the device. */
+uint32_t weir_format_page_bytes(weir_format format);
+/* "geometry", "bc7", "bc5" or "rgba8". */
+const char *weir_format_name(weir_format format);
+
+/* Decides how a texture is filtered and stored. */
+typedef enum weir_meaning {
+    WEIR_MEANING_COLOR,        /* sRGB, with coverage in alpha */
+    WEIR_MEANING_OPAQUE_COLOR, /* sRGB; alpha is dropped */
+    WEIR_MEANING_DATA,         /* linear channels */
+    WEIR_MEANING_NORMAL        /* tangent-space X and Y in red and green, with Y up */
+} weir_meaning;
+
+typedef enum weir_wrap { WEIR_WRAP_REPEAT, WEIR_WRAP_CLAMP, WEIR_WRAP_MIRROR } weir_wrap;
+
+typedef struct weir_texture_info {
+    const char *name;
+    uint32_t width, height;
+    uint32_t format;  /* a weir_format, as stored */
+    uint32_t meaning; /* a weir_meaning */
+    uint32_t wrap[2]; /* a weir_wrap for U and for V */
+} weir_texture_info;
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,13 @@
+/* All of the `weir` library. The baker and the Vulkan back end have their own headers and libraries. */
+#ifndef WEIR_H
+#define WEIR_H
+
+#include <weir/base.h>
+#include <weir/codec.h>
+#include <weir/geometry.h>
+#include <weir/pack.h>
+#include <weir/residency.h>
+#include <weir/stream.h>
+#include <weir/texture.h>
+
+#endif

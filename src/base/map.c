@@ -1,0 +1,40 @@
+#include "base/map.h"
+
+void weir_map_clear(weir_map *map) {
+    if (map->cells)
+        memset(map->cells, 0xff, map->capacity * sizeof *map->cells);
+    map->count = 0;
+}
+
+bool weir_map_reserve(weir_heap *heap, weir_map *map, size_t count) {
+    if (count < map->capacity / 2)
+        return true;
+    weir_map grown = {.capacity = 16, .shift = 60};
+    for (; grown.capacity / 2 <= count; grown.shift--)
+        grown.capacity *= 2;
+    grown.cells = weir_resize(heap, NULL, grown.capacity, sizeof *grown.cells);
+    if (!grown.cells)
+        return false;
+    weir_map_clear(&grown);
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->cells[i].value != WEIR_NONE)
+            weir_map_add(&grown, map->cells[i].key, map->cells[i].value);
+    weir_free(heap, map->cells);
+    *map = grown;
+    return true;
+}
+
+/* Later cells of the run move back into the gap, unless that would put them before their home. */
+void weir_map_remove(weir_map *map, uint64_t key) {
+    if (weir_map_get(map, key) == WEIR_NONE)
+        return;
+    size_t mask = map->capacity - 1, gap = (size_t)(weir_map_probe(map, key) - map->cells);
+    for (size_t at = (gap + 1) & mask; map->cells[at].value != WEIR_NONE; at = (at + 1) & mask) {
+        if (((at - weir_map_home(map, map->cells[at].key)) & mask) >= ((at - gap) & mask)) {
+            map->cells[gap] = map->cells[at];
+            gap = at;
+        }
+    }
+    map->cells[gap].value = WEIR_NONE;
+    map->count--;
+}

@@ -1,0 +1,69 @@
+/* Everything that Weir asks of the operating system. A port replaces this header's types and os_*.c. */
+#ifndef WEIR_BASE_OS_H
+#define WEIR_BASE_OS_H
+
+#include "base/common.h"
+
+#include <pthread.h>
+
+/* A mutex with its one condition. */
+typedef struct weir_lock {
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+} weir_lock;
+
+void weir_lock_init(weir_lock *lock);
+void weir_lock_destroy(weir_lock *lock);
+void weir_lock_take(weir_lock *lock);
+void weir_lock_give(weir_lock *lock);
+void weir_lock_wait(weir_lock *lock);
+void weir_lock_wake_one(weir_lock *lock);
+void weir_lock_wake_all(weir_lock *lock);
+
+typedef pthread_t weir_thread;
+
+bool weir_thread_start(weir_thread *thread, void *(*run)(void *), void *argument);
+void weir_thread_join(weir_thread thread);
+
+uint32_t weir_os_cores(void);
+uint64_t weir_os_memory(void); /* bytes that this process can expect to get */
+
+/* The sentences of these calls give the cause and leave naming the file to the caller. */
+typedef struct weir_file {
+    int descriptor;
+    bool open;
+} weir_file;
+
+weir_status weir_file_open(const char *path, weir_file *file, uint64_t *size, weir_error *error);
+/* A nameless file beside `path`, which vanishes when closed. */
+weir_status weir_file_scratch(const char *path, weir_file *file, weir_error *error);
+weir_status weir_file_read(weir_file file, uint64_t offset, void *bytes, size_t size, weir_error *error);
+weir_status weir_file_write(weir_file file, uint64_t offset, const void *bytes, size_t size, weir_error *error);
+void weir_file_close(weir_file *file);
+bool weir_path_same_file(const char *a, const char *b);
+
+enum { WEIR_PATH_MAX = 4096 };
+
+/* The absolute path with every link resolved. */
+weir_status weir_path_resolve(const char *path, char resolved[WEIR_PATH_MAX], weir_error *error);
+
+typedef struct weir_mapping {
+    const uint8_t *bytes;
+    size_t size;
+} weir_mapping;
+
+weir_status weir_file_map(const char *path, weir_mapping *mapping, weir_error *error);
+void weir_file_unmap(weir_mapping *mapping);
+
+/* A file that takes the place of `path` when committed. Closing it sooner leaves `path` alone. */
+typedef struct weir_output {
+    weir_file file;
+    const char *path;
+    char temporary[WEIR_PATH_MAX];
+} weir_output;
+
+weir_status weir_output_open(const char *path, weir_output *output, weir_error *error);
+weir_status weir_output_commit(weir_output *output, weir_error *error);
+void weir_output_close(weir_output *output);
+
+#endif

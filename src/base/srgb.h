@@ -1,0 +1,43 @@
+/* The sRGB curve, to within a fiftieth of an 8-bit step. libm's pow differs between machines, and these
+ * least-squares fits do not. The macros take a float or a vector of them. */
+#ifndef WEIR_BASE_SRGB_H
+#define WEIR_BASE_SRGB_H
+
+#include "base/common.h"
+
+#include <math.h>
+
+#define SRGB_SLOPE 12.92f
+#define SRGB_LINEAR_KNEE 0.0031308f
+#define SRGB_CURVE_DECODE(x)                                                                                       \
+    (0.000926371223f +                                                                                             \
+     (x) *                                                                                                         \
+         (0.0324268966f + (x) * (0.522305906f + (x) * (0.657489541f + (x) * (-0.29467598f + (x)*0.081607745f)))))
+/* Takes the fourth root of the linear value. */
+#define SRGB_CURVE_ENCODE(r)                                                                                       \
+    (-0.0648437802f + (r) * (0.198040777f + (r) * (1.117347f + (r) * (-0.32937187f + (r)*0.0788557998f))))
+
+/* Clamps to 0..1; NaN gives 0. */
+static inline uint8_t weir_unorm8(float value) {
+    return (uint8_t)(int)((value > 0 ? WEIR_MIN(value, 1) : 0) * 255 +
+                          0.5f); /* NOLINT(bugprone-incorrect-roundings): never negative */
+}
+
+static inline float weir_srgb_decode(uint8_t stored) {
+    float x = (float)stored * (1.0f / 255);
+    return x < SRGB_LINEAR_KNEE * SRGB_SLOPE ? x / SRGB_SLOPE : SRGB_CURVE_DECODE(x);
+}
+
+static inline uint8_t weir_srgb_encode(float linear) {
+    if (!(linear > SRGB_LINEAR_KNEE))
+        return weir_unorm8(linear * SRGB_SLOPE);
+    float root = sqrtf(sqrtf(WEIR_MIN(linear, 1)));
+    return weir_unorm8(SRGB_CURVE_ENCODE(root));
+}
+
+static inline uint32_t weir_srgb_pack(const float linear[3], float alpha) {
+    return (uint32_t)weir_srgb_encode(linear[0]) | (uint32_t)weir_srgb_encode(linear[1]) << 8 |
+           (uint32_t)weir_srgb_encode(linear[2]) << 16 | (uint32_t)weir_unorm8(alpha) << 24;
+}
+
+#endif

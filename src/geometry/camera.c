@@ -1,0 +1,82 @@
+#include "geometry/camera.h"
+
+static const float DEFAULT_FOV = (float)(M_PI / 4);
+
+weir_status weir_camera_prepare(const weir_view *view, weir_camera *camera, weir_error *error) {
+    *camera = (weir_camera){.view = *view, .eye = VEC3(view->eye)};
+    weir_view *own = &camera->view;
+    vec3 reach = vec3_sub(VEC3(view->target), camera->eye), up = vec3_unit(VEC3(view->up));
+    double distance = vec3_length(reach);
+    own->fov_y = WEIR_OR(view->fov_y, DEFAULT_FOV);
+    own->near_distance = WEIR_OR(view->near_distance, distance / 1000);
+    own->far_distance = WEIR_OR(view->far_distance, distance * 2);
+    own->error_pixels = WEIR_OR(view->error_pixels, 1.0f);
+    own->weight = WEIR_OR(view->weight, 1.0f);
+    if (!(distance > 0) || !isfinite(distance))
+        return WEIR_FAIL(error, WEIR_INVALID, "a view's eye and target must be finite and apart");
+    if (!view->width || !view->height || !(own->fov_y > 0 && own->fov_y < M_PI) || !(own->ortho_height >= 0) ||
+        !(own->near_distance > 0) || !(own->error_pixels > 0) || !(own->weight > 0) ||
+        (own->ortho_height > 0 && !(own->far_distance > own->near_distance)))
+        return WEIR_FAIL(error, WEIR_INVALID, "a view's size, angle, distances, error and weight must be positive");
+
+    camera->forward = vec3_unit(reach);
+    /* Looking straight along the up axis, any other will do. */
+    vec3 choices[] = {up, {0, 1, 0}, {0, 0, -1}};
+    for (size_t i = 0; i < WEIR_COUNT(choices) && vec3_length(camera->right) < 1e-9; i++)
+        camera->right = vec3_cross(camera->forward, choices[i]);
+    camera->right = vec3_unit(camera->right);
+    camera->up = vec3_cross(camera->right, camera->forward);
+
+    double *extent = own->ortho_height > 0 ? camera->half : camera->slope;
+    extent[1] = own->ortho_height > 0 ? own->ortho_height / 2 : tan(own->fov_y / 2.0);
+    extent[0] = extent[1] * view->width / view->height;
+    camera->focal = view->height / (2 * extent[1]);
+    for (int axis = 0; axis < 2; axis++)
+        camera->slant[axis] = sqrt(1 + camera->slope[axis] * camera->slope[axis]);
+    return WEIR_OK;
+}
+
+void weir_camera_describe(const weir_camera *camera, weir_draw_list *list) {
+    const weir_view *view = &camera->view;
+    bool flat = view->ortho_height > 0;
+    double range = view->far_distance - view->near_distance;
+    vec3 rows[4] = {vec3_scale(camera->right, 2 * camera->focal / view->width),
+                    vec3_scale(camera->up, 2 * camera->focal / view->height),
+                    vec3_scale(camera->forward, flat ? -1 / range : 0), vec3_scale(camera->forward, flat ? 0 : 1)};
+    double last_column[4] = {0, 0, flat ? view->far_distance / range : view->near_distance, flat};
+    for (int row = 0; row < 4; row++)
+        for (int column = 0; column < 4; column++)
+            list->to_clip[column * 4 + row] = (float)(column < 3 ? vec3_axis(rows[row], column) : last_column[row]);
+    vec3_store_float(camera->forward, list->forward);
+    vec3_store_float(camera->up, list->up);
+    list->orthographic = flat;
+    list->width = view->width;
+    list->height = view->height;
+}
+
+weir_view weir_view_framing(const weir_pack_info *pack, uint32_t width, uint32_t height) {
+    box3 box = {VEC3(pack->low), VEC3(pack->high)};
+    vec3 size = box3_size(box), centre = box3_centre(box);
+    weir_view view = {.width = width, .height = height};
+    view.up[pack->up_axis] = 1;
+    vec3 front = pack->up_axis == 2 ? (vec3){0, -1, 0} : (vec3){0, 0, 1}, up = VEC3(view.up);
+    vec3 back = pack->image ? front : vec3_unit(vec3_step(vec3_step(front, up, 0.42), vec3_cross(up, front), 0.62));
+    double distance = WEIR_MAX(vec3_length(size), 1e-9);
+    vec3_store(centre, view.target);
+    vec3_store(vec3_step(centre, back, distance), view.eye);
+    weir_camera camera;
+    if (pack->image) {
+        view.ortho_height = WEIR_MAX(size.y, size.x * height / WEIR_MAX(width, 1u));
+    } else if (weir_camera_prepare(&view, &camera, NULL) == WEIR_OK) {
+        /* As near as keeps every corner of the bounds in view. */
+        distance /= 100;
+        for (int i = 0; i < 8; i++) {
+            vec3 corner = {size.x * ((i & 1) - 0.5), size.y * ((i >> 1 & 1) - 0.5), size.z * ((i >> 2) - 0.5)};
+            double aside = fmax(fabs(vec3_dot(corner, camera.right)) / camera.slope[0],
+                                fabs(vec3_dot(corner, camera.up)) / camera.slope[1]);
+            distance = fmax(distance, vec3_dot(corner, back) + aside * 1.02);
+        }
+        vec3_store(vec3_step(centre, back, distance), view.eye);
+    }
+    return view;
+}

@@ -1,0 +1,55 @@
+/* Cuts one placed mesh's hierarchy for a view, from its root down.
+ *
+ * A group opens when its simplified form is too coarse, it is resident, and every group that holds a part of that
+ * form is open. So whatever is resident, the cut has no cracks (Cignoni et al., "Batched Multi Triangulation",
+ * 2005). */
+#ifndef WEIR_GEOMETRY_CUT_H
+#define WEIR_GEOMETRY_CUT_H
+
+#include "geometry/camera.h"
+#include "geometry/draws.h"
+#include "geometry/page.h"
+
+#include <weir/residency.h>
+
+/* A word for each geometry page of a pack, in which a cut keeps what it knows of the page. */
+typedef struct weir_visits {
+    uint32_t *words;
+    uint32_t count, stamp;
+} weir_visits;
+
+typedef struct weir_cut_mesh {
+    weir_transform to_view; /* from its grid to world axes with the eye at zero */
+    const uint32_t *grid_size;
+    uint32_t root_page, root_group;
+    uint32_t first_page, page_count;
+    const weir_material *materials;   /* the pack's */
+    const uint32_t *material_numbers; /* the mesh's, among those */
+    uint32_t material_count, first_material_order;
+    weir_visits *visits;
+    uint64_t id;
+    uint32_t node;
+} weir_cut_mesh;
+
+typedef struct weir_open_group {
+    const weir_geometry_page *page;
+    const weir_group *group;
+    weir_place place;
+} weir_open_group;
+
+typedef struct weir_cut {
+    weir_heap *heap;
+    const weir_camera *camera;
+    weir_draws *draws; /* NULL to gather wants alone */
+    /* NULL for a page that is not resident. */
+    const weir_geometry_page *(*find)(void *user, uint32_t page, weir_place *place);
+    /* `gain` is the error that the page removes, in pixels, times the pixels that it covers. */
+    void (*want)(void *user, uint32_t page, float gain);
+    void *user;
+    WEIR_ARRAY(weir_open_group) open;
+    bool out_of_memory;
+} weir_cut;
+
+void weir_cut_add_mesh(weir_cut *cut, const weir_cut_mesh *mesh);
+
+#endif

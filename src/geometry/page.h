@@ -1,0 +1,81 @@
+/* A geometry page holds one group of a mesh's hierarchy, or the roots of several meshes.
+ *
+ * A group's triangles lie in sections. A section with a link is a part of the simplified form of the linked group,
+ * and is drawn in that group's place until every group with such a part is open and the linked group opens too. */
+#ifndef WEIR_GEOMETRY_PAGE_H
+#define WEIR_GEOMETRY_PAGE_H
+
+#include "base/fields.h"
+
+enum {
+    WEIR_GEOMETRY_BYTES = 32768,     /* of vertices and indices, on the device */
+    WEIR_GEOMETRY_RAW_BYTES = 49152, /* the most that a page takes encoded */
+    WEIR_PAGE_GROUPS = 32,
+    WEIR_PAGE_LINKS = 48,
+    WEIR_PAGE_SECTIONS = 96,
+    WEIR_NO_LINK = 255,
+    WEIR_GRID_BITS = 26
+};
+
+/* A vertex is two words with the low 16 bits of x, y and z, and then the words of these, in this order. */
+enum {
+    WEIR_VERTEX_WIDE = 1,   /* 10 more bits of x, y and z */
+    WEIR_VERTEX_NORMAL = 2, /* octahedral, in 16 bits each from 0 to WEIR_NORMAL_STEPS; or WEIR_NO_NORMAL */
+    WEIR_VERTEX_COLOR = 4,  /* sRGB and alpha */
+    WEIR_VERTEX_GLOW = 8,   /* sRGB, times the material's emissive colour */
+    WEIR_VERTEX_UV0 = 16,   /* two floats */
+    WEIR_VERTEX_UV1 = 32,
+    WEIR_VERTEX_LAYOUTS = 64,
+    WEIR_NORMAL_STEPS = 2046
+};
+#define WEIR_NO_NORMAL UINT32_MAX
+
+static inline uint32_t weir_vertex_words(uint32_t layout) {
+    return 2 + (uint32_t)(__builtin_popcount(layout) + __builtin_popcount(layout >> 4));
+}
+
+static inline uint32_t weir_group_bytes(uint32_t layout, uint32_t vertices, uint32_t triangles) {
+    return vertices * weir_vertex_words(layout) * 4 + (triangles + 1) / 2 * 12;
+}
+
+/* Lengths are in steps of the mesh's grid. */
+typedef struct weir_link {
+    uint32_t page;   /* among the mesh's own */
+    float sphere[4]; /* holds the linked group and the spheres of its links */
+    float error;     /* of its simplified form; no less than that of its links */
+    uint8_t parents; /* how many groups link to it */
+} weir_link;
+
+typedef struct weir_section {
+    uint16_t material; /* among the mesh's own */
+    uint16_t triangles;
+    uint8_t link; /* among the group's own, or WEIR_NO_LINK */
+} weir_section;
+
+typedef struct weir_group {
+    uint32_t base[3]; /* added to the stored positions */
+    uint16_t vertices, triangles;
+    uint8_t layout, link_count, section_count;
+    /* Not stored: */
+    uint8_t first_link, first_section;
+    uint16_t first_word, first_index; /* in the slot */
+} weir_group;
+
+/* What the host keeps of a resident page. */
+typedef struct weir_geometry_page {
+    uint32_t group_count;
+    weir_group groups[WEIR_PAGE_GROUPS];
+    weir_link links[WEIR_PAGE_LINKS];
+    weir_section sections[WEIR_PAGE_SECTIONS];
+} weir_geometry_page;
+
+/* The start of a group's record. Reading stops short of the links and sections unless the page has room for them.
+ */
+void weir_group_fields(weir_fields *fields, weir_group *group, weir_link *links, size_t link_room,
+                       weir_section *sections, size_t section_room);
+
+/* Checks a page and expands it into WEIR_GEOMETRY_BYTES at `device`, of which `*used` are filled. */
+weir_status weir_geometry_decode(const uint8_t *raw, size_t size, weir_geometry_page *page, void *device,
+                                 uint32_t *used, weir_error *error);
+
+#endif

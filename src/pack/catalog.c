@@ -1,0 +1,227 @@
+#include "pack/format.h"
+#include "texture/table.h"
+
+static void name_field(weir_fields *fields, const char **name) {
+    if (!fields->from) {
+        const char *text = *name ? *name : "";
+        weir_field_bytes(fields, (void *)text, strlen(text) + 1);
+        return;
+    }
+    const char *start = (const char *)fields->from + fields->at;
+    size_t length = strnlen(start, fields->size - fields->at);
+    *name = weir_fields_skip(fields, length + 1) ? start : "";
+}
+
+static void node_fields(weir_fields *fields, weir_node *node) {
+    name_field(fields, &node->name);
+    WEIR_FIELD(fields, node->descendants);
+    WEIR_FIELD(fields, node->mesh);
+    WEIR_FIELD(fields, node->transform.m);
+}
+
+static void mesh_fields(weir_fields *fields, weir_mesh *mesh) {
+    name_field(fields, &mesh->name);
+    weir_grid_fields(fields, &mesh->grid);
+    WEIR_FIELD(fields, mesh->triangles);
+    WEIR_FIELD(fields, mesh->page_count);
+    WEIR_FIELD(fields, mesh->material_count);
+    WEIR_FIELD(fields, mesh->root_page);
+    WEIR_FIELD(fields, mesh->root_group);
+    weir_field_hash(fields, &mesh->root_hash);
+}
+
+static void material_fields(weir_fields *fields, weir_material *material) {
+    name_field(fields, &material->name);
+    WEIR_FIELD(fields, material->flags);
+    WEIR_FIELD(fields, material->alpha);
+    WEIR_FIELD(fields, material->base_color);
+    WEIR_FIELD(fields, material->emissive);
+    float *factors[] = {&material->metallic,           &material->roughness,    &material->normal_scale,
+                        &material->occlusion_strength, &material->alpha_cutoff, &material->transmission};
+    for (size_t i = 0; i < WEIR_COUNT(factors); i++)
+        WEIR_FIELD(fields, *factors[i]);
+    for (size_t i = 0; i < WEIR_MAP_COUNT; i++) {
+        WEIR_FIELD(fields, material->maps[i].texture);
+        WEIR_FIELD(fields, material->maps[i].uv_set);
+        WEIR_FIELD(fields, material->maps[i].transform);
+    }
+}
+
+static void texture_fields(weir_fields *fields, weir_texture *texture) {
+    name_field(fields, &texture->info.name);
+    WEIR_FIELD(fields, texture->info.width);
+    WEIR_FIELD(fields, texture->info.height);
+    WEIR_FIELD(fields, texture->info.format);
+    WEIR_FIELD(fields, texture->info.meaning);
+    WEIR_FIELD(fields, texture->info.wrap);
+    WEIR_FIELD(fields, texture->tail_page);
+    WEIR_FIELD(fields, texture->tail_blocks);
+    weir_field_hash(fields, &texture->tail_hash);
+}
+
+static void run_fields(weir_fields *fields, weir_run *run) {
+    WEIR_FIELD(fields, run->format);
+    WEIR_FIELD(fields, run->first_page);
+    WEIR_FIELD(fields, run->count);
+    WEIR_FIELD(fields, run->position);
+}
+
+static void word_field(weir_fields *fields, uint32_t *word) {
+    WEIR_FIELD(fields, *word);
+}
+
+/* No record takes more than four times as much in memory as in the file, which bounds what a false count can ask.
+ */
+static void *allocate_records(weir_fields *fields, weir_scope *scope, size_t count, size_t size) {
+    fields->failed |= count * size / 4 > fields->size - fields->at;
+    void *records = fields->failed ? NULL : weir_scope_alloc(scope, count, size);
+    fields->failed |= !records;
+    return records;
+}
+
+#define RECORDS(array, count, describe)                                                                            \
+    if (scope)                                                                                                     \
+        (array) = allocate_records(fields, scope, count, sizeof *(array));                                         \
+    for (size_t i = 0; (array) && i < (count) && !fields->failed; i++)                                             \
+    describe(fields, &(array)[i])
+
+static void catalog_fields(weir_fields *fields, const weir_header *header, weir_catalog *catalog,
+                           weir_scope *scope) {
+    WEIR_FIELD(fields, catalog->mesh_material_count);
+    WEIR_FIELD(fields, catalog->run_count);
+    RECORDS(catalog->nodes, header->info.nodes, node_fields);
+    RECORDS(catalog->meshes, header->info.meshes, mesh_fields);
+    RECORDS(catalog->mesh_materials, catalog->mesh_material_count, word_field);
+    RECORDS(catalog->materials, header->info.materials, material_fields);
+    RECORDS(catalog->textures, header->info.textures, texture_fields);
+    RECORDS(catalog->runs, catalog->run_count, run_fields);
+    RECORDS(catalog->index, weir_index_parts(header), weir_extent_fields);
+}
+
+size_t weir_catalog_write(const weir_header *header, weir_catalog *catalog, uint8_t *bytes, size_t size) {
+    weir_fields fields = weir_fields_write(bytes, size);
+    catalog_fields(&fields, header, catalog, NULL);
+    return fields.at;
+}
+
+/* Children come after their parent, so a backward pass has each node's bounds ready before they are needed. */
+static bool derive_bounds(weir_catalog *catalog, uint32_t count) {
+    uint32_t ends[WEIR_MAX_NODE_DEPTH], depth = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        while (depth && ends[depth - 1] == i)
+            depth--;
+        uint64_t end = (uint64_t)i + 1 + catalog->nodes[i].descendants;
+        if (depth == WEIR_MAX_NODE_DEPTH || (depth ? end > ends[depth - 1] : end != count))
+            return false;
+        ends[depth++] = (uint32_t)end;
+    }
+    for (uint32_t i = count; i--;) {
+        weir_node *node = &catalog->nodes[i];
+        node->bounds = BOX3_EMPTY;
+        if (node->mesh != WEIR_NONE) {
+            const weir_grid *grid = &catalog->meshes[node->mesh].grid;
+            node->bounds = (box3){VEC3(grid->origin), vec3_step(VEC3(grid->origin), VEC3(grid->size), grid->step)};
+        }
+        for (const weir_node *child = node + 1; child <= node + node->descendants; child += 1 + child->descendants)
+            node->bounds = box3_join(node->bounds, box3_transform(child->bounds, &child->transform));
+    }
+    return true;
+}
+
+bool weir_catalog_derive(weir_catalog *catalog, weir_pack_info *derived) {
+    uint64_t pages[WEIR_FORMAT_COUNT], materials = 0, words = 0;
+    for (int format = 0; format < WEIR_FORMAT_COUNT; format++)
+        pages[format] = derived->pinned_pages[format];
+    for (weir_mesh *mesh = catalog->meshes; mesh < catalog->meshes + derived->meshes; mesh++) {
+        mesh->first_page = (uint32_t)pages[WEIR_FORMAT_GEOMETRY];
+        mesh->first_material = (uint32_t)materials;
+        pages[WEIR_FORMAT_GEOMETRY] += mesh->page_count;
+        materials += mesh->material_count;
+    }
+    for (weir_texture *texture = catalog->textures; texture < catalog->textures + derived->textures; texture++) {
+        texture->pyramid = weir_pyramid_of(texture->info.width, texture->info.height);
+        texture->first_page = (uint32_t)pages[texture->info.format];
+        texture->first_word = (uint32_t)words;
+        pages[texture->info.format] += weir_pyramid_pages(&texture->pyramid);
+        words += weir_table_size(&texture->pyramid);
+    }
+    bool within = materials == catalog->mesh_material_count && words < WEIR_TABLE_MAX_WORDS;
+    for (int format = 0; format < WEIR_FORMAT_COUNT; format++) {
+        within &= pages[format] <= WEIR_MAX_PAGES;
+        derived->format_pages[format] = (uint32_t)pages[format];
+    }
+    derived->table_words = (uint32_t)words;
+    return within && derive_bounds(catalog, derived->nodes);
+}
+
+static bool texture_is_sound(const weir_texture *texture, const weir_texture *previous,
+                             const weir_pack_info *pack) {
+    const weir_texture_info *info = &texture->info;
+    if (info->width - 1 >= WEIR_MAX_TEXTURE_SIDE || info->height - 1 >= WEIR_MAX_TEXTURE_SIDE ||
+        info->format == WEIR_FORMAT_GEOMETRY || info->format >= WEIR_FORMAT_COUNT ||
+        info->meaning > WEIR_MEANING_NORMAL || info->wrap[0] > WEIR_WRAP_MIRROR ||
+        info->wrap[1] > WEIR_WRAP_MIRROR || texture->tail_page >= pack->pinned_pages[info->format])
+        return false;
+    weir_pyramid pyramid = weir_pyramid_of(info->width, info->height);
+    for (uint32_t level = pyramid.paged_levels; level < pyramid.levels; level++) {
+        const uint8_t *at = texture->tail_blocks[level - pyramid.paged_levels];
+        if (at[0] + weir_tail_blocks(info->width, level) > WEIR_PAGE_BLOCKS ||
+            at[1] + weir_tail_blocks(info->height, level) > WEIR_PAGE_BLOCKS)
+            return false;
+    }
+    return !previous || previous->info.format < info->format ||
+           (previous->info.format == info->format && previous->tail_page <= texture->tail_page);
+}
+
+/* The runs must tile each format's pages in order, and stay inside the index. */
+static bool runs_are_sound(const weir_header *header, const weir_catalog *catalog) {
+    const weir_run *run = catalog->runs, *end = run + catalog->run_count;
+    for (uint32_t format = 0; format < WEIR_FORMAT_COUNT; format++) {
+        uint64_t next = format == WEIR_FORMAT_GEOMETRY ? header->preview_pages : 0;
+        for (; run < end && run->format == format; next += run++->count)
+            if (run->first_page != next || (uint64_t)run->position + run->count > weir_listed_pages(header))
+                return false;
+        if (next != header->info.format_pages[format])
+            return false;
+    }
+    return run == end;
+}
+
+static const char *find_unsound_part(const weir_header *header, weir_catalog *catalog) {
+    const weir_pack_info *info = &header->info;
+    for (const weir_node *node = catalog->nodes; node < catalog->nodes + info->nodes; node++)
+        if ((node->mesh != WEIR_NONE && node->mesh >= info->meshes) || !transform_finite(&node->transform))
+            return "a node";
+    for (const weir_mesh *mesh = catalog->meshes; mesh < catalog->meshes + info->meshes; mesh++)
+        if (!weir_grid_is_sound(&mesh->grid) || mesh->root_page < header->preview_pages ||
+            mesh->root_page >= info->pinned_pages[WEIR_FORMAT_GEOMETRY])
+            return "a mesh";
+    for (uint32_t i = 0; i < catalog->mesh_material_count; i++)
+        if (catalog->mesh_materials[i] >= info->materials)
+            return "a mesh's material";
+    for (const weir_material *material = catalog->materials; material < catalog->materials + info->materials;
+         material++)
+        for (int map = 0; map < WEIR_MAP_COUNT; map++)
+            if (material->maps[map].texture > info->textures || material->maps[map].uv_set > 1 ||
+                material->alpha > WEIR_ALPHA_BLEND)
+                return "a material";
+    for (uint32_t i = 0; i < info->textures; i++)
+        if (!texture_is_sound(&catalog->textures[i], i ? &catalog->textures[i - 1] : NULL, info))
+            return "a texture";
+    weir_pack_info derived = *info;
+    if (!weir_catalog_derive(catalog, &derived) || derived.table_words != info->table_words ||
+        memcmp(derived.format_pages, info->format_pages, sizeof info->format_pages) != 0)
+        return "the node tree or a count";
+    return runs_are_sound(header, catalog) ? NULL : "the list of runs";
+}
+
+weir_status weir_catalog_read(const weir_header *header, const uint8_t *bytes, size_t size, weir_scope *scope,
+                              weir_catalog *catalog, weir_error *error) {
+    weir_fields fields = weir_fields_read(bytes, size);
+    *catalog = (weir_catalog){0};
+    catalog_fields(&fields, header, catalog, scope);
+    if (scope->failed)
+        return WEIR_OUT_OF_MEMORY(error);
+    const char *unsound = fields.failed || fields.at != size ? "its length" : find_unsound_part(header, catalog);
+    return unsound ? WEIR_FAIL(error, WEIR_DAMAGED, "the catalog is damaged: %s is unsound", unsound) : WEIR_OK;
+}

@@ -1,0 +1,135 @@
+/* The structures of a pack file, and their fields. docs/pack-format.md is the specification. */
+#ifndef WEIR_PACK_FORMAT_H
+#define WEIR_PACK_FORMAT_H
+
+#include "base/fields.h"
+#include "base/heap.h"
+#include "base/vector.h"
+#include "geometry/page.h"
+#include "texture/pyramid.h"
+
+#include <weir/pack.h>
+
+enum {
+    WEIR_PACK_VERSION = 1,
+    WEIR_HEADER_BYTES = 1024,
+    WEIR_FIRST_PICTURE_BYTES = 128 << 10,
+    WEIR_PREVIEW_PAGES = 20,
+    WEIR_INDEX_PART = 256, /* pages that one part of the index lists */
+    WEIR_EXTENT_BYTES = 32,
+    WEIR_MAX_CATALOG_BYTES = 1 << 30,
+    WEIR_MAX_PAGES = 1 << 27, /* of each format */
+    WEIR_MAX_NODE_DEPTH = 256
+};
+
+/* What a hash is seeded with, beyond the page formats. */
+enum { WEIR_KIND_HEADER = 256, WEIR_KIND_CATALOG, WEIR_KIND_INDEX };
+
+/* Bytes in the file: one zstd frame, or the plain bytes when `stored` equals `raw`. */
+typedef struct weir_extent {
+    uint64_t offset;
+    uint32_t stored, raw;
+    weir_hash hash;
+} weir_extent;
+
+/* Positions are whole numbers of steps from the origin. */
+typedef struct weir_grid {
+    double origin[3], step;
+    uint32_t size[3];
+} weir_grid;
+
+typedef struct weir_header {
+    weir_pack_info info;
+    weir_grid preview_grid;
+    uint32_t preview_flags; /* of its material */
+    float preview_glow;     /* what its vertices' glow is multiplied by */
+    uint32_t preview_pages;
+    weir_extent preview[WEIR_PREVIEW_PAGES];
+    weir_extent catalog;
+} weir_header;
+
+/* Nodes are in depth-first order. Node 0 is the scene, and its children are the assets. */
+typedef struct weir_node {
+    const char *name;
+    uint32_t descendants, mesh; /* or WEIR_NONE */
+    weir_transform transform;
+    /* Not stored: */
+    box3 bounds; /* of its mesh and descendants, before its transform */
+} weir_node;
+
+typedef struct weir_mesh {
+    const char *name;
+    weir_grid grid;
+    uint64_t triangles;
+    uint32_t page_count, material_count;
+    uint32_t root_page, root_group;
+    weir_hash root_hash;
+    /* Not stored: */
+    uint32_t first_page, first_material;
+} weir_mesh;
+
+typedef struct weir_texture {
+    weir_texture_info info;
+    uint32_t tail_page;
+    uint8_t tail_blocks[WEIR_TAIL_LEVELS][2];
+    weir_hash tail_hash;
+    /* Not stored: */
+    weir_pyramid pyramid;
+    uint32_t first_page, first_word;
+} weir_texture;
+
+/* Pages that the index lists one after another. */
+typedef struct weir_run {
+    uint32_t format, first_page, count;
+    uint32_t position; /* of the first, in the index */
+} weir_run;
+
+/* Textures are in order of format, and runs of format and first page. A material's map names texture n as n + 1. */
+typedef struct weir_catalog {
+    weir_node *nodes;
+    weir_mesh *meshes;
+    uint32_t *mesh_materials;
+    weir_material *materials;
+    weir_texture *textures;
+    weir_run *runs;
+    weir_extent *index;
+    uint32_t mesh_material_count, run_count;
+} weir_catalog;
+
+static inline weir_transform weir_grid_transform(const weir_grid *grid) {
+    return transform_scale_and_move(grid->step, VEC3(grid->origin));
+}
+
+static inline uint32_t weir_raw_page_bytes(weir_format format) {
+    return format == WEIR_FORMAT_GEOMETRY ? WEIR_GEOMETRY_RAW_BYTES : weir_format_page_bytes(format);
+}
+
+/* The pages that the index lists: all but the preview's. */
+static inline uint32_t weir_listed_pages(const weir_header *header) {
+    const uint32_t *pages = header->info.format_pages;
+    return pages[0] + pages[1] + pages[2] + pages[3] - header->preview_pages;
+}
+
+static inline uint32_t weir_index_parts(const weir_header *header) {
+    return (uint32_t)weir_divide_up(weir_listed_pages(header), WEIR_INDEX_PART);
+}
+
+void weir_extent_fields(weir_fields *fields, weir_extent *extent);
+void weir_grid_fields(weir_fields *fields, weir_grid *grid);
+bool weir_grid_is_sound(const weir_grid *grid);
+
+void weir_header_write(weir_header *header, uint8_t bytes[WEIR_HEADER_BYTES]);
+/* `size` is how much of the header the file has. */
+weir_status weir_header_read(const uint8_t *bytes, size_t size, weir_header *header, weir_error *error);
+
+/* Returns the size; `bytes` may be NULL to measure. */
+size_t weir_catalog_write(const weir_header *header, weir_catalog *catalog, uint8_t *bytes, size_t size);
+/* Checks everything that a reader relies on. Names point into `bytes`. */
+weir_status weir_catalog_read(const weir_header *header, const uint8_t *bytes, size_t size, weir_scope *scope,
+                              weir_catalog *catalog, weir_error *error);
+
+/* Fills the fields that are not stored, and `derived`'s page counts and table size, from its counts of things
+ * and of pinned pages. False when they pass a limit or the nodes are no tree. */
+bool weir_catalog_derive(weir_catalog *catalog, weir_pack_info *derived);
+
+#endif

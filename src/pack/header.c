@@ -1,0 +1,117 @@
+#include "pack/format.h"
+#include "texture/table.h"
+
+static const uint8_t MAGIC[8] = {0x89, 'W', 'E', 'I', 'R', '\r', '\n', 0x1a};
+
+enum { HASHED_BYTES = WEIR_HEADER_BYTES - sizeof(weir_hash) };
+
+uint32_t weir_format_page_bytes(weir_format format) {
+    return format == WEIR_FORMAT_GEOMETRY ? WEIR_GEOMETRY_BYTES
+                                          : WEIR_PAGE_SIDE * WEIR_PAGE_SIDE * (format == WEIR_FORMAT_RGBA8 ? 4 : 1);
+}
+
+const char *weir_format_name(weir_format format) {
+    static const char *const names[] = {"geometry", "bc7", "bc5", "rgba8"};
+    return (unsigned)format < WEIR_FORMAT_COUNT ? names[format] : "unknown";
+}
+
+bool weir_pack_recognise(const void *start, size_t size) {
+    return size && memcmp(start, MAGIC, WEIR_MIN(size, sizeof MAGIC)) == 0;
+}
+
+void weir_extent_fields(weir_fields *fields, weir_extent *extent) {
+    WEIR_FIELD(fields, extent->offset);
+    WEIR_FIELD(fields, extent->stored);
+    WEIR_FIELD(fields, extent->raw);
+    weir_field_hash(fields, &extent->hash);
+}
+
+void weir_grid_fields(weir_fields *fields, weir_grid *grid) {
+    WEIR_FIELD(fields, grid->origin);
+    WEIR_FIELD(fields, grid->step);
+    WEIR_FIELD(fields, grid->size);
+}
+
+bool weir_grid_is_sound(const weir_grid *grid) {
+    return vec3_finite(VEC3(grid->origin)) && isfinite(grid->step) && grid->step > 0 &&
+           (grid->size[0] | grid->size[1] | grid->size[2]) >> WEIR_GRID_BITS == 0;
+}
+
+static void header_fields(weir_fields *fields, weir_header *header) {
+    weir_pack_info *info = &header->info;
+    uint32_t flags = info->image;
+    weir_fields_skip(fields, sizeof MAGIC);
+    WEIR_FIELD(fields, info->version);
+    WEIR_FIELD(fields, flags);
+    WEIR_FIELD(fields, info->bytes);
+    WEIR_FIELD(fields, info->triangles);
+    uint32_t *counts[] = {&info->up_axis,   &info->assets,   &info->nodes, &info->meshes,
+                          &info->materials, &info->textures, &info->pages, &info->table_words};
+    for (size_t i = 0; i < WEIR_COUNT(counts); i++)
+        WEIR_FIELD(fields, *counts[i]);
+    WEIR_FIELD(fields, info->format_pages);
+    WEIR_FIELD(fields, info->pinned_pages);
+    WEIR_FIELD(fields, info->low);
+    WEIR_FIELD(fields, info->high);
+    weir_extent_fields(fields, &header->catalog);
+    weir_grid_fields(fields, &header->preview_grid);
+    WEIR_FIELD(fields, header->preview_flags);
+    WEIR_FIELD(fields, header->preview_glow);
+    WEIR_FIELD(fields, header->preview_pages);
+    for (size_t i = 0; i < WEIR_PREVIEW_PAGES; i++)
+        weir_extent_fields(fields, &header->preview[i]);
+    info->image = flags & 1;
+    info->first_picture_bytes = header->catalog.offset;
+}
+
+void weir_header_write(weir_header *header, uint8_t bytes[WEIR_HEADER_BYTES]) {
+    memset(bytes, 0, WEIR_HEADER_BYTES);
+    memcpy(bytes, MAGIC, sizeof MAGIC);
+    weir_fields fields = weir_fields_write(bytes, WEIR_HEADER_BYTES);
+    header_fields(&fields, header);
+    weir_hash hash = weir_hash_bytes(WEIR_KIND_HEADER, bytes, HASHED_BYTES);
+    fields.at = HASHED_BYTES;
+    weir_field_hash(&fields, &hash);
+}
+
+static bool header_is_sound(const weir_header *header) {
+    const weir_pack_info *info = &header->info;
+    const weir_extent *catalog = &header->catalog;
+    bool sound = info->up_axis < 3 && info->nodes && info->table_words < WEIR_TABLE_MAX_WORDS &&
+                 vec3_finite(VEC3(info->low)) && vec3_finite(VEC3(info->high)) &&
+                 weir_grid_is_sound(&header->preview_grid) && isfinite(header->preview_glow) &&
+                 header->preview_pages <= WEIR_PREVIEW_PAGES &&
+                 header->preview_pages <= info->pinned_pages[WEIR_FORMAT_GEOMETRY] &&
+                 catalog->offset >= WEIR_HEADER_BYTES && catalog->offset <= WEIR_FIRST_PICTURE_BYTES &&
+                 catalog->raw <= WEIR_MAX_CATALOG_BYTES && catalog->stored <= catalog->raw &&
+                 catalog->offset + catalog->stored <= info->bytes;
+    for (int format = 0; format < WEIR_FORMAT_COUNT; format++)
+        sound &= info->pinned_pages[format] <= info->format_pages[format] &&
+                 info->format_pages[format] <= WEIR_MAX_PAGES;
+    for (uint32_t i = 0; sound && i < header->preview_pages; i++) {
+        const weir_extent *page = &header->preview[i];
+        sound = page->offset >= WEIR_HEADER_BYTES && page->offset <= catalog->offset &&
+                page->stored <= catalog->offset - page->offset;
+    }
+    return sound;
+}
+
+weir_status weir_header_read(const uint8_t *bytes, size_t size, weir_header *header, weir_error *error) {
+    if (!weir_pack_recognise(bytes, size))
+        return WEIR_FAIL(error, WEIR_DAMAGED, "not a Weir pack");
+    if (size < WEIR_HEADER_BYTES)
+        return WEIR_FAIL(error, WEIR_TRUNCATED, "truncated: the file ends inside the pack's header");
+    *header = (weir_header){0};
+    weir_fields fields = weir_fields_read(bytes, WEIR_HEADER_BYTES);
+    header_fields(&fields, header);
+    if (header->info.version > WEIR_PACK_VERSION)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "the pack has format version %u, and this Weir reads up to %d",
+                         header->info.version, WEIR_PACK_VERSION);
+    weir_hash hash = {0};
+    fields.at = HASHED_BYTES;
+    weir_field_hash(&fields, &hash);
+    if (!weir_hash_equal(hash, weir_hash_bytes(WEIR_KIND_HEADER, bytes, HASHED_BYTES)))
+        return WEIR_FAIL(error, WEIR_DAMAGED, "the header is damaged: its hash is wrong");
+    return header_is_sound(header) ? WEIR_OK
+                                   : WEIR_FAIL(error, WEIR_DAMAGED, "the header is damaged: its fields disagree");
+}

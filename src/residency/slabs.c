@@ -1,0 +1,245 @@
+/* A pool's demand is its pages that need a slot now; its supply is the slots that are free or will be. Room is made
+ * by a new slab, else by a slab from a pool whose pages are much colder, else by evicting. */
+#include "residency/state.h"
+
+static uint64_t demand(const pool_record *pool) {
+    return (uint64_t)pool->ready_count + pool->displaced;
+}
+
+static uint64_t supply(const pool_record *pool) {
+    return (uint64_t)pool->free_count + pool->retiring_count +
+           (uint64_t)pool->coming_slabs * pool->desc.slots_per_slab;
+}
+
+static uint32_t fixed_slabs_lacking(const pool_record *pool) {
+    uint32_t held = pool->slabs + pool->coming_slabs;
+    return pool->desc.fixed_slabs > held ? pool->desc.fixed_slabs - held : 0;
+}
+
+/* Puts a slab's slots at its pool's disposal, or takes them away. */
+static void set_available(weir_residency *r, uint32_t index, bool available) {
+    slab_record *slab = &r->slabs[index];
+    pool_record *pool = r->pools[slab->pool];
+    for (uint32_t i = 0; i < pool->desc.slots_per_slab; i++) {
+        if (slab->slots[i].state == SLOT_FREE && available)
+            list_insert(r, BY_SLOT, &pool->free, slot_number(index, i), false);
+        else if (slab->slots[i].state == SLOT_FREE)
+            list_remove(r, BY_SLOT, &pool->free, slot_number(index, i));
+    }
+    uint32_t sign = available ? 1 : UINT32_MAX;
+    pool->slabs += sign;
+    pool->free_count += sign * (pool->desc.slots_per_slab - slab->resident - slab->retiring);
+    pool->retiring_count += sign * slab->retiring;
+    pool->displaced -= sign * slab->resident;
+}
+
+static void set_heir(weir_residency *r, slab_record *slab, uint32_t heir) {
+    if (slab->heir != NO_POOL)
+        r->pools[slab->heir]->coming_slabs--;
+    slab->heir = (uint8_t)heir;
+    if (heir != NO_POOL)
+        r->pools[heir]->coming_slabs++;
+}
+
+static void set_draining(weir_residency *r, uint32_t index, bool draining, uint32_t heir) {
+    slab_record *slab = &r->slabs[index];
+    set_heir(r, slab, heir);
+    if (slab->draining == draining)
+        return;
+    slab->draining = draining;
+    r->draining_slabs += draining ? 1 : UINT32_MAX;
+    set_available(r, index, !draining);
+}
+
+static void slab_command(weir_residency *r, weir_command_kind kind, uint32_t index) {
+    r->commands.data[r->commands.count++] =
+        (weir_command){.kind = (uint8_t)kind, .pool = r->slabs[index].pool, .place = {index, 0}};
+}
+
+static bool create_slab(weir_residency *r, uint32_t pool) {
+    uint32_t index = 0;
+    while (r->slabs[index].live)
+        index++;
+    slab_record *slab = &r->slabs[index];
+    /* Sized for any pool, so that handing the slab over does not allocate. */
+    if (slab->capacity < r->most_slots) {
+        slot_record *slots = weir_resize(&r->heap, slab->slots, r->most_slots, sizeof *slots + sizeof(weir_hash));
+        if (!slots)
+            return false;
+        *slab = (slab_record){
+            .slots = slots, .hashes = (weir_hash *)(slots + r->most_slots), .capacity = r->most_slots};
+    }
+    if (!commands_reserve(r, 1))
+        return false;
+    memset(slab->slots, 0, r->pools[pool]->desc.slots_per_slab * sizeof *slab->slots);
+    slab->live = true;
+    slab->pool = (uint8_t)pool;
+    slab->heir = NO_POOL;
+    r->free_slabs--;
+    r->pools[pool]->counters.slabs++;
+    set_available(r, index, true);
+    slab_command(r, WEIR_COMMAND_CREATE_SLAB, index);
+    return true;
+}
+
+bool weir_slabs_set_limit(weir_residency *r, uint32_t limit) {
+    if (limit > r->slab_capacity) {
+        slab_record *slabs = weir_resize(&r->heap, r->slabs, limit, sizeof *slabs);
+        if (!slabs)
+            return false;
+        memset(slabs + r->slab_capacity, 0, (limit - r->slab_capacity) * sizeof *slabs);
+        r->slabs = slabs;
+        r->slab_capacity = limit;
+    }
+    r->free_slabs = r->excess_slabs = 0;
+    for (uint32_t i = 0; i < r->slab_capacity; i++) {
+        if (!r->slabs[i].live) {
+            r->free_slabs += i < limit;
+        } else if (i >= limit) {
+            set_draining(r, i, true, NO_POOL);
+            r->excess_slabs++;
+        } else if (i >= r->slab_limit) {
+            set_draining(r, i, false, NO_POOL);
+        }
+    }
+    r->slab_limit = limit;
+    return true;
+}
+
+void weir_slabs_release(weir_residency *r) {
+    for (uint32_t p = 0; p < r->pool_count; p++) {
+        const pool_record *pool = r->pools[p];
+        bool unused =
+            !pool->resident_slots && !pool->loading && !pool->ready_count && !pool->counters.pending_pages;
+        for (uint32_t i = 0; unused && !pool->desc.fixed_slabs && pool->slabs; i++)
+            if (r->slabs[i].live && r->slabs[i].pool == p && !r->slabs[i].draining)
+                set_draining(r, i, true, NO_POOL);
+    }
+    for (uint32_t i = 0; r->draining_slabs && i < r->slab_capacity; i++) {
+        slab_record *slab = &r->slabs[i];
+        if (!slab->draining || slab->resident || slab->retiring || !commands_reserve(r, 1))
+            continue;
+        uint32_t heir = slab->heir;
+        set_heir(r, slab, NO_POOL);
+        slab_command(r, WEIR_COMMAND_DESTROY_SLAB, i);
+        slab->live = slab->draining = false;
+        r->draining_slabs--;
+        r->pools[slab->pool]->counters.slabs--;
+        if (i >= r->slab_limit)
+            r->excess_slabs--;
+        else
+            r->free_slabs++;
+        if (heir != NO_POOL)
+            create_slab(r, heir);
+    }
+}
+
+void weir_slabs_drain(weir_residency *r) {
+    for (uint32_t i = 0; r->draining_slabs && i < r->slab_capacity; i++) {
+        const slab_record *slab = &r->slabs[i];
+        for (uint32_t index = 0; slab->draining && slab->resident; index++)
+            if (slab->slots[index].owners.first && !weir_slot_move(r, r->pools[slab->pool], slot_number(i, index)))
+                break;
+    }
+}
+
+static uint64_t age_of(const weir_residency *r, uint32_t slot) {
+    return r->tick - slot_at(r, slot)->time;
+}
+
+/* How many pages a pool must evict to give a slab away and still take in its own loads. */
+static uint32_t cost_of_giving(const pool_record *pool) {
+    uint64_t needed = demand(pool) + pool->loading + pool->lent + pool->desc.slots_per_slab;
+    uint64_t spare = (uint64_t)pool->free_count + pool->retiring_count;
+    return needed > spare ? (uint32_t)(needed - spare) : 0;
+}
+
+/* The other pool that gives a slab most cheaply, evicting nothing younger than `least_age`; else NO_POOL. */
+static uint32_t find_donor(weir_residency *r, uint32_t taker, uint64_t least_age) {
+    uint32_t best = NO_POOL;
+    for (uint32_t p = 0; p < r->pool_count; p++) {
+        pool_record *pool = r->pools[p];
+        if (p == taker || !pool->slabs || pool->desc.fixed_slabs)
+            continue;
+        uint32_t cost = cost_of_giving(pool);
+        if (!cost)
+            return p;
+        if (!weir_cold_gather(r, pool, 1) || age_of(r, pool->cold.first) < least_age ||
+            !weir_cold_gather(r, pool, cost))
+            continue;
+        if (age_of(r, pool->cold.last) >= least_age) {
+            best = p;
+            least_age = age_of(r, pool->cold.last) + 1;
+        }
+    }
+    return best;
+}
+
+static bool take_slab(weir_residency *r, uint32_t taker, uint64_t least_age) {
+    uint32_t donor = find_donor(r, taker, least_age);
+    if (donor == NO_POOL)
+        return false;
+    pool_record *pool = r->pools[donor];
+    for (uint32_t cost = cost_of_giving(pool); cost; cost--)
+        if (!weir_cold_evict(r, pool))
+            return false;
+    uint32_t emptiest = WEIR_NONE;
+    for (uint32_t i = 0; i < r->slab_limit; i++) {
+        const slab_record *slab = &r->slabs[i];
+        if (slab->live && slab->pool == donor && !slab->draining &&
+            (emptiest == WEIR_NONE || slab->resident <= r->slabs[emptiest].resident))
+            emptiest = i;
+    }
+    set_draining(r, emptiest, true, taker);
+    return true;
+}
+
+/* Whether one more page could be placed, were its load to finish now. Evicts nothing: the load may yet fail. */
+bool weir_room_promise(weir_residency *r, uint32_t index) {
+    pool_record *pool = r->pools[index];
+    uint64_t needed = demand(pool) + pool->loading + pool->lent + 1;
+    uint64_t lacking = (uint64_t)fixed_slabs_lacking(pool) * pool->desc.slots_per_slab;
+    while (supply(pool) + lacking + pool->promised + pool->cold_count < needed) {
+        bool grows = !pool->desc.fixed_slabs;
+        if (grows && r->promised_slabs < r->free_slabs) {
+            r->promised_slabs++;
+            pool->promised += pool->desc.slots_per_slab;
+        } else if (!weir_cold_gather(r, pool, pool->cold_count + 1)) {
+            uint32_t donor = grows ? find_donor(r, index, 1) : NO_POOL;
+            if (donor == NO_POOL)
+                return false;
+            r->pools[donor]->lent += r->pools[donor]->desc.slots_per_slab;
+            pool->promised += pool->desc.slots_per_slab;
+        }
+    }
+    return true;
+}
+
+static bool grow(weir_residency *r, uint32_t pool, uint64_t least_age) {
+    return r->free_slabs ? create_slab(r, pool) : take_slab(r, pool, least_age);
+}
+
+/* False when some of the pool's demand must go without. */
+bool weir_room_make(weir_residency *r, uint32_t index) {
+    pool_record *pool = r->pools[index];
+    while (fixed_slabs_lacking(pool) && grow(r, index, 1)) {
+    }
+    bool colder_elsewhere = !pool->desc.fixed_slabs;
+    while (demand(pool) > supply(pool)) {
+        bool has_victim = (!r->free_slabs || pool->desc.fixed_slabs) && weir_cold_gather(r, pool, 1);
+        /* The margin keeps two pools of like warmth from passing a slab back and forth. */
+        uint64_t least_age = has_victim ? age_of(r, pool->cold.first) * 3 / 2 + 8 : 1;
+        if (has_victim ? colder_elsewhere : !pool->desc.fixed_slabs) {
+            colder_elsewhere = grow(r, index, least_age);
+            if (colder_elsewhere)
+                continue;
+        }
+        if (!has_victim || !weir_cold_evict(r, pool))
+            break;
+    }
+    /* A slab was given away, and its pages have come back into use since: the gift is off. */
+    for (uint32_t i = 0; pool->displaced > supply(pool) && i < r->slab_limit; i++)
+        if (r->slabs[i].draining && r->slabs[i].pool == index)
+            set_draining(r, i, false, NO_POOL);
+    return demand(pool) <= supply(pool);
+}

@@ -1,0 +1,63 @@
+#include "stream/state.h"
+
+/* A budget holds at least SLABS slabs where it can, so that pools can share it finely. */
+enum { SMALLEST_SLAB = 256 << 10, LARGEST_SLAB = 4 << 20, SLABS = 12 };
+
+static weir_layout plan_for_slab(weir_fetch fetch, uint64_t slab_bytes) {
+    weir_layout layout = {.fetch = fetch, .slab_bytes = slab_bytes};
+    for (int format = 0; format < WEIR_FORMAT_COUNT; format++) {
+        struct weir_slab_shape *shape = &layout.shapes[format];
+        *shape =
+            (struct weir_slab_shape){.across = 1, .down = (uint32_t)(slab_bytes / weir_format_page_bytes(format))};
+        if (format == WEIR_FORMAT_GEOMETRY || fetch == WEIR_FETCH_BUFFER)
+            continue;
+        /* Devices pad an image whose sides are not powers of two. */
+        int bits = __builtin_ctzll(slab_bytes) - (format == WEIR_FORMAT_RGBA8 ? 2 : 0);
+        shape->width = 1u << (bits + 1) / 2;
+        shape->height = 1u << bits / 2;
+        shape->across = shape->width / WEIR_PAGE_SIDE;
+        shape->down = shape->height / WEIR_PAGE_SIDE;
+    }
+    return layout;
+}
+
+weir_layout weir_layout_plan(weir_fetch fetch, uint64_t budget_bytes) {
+    uint64_t slab_bytes = SMALLEST_SLAB;
+    while (slab_bytes < LARGEST_SLAB && slab_bytes * 2 * SLABS <= budget_bytes)
+        slab_bytes *= 2;
+    weir_layout layout = plan_for_slab(fetch, slab_bytes);
+    layout.budget_bytes = WEIR_MIN(budget_bytes, slab_bytes * WEIR_TABLE_MAX_SLABS);
+    return layout;
+}
+
+weir_format weir_layout_pool(weir_fetch fetch, weir_decode decode, weir_format format) {
+    bool decoded = fetch == WEIR_FETCH_BUFFER || decode == WEIR_DECODE_ON_RESIDENCY;
+    return decoded && format != WEIR_FORMAT_GEOMETRY ? WEIR_FORMAT_RGBA8 : format;
+}
+
+uint32_t weir_layout_table_size(uint64_t words) {
+    return (uint32_t)weir_round_up(words, WEIR_TABLE_STEP);
+}
+
+uint64_t weir_layout_need(const weir_layout *layout, weir_decode decode, const weir_pack_info *pack) {
+    uint64_t pins[WEIR_FORMAT_COUNT] = {0}, slabs = 0;
+    for (int format = 0; format < WEIR_FORMAT_COUNT; format++)
+        pins[weir_layout_pool(layout->fetch, decode, format)] += pack->pinned_pages[format];
+    for (uint32_t pool = 0; pool < WEIR_FORMAT_COUNT; pool++)
+        slabs += weir_divide_up(pins[pool], slots_per_slab(layout, pool));
+    /* A stream starts with the smallest table, which lives on for a moment beside a larger one. */
+    uint64_t words = weir_layout_table_size((uint64_t)FIRST_TABLE_WORD + pack->table_words);
+    return slabs * layout->slab_bytes + 4 * (words + (words > WEIR_TABLE_STEP ? WEIR_TABLE_STEP : 0));
+}
+
+/* Larger slabs can round worse, so a budget that is enough says nothing yet of a larger one. */
+uint64_t weir_layout_minimum_budget(weir_fetch fetch, weir_decode decode, const weir_pack_info *pack) {
+    uint64_t minimum = 0;
+    for (uint64_t slab_bytes = SMALLEST_SLAB; slab_bytes <= LARGEST_SLAB; slab_bytes *= 2) {
+        weir_layout layout = plan_for_slab(fetch, slab_bytes);
+        uint64_t need = weir_layout_need(&layout, decode, pack);
+        if (slab_bytes == SMALLEST_SLAB || need > slab_bytes * SLABS)
+            minimum = slab_bytes == LARGEST_SLAB ? need : WEIR_MIN(need, slab_bytes * 2 * SLABS);
+    }
+    return minimum;
+}

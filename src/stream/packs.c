@@ -1,0 +1,237 @@
+/* A pack opens in stages, one or more an update: the header, the preview, the catalog, room for its tables, and
+ * then its roots and mip tails. */
+#include "stream/state.h"
+
+static void step_done(weir_step *step, weir_status status) {
+    open_pack *pack = step->user;
+    weir_stream *stream = pack->stream;
+    pack->step_status = status;
+    pack->stepping = false;
+    weir_lock_take(&stream->lock);
+    stream->steps--;
+    weir_lock_wake_all(&stream->lock);
+    weir_lock_give(&stream->lock);
+}
+
+static void run_step(void *argument) {
+    open_pack *pack = argument;
+    (pack->stage == READING_HEADER ? weir_reader_read_header : weir_reader_read_catalog)(&pack->reader,
+                                                                                         &pack->step);
+}
+
+static void start_step(open_pack *pack, pack_stage stage) {
+    weir_stream *stream = pack->stream;
+    pack->stage = stage;
+    pack->stepping = true;
+    pack->step = (weir_step){.done = step_done, .user = pack};
+    pack->job = (weir_job){.run = run_step, .argument = pack};
+    weir_lock_take(&stream->lock);
+    stream->steps++;
+    weir_lock_give(&stream->lock);
+    weir_workers_submit(stream->workers, &pack->job);
+}
+
+weir_status weir_stream_open(weir_stream *stream, const weir_bytes *bytes, weir_pack *handle, weir_error *error) {
+    uint32_t index = 0;
+    while (index < stream->packs.count && stream->packs.data[index].pack)
+        index++;
+    bool listed = index < stream->packs.count || WEIR_PUSH(&stream->heap, &stream->packs, (pack_handle){0});
+    open_pack *pack = listed && bytes->read ? weir_alloc(&stream->heap, 1, sizeof *pack) : NULL;
+    if (!pack) {
+        if (bytes->close)
+            bytes->close(bytes->user);
+        return bytes->read ? WEIR_OUT_OF_MEMORY(error)
+                           : WEIR_FAIL(error, WEIR_INVALID, "the byte source has no read function");
+    }
+    pack->stream = stream;
+    weir_reader_init(&pack->reader, bytes, &stream->unpacker, &stream->read_bytes);
+    stream->packs.data[index].pack = pack;
+    *handle = (weir_pack){index, ++stream->packs.data[index].generation};
+    stream->changed = true;
+    stream->state = WEIR_STREAM_LOADING;
+    start_step(pack, READING_HEADER);
+    return WEIR_OK;
+}
+
+weir_status weir_find_pack(const weir_stream *stream, weir_pack handle, open_pack **pack, weir_error *error) {
+    const pack_handle *listed = handle.index < stream->packs.count ? &stream->packs.data[handle.index] : NULL;
+    if (!listed || !listed->pack || listed->generation != handle.generation)
+        return WEIR_FAIL(error, WEIR_INVALID, "the pack is not open");
+    *pack = listed->pack;
+    return WEIR_OK;
+}
+
+static void close_sets(open_pack *pack, weir_format first) {
+    for (int format = first; format < WEIR_FORMAT_COUNT; format++) {
+        weir_source_close(pack->stream->residency, pack->sets[format].source);
+        pack->sets[format].source = (weir_source){0};
+    }
+}
+
+void weir_stream_close(weir_stream *stream, weir_pack handle) {
+    open_pack *pack;
+    if (weir_find_pack(stream, handle, &pack, NULL) != WEIR_OK)
+        return;
+    close_sets(pack, WEIR_FORMAT_GEOMETRY);
+    weir_instances_forget(stream, pack);
+    weir_feedback_forget(stream, pack);
+    weir_tables_remove(pack);
+    stream->packs.data[handle.index].pack = NULL;
+    stream->changed = true;
+    pack->next_closed = stream->closed_packs;
+    stream->closed_packs = pack;
+    weir_packs_free_closed(stream);
+}
+
+void weir_packs_free_closed(weir_stream *stream) {
+    for (open_pack **link = &stream->closed_packs; *link;) {
+        open_pack *pack = *link;
+        if (pack->stepping || pack->open_sources) {
+            link = &pack->next_closed;
+            continue;
+        }
+        *link = pack->next_closed;
+        weir_reader_destroy(&pack->reader);
+        weir_free(&stream->heap, pack->visits.words);
+        weir_free(&stream->heap, pack);
+    }
+}
+
+static weir_status pin_pages(const page_set *set, uint32_t first, uint32_t end, weir_error *error) {
+    for (uint32_t page = first; page < end; page++)
+        WEIR_TRY(weir_residency_pin(set->pack->stream->residency, set->source, page, error));
+    return WEIR_OK;
+}
+
+/* WEIR_OK when a set's pages up to `end` have all arrived. */
+static weir_status pins_arrived(page_set *set, uint32_t end, weir_error *error) {
+    const weir_residency *residency = set->pack->stream->residency;
+    for (; set->pins_arrived < end; set->pins_arrived++) {
+        weir_page_state state = weir_residency_find(residency, set->source, set->pins_arrived, NULL);
+        if (state == WEIR_PAGE_FAILED) {
+            weir_residency_stats stats;
+            weir_residency_get_stats(residency, &stats);
+            return weir_error_copy(error, &stats.last_failure);
+        }
+        if (state != WEIR_PAGE_RESIDENT)
+            return WEIR_NOT_READY;
+    }
+    return WEIR_OK;
+}
+
+/* What is needed counts the pins of the other packs, and holds for every larger budget too. */
+static weir_status refuse_budget(const open_pack *pack, weir_error *error) {
+    const weir_stream *stream = pack->stream;
+    const weir_layout *layout = &stream->desc.layout;
+    weir_pack_info all = {0};
+    WEIR_EACH (const pack_handle, handle, &stream->packs) {
+        const open_pack *other = handle->pack;
+        if (other != pack && (!other || other->stage == READING_HEADER || other->failure.status != WEIR_OK))
+            continue;
+        const weir_pack_info *info = &other->reader.header.info;
+        all.table_words = WEIR_MIN(all.table_words + info->table_words, (uint32_t)WEIR_TABLE_MAX_WORDS);
+        for (int format = 0; format < WEIR_FORMAT_COUNT; format++)
+            all.pinned_pages[format] += info->pinned_pages[format];
+    }
+    uint64_t planned = weir_layout_minimum_budget(layout->fetch, stream->desc.decode, &all);
+    uint64_t needed = WEIR_MAX(planned, weir_layout_need(layout, stream->desc.decode, &all));
+    return weir_error_budget(error, "its roots and page tables", WEIR_MAX(needed, error->needed_bytes),
+                             layout->budget_bytes);
+}
+
+static weir_status start_preview(open_pack *pack, weir_error *error) {
+    weir_stream *stream = pack->stream;
+    const weir_header *header = &pack->reader.header;
+    pack->stage = LOADING_PREVIEW;
+    if (weir_layout_need(&stream->desc.layout, stream->desc.decode, &header->info) >
+        stream->desc.layout.budget_bytes)
+        return WEIR_OVER_BUDGET;
+    float glow = header->preview_glow;
+    pack->preview_material = (weir_material){.name = "preview",
+                                             .flags = header->preview_flags | WEIR_MATERIAL_PREVIEW,
+                                             .alpha = WEIR_ALPHA_OPAQUE,
+                                             .base_color = {1, 1, 1, 1},
+                                             .emissive = {glow, glow, glow},
+                                             .roughness = 0.7f};
+    pack->first_material_order = stream->material_orders + 1;
+    stream->material_orders += header->info.materials + 1;
+    pack->visits.count = header->info.format_pages[WEIR_FORMAT_GEOMETRY];
+    pack->visits.words = weir_alloc(&stream->heap, pack->visits.count, sizeof *pack->visits.words);
+    if (!pack->visits.words)
+        return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(weir_set_open(pack, WEIR_FORMAT_GEOMETRY, error));
+    return pin_pages(&pack->sets[WEIR_FORMAT_GEOMETRY], 0, header->preview_pages, error);
+}
+
+static weir_status start_roots(open_pack *pack, weir_error *error) {
+    const weir_header *header = &pack->reader.header;
+    WEIR_TRY(weir_tables_admit(pack, error));
+    pack->stage = LOADING_ROOTS;
+    pack->sets[WEIR_FORMAT_GEOMETRY].pins_arrived = header->preview_pages;
+    for (int format = 0; format < WEIR_FORMAT_COUNT; format++) {
+        if (format != WEIR_FORMAT_GEOMETRY)
+            WEIR_TRY(weir_set_open(pack, format, error));
+        WEIR_TRY(pin_pages(&pack->sets[format], pack->sets[format].pins_arrived, header->info.pinned_pages[format],
+                           error));
+    }
+    return WEIR_OK;
+}
+
+static weir_status finish_roots(open_pack *pack, weir_error *error) {
+    const weir_header *header = &pack->reader.header;
+    for (int format = 0; format < WEIR_FORMAT_COUNT; format++)
+        WEIR_TRY(pins_arrived(&pack->sets[format], header->info.pinned_pages[format], error));
+    pack->stage = PACK_READY;
+    for (uint32_t page = 0; page < header->preview_pages; page++)
+        WEIR_TRY(
+            weir_residency_drop(pack->stream->residency, pack->sets[WEIR_FORMAT_GEOMETRY].source, page, error));
+    return WEIR_OK;
+}
+
+/* The reader's sentences name the pack already; these do not. */
+static weir_status name_failure(const open_pack *pack, weir_status status, weir_error *error) {
+    if (status == WEIR_OVER_BUDGET)
+        refuse_budget(pack, error);
+    return status == WEIR_NOT_READY ? status : weir_error_name(error, status, pack->reader.bytes.name);
+}
+
+static weir_status advance(open_pack *pack, weir_error *error) {
+    if (pack->step_status != WEIR_OK)
+        return weir_error_copy(error, &pack->step.read.error);
+    switch (pack->stage) {
+    case READING_HEADER:
+        return name_failure(pack, start_preview(pack, error), error);
+    case LOADING_PREVIEW:
+        /* The catalog waits, so as not to delay the first picture. A bad preview is no reason to stop. */
+        if (pins_arrived(&pack->sets[WEIR_FORMAT_GEOMETRY], pack->reader.header.preview_pages, NULL) !=
+            WEIR_NOT_READY)
+            start_step(pack, READING_CATALOG);
+        return WEIR_OK;
+    case READING_CATALOG:
+    case AWAITING_TABLE:
+        pack->stage = AWAITING_TABLE;
+        return name_failure(pack, start_roots(pack, error), error);
+    case LOADING_ROOTS:
+        return finish_roots(pack, error);
+    case PACK_READY:
+        break;
+    }
+    return WEIR_OK;
+}
+
+void weir_packs_advance(weir_stream *stream) {
+    WEIR_EACH (const pack_handle, handle, &stream->packs) {
+        open_pack *pack = handle->pack;
+        if (!pack || pack->stage == PACK_READY || pack->failure.status != WEIR_OK)
+            continue;
+        stream->changed = true;
+        weir_error error = {0};
+        weir_status status = pack->stepping ? WEIR_NOT_READY : advance(pack, &error);
+        if (status == WEIR_OK || status == WEIR_NOT_READY)
+            continue;
+        pack->failure = error;
+        weir_log_write(&stream->desc.log, "%s", error.message);
+        /* It keeps showing its preview, unless room is what it lacks. */
+        close_sets(pack, status == WEIR_OVER_BUDGET ? WEIR_FORMAT_GEOMETRY : WEIR_FORMAT_BC7);
+    }
+}

@@ -1,0 +1,187 @@
+/* The stream's state, shared by its files:
+ *   stream.c     creation, the order of an update, and statistics
+ *   packs.c      opening and closing packs
+ *   names.c      finding things in them
+ *   pages.c      loading pages, and following them into tables and cuts
+ *   tables.c     room for page tables
+ *   instances.c  instances, and walking their nodes for a view
+ *   feedback.c   turning what shaders sampled into wants
+ *   wants.c      choosing the wants that fit the budget
+ *   layout.c     the shape of slabs */
+#ifndef WEIR_STREAM_STATE_H
+#define WEIR_STREAM_STATE_H
+
+#include "base/map.h"
+#include "geometry/cut.h"
+#include "pack/reader.h"
+#include "residency/workers.h"
+#include "texture/table.h"
+
+typedef struct open_pack open_pack;
+
+/* A pack's pages of one format. */
+typedef struct page_set {
+    open_pack *pack;
+    weir_source source;
+    weir_format format, pool;
+    const weir_texture *textures; /* those of this format */
+    uint32_t texture_count;
+    uint32_t pins_arrived; /* pinned pages below this number are resident */
+} page_set;
+
+typedef enum pack_stage {
+    READING_HEADER,
+    LOADING_PREVIEW,
+    READING_CATALOG,
+    AWAITING_TABLE,
+    LOADING_ROOTS,
+    PACK_READY
+} pack_stage;
+
+struct open_pack {
+    weir_stream *stream;
+    weir_reader reader;
+    weir_job job;
+    weir_step step;
+    weir_status step_status;
+    atomic_bool stepping; /* while set, the step's thread owns the three above and the reader's memory */
+    pack_stage stage;
+    weir_error failure; /* a pack that has failed stays at its stage */
+    page_set sets[WEIR_FORMAT_COUNT];
+    uint32_t open_sources;
+    uint32_t first_word; /* of its tables, or 0 */
+    uint32_t first_material_order;
+    weir_material preview_material;
+    weir_visits visits;
+    open_pack *next_closed;
+};
+
+typedef struct pack_handle {
+    open_pack *pack;
+    uint32_t generation;
+} pack_handle;
+
+typedef struct instance_record {
+    weir_transform at;
+    uint64_t id;
+    open_pack *pack; /* NULL in a spare record, whose `node` is the next spare's index + 1 */
+    uint32_t node, generation;
+    bool hidden;
+} instance_record;
+
+/* A page that feedback has named, and on how many pixels, in this rotation and the last. */
+typedef struct sampled_page {
+    const page_set *set;
+    const weir_texture *texture;
+    weir_tile tile;
+    uint32_t word, pixels, earlier_pixels;
+} sampled_page;
+
+typedef struct want {
+    weir_source source;
+    uint32_t page, pool;
+    float gain;
+    weir_page_state state;
+    weir_place place;
+} want;
+
+struct weir_stream {
+    weir_heap heap;
+    weir_stream_desc desc;
+    weir_workers *workers;
+    weir_residency *residency;
+    weir_unpacker unpacker;
+    _Atomic uint64_t read_bytes;
+    weir_lock lock; /* guards `steps` */
+    uint32_t steps;
+    uint64_t frame;
+
+    WEIR_ARRAY(pack_handle) packs;
+    open_pack *closed_packs;
+    uint32_t material_orders;
+    WEIR_ARRAY(page_set *) sets;             /* by the index of their source */
+    WEIR_ARRAY(weir_geometry_page *) groups; /* by slab, and then by slot */
+
+    weir_table table;
+    WEIR_ARRAY(open_pack *) table_order;
+    uint32_t wanted_table_size, retiring_table_size;
+    uint64_t table_retires;
+
+    WEIR_ARRAY(instance_record) instances;
+    uint32_t spare_instance;
+
+    WEIR_ARRAY(sampled_page) sampled;
+    weir_map sampled_by_word;
+    uint32_t feedback_count;
+
+    WEIR_ARRAY(want) wants;
+    WEIR_ARRAY(weir_keyed) ranking;
+    weir_map want_numbers;
+
+    weir_cut cut;
+    weir_view views[WEIR_MAX_VIEWS];
+    weir_draws draws[WEIR_MAX_VIEWS];
+    weir_draw_list lists[WEIR_MAX_VIEWS];
+    uint32_t view_count;
+
+    /* Of the update in progress, or the last one: */
+    bool changed, out_of_memory, lost_page;
+    uint64_t wanted_bytes, kept_bytes;
+    uint64_t quiet_frames;
+    weir_stream_state state;
+};
+
+/* packs.c */
+weir_status weir_find_pack(const weir_stream *stream, weir_pack handle, open_pack **pack, weir_error *error);
+void weir_packs_advance(weir_stream *stream);
+void weir_packs_free_closed(weir_stream *stream);
+
+/* pages.c */
+weir_status weir_set_open(open_pack *pack, weir_format format, weir_error *error);
+void weir_pages_follow(weir_stream *stream, const weir_command *commands, size_t count);
+bool weir_pages_make_room(weir_stream *stream, uint32_t slab_limit);
+const weir_geometry_page *weir_pages_find_geometry(void *set, uint32_t page, weir_place *place);
+
+/* tables.c */
+weir_status weir_tables_start(weir_stream *stream, weir_error *error);
+weir_status weir_tables_admit(open_pack *pack, weir_error *error); /* WEIR_NOT_READY while room is being made */
+void weir_tables_remove(open_pack *pack);
+void weir_tables_retire(weir_stream *stream, uint64_t finished_frame);
+const weir_texture *weir_tables_find(const weir_stream *stream, uint32_t word, const open_pack **pack);
+
+/* instances.c */
+void weir_instances_cut(weir_stream *stream, const weir_camera *camera, weir_draws *draws);
+void weir_instances_forget(weir_stream *stream, const open_pack *pack);
+
+/* feedback.c */
+void weir_feedback_want(weir_stream *stream);
+void weir_feedback_forget(weir_stream *stream, const open_pack *pack);
+void weir_feedback_phase(const weir_stream *stream, weir_commands *commands);
+
+/* wants.c */
+void weir_wants_clear(weir_stream *stream);
+void weir_wants_add(weir_stream *stream, weir_source source, uint32_t pool, uint32_t page, float gain);
+void weir_wants_choose(weir_stream *stream);
+
+/* layout.c */
+enum { WEIR_TABLE_STEP = 16384 }; /* words; no device rounds an allocation of 64 KiB up */
+weir_format weir_layout_pool(weir_fetch fetch, weir_decode decode, weir_format format);
+uint32_t weir_layout_table_size(uint64_t words);
+uint64_t weir_layout_need(const weir_layout *layout, weir_decode decode, const weir_pack_info *pack);
+
+static inline uint32_t slots_per_slab(const weir_layout *layout, uint32_t pool) {
+    return layout->shapes[pool].across * layout->shapes[pool].down;
+}
+
+/* Word 0 is no texture's handle. */
+enum { FIRST_TABLE_WORD = 64 };
+
+/* The last of a set's textures whose `key` is at most `value`, or the first. */
+#define FIND_TEXTURE(found, textures, count, key, value)                                                           \
+    do {                                                                                                           \
+        (found) = (textures);                                                                                      \
+        for (uint32_t left = (count); left > 1; left -= left / 2)                                                  \
+            (found) += (found)[left / 2].key <= (value) ? left / 2 : 0;                                            \
+    } while (0)
+
+#endif

@@ -1,0 +1,68 @@
+/* The levels and pages of a texture. Its pages are numbered from the finest level up, row by row. */
+#ifndef WEIR_TEXTURE_PYRAMID_H
+#define WEIR_TEXTURE_PYRAMID_H
+
+#include "base/common.h"
+
+#include <weir/codec.h>
+#include <weir/texture.h>
+
+enum { WEIR_MAX_LEVELS = 21, WEIR_TAIL_LEVELS = 6, WEIR_PAGE_BLOCKS = WEIR_PAGE_SIDE / 4 };
+
+typedef struct weir_pyramid {
+    uint32_t width, height;
+    uint32_t levels, paged_levels;        /* the rest are the tail */
+    uint32_t first_page[WEIR_MAX_LEVELS]; /* of each paged level, and then the number of pages */
+} weir_pyramid;
+
+typedef struct weir_tile {
+    uint32_t level, x, y;
+} weir_tile;
+
+weir_pyramid weir_pyramid_of(uint32_t width, uint32_t height);
+weir_tile weir_pyramid_tile(const weir_pyramid *pyramid, uint32_t page);
+
+static inline uint32_t weir_level_side(uint32_t side, uint32_t level) {
+    return WEIR_MAX(side >> level, 1u);
+}
+
+static inline uint32_t weir_level_pages(uint32_t side, uint32_t level) {
+    return (weir_level_side(side, level) + WEIR_PAGE_CONTENT - 1) / WEIR_PAGE_CONTENT;
+}
+
+/* The blocks that a tail level takes along one side, with its border. */
+static inline uint32_t weir_tail_blocks(uint32_t side, uint32_t level) {
+    return (weir_level_side(side, level) + 2 * WEIR_PAGE_BORDER + 3) / 4;
+}
+
+static inline uint32_t weir_pyramid_pages(const weir_pyramid *pyramid) {
+    return pyramid->first_page[pyramid->paged_levels];
+}
+
+static inline uint32_t weir_pyramid_page(const weir_pyramid *pyramid, weir_tile tile) {
+    return pyramid->first_page[tile.level] + tile.y * weir_level_pages(pyramid->width, tile.level) + tile.x;
+}
+
+static inline weir_tile weir_pyramid_parent(const weir_pyramid *pyramid, weir_tile tile) {
+    uint32_t level = tile.level + 1;
+    return (weir_tile){level, WEIR_MIN(tile.x / 2, weir_level_pages(pyramid->width, level) - 1),
+                       WEIR_MIN(tile.y / 2, weir_level_pages(pyramid->height, level) - 1)};
+}
+
+/* Where a texel coordinate outside the texture reads from. */
+static inline uint32_t weir_wrap_texel(int64_t at, uint32_t side, weir_wrap wrap) {
+    if (wrap == WEIR_WRAP_CLAMP)
+        return (uint32_t)WEIR_CLAMP(at, 0, (int64_t)side - 1);
+    int64_t period = wrap == WEIR_WRAP_MIRROR ? 2 * (int64_t)side : side, phase = (at % period + period) % period;
+    return (uint32_t)(phase < side ? phase : period - 1 - phase);
+}
+
+static inline bool weir_meaning_is_color(weir_meaning meaning) {
+    return meaning == WEIR_MEANING_COLOR || meaning == WEIR_MEANING_OPAQUE_COLOR;
+}
+
+static inline weir_block_format weir_block_format_of(weir_format format) {
+    return format == WEIR_FORMAT_BC5 ? WEIR_BLOCK_BC5 : WEIR_BLOCK_BC7;
+}
+
+#endif
