@@ -1,0 +1,10 @@
+add_library(weir_bench STATIC bench.c)
+target_include_directories(weir_bench PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(weir_bench PUBLIC m)
+
+# One program, bench_NAME, from the given SOURCES and linked with the harness and LIBRARIES.
+function(weir_add_bench name)
+  cmake_parse_arguments(BENCH "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(bench_${name} ${BENCH_SOURCES})
+  target_link_libraries(bench_${name} PRIVATE weir weir_bench ${BENCH_LIBRARIES})
+endfunction()

@@ -1,0 +1,56 @@
+#include "bench.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <time.h>
+
+double bench_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void bench_race(bench_contender *contenders, size_t count, int rounds) {
+    for (size_t i = 0; i < count; i++)
+        contenders[i].seconds = HUGE_VAL;
+    for (int round = 0; round < rounds; round++) {
+        for (bench_contender *next = contenders; next < contenders + count; next++) {
+            if (next->prepare)
+                next->prepare(next->user);
+            double start = bench_now();
+            next->run(next->user);
+            next->seconds = fmin(next->seconds, bench_now() - start);
+        }
+    }
+}
+
+static int decimals(double figure) {
+    return figure >= 100 ? 0 : figure >= 10 ? 1 : figure >= 1 ? 2 : 3;
+}
+
+void bench_row(const char *name, const char *unit, bench_kind kind, double ours, const char *peer, double theirs) {
+    static bool headed;
+    if (!headed)
+        printf("%-44s %-12s %10s  %-26s %10s %9s\n", "case", "unit", "Weir", "peer", "", "ratio");
+    headed = true;
+    printf("%-44s %-12s %10.*f", name, unit, decimals(ours), ours);
+    if (peer)
+        printf("  %-26s %10.*f %8.2fx", peer, decimals(theirs), theirs,
+               kind == BENCH_RATE ? ours / theirs : theirs / ours);
+    putchar('\n');
+    fflush(stdout);
+}
+
+static double figure_of(bench_case about, const bench_contender *contender) {
+    return about.kind == BENCH_RATE ? about.work / contender->seconds : contender->seconds / about.work;
+}
+
+void bench_compare(bench_case about, bench_contender *contenders, size_t count) {
+    bench_race(contenders, count, about.rounds ? about.rounds : 9);
+    double ours = figure_of(about, contenders);
+    if (count == 1)
+        bench_row(about.name, about.unit, about.kind, ours, NULL, 0);
+    for (size_t i = 1; i < count; i++)
+        bench_row(about.name, about.unit, about.kind, ours, contenders[i].name, figure_of(about, &contenders[i]));
+}
