@@ -8,3 +8,6 @@ function(weir_add_bench name)
   add_executable(bench_${name} ${BENCH_SOURCES})
   target_link_libraries(bench_${name} PRIVATE weir weir_bench ${BENCH_LIBRARIES})
 endfunction()
+
+pkg_check_modules(OVERLAY_PEERS REQUIRED IMPORTED_TARGET cairo pixman-1)
+weir_add_bench(overlay SOURCES overlay.c LIBRARIES PkgConfig::OVERLAY_PEERS)

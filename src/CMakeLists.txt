@@ -3,6 +3,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 find_package(meshoptimizer REQUIRED)
 
 include(codec/sources.cmake)
+include(overlay/sources.cmake)
 add_library(weir
   base/cpu.c base/hash.c base/heap.c base/jobs.c base/map.c base/os_file.c base/os_thread.c base/sort.c base/status.c
   base/team.c
@@ -12,9 +13,10 @@ add_library(weir
   geometry/camera.c geometry/cut.c geometry/draws.c geometry/page.c
   stream/feedback.c stream/instances.c stream/layout.c stream/names.c stream/packs.c stream/pages.c stream/stream.c
   stream/tables.c stream/wants.c
+  ${OVERLAY_SOURCES}
   ${CODEC_SOURCES})
 add_library(weir::weir ALIAS weir)
-weir_add_kernels(weir ${CODEC_KERNELS})
+weir_add_kernels(weir ${CODEC_KERNELS} ${OVERLAY_KERNELS})
 target_include_directories(weir PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 set_source_files_properties(base/status.c PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weir PRIVATE PkgConfig::ZSTD PkgConfig::XXHASH meshoptimizer::meshoptimizer Threads::Threads m)

@@ -12,3 +12,4 @@ function(weir_add_test name)
 endfunction()
 
 add_subdirectory(codec)
+add_subdirectory(overlay)

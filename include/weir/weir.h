@@ -5,6 +5,7 @@
 #include <weir/base.h>
 #include <weir/codec.h>
 #include <weir/geometry.h>
+#include <weir/overlay.h>
 #include <weir/pack.h>
 #include <weir/residency.h>
 #include <weir/stream.h>

@@ -1,0 +1,138 @@
+/* Box-filters the overlay to a mip level and blends it over RGBA8. The sums are whole numbers, so the order of the
+ * tiles and the width of a vector cannot change them. */
+#include "base/srgb.h"
+#include "overlay/lanes.h"
+
+enum { FULL_VALUE = 65535 };
+
+typedef struct texel_sum {
+    uint64_t coverage, weighted;
+} texel_sum;
+
+typedef struct level_filter {
+    const weir_overlay *overlay;
+    const overlay_run *runs;
+    overlay_box box; /* at the finest level */
+    uint32_t channel;
+    bool srgb;
+    uint64_t rows; /* a bit for each row of `sums` that is in use */
+    texel_sum sums[FILTER_SIDE][FILTER_SIDE];
+} level_filter;
+
+WIDE_INLINE wide_float to_light(wide_float x) {
+    return wide_float_select(x < SRGB_LINEAR_KNEE * SRGB_SLOPE, x * (1 / SRGB_SLOPE), SRGB_CURVE_DECODE(x));
+}
+
+WIDE_INLINE wide_float from_light(wide_float light) {
+    wide_float root = wide_sqrt(wide_sqrt(light));
+    return wide_float_select(light > SRGB_LINEAR_KNEE, SRGB_CURVE_ENCODE(root), light * SRGB_SLOPE);
+}
+
+/* The column or row of the level that a texel of the finest level falls in, searching on from `from`. */
+static int32_t cell_of(const overlay_run *run, int32_t from, int32_t texel) {
+    while (run->edges[from + 1] <= texel)
+        from++;
+    return from;
+}
+
+/* Adds up, down each column, the rows of a patch that fall in one row of the level. */
+static void add_rows(level_filter *filter, const overlay_patch *patch, overlay_plane plane, int32_t top,
+                     int32_t bottom, int32_t level_row, const uint8_t *cells) {
+    uint64_t any = 0;
+    for (int32_t row = top; row < bottom; row++)
+        any |= patch_mask(patch, plane, row);
+    if (!any)
+        return;
+    bool floats = filter->overlay->shape.type == WEIR_OVERLAY_FLOAT;
+    uint32_t coverages[PATCH], weighted[PATCH];
+    for (int x = 0; x < PATCH; x += WIDE_LANES) {
+        wide_int coverage_sum = {0}, weighted_sum = {0};
+        for (int32_t row = top; row < bottom && any >> x & LANE_BITS; row++) {
+            size_t at = (size_t)row * filter->overlay->shape.tile_size + (size_t)x;
+            uint64_t bits = patch_mask(patch, plane, row) >> x;
+            wide_int coverage = wide_coverage(plane, at, bits);
+            wide_float value = (wide_float)wide_pick(bits, (wide_int)wide_values(plane, at, floats), wide_splat(0));
+            value = floats ? wide_float_clamp(value, 0, 1) : value * (1.0f / 255);
+            value = filter->srgb ? to_light(value) : value;
+            coverage_sum += coverage;
+            weighted_sum += coverage * wide_truncate(value * (float)FULL_VALUE + 0.5f);
+        }
+        wide_store(coverages + x, coverage_sum);
+        wide_store(weighted + x, weighted_sum);
+    }
+    texel_sum *sums = filter->sums[level_row];
+    if (!(filter->rows >> level_row & 1))
+        memset(sums, 0, sizeof filter->sums[0]);
+    filter->rows |= (uint64_t)1 << level_row;
+    for (; any; any &= any - 1) {
+        int x = __builtin_ctzll(any);
+        sums[cells[x]].coverage += coverages[x];
+        sums[cells[x]].weighted += weighted[x];
+    }
+}
+
+static bool add_tile(void *user, overlay_tile *tile) {
+    level_filter *filter = user;
+    const overlay_run *across = &filter->runs[0], *down = &filter->runs[1];
+    for (overlay_patch patch = {0}; patch_next(&patch, tile_box(filter->overlay, tile->x, tile->y), filter->box);) {
+        overlay_plane plane = plane_at(filter->overlay, tile->block, filter->channel, patch.x, patch.y);
+        uint8_t cells[PATCH] = {0};
+        for (int32_t x = 0, cell = 0; x < patch.columns; x++)
+            cells[x] = (uint8_t)(cell = cell_of(across, cell, patch.box.low[0] + x));
+        for (int32_t top = 0, bottom, cell = 0; top < patch.rows; top = bottom) {
+            cell = cell_of(down, cell, patch.box.low[1] + top);
+            bottom = WEIR_MIN(down->edges[cell + 1] - patch.box.low[1], patch.rows);
+            add_rows(filter, &patch, plane, top, bottom, cell, cells);
+        }
+    }
+    return true;
+}
+
+/* `shares` is one over the width of each texel's box. */
+static void blend_row(const level_filter *filter, int32_t level_row, const float *shares, uint8_t *texels) {
+    const overlay_run *across = &filter->runs[0], *down = &filter->runs[1];
+    float coverages[FILTER_SIDE] = {0}, weighted[FILTER_SIDE] = {0};
+    for (int32_t x = 0; x < across->count; x++) {
+        /* Signed numbers convert faster, and the largest weighted sum fits one only when halved. */
+        texel_sum sum = filter->sums[level_row][across->reads[x]];
+        coverages[x] = (float)(int64_t)sum.coverage;
+        weighted[x] = (float)(int64_t)(sum.weighted / 2);
+    }
+    float row_share = 1 / (255 * (float)(down->edges[level_row + 1] - down->edges[level_row]));
+    uint32_t shift = 8 * filter->channel;
+    for (int32_t x = 0; x < across->count; x += WIDE_LANES) {
+        wide_float share = (wide_float)wide_load(shares + x) * row_share;
+        wide_float coverage = (wide_float)wide_load(coverages + x) * share;
+        if (!wide_any(coverage > 0))
+            continue;
+        size_t bytes = 4 * (size_t)(across->count - x);
+        wide_uint old = (wide_uint)wide_load_some(texels + 4 * x, bytes);
+        wide_float base = wide_to_float((wide_int)(old >> shift & 255)) * (1.0f / 255);
+        wide_float value = (filter->srgb ? to_light(base) : base) * (1 - coverage) +
+                           (wide_float)wide_load(weighted + x) * share * (2.0f / FULL_VALUE);
+        value = wide_float_clamp(value, 0, 1);
+        wide_uint stored = (wide_uint)wide_truncate((filter->srgb ? from_light(value) : value) * 255 + 0.5f);
+        wide_uint blended = (old & ~(255u << shift)) | stored << shift;
+        wide_store_some(texels + 4 * x, bytes, wide_select(coverage > 0, (wide_int)blended, (wide_int)old));
+    }
+}
+
+void WEIR_KERNEL(weir_overlay_filter)(const weir_overlay *overlay, const overlay_run runs[2], bool srgb,
+                                      uint8_t *texels, size_t row_bytes) {
+    level_filter filter;
+    filter.overlay = overlay;
+    filter.runs = runs;
+    filter.box = (overlay_box){{runs[0].edges[0], runs[1].edges[0]},
+                               {runs[0].edges[runs[0].span], runs[1].edges[runs[1].span]}};
+    float shares[FILTER_SIDE] = {0};
+    for (int32_t x = 0; x < runs[0].count; x++)
+        shares[x] = 1 / (float)(runs[0].edges[runs[0].reads[x] + 1] - runs[0].edges[runs[0].reads[x]]);
+    for (filter.channel = 0; filter.channel < WEIR_MIN(overlay->shape.channels, 4); filter.channel++) {
+        filter.srgb = srgb && filter.channel < 3;
+        filter.rows = 0;
+        weir_tiles_visit(overlay, TILES_LIVE, filter.box, add_tile, &filter);
+        for (int32_t y = 0; y < runs[1].count && filter.rows; y++)
+            if (filter.rows >> runs[1].reads[y] & 1)
+                blend_row(&filter, runs[1].reads[y], shares, texels + (size_t)y * row_bytes);
+    }
+}

@@ -1,0 +1,141 @@
+/* Between a tile's bytes and mask bits and the lanes of a vector. */
+#ifndef WEIR_OVERLAY_LANES_H
+#define WEIR_OVERLAY_LANES_H
+
+#include "base/simd.h"
+#include "overlay/state.h"
+
+enum { WIDE_BYTES = 4 * WIDE_LANES, LONG_LANES = WIDE_LANES / 2, LANE_BITS = (1 << WIDE_LANES) - 1 };
+
+typedef double wide_double __attribute__((vector_size(WIDE_BYTES)));
+typedef int64_t wide_long __attribute__((vector_size(WIDE_BYTES)));
+typedef uint64_t wide_ulong __attribute__((vector_size(WIDE_BYTES)));
+typedef uint8_t wide_byte __attribute__((vector_size(WIDE_BYTES)));
+
+WIDE_INLINE wide_double wide_double_clamp(wide_double value, double low, double high) {
+    wide_double raised = WIDE_FLOAT_EITHER(max_pd, vmaxq_f64, value, low - (wide_double){0});
+    return WIDE_FLOAT_EITHER(min_pd, vminq_f64, raised, high - (wide_double){0});
+}
+
+WIDE_INLINE wide_double wide_double_sqrt(wide_double value) {
+    return WIDE_FLOAT_EITHER(sqrt_pd, vsqrtq_f64, value);
+}
+
+/* For sizes below 2^31. Adding 1.5 * 2^52 leaves the nearest whole number in the low bits. */
+WIDE_INLINE wide_long wide_double_floor(wide_double value) {
+    wide_double magic = 0x1.8p52 - (wide_double){0}, moved = value + magic;
+    return (wide_long)moved - (wide_long)magic + (moved - magic > value);
+}
+
+/* The bits from number `first` up: all for a negative one, and none from 64. */
+WIDE_INLINE wide_ulong wide_bits_from(wide_long first) {
+#if WIDE_LANES == 16
+    return (wide_ulong)_mm512_sllv_epi64(_mm512_set1_epi64(-1),
+                                         _mm512_max_epi64((wide_native)first, _mm512_setzero_si512()));
+#else
+    return ~(wide_ulong){0} << (wide_ulong)(first & (first > 0) & 63) & (wide_ulong)(first < 64);
+#endif
+}
+
+/* A byte to each lane. */
+WIDE_INLINE wide_int wide_load_bytes(const uint8_t *from) {
+#if WIDE_LANES == 16
+    return (wide_int)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)from));
+#elif WIDE_LANES == 8
+    return (wide_int)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)from));
+#elif defined(WIDE_X86)
+    __m128i zero = _mm_setzero_si128();
+    return (wide_int)_mm_unpacklo_epi16(_mm_unpacklo_epi8(_mm_loadu_si32(from), zero), zero);
+#else
+    return (wide_int){from[0], from[1], from[2], from[3]};
+#endif
+}
+
+/* Lanes from 0 to 255. */
+WIDE_INLINE void wide_store_bytes(uint8_t *to, wide_int value) {
+#if WIDE_LANES == 16
+    _mm_storeu_si128((void *)to, _mm512_cvtepi32_epi8((wide_native)value));
+#elif WIDE_LANES == 8
+    __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128((wide_native)value),
+                                     _mm256_extracti128_si256((wide_native)value, 1));
+    _mm_storel_epi64((void *)to, _mm_packus_epi16(halves, halves));
+#else
+    for (int i = 0; i < WIDE_LANES; i++)
+        to[i] = (uint8_t)value[i];
+#endif
+}
+
+/* `yes` in the lanes whose bits are set. */
+WIDE_INLINE wide_int wide_pick(uint64_t bits, wide_int yes, wide_int no) {
+#if WIDE_LANES == 16
+    return (wide_int)_mm512_mask_blend_epi32((__mmask16)bits, (wide_native)no, (wide_native)yes);
+#else
+    wide_int each = wide_splat(1) << wide_ramp();
+    return wide_select((wide_splat((int32_t)bits) & each) == each, yes, no);
+#endif
+}
+
+/* The same for the bytes of a vector. */
+WIDE_INLINE wide_int wide_pick_bytes(uint64_t bits, wide_int yes, wide_int no) {
+#if WIDE_LANES == 16
+    return (wide_int)_mm512_mask_blend_epi8(bits, (wide_native)no, (wide_native)yes);
+#else
+    wide_byte each = (wide_byte)((wide_ulong){0} + 0x8040201008040201u);
+#if WIDE_LANES == 8
+    __m256i order = _mm256_setr_epi64x(0, 0x0101010101010101, 0x0202020202020202, 0x0303030303030303);
+    wide_byte spread = (wide_byte)_mm256_shuffle_epi8(_mm256_set1_epi32((int)bits), order);
+#else
+    wide_byte spread =
+        (wide_byte)(wide_ulong){(bits & 255) * 0x0101010101010101u, (bits >> 8 & 255) * 0x0101010101010101u};
+#endif
+    return wide_select((wide_int)((spread & each) == each), yes, no);
+#endif
+}
+
+/* A bit for each lane of a mask. */
+WIDE_INLINE uint64_t wide_bits(wide_int mask) {
+#if WIDE_LANES == 16
+    return _mm512_movepi32_mask((wide_native)mask);
+#elif defined(WIDE_X86)
+    return (uint64_t)WIDE_X86(movemask_ps)((wide_float)mask);
+#else
+    return (uint64_t)vaddvq_s32(mask & (wide_int){1, 2, 4, 8});
+#endif
+}
+
+/* The coverage of texels from `at`, whose mask is `bits`. */
+WIDE_INLINE wide_int wide_coverage(overlay_plane plane, size_t at, uint64_t bits) {
+    return wide_pick(bits, plane.veils ? 255 - wide_load_bytes(plane.veils + at) : wide_splat(255), wide_splat(0));
+}
+
+/* In stored units: 0 to 255 for bytes. */
+WIDE_INLINE wide_float wide_values(overlay_plane plane, size_t at, bool floats) {
+    return floats ? (wide_float)wide_load(plane.values + 4 * at)
+                  : wide_to_float(wide_load_bytes(plane.values + at));
+}
+
+/* Up to a vector of the caller's memory, which has no slack. */
+WIDE_INLINE wide_int wide_load_some(const uint8_t *from, size_t bytes) {
+    if (bytes >= WIDE_BYTES)
+        return wide_load(from);
+#if WIDE_LANES == 16
+    return (wide_int)_mm512_maskz_loadu_epi8(low_bits((int32_t)bytes), from);
+#else
+    wide_int value = {0};
+    memcpy(&value, from, bytes);
+    return value;
+#endif
+}
+
+WIDE_INLINE void wide_store_some(uint8_t *to, size_t bytes, wide_int value) {
+    if (bytes >= WIDE_BYTES)
+        wide_store(to, value);
+    else
+#if WIDE_LANES == 16
+        _mm512_mask_storeu_epi8(to, low_bits((int32_t)bytes), (wide_native)value);
+#else
+        memcpy(to, &value, bytes);
+#endif
+}
+
+#endif

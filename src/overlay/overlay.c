@@ -1,0 +1,126 @@
+/* Creating an overlay, and listing what it holds. */
+#include "base/sort.h"
+#include "overlay/state.h"
+
+static weir_status settle_shape(weir_overlay_shape *shape, weir_error *error) {
+    shape->tile_size = WEIR_OR(shape->tile_size, 64);
+    shape->channels = WEIR_OR(shape->channels, 4);
+    if (shape->tile_size > WEIR_OVERLAY_MAX_TILE)
+        return WEIR_FAIL(error, WEIR_INVALID, "an overlay's tile size is at most %d, not %u", WEIR_OVERLAY_MAX_TILE,
+                         shape->tile_size);
+    if (shape->channels > WEIR_OVERLAY_MAX_CHANNELS)
+        return WEIR_FAIL(error, WEIR_INVALID, "an overlay has at most %d channels, not %u",
+                         WEIR_OVERLAY_MAX_CHANNELS, shape->channels);
+    if (shape->type > WEIR_OVERLAY_FLOAT || WEIR_MAX(shape->wrap[0], shape->wrap[1]) > WEIR_WRAP_MIRROR)
+        return WEIR_FAIL(error, WEIR_INVALID, "the overlay's type or address mode is unknown");
+    uint64_t width = WEIR_OR(shape->width, (uint64_t)WEIR_OR(shape->tiles_across, 16) * shape->tile_size);
+    uint64_t height = WEIR_OR(shape->height, width);
+    if (WEIR_MAX(width, height) > WEIR_MAX_TEXTURE_SIDE)
+        return WEIR_FAIL(error, WEIR_INVALID, "an overlay's side is at most %d texels, not %" PRIu64,
+                         WEIR_MAX_TEXTURE_SIDE, WEIR_MAX(width, height));
+    shape->width = (uint32_t)width;
+    shape->height = (uint32_t)height;
+    shape->tiles_across = (uint32_t)weir_divide_up(width, shape->tile_size);
+    return WEIR_OK;
+}
+
+weir_status weir_overlay_create(const weir_overlay_desc *desc, weir_overlay **created, weir_error *error) {
+    *created = NULL;
+    weir_overlay_shape shape = desc->shape;
+    WEIR_TRY(settle_shape(&shape, error));
+    weir_overlay *overlay =
+        weir_object_create(desc->allocator, WEIR_OR(desc->max_bytes, 1u << 30), sizeof *overlay);
+    if (!overlay)
+        return WEIR_OUT_OF_MEMORY(error);
+    overlay->shape = shape;
+    overlay->simd = weir_simd_resolve(desc->simd);
+    overlay->size[0] = (int32_t)shape.width;
+    overlay->size[1] = (int32_t)shape.height;
+    overlay->value_bytes = shape.type == WEIR_OVERLAY_FLOAT ? sizeof(float) : 1;
+    overlay->strips = (uint32_t)weir_divide_up(shape.tile_size, PATCH);
+    size_t rows = (size_t)shape.channels * shape.tile_size, texels = rows * shape.tile_size;
+    overlay->masks_at = weir_round_up(texels * overlay->value_bytes, sizeof(uint64_t));
+    overlay->veils_at = overlay->masks_at + rows * overlay->strips * sizeof(uint64_t);
+    overlay->soft_bytes = overlay->veils_at + texels;
+    uint32_t last_tile = (WEIR_MAX(shape.width, shape.height) - 1) / shape.tile_size;
+    while (last_tile >> overlay->root_shift >= NODE_SIDE)
+        overlay->root_shift += NODE_BITS;
+    overlay->journal = overlay->undoable = desc->journal;
+    overlay->epoch = 1;
+    *created = overlay;
+    return WEIR_OK;
+}
+
+void weir_overlay_destroy(weir_overlay *overlay) {
+    if (!overlay)
+        return;
+    WEIR_EACH (overlay_undo, undo, &overlay->undo)
+        weir_free(&overlay->heap, undo->block.memory);
+    weir_tiles_destroy(overlay);
+    weir_free(&overlay->heap, overlay->undo.data);
+    weir_free(&overlay->heap, overlay->frames.data);
+    weir_free(&overlay->heap, overlay->log.data);
+    weir_free(&overlay->heap, overlay->hashes.data);
+    weir_object_destroy(overlay);
+}
+
+weir_overlay_info weir_overlay_describe(const weir_overlay *overlay) {
+    return (weir_overlay_info){overlay->shape,        overlay->tiles, overlay->heap.used,
+                               overlay->tiles_hashed, overlay->frame, overlay->oldest_frame};
+}
+
+weir_status weir_overlay_full(const weir_overlay *overlay, weir_error *error) {
+    return WEIR_FAIL(error, WEIR_NO_MEMORY, "out of memory: the overlay's cap is %" PRIu64 " bytes",
+                     overlay->heap.cap);
+}
+
+weir_overlay_content weir_overlay_tile(weir_overlay *overlay, uint32_t x, uint32_t y) {
+    overlay_tile *tile = (x | y) >> overlay->root_shift < NODE_SIDE ? tile_find(overlay, x, y) : NULL;
+    return tile && tile->block.memory ? weir_tile_content(overlay, tile) : (weir_overlay_content){0};
+}
+
+typedef struct hash_list {
+    weir_overlay *overlay;
+    weir_hash *hashes;
+    weir_keyed *order;
+    uint32_t count;
+} hash_list;
+
+static bool list_hash(void *user, overlay_tile *tile) {
+    hash_list *list = user;
+    list->hashes[list->count] = weir_tile_content(list->overlay, tile).hash;
+    list->order[list->count] = (weir_keyed){tile->hash.low, list->count};
+    list->count++;
+    return true;
+}
+
+static bool sort_hashes(weir_overlay *overlay) {
+    weir_scope scope = {.heap = &overlay->heap};
+    hash_list list = {overlay, WEIR_NEW(&scope, weir_hash, overlay->tiles),
+                      WEIR_NEW(&scope, weir_keyed, 2 * overlay->tiles), 0};
+    overlay->hashes.count = 0;
+    bool fits = !scope.failed && WEIR_RESERVE(&overlay->heap, &overlay->hashes, overlay->tiles);
+    if (fits) {
+        weir_tiles_visit(overlay, TILES_LIVE, overlay_whole(overlay), list_hash, &list);
+        weir_sort(list.order, list.count);
+        for (uint32_t i = 0; i < list.count; i++)
+            list.order[i].key = list.hashes[list.order[i].value].high;
+        weir_sort(list.order, list.count);
+        for (uint32_t i = 0; i < list.count; i++) {
+            weir_hash hash = list.hashes[list.order[i].value];
+            if (!i || !weir_hash_equal(hash, list.hashes[list.order[i - 1].value]))
+                overlay->hashes.data[overlay->hashes.count++] = hash;
+        }
+    }
+    weir_scope_free(&scope);
+    return fits;
+}
+
+weir_status weir_overlay_hashes(weir_overlay *overlay, const weir_hash **hashes, size_t *count, weir_error *error) {
+    if (!overlay->hashes_fresh && !sort_hashes(overlay))
+        return weir_overlay_full(overlay, error);
+    overlay->hashes_fresh = true;
+    *hashes = overlay->hashes.data;
+    *count = overlay->hashes.count;
+    return WEIR_OK;
+}
