@@ -36,7 +36,8 @@ typedef struct weir_item {
     uint32_t placement;
     uint32_t first_word; /* of the vertices, in the slab */
     uint32_t layout;     /* which attributes they have */
-    uint32_t unused[2];
+    uint32_t slab;
+    uint32_t unused;
 } weir_item;
 
 /* The indexed indirect draw of Vulkan, Direct3D 12 and Metal. The slab is its index buffer, of 16-bit indices, and

@@ -123,7 +123,7 @@ weir_status weir_instance_destroy(weir_stream *stream, weir_instance instance, w
 
 /* Frames */
 
-/* The size of the buffer that shaders write feedback to. It starts each frame zeroed. */
+/* The size of the buffer that shaders write feedback to. It starts each frame zeroed, and the budget counts it. */
 enum { WEIR_FEEDBACK_WORDS = 32768, WEIR_MAX_VIEWS = 16 };
 
 /* Hands over one finished frame's feedback buffer. Words that name no page are ignored. */

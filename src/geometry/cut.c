@@ -88,7 +88,7 @@ static void draw_group(weir_cut *cut, const weir_cut_mesh *mesh, const weir_open
         piece.item.base[axis] += (int32_t)group->base[axis];
     piece.item.first_word = open->place.slot * (WEIR_GEOMETRY_BYTES / 4) + group->first_word;
     piece.item.layout = group->layout;
-    piece.slab = open->place.slab;
+    piece.item.slab = open->place.slab;
     piece.first_index = open->place.slot * (WEIR_GEOMETRY_BYTES / 2) + group->first_index;
     weir_piece *previous = NULL;
     const weir_section *section = open->page->sections + group->first_section;

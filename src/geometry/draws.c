@@ -7,7 +7,7 @@ static uint64_t key_of(const weir_piece *piece) {
     /* Masked materials go late, as they cannot test depth early. */
     return (uint64_t)(piece->material->alpha == WEIR_ALPHA_MASK) << 62 |
            (uint64_t)(piece->material_order & 0xffffff) << 38 | (uint64_t)piece->mirrored << 37 |
-           (uint64_t)piece->slab << 23 | piece->first_index;
+           (uint64_t)piece->item.slab << 23 | piece->first_index;
 }
 
 bool weir_draws_finish(weir_heap *heap, weir_draws *draws, weir_draw_list *list) {
@@ -25,10 +25,10 @@ bool weir_draws_finish(weir_heap *heap, weir_draws *draws, weir_draw_list *list)
     weir_draw *draw = NULL;
     for (uint32_t i = 0; i < count; i++) {
         const weir_piece *piece = &draws->pieces.data[draws->order.data[i].value];
-        if (!batch || batch->material != piece->material || batch->slab != piece->slab ||
+        if (!batch || batch->material != piece->material || batch->slab != piece->item.slab ||
             batch->mirrored != piece->mirrored) {
             batch = &draws->batches.data[list->batch_count++];
-            *batch = (weir_batch){piece->material, piece->slab, piece->mirrored, list->draw_count, 0};
+            *batch = (weir_batch){piece->material, piece->item.slab, piece->mirrored, list->draw_count, 0};
             draw = NULL;
         }
         if (!draw || draw->first_index != piece->first_index || draw->index_count != piece->index_count) {

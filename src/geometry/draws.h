@@ -12,7 +12,7 @@ typedef struct weir_piece {
     weir_item item;
     const weir_material *material;
     uint32_t material_order; /* the same for the pieces of one material */
-    uint32_t slab, first_index, index_count;
+    uint32_t first_index, index_count;
     float distance;
     bool mirrored;
 } weir_piece;

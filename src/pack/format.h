@@ -104,6 +104,11 @@ static inline uint32_t weir_raw_page_bytes(weir_format format) {
     return format == WEIR_FORMAT_GEOMETRY ? WEIR_GEOMETRY_RAW_BYTES : weir_format_page_bytes(format);
 }
 
+/* The offsets of the index's parts and pages count from here, since the catalog's size depends on them. */
+static inline uint64_t weir_body_start(const weir_header *header) {
+    return header->catalog.offset + header->catalog.stored;
+}
+
 /* The pages that the index lists: all but the preview's. */
 static inline uint32_t weir_listed_pages(const weir_header *header) {
     const uint32_t *pages = header->info.format_pages;

@@ -148,15 +148,14 @@ static void read_extent(weir_step *step) {
     const weir_header *header = &step->reader->header;
     uint32_t most = weir_raw_page_bytes(step->format);
     if (extent->raw > most || (step->format != WEIR_FORMAT_GEOMETRY && extent->raw != most) ||
-        extent->stored > extent->raw || extent->offset > header->info.bytes ||
-        extent->stored > header->info.bytes - extent->offset)
+        extent->stored > extent->raw || extent->offset > header->info.bytes)
         end_step(step,
                  blame_page(step, WEIR_FAIL(&step->read.error, WEIR_DAMAGED, "its place or size is unsound")));
     else if (step->format == WEIR_FORMAT_GEOMETRY && step->page < header->preview_pages)
         unpack_page(step, step->reader->start + extent->offset);
     else
-        start_read(step, extent->offset, extent->stored, extent->stored == extent->raw ? step->raw : step->scratch,
-                   page_arrived);
+        start_read(step, weir_body_start(header) + extent->offset, extent->stored,
+                   extent->stored == extent->raw ? step->raw : step->scratch, page_arrived);
 }
 
 static void look_up(const index_part *part, weir_step *step) {
@@ -252,7 +251,7 @@ void weir_reader_read_page(weir_reader *reader, weir_step *step) {
         read_extent(step);
     } else if (!known) {
         uint32_t listed = WEIR_MIN(weir_listed_pages(&reader->header) - number * WEIR_INDEX_PART, WEIR_INDEX_PART);
-        start_read(step, reader->catalog.index[number].offset, (size_t)listed * WEIR_EXTENT_BYTES, part->bytes,
-                   part_arrived);
+        start_read(step, weir_body_start(&reader->header) + reader->catalog.index[number].offset,
+                   (size_t)listed * WEIR_EXTENT_BYTES, part->bytes, part_arrived);
     }
 }

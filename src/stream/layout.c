@@ -47,7 +47,8 @@ uint64_t weir_layout_need(const weir_layout *layout, weir_decode decode, const w
         slabs += weir_divide_up(pins[pool], slots_per_slab(layout, pool));
     /* A stream starts with the smallest table, which lives on for a moment beside a larger one. */
     uint64_t words = weir_layout_table_size((uint64_t)FIRST_TABLE_WORD + pack->table_words);
-    return slabs * layout->slab_bytes + 4 * (words + (words > WEIR_TABLE_STEP ? WEIR_TABLE_STEP : 0));
+    return slabs * layout->slab_bytes +
+           4 * (WEIR_FEEDBACK_WORDS + words + (words > WEIR_TABLE_STEP ? WEIR_TABLE_STEP : 0));
 }
 
 /* Larger slabs can round worse, so a budget that is enough says nothing yet of a larger one. */

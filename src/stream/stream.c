@@ -20,13 +20,14 @@ static weir_status check_desc(const weir_stream_desc *desc, weir_error *error) {
 static weir_status start(weir_stream *stream, weir_error *error) {
     const weir_stream_desc *desc = &stream->desc;
     /* Too small a budget is a pack's to refuse, as only a pack knows how much is needed. */
-    weir_residency_desc residency = {.budget_bytes = WEIR_MAX(desc->layout.budget_bytes, WEIR_TABLE_STEP * 4u),
-                                     .slab_bytes = desc->layout.slab_bytes,
-                                     .host_bytes = desc->host_bytes / 4,
-                                     .max_loads = WEIR_READER_PAGES,
-                                     .allocator = weir_heap_allocator(&stream->heap),
-                                     .jobs = desc->jobs,
-                                     .log = desc->log};
+    weir_residency_desc residency = {
+        .budget_bytes = WEIR_MAX(desc->layout.budget_bytes, (WEIR_FEEDBACK_WORDS + WEIR_TABLE_STEP) * 4u),
+        .slab_bytes = desc->layout.slab_bytes,
+        .host_bytes = desc->host_bytes / 4,
+        .max_loads = WEIR_READER_PAGES,
+        .allocator = weir_heap_allocator(&stream->heap),
+        .jobs = desc->jobs,
+        .log = desc->log};
     WEIR_TRY(weir_residency_create(&residency, &stream->residency, error));
     stream->workers = weir_residency_workers(stream->residency);
     for (uint32_t format = 0, pool; format < WEIR_FORMAT_COUNT; format++) {

@@ -1,8 +1,9 @@
-/* All packs' page tables share one device buffer, which is reserved from the budget and only grows. */
+/* All packs' page tables share one device buffer, which is reserved from the budget, as the feedback
+ * buffer is, and only grows. */
 #include "stream/state.h"
 
 static weir_status reserve(weir_stream *stream, uint32_t wanted_size, weir_error *error) {
-    uint64_t words = (uint64_t)stream->table.size + stream->retiring_table_size + wanted_size;
+    uint64_t words = (uint64_t)WEIR_FEEDBACK_WORDS + stream->table.size + stream->retiring_table_size + wanted_size;
     WEIR_TRY(weir_residency_reserve(stream->residency, words * 4, error));
     stream->wanted_table_size = wanted_size;
     return WEIR_OK;

@@ -1,0 +1,24 @@
+pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng>=1.6.22)
+
+add_library(weir_cli_shared STATIC module.c options.c png.c report.c source.c)
+target_link_libraries(weir_cli_shared PUBLIC weir m PRIVATE PkgConfig::PNG ${CMAKE_DL_LIBS})
+target_compile_definitions(weir_cli_shared PRIVATE WEIR_BAKER_MODULE="weir-baker${CMAKE_SHARED_MODULE_SUFFIX}")
+
+add_executable(weir_cli main.c inspect.c)
+target_link_libraries(weir_cli PRIVATE weir_cli_shared)
+# RPATH, as RUNPATH is not searched when a sanitizer makes the dlopen call.
+target_link_options(weir_cli PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(weir_cli PROPERTIES OUTPUT_NAME weir BUILD_RPATH "$ORIGIN/../lib")
+
+if(WEIR_VULKAN)
+  target_sources(weir_cli PRIVATE render.c)
+  target_compile_definitions(weir_cli PRIVATE WEIR_HAS_VULKAN)
+  target_link_libraries(weir_cli PRIVATE weir_vulkan)
+endif()
+
+if(WEIR_BAKE)
+  add_library(weir_baker MODULE bake.c)
+  target_link_libraries(weir_baker PRIVATE weir_cli_shared weir_bake)
+  set_target_properties(weir_baker PROPERTIES PREFIX "" OUTPUT_NAME weir-baker)
+  add_dependencies(weir_cli weir_baker)
+endif()

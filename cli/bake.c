@@ -1,0 +1,45 @@
+#include "cli.h"
+
+#include <weir/bake.h>
+
+int cli_bake(int argc, char **argv) {
+    weir_bake_desc desc = {.log = cli_log()};
+    uint32_t quality = 1, up = 0, simd = 0;
+    cli_list folders = {0};
+    const cli_option options[] = {
+        {"output", "PACK", "the pack to write; it is replaced only when the bake succeeds", CLI_TEXT, &desc.output,
+         'o', true},
+        {"quality", "default|high|lossless", "of textures: high is slower; lossless is four times the size",
+         CLI_CHOICE, .value = &quality},
+        {"up", "x|y|z", "the up axis, for framing and lighting (default: the format's)", CLI_CHOICE, .value = &up},
+        {"allow-folder", "DIR", "let models use files in DIR as well as in their own folder", CLI_LIST,
+         .value = &folders},
+        {"threads", "N", "default: one a core", CLI_WHOLE, .value = &desc.threads},
+        {"max-ram", "SIZE", "bake fewer things at once to stay within it (default: 3/4 of RAM)", CLI_BYTES,
+         .value = &desc.max_ram},
+        {"simd", "baseline|avx2|avx512", "the highest instruction set to use; the pack is the same", CLI_CHOICE,
+         .value = &simd}};
+    const cli_syntax syntax = {"INPUT...",
+                               "Turns glTF and GLB models, and PNG, JPEG, WebP and TIFF images, into one pack.",
+                               options, CLI_COUNT(options)};
+    cli_arguments arguments;
+    if (!cli_parse(argc, argv, &syntax, &arguments))
+        return arguments.status;
+    desc.inputs = arguments.operands;
+    desc.input_count = arguments.operand_count;
+    desc.folders = folders.items;
+    desc.folder_count = folders.count;
+    desc.quality = quality - 1;
+    desc.up = up;
+    desc.simd = simd;
+    desc.progress = cli_progress("baking");
+    weir_pack_info info;
+    weir_error error;
+    weir_status status = weir_bake(&desc, &info, &error);
+    cli_progress_end();
+    if (status != WEIR_OK)
+        return cli_fail(&error);
+    cli_report report = {.json = arguments.json};
+    cli_report_pack(&report, &info);
+    return cli_report_end(&report);
+}

@@ -1,0 +1,45 @@
+/* `weir info` and `weir verify`. */
+#include "cli.h"
+
+int cli_info(int argc, char **argv) {
+    cli_arguments arguments;
+    if (!cli_parse(argc, argv,
+                   &(cli_syntax){.operands = "PACK",
+                                 .about = "Says what is in a pack, and the least budget that shows it."},
+                   &arguments))
+        return arguments.status;
+    weir_bytes bytes;
+    weir_pack_info info;
+    weir_error error;
+    if (cli_open_pack(arguments.operands[0], &bytes, &error) != WEIR_OK ||
+        weir_pack_inspect(&bytes, &info, &error) != WEIR_OK)
+        return cli_fail(&error);
+    cli_report report = {.json = arguments.json};
+    cli_report_pack(&report, &info);
+    return cli_report_end(&report);
+}
+
+int cli_verify(int argc, char **argv) {
+    weir_verify_desc desc = {0};
+    const cli_option options[] = {{"threads", "N", "default: one a core", CLI_WHOLE, .value = &desc.threads}};
+    cli_arguments arguments;
+    if (!cli_parse(argc, argv,
+                   &(cli_syntax){"PACK", "Reads every page of a pack, and checks its hash and its structure.",
+                                 options, CLI_COUNT(options)},
+                   &arguments))
+        return arguments.status;
+    weir_bytes bytes;
+    weir_error error;
+    if (cli_open_pack(arguments.operands[0], &bytes, &error) != WEIR_OK)
+        return cli_fail(&error);
+    uint64_t bad_pages;
+    desc.progress = cli_progress("verifying");
+    weir_status status = weir_pack_verify(&bytes, &desc, &bad_pages, &error);
+    cli_progress_end();
+    if (status != WEIR_OK && !bad_pages)
+        return cli_fail(&error);
+    cli_report report = {.json = arguments.json};
+    cli_report_count(&report, "bad_pages", bad_pages);
+    int written = cli_report_end(&report);
+    return status == WEIR_OK ? written : cli_fail(&error);
+}

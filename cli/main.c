@@ -1,0 +1,61 @@
+#include "cli.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef int (*command_function)(int argc, char **argv);
+
+/* A command without a function is in the baker's module, as cli_NAME. */
+static const struct command {
+    const char *name, *summary;
+    command_function run;
+} COMMANDS[] = {
+    {"bake", "turn models and images into a pack", NULL},
+    {"info", "say what is in a pack", cli_info},
+    {"verify", "check every page of a pack", cli_verify},
+#ifdef WEIR_HAS_VULKAN
+    {"render", "stream a pack, model or image into a PNG", cli_render},
+#endif
+};
+
+static void print_help(FILE *to) {
+    fputs("Weir streams 3D assets that are larger than memory.\n\nUsage: weir COMMAND [ARGUMENTS]\n\nCommands:\n",
+          to);
+    for (size_t i = 0; i < CLI_COUNT(COMMANDS); i++)
+        fprintf(to, "  %-9s%s\n", COMMANDS[i].name, COMMANDS[i].summary);
+    fputs("\n`weir COMMAND --help` describes a command, and `weir --version` prints the version.\n"
+          "The exit status is 0, 1 for bad input or a failure, or 2 for bad usage.\n",
+          to);
+}
+
+static int run(const struct command *command, int argc, char **argv) {
+    if (command->run)
+        return command->run(argc, argv);
+    char name[32];
+    snprintf(name, sizeof name, "cli_%s", command->name);
+    weir_error error;
+    command_function function = (command_function)cli_baker_function(name, &error);
+    return function ? function(argc, argv) : cli_fail(&error);
+}
+
+int main(int argc, char **argv) {
+    /* A file that passes the size limit is then an error that cleans up after itself. */
+    signal(SIGXFSZ, SIG_IGN);
+    if (argc < 2) {
+        print_help(stderr);
+        return CLI_USAGE;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+        print_help(stdout);
+        return CLI_OK;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("weir %s\n", weir_version());
+        return CLI_OK;
+    }
+    for (size_t i = 0; i < CLI_COUNT(COMMANDS); i++)
+        if (strcmp(argv[1], COMMANDS[i].name) == 0)
+            return run(&COMMANDS[i], argc - 1, argv + 1);
+    return cli_misuse(NULL, "there is no command \"%s\"", argv[1]);
+}

@@ -1,0 +1,50 @@
+/* A Vulkan device, a stream and a picture in one, in the `weir_vulkan` library: for tools and tests with no
+ * renderer. */
+#ifndef WEIR_HEADLESS_H
+#define WEIR_HEADLESS_H
+
+#include <weir/vulkan.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct weir_headless weir_headless;
+
+typedef enum weir_fetch_choice { WEIR_CHOOSE_BEST, WEIR_CHOOSE_ATLAS, WEIR_CHOOSE_BUFFER } weir_fetch_choice;
+
+typedef struct weir_headless_desc {
+    uint32_t width, height;
+    uint64_t budget_bytes;
+    uint32_t samples;    /* 1 (default) or 4 */
+    uint32_t anisotropy; /* as in weir_vulkan_desc */
+    weir_fetch_choice fetch;
+    /* Its layout is filled in. Asking to decode per sample chooses atlases. */
+    weir_stream_desc stream;
+    /* If set, the validation layer runs with its synchronisation checks, and its messages go here. */
+    weir_log validation;
+} weir_headless_desc;
+
+/* Takes the best device there is: discrete, then integrated, then software. */
+weir_status weir_headless_create(const weir_headless_desc *desc, weir_headless **headless, weir_error *error);
+void weir_headless_destroy(weir_headless *headless);
+
+weir_stream *weir_headless_stream(const weir_headless *headless);
+const weir_vulkan *weir_headless_vulkan(const weir_headless *headless);
+const char *weir_headless_device_name(const weir_headless *headless);
+
+/* Updates the stream and submits a frame, leaving up to two in flight. The view takes the picture's size. The
+ * optional `commands` are the stream's. */
+weir_status weir_headless_frame(weir_headless *headless, const weir_view *view, const weir_lighting *lighting,
+                                weir_commands *commands, weir_error *error);
+
+/* Waits for the frames in flight, so that the next has their feedback and the slots that they held. */
+weir_status weir_headless_finish(weir_headless *headless, weir_error *error);
+
+/* The last frame as sRGB with straight alpha, top row first. */
+weir_status weir_headless_read(weir_headless *headless, uint8_t *rgba, weir_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,64 @@
+/* The outline, in the `weir_bake` library: one small, closed, coloured mesh that lies just behind a model's
+ * surface. */
+#ifndef WEIR_OUTLINE_H
+#define WEIR_OUTLINE_H
+
+#include <weir/texture.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { WEIR_OUTLINE_DEFAULT_CELLS = 40, WEIR_OUTLINE_MIN_CELLS = 4, WEIR_OUTLINE_MAX_CELLS = 192 };
+
+/* A colour over a surface: the factor, times the image if there is one. */
+typedef struct weir_paint {
+    float factor[3];     /* linear */
+    const uint8_t *rgba; /* sRGB; a small level of the texture is best */
+    uint32_t width, height;
+    uint32_t wrap[2]; /* of weir_wrap */
+    const float *uvs; /* two a vertex */
+} weir_paint;
+
+typedef struct weir_outline_part {
+    const float *positions; /* three a vertex; triangles with one that is not finite are passed over */
+    size_t vertex_count;
+    const uint32_t *indices;
+    size_t triangle_count;
+    const weir_transform *transform; /* optional */
+    const float *colors;             /* optional: three a vertex, linear, multiplying `color` */
+    weir_paint color, emissive;
+} weir_outline_part;
+
+typedef struct weir_outline_desc {
+    const weir_outline_part *parts;
+    size_t part_count;
+    uint32_t cells; /* along the longest side */
+    float inset;    /* in cells; default 0.1, and negative for none */
+    weir_allocator allocator;
+} weir_outline_desc;
+
+typedef struct weir_outline_vertex {
+    float position[3]; /* from the outline's origin */
+    float normal[3];
+    float color[3], emissive[3]; /* linear */
+} weir_outline_vertex;
+
+typedef struct weir_outline {
+    double origin[3];
+    weir_outline_vertex *vertices;
+    uint32_t *indices; /* counter-clockwise from outside */
+    uint32_t vertex_count, triangle_count;
+} weir_outline;
+
+/* WEIR_NOT_FOUND when the parts have no area to outline. */
+weir_status weir_outline_create(const weir_outline_desc *desc, weir_outline **outline, weir_error *error);
+void weir_outline_destroy(weir_outline *outline);
+
+/* Whether an outline is small enough to be worth showing in place of its source. */
+bool weir_outline_pays(uint64_t outline_triangles, uint64_t source_triangles);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

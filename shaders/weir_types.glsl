@@ -1,0 +1,20 @@
+// The structures of <weir/geometry.h>, and the sRGB curve.
+
+struct weir_item {
+    ivec3 base;
+    uint placement, first_word, attributes, slab, unused;
+};
+
+struct weir_placement {
+    mat3x4 to_view_origin; // by rows
+    uvec2 id;
+    uint node, unused;
+};
+
+// The baker's fit, which is good to a fiftieth of an 8-bit step and cheaper than pow on software devices.
+vec4 weir_from_srgb(vec4 stored) {
+    vec3 x = stored.rgb;
+    vec3 curve = 0.000926371223 +
+                 x * (0.0324268966 + x * (0.522305906 + x * (0.657489541 + x * (-0.29467598 + x * 0.081607745))));
+    return vec4(mix(curve, x * (1.0 / 12.92), lessThan(x, vec3(0.04045))), stored.a);
+}

@@ -1,0 +1,116 @@
+// weir_vulkan's descriptor set. Define WEIR_VERTEX or WEIR_FRAGMENT, WEIR_ATLAS if the layout fetches from atlases, and
+// WEIR_SET if the set is not number 0, and include this first.
+//
+// A vertex shader gets   weir_vertex weir_vertex_current()  and  weir_placement weir_placement_current().
+// A fragment shader gets vec4 weir_sample(uint handle, vec2 uv), which also writes feedback. Give it early fragment
+// tests unless it discards, or hidden surfaces will load their pages too.
+
+#ifdef WEIR_ATLAS
+#extension GL_EXT_nonuniform_qualifier : require
+#endif
+#ifndef WEIR_SET
+#define WEIR_SET 0
+#endif
+
+#include "weir_types.glsl"
+
+layout(set = WEIR_SET, binding = 0) uniform weir_frame_block {
+    uvec2 feedback_phase;
+    uint feedback_mask, slab_words;
+    float anisotropy;
+} weir_frame;
+
+#ifdef WEIR_ATLAS
+layout(set = WEIR_SET, binding = 1) uniform usamplerBuffer weir_slabs[];
+
+uint weir_slab_word(uint slab, uint word) {
+    return texelFetch(weir_slabs[slab], int(word)).x;
+}
+#else
+layout(set = WEIR_SET, binding = 1) uniform usamplerBuffer weir_slabs;
+
+uint weir_slab_word(uint slab, uint word) {
+    return texelFetch(weir_slabs, int(slab * weir_frame.slab_words + word)).x;
+}
+#endif
+
+#ifdef WEIR_VERTEX
+#include "weir_geometry.glsl"
+
+layout(set = WEIR_SET, binding = 2, std430) readonly buffer weir_item_block {
+    weir_item weir_items[];
+};
+layout(set = WEIR_SET, binding = 3, std430) readonly buffer weir_placement_block {
+    weir_placement weir_placements[];
+};
+
+weir_placement weir_placement_current() {
+    return weir_placements[weir_items[gl_InstanceIndex].placement];
+}
+
+weir_vertex weir_vertex_current() {
+    return weir_vertex_load(weir_items[gl_InstanceIndex], weir_placement_current(), uint(gl_VertexIndex));
+}
+#endif
+
+#ifdef WEIR_FRAGMENT
+layout(set = WEIR_SET, binding = 4) uniform usamplerBuffer weir_tables;
+layout(set = WEIR_SET, binding = 5, std430) buffer weir_feedback_block {
+    uint weir_feedback[];
+};
+
+uint weir_table(uint word) {
+    return texelFetch(weir_tables, int(word)).x;
+}
+
+float weir_anisotropy() {
+    return weir_frame.anisotropy;
+}
+
+// The buffer is a hash table of 16384 pairs: a page's table word, and the pixels that its reports stand for.
+void weir_report(uint word) {
+    if ((uvec2(gl_FragCoord.xy) & weir_frame.feedback_mask) != weir_frame.feedback_phase)
+        return;
+    uint pair = word * 0x9e3779b1u >> 18, probes = 0u;
+    bool found;
+    do {
+        pair = (pair + probes) & 16383u;
+        uint held = atomicCompSwap(weir_feedback[2u * pair], 0u, word);
+        found = held == 0u || held == word;
+    } while (!found && ++probes < 16u);
+    if (found)
+        atomicAdd(weir_feedback[2u * pair + 1u], (weir_frame.feedback_mask + 1u) * (weir_frame.feedback_mask + 1u));
+}
+
+#ifdef WEIR_ATLAS
+layout(set = WEIR_SET, binding = 6) uniform sampler weir_sampler;
+layout(set = WEIR_SET, binding = 7) uniform texture2D weir_atlases[]; // for each slab, as it is and as sRGB
+
+vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, vec2 stretch, float ratio, bool srgb) {
+    uint view = 2u * slab + uint(srgb);
+    vec2 scale = 1.0 / vec2(textureSize(nonuniformEXT(sampler2D(weir_atlases[nonuniformEXT(view)], weir_sampler)), 0));
+    return textureGrad(nonuniformEXT(sampler2D(weir_atlases[nonuniformEXT(view)], weir_sampler)),
+                       (vec2(slot * 136u) + texel) * scale, stretch * scale, vec2(-stretch.y, stretch.x) / ratio * scale);
+}
+#else
+vec4 weir_texel(uint slab, uint word, bool srgb) {
+    vec4 stored = unpackUnorm4x8(weir_slab_word(slab, word));
+    return srgb ? weir_from_srgb(stored) : stored;
+}
+
+vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, vec2 stretch, float ratio, bool srgb) {
+    float taps = ceil(ratio - 0.25), tap = 0.0;
+    vec2 step = stretch * (1.0 - 1.0 / ratio) / max(taps - 1.0, 1.0);
+    vec4 sum = vec4(0.0);
+    do {
+        vec2 at = clamp(texel - 0.5 + step * (tap - 0.5 * (taps - 1.0)), 0.0, 134.999), share = fract(at);
+        uint word = (slot.y * 136u + uint(at.y)) * 136u + uint(at.x);
+        sum += mix(mix(weir_texel(slab, word, srgb), weir_texel(slab, word + 1u, srgb), share.x),
+                   mix(weir_texel(slab, word + 136u, srgb), weir_texel(slab, word + 137u, srgb), share.x), share.y);
+    } while (++tap < taps);
+    return sum / taps;
+}
+#endif
+
+#include "weir_texture.glsl"
+#endif

@@ -1,0 +1,17 @@
+pkg_check_modules(VIPS REQUIRED IMPORTED_TARGET vips>=8.12)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
+
+add_library(weir_bake
+  bake.c preview.c spill.c writer.c
+  import/gltf.c import/gltf_accessor.c import/gltf_json.c import/gltf_material.c import/gltf_mesh.c
+  import/picture.c import/scene.c
+  image/decoder.c
+  tile/tiler.c
+  cluster/damage.c cluster/hierarchy.c cluster/partition.c cluster/patch.c cluster/quantise.c cluster/simplify.c
+  cluster/split.c
+  outline/flood.c outline/mark.c outline/outline.c)
+add_library(weir::bake ALIAS weir_bake)
+weir_add_kernels(weir_bake image/kernels.c)
+target_include_directories(weir_bake PRIVATE ..)
+target_link_libraries(weir_bake PUBLIC weir
+  PRIVATE PkgConfig::VIPS PkgConfig::JANSSON PkgConfig::ZSTD meshoptimizer::meshoptimizer m)

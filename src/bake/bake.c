@@ -1,0 +1,158 @@
+/* The order of a bake. Each mesh and texture is a task, largest first, which spreads its own work over idle
+ * threads. */
+#include "bake/baked.h"
+#include "base/sort.h"
+
+#include <meshoptimizer.h>
+
+/* The outline is made from about this many of the scene's triangles. */
+enum { OUTLINE_TRIANGLES = 1 << 17 };
+
+typedef struct bake {
+    weir_baker baker;
+    weir_baked baked;
+    weir_header header;
+    weir_output output;
+    weir_keyed *tasks; /* the meshes' numbers, then the textures' */
+    weir_lock lock;
+    uint64_t memory_in_use;
+} bake;
+
+static uint64_t task_memory(const weir_scene *scene, size_t task) {
+    return task < scene->meshes.count ? weir_hierarchy_memory(&scene->meshes.data[task])
+                                      : weir_tiler_memory(&scene->textures.data[task - scene->meshes.count]);
+}
+
+static double texels_per_uv(const weir_scene *scene, const weir_scene_mesh *mesh) {
+    double most = 0;
+    for (uint32_t i = 0; i < mesh->material_count; i++) {
+        const weir_material *material =
+            &scene->materials.data[scene->mesh_materials.data[mesh->first_material + i]];
+        for (const weir_material_map *map = material->maps; map < material->maps + WEIR_MAP_COUNT; map++) {
+            const weir_texture_info *info = map->texture ? &scene->textures.data[map->texture - 1].info : NULL;
+            for (int row = 0; info && row < 2; row++)
+                most = fmax(most, (double)(fabsf(map->transform[row][0]) + fabsf(map->transform[row][1])) *
+                                      (row ? info->height : info->width));
+        }
+    }
+    return most;
+}
+
+static weir_status run_task(void *context, size_t index, uint32_t thread, weir_error *error) {
+    bake *b = context;
+    const weir_scene *scene = &b->baked.scene;
+    size_t task = b->tasks[index].value;
+    uint64_t memory = task_memory(scene, task);
+    weir_lock_take(&b->lock);
+    while (b->memory_in_use + memory > b->baker.desc.max_ram)
+        weir_lock_wait(&b->lock);
+    b->memory_in_use += memory;
+    weir_lock_give(&b->lock);
+
+    weir_status status;
+    if (task < scene->meshes.count) {
+        const weir_scene_mesh *mesh = &scene->meshes.data[task];
+        weir_hierarchy_desc desc = {mesh, texels_per_uv(scene, mesh),
+                                    mesh->triangles * OUTLINE_TRIANGLES / b->header.info.triangles};
+        status = weir_hierarchy_build(&b->baker, thread, &desc, &b->baked.meshes[task], error);
+    } else {
+        task -= scene->meshes.count;
+        status = weir_tiler_run(&b->baker, thread, &scene->textures.data[task], &b->baked.textures[task], error);
+    }
+
+    weir_lock_take(&b->lock);
+    b->memory_in_use -= memory;
+    weir_lock_wake_all(&b->lock);
+    weir_lock_give(&b->lock);
+    return status;
+}
+
+static weir_status check_memory(const bake *b, size_t task, weir_error *error) {
+    const weir_scene *scene = &b->baked.scene;
+    uint64_t needed = task_memory(scene, task), allowed = b->baker.desc.max_ram;
+    if (needed <= allowed)
+        return WEIR_OK;
+    const weir_scene_texture *texture =
+        task < scene->meshes.count ? NULL : &scene->textures.data[task - scene->meshes.count];
+    const char *what = !texture ? "its largest mesh"
+                       : texture->decoder_bytes
+                           ? "it cannot be read by rows (it is progressive, interlaced, turned or WebP), so it"
+                           : "it";
+    return WEIR_FAIL(error, WEIR_NO_MEMORY,
+                     "%s: %s needs about %" PRIu64 " bytes of memory, and the bake may use %" PRIu64,
+                     texture ? texture->image.label : scene->meshes.data[task].file, what, needed, allowed);
+}
+
+static weir_status bake_parts(bake *b, weir_error *error) {
+    weir_scene *scene = &b->baked.scene;
+    size_t meshes = scene->meshes.count, count = meshes + scene->textures.count;
+    b->baked.meshes = WEIR_NEW(&scene->memory, weir_baked_mesh, meshes);
+    b->baked.textures = WEIR_NEW(&scene->memory, weir_baked_texture, scene->textures.count);
+    b->tasks = WEIR_NEW(&scene->memory, weir_keyed, 2 * count);
+    if (scene->memory.failed)
+        return WEIR_OUT_OF_MEMORY(error);
+    for (uint32_t task = 0; task < count; task++) {
+        const weir_texture_info *info = task < meshes ? NULL : &scene->textures.data[task - meshes].info;
+        uint64_t work =
+            info ? (uint64_t)info->width * info->height : weir_hierarchy_work(&scene->meshes.data[task]);
+        WEIR_TRY(check_memory(b, task, error));
+        weir_team_expect(b->baker.team, work);
+        b->tasks[task] = (weir_keyed){~work, task};
+    }
+    weir_sort(b->tasks, count);
+    return weir_team_run(b->baker.team, 0, count, run_task, b, error);
+}
+
+static weir_status run(bake *b, weir_error *error) {
+    const weir_bake_desc *desc = &b->baker.desc;
+    const weir_scene *scene = &b->baked.scene;
+    WEIR_TRY(weir_scene_import(&b->baked.scene, error));
+    WEIR_TRY(weir_error_name(error, weir_output_open(desc->output, &b->output, error), desc->output));
+    b->baker.team = weir_team_create(&b->baker.heap, desc->threads, desc->progress);
+    if (!b->baker.team)
+        return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(weir_spill_open(&b->baker, error));
+    b->header.info = (weir_pack_info){.version = WEIR_PACK_VERSION,
+                                      .up_axis = scene->up_axis,
+                                      .image = scene->image,
+                                      .assets = (uint32_t)desc->input_count,
+                                      .nodes = (uint32_t)scene->nodes.count,
+                                      .meshes = (uint32_t)scene->meshes.count,
+                                      .materials = (uint32_t)scene->materials.count,
+                                      .textures = (uint32_t)scene->textures.count};
+    WEIR_EACH (const weir_node, node, &scene->nodes)
+        b->header.info.triangles += node->mesh == WEIR_NONE ? 0 : scene->meshes.data[node->mesh].triangles;
+    WEIR_TRY(bake_parts(b, error));
+    WEIR_TRY(weir_preview_build(&b->baker, &b->baked, &b->header, error));
+    return weir_pack_write(&b->baker, &b->baked, &b->header, &b->output, error);
+}
+
+/* The encodings that every supported meshoptimizer reads. The library keeps this choice for the whole process. */
+__attribute__((constructor)) static void choose_mesh_encodings(void) {
+    meshopt_encodeVertexVersion(0);
+    meshopt_encodeIndexVersion(1);
+}
+
+weir_status weir_bake(const weir_bake_desc *desc, weir_pack_info *info, weir_error *error) {
+    if (!desc->input_count || !desc->output || (unsigned)desc->quality > WEIR_QUALITY_LOSSLESS ||
+        (unsigned)desc->up > WEIR_UP_Z)
+        return WEIR_FAIL(error, WEIR_INVALID, "a bake needs an input, an output, and a known quality and up axis");
+    bake b = {.baker = {.heap = {.allocator = desc->allocator}, .desc = *desc}};
+    b.baker.desc.simd = weir_simd_resolve(desc->simd);
+    b.baker.desc.max_ram = WEIR_OR(desc->max_ram, weir_os_memory());
+    b.baked.scene = (weir_scene){.desc = &b.baker.desc, .memory = {.heap = &b.baker.heap}};
+    weir_lock_init(&b.lock);
+    weir_status status = run(&b, error);
+    if (status == WEIR_OK && info)
+        *info = b.header.info;
+    for (size_t i = 0; b.baked.meshes && i < b.baked.scene.meshes.count; i++)
+        weir_baked_mesh_free(&b.baked.meshes[i]);
+    for (size_t i = 0; b.baked.textures && i < b.baked.scene.textures.count; i++)
+        weir_scope_free(&b.baked.textures[i].memory);
+    weir_scene_free(&b.baked.scene);
+    weir_spill_close(&b.baker);
+    weir_team_destroy(b.baker.team);
+    weir_output_close(&b.output);
+    weir_lock_destroy(&b.lock);
+    return status;
+}

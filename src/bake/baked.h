@@ -1,0 +1,21 @@
+/* A scene whose meshes and textures have been baked, on its way into a pack. */
+#ifndef WEIR_BAKE_BAKED_H
+#define WEIR_BAKE_BAKED_H
+
+#include "bake/cluster/hierarchy.h"
+#include "bake/tile/tiler.h"
+
+typedef struct weir_baked {
+    weir_scene scene;
+    weir_baked_mesh *meshes;
+    weir_baked_texture *textures;
+} weir_baked;
+
+/* preview.c. Fills the header's bounds and preview, with extents in the scratch file. */
+weir_status weir_preview_build(weir_baker *baker, const weir_baked *baked, weir_header *header, weir_error *error);
+
+/* writer.c. Lays the pack out and writes it. `header` has its preview, bounds and triangle count. */
+weir_status weir_pack_write(weir_baker *baker, const weir_baked *baked, weir_header *header, weir_output *output,
+                            weir_error *error);
+
+#endif

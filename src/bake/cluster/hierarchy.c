@@ -1,0 +1,275 @@
+#include "bake/cluster/cluster.h"
+#include "base/sort.h"
+
+/* Measured: the peak for each source triangle and vertex, and a triangle's time in texels. */
+enum { BYTES_PER_TRIANGLE = 64, BYTES_PER_VERTEX = 128, WORK_PER_TRIANGLE = 150 };
+
+typedef struct level {
+    uint32_t *indices;
+    size_t triangles;
+    cluster_array clusters;
+} level;
+
+typedef struct builder {
+    weir_baker *baker;
+    weir_baked_mesh *baked;
+    weir_scope memory;
+    grid_mesh mesh;
+    level current;
+    WEIR_ARRAY(weir_link) links; /* to each page so far */
+    /* Of the level being built: */
+    partition groups;
+    level *results;
+    size_t first_page;
+    bool unlocked;
+} builder;
+
+typedef struct group_work {
+    patch own;
+    simplified simple;
+    uint8_t record[WEIR_GEOMETRY_RAW_BYTES];
+} group_work;
+
+uint64_t weir_hierarchy_memory(const weir_scene_mesh *mesh) {
+    return mesh->triangles * BYTES_PER_TRIANGLE + mesh->vertices * BYTES_PER_VERTEX;
+}
+
+uint64_t weir_hierarchy_work(const weir_scene_mesh *mesh) {
+    return mesh->triangles * WORK_PER_TRIANGLE;
+}
+
+void weir_baked_mesh_free(weir_baked_mesh *baked) {
+    weir_free(baked->memory.heap, baked->pages.data);
+    weir_free(baked->memory.heap, baked->level_ends.data);
+    weir_scope_free(&baked->memory);
+}
+
+static void free_level(weir_heap *heap, level *own) {
+    weir_free(heap, own->indices);
+    weir_free(heap, own->clusters.data);
+    *own = (level){0};
+}
+
+static weir_status encode_group(builder *b, cluster *clusters, size_t count, group_work *work, weir_record *record,
+                                weir_error *error) {
+    weir_heap *heap = &b->baker->heap;
+    WEIR_TRY(weir_patch_gather(heap, b->mesh.vertices, b->current.indices, clusters, count, &work->own, error));
+    for (weir_link *link = work->own.links; link < work->own.links + work->own.link_count; link++)
+        *link = b->links.data[link->page];
+    record->bytes = work->record;
+    return weir_patch_encode(heap, &work->own, b->mesh.layout, record, error);
+}
+
+static void bound_group(const patch *own, weir_link *link) {
+    box3 bounds = own->bounds;
+    for (const weir_link *child = own->links; child < own->links + own->link_count; child++) {
+        vec3 reach = {child->sphere[3], child->sphere[3], child->sphere[3]};
+        bounds =
+            box3_join(bounds, (box3){vec3_sub(VEC3(child->sphere), reach), vec3_add(VEC3(child->sphere), reach)});
+        link->error = WEIR_MAX(link->error, child->error);
+    }
+    vec3_store_float(box3_centre(bounds), link->sphere);
+    double radius = 0;
+    /* Above the finest level, the children's spheres hold every vertex. */
+    for (uint32_t i = 0; !own->link_count && i < own->vertex_count; i++)
+        radius = fmax(radius, vec3_distance(VEC3(link->sphere), VEC3(own->vertices[i].position)));
+    for (const weir_link *child = own->links; child < own->links + own->link_count; child++)
+        radius = fmax(radius, vec3_distance(VEC3(link->sphere), VEC3(child->sphere)) + child->sphere[3]);
+    link->sphere[3] = (float)(radius * 1.00001);
+}
+
+static weir_status build_group_in(builder *b, size_t number, uint32_t thread, group_work *work, weir_error *error) {
+    weir_heap *heap = &b->baker->heap;
+    uint32_t first = number ? b->groups.ends[number - 1] : 0, page = (uint32_t)(b->first_page + number);
+    weir_record record;
+    WEIR_TRY(
+        encode_group(b, b->current.clusters.data + first, b->groups.ends[number] - first, work, &record, error));
+    WEIR_TRY(weir_spill_add(b->baker, thread, WEIR_FORMAT_GEOMETRY, record.bytes, record.size,
+                            &b->baked->pages.data[page], error));
+
+    weir_link *link = &b->links.data[page];
+    *link = (weir_link){.page = page};
+    bound_group(&work->own, link);
+    /* Half a step, at least, so that errors rise from level to level. */
+    WEIR_TRY(weir_simplify(heap, &b->mesh, &work->own, b->unlocked ? NULL : b->groups.shared_places,
+                           WEIR_MAX(link->error / 4, 0.5f), &work->simple, error));
+    /* The two errors are rarely at their worst in one place and one direction. */
+    link->error = sqrtf(link->error * link->error + work->simple.error * work->simple.error);
+
+    level *result = &b->results[number];
+    result->triangles = work->simple.triangle_count;
+    WEIR_TRY(weir_split(&(split_desc){.heap = heap,
+                                      .vertices = work->own.vertices,
+                                      .indices = work->simple.indices,
+                                      .triangle_count = result->triangles,
+                                      .most = CLUSTER_TRIANGLES},
+                        &result->clusters, error));
+    result->indices = weir_resize(heap, NULL, result->triangles * 3, sizeof *result->indices);
+    if (!result->indices)
+        return WEIR_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < result->triangles * 3; i++)
+        result->indices[i] = work->own.numbers[work->simple.indices[i]];
+    return weir_team_advance(b->baker->team, (work->own.triangle_count - result->triangles) * WORK_PER_TRIANGLE,
+                             error);
+}
+
+static weir_status build_group(void *context, size_t number, uint32_t thread, weir_error *error) {
+    builder *b = context;
+    group_work *work = weir_resize(&b->baker->heap, NULL, 1, sizeof *work);
+    weir_status status = work ? build_group_in(b, number, thread, work, error) : WEIR_OUT_OF_MEMORY(error);
+    weir_free(&b->baker->heap, work);
+    return status;
+}
+
+static void count_parents(builder *b, const cluster *clusters, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        size_t earlier = 0;
+        while (clusters[earlier].child != clusters[i].child)
+            earlier++;
+        if (earlier == i && clusters[i].child != WEIR_NONE)
+            b->links.data[clusters[i].child].parents++;
+    }
+}
+
+/* The groups' results become the next level, in the room of this one. */
+static weir_status gather_results(builder *b, weir_error *error) {
+    level *next = &b->current;
+    next->triangles = next->clusters.count = 0;
+    for (size_t number = 0; number < b->groups.count; number++) {
+        const level *result = &b->results[number];
+        memcpy(next->indices + next->triangles * 3, result->indices, result->triangles * 3 * sizeof *next->indices);
+        WEIR_EACH (const cluster, own, &result->clusters) {
+            cluster moved = {next->triangles + own->first, own->triangles, own->material,
+                             (uint32_t)(b->first_page + number)};
+            if (!WEIR_PUSH(&b->baker->heap, &next->clusters, moved))
+                return WEIR_OUT_OF_MEMORY(error);
+        }
+        next->triangles += result->triangles;
+    }
+    return WEIR_OK;
+}
+
+static weir_status build_level_in(builder *b, uint32_t thread, weir_scope *scope, weir_error *error) {
+    weir_heap *heap = &b->baker->heap;
+    weir_baked_mesh *baked = b->baked;
+    WEIR_TRY(weir_partition(&b->mesh, b->current.indices, &b->current.clusters, scope, &b->groups, error));
+    size_t count = b->groups.count;
+    b->first_page = baked->pages.count;
+    b->results = WEIR_NEW(scope, level, count);
+    if (!b->results || !WEIR_RESERVE(heap, &baked->pages, count) || !WEIR_RESERVE(heap, &b->links, count) ||
+        !WEIR_PUSH(heap, &baked->level_ends, (uint32_t)(b->first_page + count)))
+        return WEIR_OUT_OF_MEMORY(error);
+    baked->pages.count = b->links.count = b->first_page + count;
+    for (size_t number = 0, first = 0; number < count; first = b->groups.ends[number++])
+        count_parents(b, b->current.clusters.data + first, b->groups.ends[number] - first);
+    WEIR_TRY(weir_team_run(b->baker->team, thread, count, build_group, b, error));
+    return gather_results(b, error);
+}
+
+static weir_status build_level(builder *b, uint32_t thread, weir_error *error) {
+    weir_scope scope = {.heap = &b->baker->heap};
+    b->results = NULL;
+    weir_status status = build_level_in(b, thread, &scope, error);
+    for (size_t i = 0; b->results && i < b->groups.count; i++)
+        free_level(scope.heap, &b->results[i]);
+    weir_scope_free(&scope);
+    return status;
+}
+
+static weir_status build_root(builder *b, weir_error *error) {
+    weir_record *root = &b->baked->root;
+    count_parents(b, b->current.clusters.data, b->current.clusters.count);
+    group_work *work = weir_resize(&b->baker->heap, NULL, 1, sizeof *work);
+    weir_status status =
+        work ? encode_group(b, b->current.clusters.data, b->current.clusters.count, work, root, error)
+             : WEIR_OUT_OF_MEMORY(error);
+    if (status == WEIR_OK &&
+        !(root->bytes = (uint8_t *)weir_scope_string(&b->baked->memory, (const char *)work->record, root->size)))
+        status = WEIR_OUT_OF_MEMORY(error);
+    weir_free(&b->baker->heap, work);
+    return status;
+}
+
+/* Each triangle gets its own material on all its corners, so a vertex is copied for each material that uses it. */
+static weir_status keep_coarse_level(builder *b, weir_error *error) {
+    const level *own = &b->current;
+    weir_baked_mesh *baked = b->baked;
+    weir_scope scratch = {.heap = baked->memory.heap};
+    weir_map numbers = {0};
+    weir_keyed *order = WEIR_NEW(&scratch, weir_keyed, 2 * own->clusters.count);
+    baked->coarse_indices = WEIR_NEW(&baked->memory, uint32_t, own->triangles * 3);
+    bool done =
+        order && baked->coarse_indices && weir_map_reserve(scratch.heap, &numbers, own->triangles * 3 / 2 + 1);
+    for (uint32_t i = 0; done && i < own->clusters.count; i++)
+        order[i] = (weir_keyed){own->clusters.data[i].material, i};
+    weir_sort(order, done ? own->clusters.count : 0);
+    for (size_t i = 0; done && i < own->clusters.count; i++) {
+        const cluster *part = &own->clusters.data[order[i].value];
+        for (size_t c = 0; c < (size_t)part->triangles * 3; c++)
+            baked->coarse_indices[baked->coarse_triangle_count * 3 + c] =
+                weir_map_add(&numbers, (uint64_t)part->material << 32 | own->indices[part->first * 3 + c],
+                             (uint32_t)numbers.count);
+        baked->coarse_triangle_count += part->triangles;
+    }
+    baked->coarse_vertex_count = (uint32_t)numbers.count;
+    done = done && (baked->coarse_vertices = WEIR_NEW(&baked->memory, weir_vertex, numbers.count)) != NULL;
+    for (const weir_map_cell *cell = numbers.cells; done && cell < numbers.cells + numbers.capacity; cell++) {
+        if (cell->value != WEIR_NONE) {
+            baked->coarse_vertices[cell->value] = b->mesh.vertices[(uint32_t)cell->key];
+            baked->coarse_vertices[cell->value].attributes.material = (uint32_t)(cell->key >> 32);
+        }
+    }
+    weir_free(scratch.heap, numbers.cells);
+    weir_scope_free(&scratch);
+    return done ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+}
+
+static weir_status load(builder *b, const weir_hierarchy_desc *desc, weir_error *error) {
+    if (desc->mesh->vertices > INT32_MAX || desc->mesh->triangles > INT32_MAX / 3)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a mesh may have at most %d triangles and %d vertices",
+                         INT32_MAX / 3, INT32_MAX);
+    weir_scope scope = {.heap = &b->baker->heap};
+    weir_source_mesh source;
+    weir_status status = desc->mesh->load(desc->mesh, &scope, &source, error);
+    if (status == WEIR_OK)
+        status = weir_mesh_quantise(&source, desc->texels_per_uv, &b->memory, &b->mesh, error);
+    weir_scope_free(&scope);
+    return status;
+}
+
+static weir_status build(builder *b, uint32_t thread, const weir_hierarchy_desc *desc, weir_error *error) {
+    level *own = &b->current;
+    WEIR_TRY(weir_error_name(error, load(b, desc, error), desc->mesh->file));
+    b->baked->grid = b->mesh.grid;
+    own->indices = b->mesh.indices;
+    own->triangles = b->mesh.triangle_count;
+    WEIR_TRY(weir_split(&(split_desc){&b->baker->heap, b->baker->team, thread, b->mesh.vertices, own->indices,
+                                      own->triangles, CLUSTER_TRIANGLES},
+                        &own->clusters, error));
+    for (int stalls = 0;;) {
+        bool is_root = own->triangles <= ROOT_TRIANGLES && own->clusters.count <= GROUP_CLUSTERS;
+        if (!b->baked->coarse_indices && (is_root || own->triangles <= desc->coarse_triangles))
+            WEIR_TRY(keep_coarse_level(b, error));
+        if (is_root)
+            break;
+        size_t before = own->triangles;
+        WEIR_TRY(build_level(b, thread, error));
+        /* Triangles that share their vertices at random are all border however they are grouped. They form no
+         * surface that could crack, so after two such levels the locks come off. */
+        stalls = own->triangles * 10 > before * 9 ? stalls + 1 : 0;
+        b->unlocked = stalls >= 2;
+    }
+    WEIR_TRY(build_root(b, error));
+    return weir_team_advance(b->baker->team, own->triangles * WORK_PER_TRIANGLE, error);
+}
+
+weir_status weir_hierarchy_build(weir_baker *baker, uint32_t thread, const weir_hierarchy_desc *desc,
+                                 weir_baked_mesh *baked, weir_error *error) {
+    *baked = (weir_baked_mesh){.memory = {.heap = &baker->heap}};
+    builder b = {.baker = baker, .baked = baked, .memory = {.heap = &baker->heap}};
+    weir_status status = build(&b, thread, desc, error);
+    weir_free(&baker->heap, b.current.clusters.data);
+    weir_free(&baker->heap, b.links.data);
+    weir_scope_free(&b.memory);
+    return status;
+}

@@ -1,0 +1,67 @@
+/* The glTF 2.0 importer's state, shared by its files:
+ *   gltf.c           the container, buffers and nodes
+ *   gltf_json.c      typed access to the JSON, and URIs
+ *   gltf_material.c  materials, textures and images
+ *   gltf_accessor.c  arrays of numbers
+ *   gltf_mesh.c      primitives */
+#ifndef WEIR_BAKE_GLTF_H
+#define WEIR_BAKE_GLTF_H
+
+#include "bake/scene.h"
+#include "base/map.h"
+
+#include <jansson.h>
+
+typedef struct gltf_view {
+    const uint8_t *bytes; /* NULL in a buffer that only stands in for compressed data */
+    size_t size, stride;
+} gltf_view;
+
+typedef struct gltf {
+    weir_scene *scene;
+    const char *path;
+    json_t *root;
+    gltf_view binary, *buffers, *views;
+    /* The scene's numbers + 1 for what has been added so far; materials have the default one last. */
+    uint32_t *meshes, *materials;
+    weir_map textures;
+    bool *visited_nodes;
+} gltf;
+
+/* These give the fallback for a member that is absent or of another type. `object` may be NULL. */
+double gltf_number(const json_t *object, const char *key, double fallback);
+const char *gltf_string(const json_t *object, const char *key, const char *fallback);
+json_t *gltf_extension(const json_t *object, const char *name);
+/* Leaves `values` alone unless the member is an array of that length. */
+bool gltf_numbers(const json_t *object, const char *key, double *values, size_t count);
+void gltf_floats(const json_t *object, const char *key, float *values, size_t count);
+
+/* A whole number; 0 if absent, and too large for any use if it is unsound. */
+size_t gltf_size(const json_t *object, const char *key);
+
+/* The element of a top-level array, such as "meshes", that `reference` numbers. `index` is optional. */
+weir_status gltf_follow(const gltf *g, const char *array, const json_t *reference, json_t **element, size_t *index,
+                        weir_error *error);
+size_t gltf_count(const gltf *g, const char *array);
+
+/* Gives the bytes of a data URI, or else the path of the file. */
+weir_status gltf_open_uri(gltf *g, const char *uri, gltf_view *bytes, const char **path, weir_error *error);
+
+/* The buffer view that the object's "bufferView" numbers. */
+weir_status gltf_view_of(const gltf *g, const json_t *object, gltf_view *view, weir_error *error);
+
+/* These add to the scene on first use. A NULL material is the default one. */
+weir_status gltf_add_material(gltf *g, const json_t *reference, uint32_t *number, weir_error *error);
+weir_status gltf_add_mesh(gltf *g, const json_t *reference, uint32_t *number, weir_error *error);
+
+typedef struct gltf_array {
+    double *values;
+    size_t count, width;
+} gltf_array;
+
+/* Checks an accessor's shape and bounds, and gives its count and width. */
+weir_status gltf_measure(const gltf *g, const json_t *reference, gltf_array *array, weir_error *error);
+weir_status gltf_read(const gltf *g, const json_t *reference, weir_scope *scope, gltf_array *array,
+                      weir_error *error);
+
+#endif

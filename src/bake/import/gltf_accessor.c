@@ -1,0 +1,116 @@
+#include "bake/import/gltf.h"
+
+enum { BYTE = 5120, UNSIGNED_BYTE, SHORT, UNSIGNED_SHORT, UNSIGNED_INT = 5125, FLOAT };
+
+typedef struct numbers {
+    const uint8_t *bytes; /* NULL for zeros */
+    size_t count, width, stride, type;
+} numbers;
+
+static size_t type_bytes(size_t type) {
+    return type == BYTE || type == UNSIGNED_BYTE     ? 1
+           : type == SHORT || type == UNSIGNED_SHORT ? 2
+           : type == UNSIGNED_INT || type == FLOAT   ? 4
+                                                     : 0;
+}
+
+/* Finds where `array`, whose count, width and type are set, lies in the object's buffer view. */
+static weir_status locate(const gltf *g, const json_t *object, numbers *array, weir_error *error) {
+    gltf_view view;
+    WEIR_TRY(gltf_view_of(g, object, &view, error));
+    size_t offset = gltf_size(object, "byteOffset"), element = array->width * type_bytes(array->type);
+    array->stride = WEIR_OR(view.stride, element);
+    if (!element || array->stride < element || array->stride > 256)
+        return WEIR_FAIL(error, WEIR_DAMAGED, "an accessor's type or stride is unsound");
+    if (array->count && (!view.bytes || offset + (array->count - 1) * array->stride + element > view.size))
+        return WEIR_FAIL(error, WEIR_DAMAGED, "an accessor reaches past the end of its buffer view");
+    array->bytes = array->count ? view.bytes + offset : NULL;
+    return WEIR_OK;
+}
+
+#define CONVERT(type, divisor)                                                                                     \
+    for (size_t i = 0; i < array->count; i++) {                                                                    \
+        for (size_t c = 0; c < array->width; c++) {                                                                \
+            type value;                                                                                            \
+            memcpy(&value, array->bytes + i * array->stride + c * sizeof value, sizeof value);                     \
+            *to++ = normalized ? WEIR_MAX(value / (divisor), -1) : value;                                          \
+        }                                                                                                          \
+    }                                                                                                              \
+    break
+
+static void convert(const numbers *array, bool normalized, double *to) {
+    normalized &= array->type != FLOAT;
+    switch (array->bytes ? array->type : 0) {
+    case BYTE:
+        CONVERT(int8_t, 127.0);
+    case UNSIGNED_BYTE:
+        CONVERT(uint8_t, 255.0);
+    case SHORT:
+        CONVERT(int16_t, 32767.0);
+    case UNSIGNED_SHORT:
+        CONVERT(uint16_t, 65535.0);
+    case UNSIGNED_INT:
+        CONVERT(uint32_t, 4294967295.0);
+    case FLOAT:
+        CONVERT(float, 1.0);
+    default:
+        break;
+    }
+}
+
+static weir_status open_accessor(const gltf *g, const json_t *reference, json_t **accessor, numbers *array,
+                                 weir_error *error) {
+    static const struct {
+        const char *name;
+        size_t width;
+    } shapes[] = {{"SCALAR", 1}, {"VEC2", 2}, {"VEC3", 3}, {"VEC4", 4}, {"MAT4", 16}};
+    WEIR_TRY(gltf_follow(g, "accessors", reference, accessor, NULL, error));
+    *array = (numbers){.count = gltf_size(*accessor, "count"), .type = gltf_size(*accessor, "componentType")};
+    for (size_t i = 0; i < WEIR_COUNT(shapes); i++)
+        if (strcmp(gltf_string(*accessor, "type", ""), shapes[i].name) == 0)
+            array->width = shapes[i].width;
+    if (!array->width || !type_bytes(array->type) || array->count > INT32_MAX)
+        return WEIR_FAIL(error, WEIR_DAMAGED, "an accessor's type or count is unsound");
+    return json_object_get(*accessor, "bufferView") ? locate(g, *accessor, array, error) : WEIR_OK;
+}
+
+weir_status gltf_measure(const gltf *g, const json_t *reference, gltf_array *array, weir_error *error) {
+    json_t *accessor;
+    numbers dense;
+    WEIR_TRY(open_accessor(g, reference, &accessor, &dense, error));
+    *array = (gltf_array){NULL, dense.count, dense.width};
+    return WEIR_OK;
+}
+
+static weir_status apply_sparse(const gltf *g, const json_t *sparse, numbers values, bool normalized,
+                                gltf_array *array, weir_error *error) {
+    const json_t *where = json_object_get(sparse, "indices");
+    numbers indices = {.count = gltf_size(sparse, "count"), .width = 1, .type = gltf_size(where, "componentType")};
+    values.count = indices.count;
+    WEIR_TRY(locate(g, where, &indices, error));
+    WEIR_TRY(locate(g, json_object_get(sparse, "values"), &values, error));
+    size_t count = indices.count;
+    indices.count = values.count = 1;
+    for (size_t i = 0; i < count; i++, indices.bytes += indices.stride, values.bytes += values.stride) {
+        double index = -1;
+        convert(&indices, false, &index);
+        if (!(index >= 0 && index < (double)array->count))
+            return WEIR_FAIL(error, WEIR_DAMAGED, "a sparse accessor's index is out of range");
+        convert(&values, normalized, array->values + (size_t)index * array->width);
+    }
+    return WEIR_OK;
+}
+
+weir_status gltf_read(const gltf *g, const json_t *reference, weir_scope *scope, gltf_array *array,
+                      weir_error *error) {
+    json_t *accessor;
+    numbers dense;
+    WEIR_TRY(open_accessor(g, reference, &accessor, &dense, error));
+    *array = (gltf_array){WEIR_NEW(scope, double, dense.count *dense.width), dense.count, dense.width};
+    if (!array->values)
+        return WEIR_OUT_OF_MEMORY(error);
+    bool normalized = json_is_true(json_object_get(accessor, "normalized"));
+    convert(&dense, normalized, array->values);
+    const json_t *sparse = json_object_get(accessor, "sparse");
+    return sparse ? apply_sparse(g, sparse, dense, normalized, array, error) : WEIR_OK;
+}

@@ -1,0 +1,98 @@
+#include "bake/import/gltf.h"
+
+#include <glib.h>
+
+double gltf_number(const json_t *object, const char *key, double fallback) {
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : fallback;
+}
+
+const char *gltf_string(const json_t *object, const char *key, const char *fallback) {
+    const char *value = json_string_value(json_object_get(object, key));
+    return value ? value : fallback;
+}
+
+json_t *gltf_extension(const json_t *object, const char *name) {
+    return json_object_get(json_object_get(object, "extensions"), name);
+}
+
+bool gltf_numbers(const json_t *object, const char *key, double *values, size_t count) {
+    const json_t *array = json_object_get(object, key);
+    if (json_array_size(array) != count)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        values[i] = json_number_value(json_array_get(array, i));
+    return true;
+}
+
+void gltf_floats(const json_t *object, const char *key, float *values, size_t count) {
+    double wide[4];
+    assert(count <= WEIR_COUNT(wide));
+    if (gltf_numbers(object, key, wide, count))
+        for (size_t i = 0; i < count; i++)
+            values[i] = (float)wide[i];
+}
+
+/* Small enough that sums and small multiples cannot overflow. */
+static const size_t UNSOUND = (size_t)1 << 48;
+
+static size_t size_of(const json_t *value) {
+    double number = json_is_number(value) ? json_number_value(value) : -1;
+    return number >= 0 && number < (double)UNSOUND && number == floor(number) ? (size_t)number : UNSOUND;
+}
+
+size_t gltf_size(const json_t *object, const char *key) {
+    const json_t *value = json_object_get(object, key);
+    return value ? size_of(value) : 0;
+}
+
+size_t gltf_count(const gltf *g, const char *array) {
+    return json_array_size(json_object_get(g->root, array));
+}
+
+weir_status gltf_follow(const gltf *g, const char *array, const json_t *reference, json_t **element, size_t *index,
+                        weir_error *error) {
+    size_t at = size_of(reference);
+    *element = json_array_get(json_object_get(g->root, array), at);
+    if (index)
+        *index = at;
+    if (json_is_object(*element))
+        return WEIR_OK;
+    if (at == UNSOUND)
+        return WEIR_FAIL(error, WEIR_DAMAGED, "a reference to its %s is missing or is no index", array);
+    return WEIR_FAIL(error, WEIR_DAMAGED, "it refers to %s[%zu], which it does not have", array, at);
+}
+
+weir_status gltf_view_of(const gltf *g, const json_t *object, gltf_view *view, weir_error *error) {
+    json_t *element;
+    size_t index;
+    WEIR_TRY(gltf_follow(g, "bufferViews", json_object_get(object, "bufferView"), &element, &index, error));
+    *view = g->views[index];
+    return WEIR_OK;
+}
+
+weir_status gltf_open_uri(gltf *g, const char *uri, gltf_view *bytes, const char **path, weir_error *error) {
+    weir_scope *memory = &g->scene->memory;
+    *path = NULL;
+    if (g_ascii_strncasecmp(uri, "data:", 5) == 0) {
+        const char *marker = strstr(uri, ";base64,");
+        if (!marker)
+            return WEIR_FAIL(error, WEIR_DAMAGED, "a data URI is not in base64");
+        const char *text = marker + strlen(";base64,");
+        size_t length = strlen(text);
+        uint8_t *decoded = WEIR_NEW(memory, uint8_t, length / 4 * 3 + 3);
+        if (!decoded)
+            return WEIR_OUT_OF_MEMORY(error);
+        int state = 0;
+        unsigned saved = 0;
+        *bytes = (gltf_view){.bytes = decoded, .size = g_base64_decode_step(text, length, decoded, &state, &saved)};
+        return WEIR_OK;
+    }
+    if (strstr(uri, "://"))
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "it refers to a URL, and Weir bakes local files only");
+    /* Many exporters do not escape names, so a name that does not unescape is taken as it stands. */
+    char *name = g_uri_unescape_string(uri, NULL);
+    weir_status status = weir_scene_resolve(g->scene, g->path, name ? name : uri, path, error);
+    g_free(name);
+    return status;
+}

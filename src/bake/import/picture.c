@@ -1,0 +1,54 @@
+/* A lone image becomes an unlit rectangle that faces +Z, one unit a texel. */
+#include "bake/scene.h"
+
+static weir_status load_rectangle(const weir_scene_mesh *mesh, weir_scope *scope, weir_source_mesh *loaded,
+                                  weir_error *error) {
+    static const uint32_t indices[6] = {0, 2, 1, 1, 2, 3};
+    const weir_texture_info *info = mesh->item;
+    *loaded = (weir_source_mesh){WEIR_NEW(scope, vec3, 4), WEIR_NEW(scope, weir_attributes, 4),
+                                 WEIR_NEW(scope, uint32_t, 6), 4, 2};
+    if (scope->failed)
+        return WEIR_OUT_OF_MEMORY(error);
+    for (uint32_t i = 0; i < 4; i++) {
+        uint32_t u = i % 2, v = i / 2;
+        loaded->positions[i] = (vec3){u * info->width, (1 - v) * info->height, 0};
+        loaded->attributes[i] = WEIR_NO_ATTRIBUTES;
+        loaded->attributes[i].uv[0][0] = (float)u;
+        loaded->attributes[i].uv[0][1] = (float)v;
+    }
+    memcpy(loaded->indices, indices, sizeof indices);
+    return WEIR_OK;
+}
+
+weir_status weir_import_image(weir_scene *scene, const char *path, weir_error *error) {
+    weir_node *asset = &scene->nodes.data[scene->nodes.count - 1];
+    weir_material material = weir_material_default();
+    weir_scene_texture texture = {
+        .info = {.name = asset->name, .meaning = WEIR_MEANING_COLOR, .wrap = {WEIR_WRAP_CLAMP, WEIR_WRAP_CLAMP}},
+        .image = {.label = path, .path = path, .lone = true}};
+    WEIR_TRY(weir_scene_add_texture(scene, texture, &material.maps[WEIR_MAP_BASE_COLOR].texture, error));
+    weir_texture_info *info = WEIR_NEW(&scene->memory, weir_texture_info, 1);
+    if (!info)
+        return WEIR_OUT_OF_MEMORY(error);
+    *info = scene->textures.data[scene->textures.count - 1].info;
+    material.name = asset->name;
+    material.flags = WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_TWO_SIDED;
+    material.alpha = info->meaning == WEIR_MEANING_COLOR ? WEIR_ALPHA_BLEND : WEIR_ALPHA_OPAQUE;
+    material.metallic = 0;
+    weir_scene_mesh mesh = {.name = asset->name,
+                            .file = path,
+                            .triangles = 2,
+                            .vertices = 4,
+                            .first_material = (uint32_t)scene->mesh_materials.count,
+                            .material_count = 1,
+                            .load = load_rectangle,
+                            .item = info};
+    asset->mesh = (uint32_t)scene->meshes.count;
+    scene->image = scene->desc->input_count == 1;
+    if (scene->image)
+        scene->up_axis = 1;
+    weir_heap *heap = scene->memory.heap;
+    bool added = WEIR_PUSH(heap, &scene->mesh_materials, (uint32_t)scene->materials.count) &&
+                 WEIR_PUSH(heap, &scene->materials, material) && WEIR_PUSH(heap, &scene->meshes, mesh);
+    return added ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+}

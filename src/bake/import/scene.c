@@ -1,0 +1,171 @@
+#include "bake/scene.h"
+
+#include "bake/image/decoder.h"
+
+#include <stdio.h>
+
+weir_material weir_material_default(void) {
+    weir_material material = {.name = "",
+                              .base_color = {1, 1, 1, 1},
+                              .metallic = 1,
+                              .roughness = 1,
+                              .normal_scale = 1,
+                              .occlusion_strength = 1,
+                              .alpha_cutoff = 0.5f};
+    for (int map = 0; map < WEIR_MAP_COUNT; map++)
+        material.maps[map].transform[0][0] = material.maps[map].transform[1][1] = 1;
+    return material;
+}
+
+/* Octahedral, as in Cigolle et al., "A Survey of Efficient Representations for Independent Unit Vectors", 2014. */
+static vec3 fold(vec3 a, bool lower) {
+    return lower ? (vec3){copysign(1 - fabs(a.y), a.x), copysign(1 - fabs(a.x), a.y), a.z} : a;
+}
+
+uint32_t weir_normal_pack(vec3 normal) {
+    double sum = fabs(normal.x) + fabs(normal.y) + fabs(normal.z), half = WEIR_NORMAL_STEPS / 2.0;
+    if (!(sum > 1e-30) || !isfinite(sum))
+        return WEIR_NO_NORMAL;
+    vec3 flat = fold(vec3_scale(normal, 1 / sum), normal.z < 0);
+    return (uint32_t)(flat.x * half + (half + 0.5)) | (uint32_t)(flat.y * half + (half + 0.5)) << 16;
+}
+
+vec3 weir_normal_unpack(uint32_t packed) {
+    if (packed == WEIR_NO_NORMAL)
+        return (vec3){0, 0, 0};
+    vec3 flat = {(packed & 0xffff) * (2.0 / WEIR_NORMAL_STEPS) - 1, (packed >> 16) * (2.0 / WEIR_NORMAL_STEPS) - 1,
+                 0};
+    flat.z = 1 - fabs(flat.x) - fabs(flat.y);
+    return vec3_unit(fold(flat, flat.z < 0));
+}
+
+static const char *base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *weir_scene_stem(weir_scene *scene, const char *path) {
+    const char *name = base_name(path), *dot = strrchr(name, '.');
+    return weir_scope_string(&scene->memory, name, dot && dot != name ? (size_t)(dot - name) : strlen(name));
+}
+
+static weir_status depend_on(const weir_scene *scene, const char *path, weir_error *error) {
+    const weir_log *files_read = &scene->desc->files_read;
+    if (files_read->write)
+        files_read->write(files_read->user, path);
+    return weir_path_same_file(path, scene->desc->output)
+               ? WEIR_FAIL(error, WEIR_INVALID, "the output would overwrite this input")
+               : WEIR_OK;
+}
+
+weir_status weir_scene_map(weir_scene *scene, const char *path, weir_mapping *mapping, weir_error *error) {
+    if (!WEIR_RESERVE(scene->memory.heap, &scene->mappings, 1))
+        return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(weir_file_map(path, mapping, error));
+    scene->mappings.data[scene->mappings.count++] = *mapping;
+    return WEIR_OK;
+}
+
+static bool lies_in(const char *resolved, const char *folder) {
+    char top[WEIR_PATH_MAX];
+    if (weir_path_resolve(folder, top, NULL) != WEIR_OK)
+        return false;
+    size_t length = strlen(top);
+    return strncmp(resolved, top, length) == 0 && (resolved[length] == '/' || length == 1);
+}
+
+static weir_status check_allowed(const weir_scene *scene, const char *folder, const char *path, weir_error *error) {
+    char resolved[WEIR_PATH_MAX];
+    WEIR_TRY(weir_path_resolve(path, resolved, error));
+    bool allowed = lies_in(resolved, folder);
+    for (size_t i = 0; !allowed && i < scene->desc->folder_count; i++)
+        allowed = lies_in(resolved, scene->desc->folders[i]);
+    if (!allowed)
+        return WEIR_FAIL(error, WEIR_INVALID,
+                         "it lies outside the model's folder; to use it, name its folder with --allow-folder");
+    return depend_on(scene, path, error);
+}
+
+weir_status weir_scene_resolve(weir_scene *scene, const char *model, const char *name, const char **path,
+                               weir_error *error) {
+    size_t folder_length = (size_t)(base_name(model) - model), size = folder_length + strlen(name) + 1;
+    char *folder = weir_scope_string(&scene->memory, model, folder_length),
+         *joined = WEIR_NEW(&scene->memory, char, size);
+    if (!folder || !joined)
+        return WEIR_OUT_OF_MEMORY(error);
+    snprintf(joined, size, "%s%s", name[0] == '/' ? "" : folder, name);
+    /* Exporters on Windows write its separator. */
+    for (char *c = joined + strlen(joined) - strlen(name); *c; c++)
+        *c = *c == '\\' ? '/' : *c;
+    *path = joined;
+    return weir_error_name(error, check_allowed(scene, folder_length ? folder : ".", joined, error), joined);
+}
+
+weir_status weir_scene_add_texture(weir_scene *scene, weir_scene_texture texture, uint32_t *number,
+                                   weir_error *error) {
+    weir_decoder decoder;
+    WEIR_TRY(weir_decoder_open(&texture.image, &decoder, error));
+    texture.info.width = decoder.width;
+    texture.info.height = decoder.height;
+    texture.decoder_bytes = decoder.held_bytes;
+    if (texture.info.meaning == WEIR_MEANING_COLOR && !decoder.has_alpha)
+        texture.info.meaning = WEIR_MEANING_OPAQUE_COLOR;
+    if (decoder.deep)
+        weir_log_write(&scene->desc->log, "%s: only 8 bits of each channel are kept", texture.image.label);
+    weir_decoder_close(&decoder);
+    if (!WEIR_PUSH(scene->memory.heap, &scene->textures, texture))
+        return WEIR_OUT_OF_MEMORY(error);
+    *number = (uint32_t)scene->textures.count;
+    return WEIR_OK;
+}
+
+static bool looks_like_gltf(weir_mapping file) {
+    size_t at = 0;
+    while (at < file.size && file.bytes[at] && strchr("\xef\xbb\xbf \t\r\n", file.bytes[at]))
+        at++;
+    return (at < file.size && file.bytes[at] == '{') || memcmp(file.bytes, "glTF", WEIR_MIN(file.size, 4)) == 0;
+}
+
+static weir_status add_node(weir_scene *scene, const char *name, weir_error *error) {
+    weir_node node = {.name = name, .mesh = WEIR_NONE, .transform = transform_scale_and_move(1, (vec3){0, 0, 0})};
+    return name && WEIR_PUSH(scene->memory.heap, &scene->nodes, node) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+}
+
+static weir_status import_input(weir_scene *scene, const char *path, weir_error *error) {
+    weir_mapping file;
+    WEIR_TRY(weir_scene_map(scene, path, &file, error));
+    WEIR_TRY(depend_on(scene, path, error));
+    if (looks_like_gltf(file))
+        return weir_import_gltf(scene, path, file, error);
+    if (weir_image_recognise(file.bytes, file.size))
+        return weir_import_image(scene, path, error);
+    if (weir_pack_recognise(file.bytes, file.size))
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "it is a pack already");
+    return WEIR_FAIL(error, WEIR_UNSUPPORTED, "not a glTF or GLB model, nor a " WEIR_IMAGE_FORMATS " image");
+}
+
+weir_status weir_scene_import(weir_scene *scene, weir_error *error) {
+    const weir_bake_desc *desc = scene->desc;
+    scene->up_axis = desc->up ? desc->up - WEIR_UP_X : 1;
+    WEIR_TRY(add_node(scene, "", error));
+    for (size_t i = 0; i < desc->input_count; i++) {
+        size_t asset = scene->nodes.count;
+        WEIR_TRY(add_node(scene, weir_scene_stem(scene, desc->inputs[i]), error));
+        WEIR_TRY(weir_error_name(error, import_input(scene, desc->inputs[i], error), desc->inputs[i]));
+        scene->nodes.data[asset].descendants = (uint32_t)(scene->nodes.count - asset - 1);
+    }
+    scene->nodes.data[0].descendants = (uint32_t)scene->nodes.count - 1;
+    return WEIR_OK;
+}
+
+void weir_scene_free(weir_scene *scene) {
+    WEIR_EACH (weir_scene_owner, owner, &scene->owners)
+        owner->release(owner->importer);
+    WEIR_EACH (weir_mapping, mapping, &scene->mappings)
+        weir_file_unmap(mapping);
+    void *blocks[] = {scene->nodes.data,    scene->meshes.data,   scene->mesh_materials.data, scene->materials.data,
+                      scene->textures.data, scene->mappings.data, scene->owners.data};
+    for (size_t i = 0; i < WEIR_COUNT(blocks); i++)
+        weir_free(scene->memory.heap, blocks[i]);
+    weir_scope_free(&scene->memory);
+}

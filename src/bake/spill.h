@@ -1,0 +1,28 @@
+/* Pages are compressed as they are made, in any order, into a scratch file beside the output. */
+#ifndef WEIR_BAKE_SPILL_H
+#define WEIR_BAKE_SPILL_H
+
+#include "base/os.h"
+#include "base/team.h"
+#include "pack/format.h"
+
+#include <weir/bake.h>
+
+/* What every part of a bake works with. */
+typedef struct weir_baker {
+    weir_heap heap;
+    weir_bake_desc desc; /* with its defaults filled in, and its SIMD level resolved */
+    weir_team *team;
+    weir_file spill;
+    _Atomic uint64_t spill_size;
+    struct weir_compressor *compressors; /* by thread */
+} weir_baker;
+
+weir_status weir_spill_open(weir_baker *baker, weir_error *error);
+void weir_spill_close(weir_baker *baker);
+
+/* `kind` is a page's format or another WEIR_KIND. The extent's offset is in the scratch file. */
+weir_status weir_spill_add(weir_baker *baker, uint32_t thread, uint32_t kind, const void *bytes, size_t size,
+                           weir_extent *extent, weir_error *error);
+
+#endif

@@ -1,0 +1,348 @@
+/* Numbers the pages, packs roots and tails into shared ones, and copies all from the scratch file in progressive
+ * order. */
+#include "bake/baked.h"
+#include "base/map.h"
+#include "base/sort.h"
+#include "texture/table.h"
+
+/* Pages of one level of one mesh or texture, or the pinned pages of a format. */
+typedef struct source_run {
+    weir_run run;
+    const weir_extent *pages;
+    uint32_t rank; /* levels below the pinned one */
+} source_run;
+
+typedef struct listed_page {
+    weir_extent extent;
+    uint64_t spilled;
+    bool repeat;
+} listed_page;
+
+typedef struct writer {
+    weir_baker *baker;
+    const weir_baked *baked;
+    weir_header *header;
+    weir_output *output;
+    weir_scope memory;
+    weir_catalog catalog;
+    uint32_t *texture_sources; /* the scene's number for each of the catalog's */
+    WEIR_ARRAY(weir_extent) pinned[WEIR_FORMAT_COUNT];
+    WEIR_ARRAY(source_run) runs;
+    listed_page *pages;
+    weir_map by_hash;
+    uint64_t body_start, body_bytes;
+    uint8_t *page; /* the shared page being filled */
+} writer;
+
+static weir_status add_pinned(writer *w, weir_format format, size_t size, weir_error *error) {
+    if (!WEIR_RESERVE(w->memory.heap, &w->pinned[format], 1))
+        return WEIR_OUT_OF_MEMORY(error);
+    w->header->info.pinned_pages[format]++;
+    return weir_spill_add(w->baker, 0, format, w->page, size, &w->pinned[format].data[w->pinned[format].count++],
+                          error);
+}
+
+static weir_status pack_roots(writer *w, weir_error *error) {
+    const weir_scene *scene = &w->baked->scene;
+    weir_record full = {0};
+    uint32_t groups = 0;
+    w->header->info.pinned_pages[WEIR_FORMAT_GEOMETRY] = w->header->preview_pages;
+    for (size_t i = 0; i < scene->meshes.count; i++) {
+        const weir_baked_mesh *mesh = &w->baked->meshes[i];
+        const weir_record *root = &mesh->root;
+        if (groups == WEIR_PAGE_GROUPS || full.size + root->size > WEIR_GEOMETRY_RAW_BYTES ||
+            full.device_bytes + root->device_bytes > WEIR_GEOMETRY_BYTES ||
+            full.links + root->links > WEIR_PAGE_LINKS || full.sections + root->sections > WEIR_PAGE_SECTIONS) {
+            WEIR_TRY(add_pinned(w, WEIR_FORMAT_GEOMETRY, full.size, error));
+            full = (weir_record){0};
+            groups = 0;
+        }
+        const weir_scene_mesh *source = &scene->meshes.data[i];
+        w->catalog.meshes[i] =
+            (weir_mesh){source->name,
+                        mesh->grid,
+                        source->triangles,
+                        (uint32_t)mesh->pages.count,
+                        source->material_count,
+                        w->header->info.pinned_pages[WEIR_FORMAT_GEOMETRY],
+                        groups++,
+                        .root_hash = weir_hash_bytes(WEIR_FORMAT_GEOMETRY, root->bytes, root->size)};
+        memcpy(w->page + full.size, root->bytes, root->size);
+        full = (weir_record){NULL, full.size + root->size, full.device_bytes + root->device_bytes,
+                             full.links + root->links, full.sections + root->sections};
+    }
+    return add_pinned(w, WEIR_FORMAT_GEOMETRY, full.size, error);
+}
+
+/* A bit for each block of a page that is taken. */
+typedef struct occupancy {
+    uint64_t rows[WEIR_PAGE_BLOCKS];
+} occupancy;
+
+static bool claim_blocks(occupancy *taken, uint32_t across, uint32_t down, uint8_t at[2]) {
+    for (uint32_t y = 0; y + down <= WEIR_PAGE_BLOCKS; y++) {
+        uint64_t blocked = 0;
+        for (uint32_t row = y; row < y + down; row++)
+            blocked |= taken->rows[row];
+        for (uint32_t x = 0; x + across <= WEIR_PAGE_BLOCKS; x++) {
+            uint64_t span = (((uint64_t)1 << across) - 1) << x;
+            if (blocked & span)
+                continue;
+            for (uint32_t row = y; row < y + down; row++)
+                taken->rows[row] |= span;
+            at[0] = (uint8_t)x;
+            at[1] = (uint8_t)y;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* All of a tail goes into one page, or none of it. */
+static bool paste_tail(writer *w, occupancy *taken, const weir_baked_texture *baked, weir_texture *texture) {
+    weir_pyramid pyramid = weir_pyramid_of(baked->info.width, baked->info.height);
+    occupancy trial = *taken;
+    for (uint32_t level = pyramid.paged_levels; level < pyramid.levels; level++)
+        if (!claim_blocks(&trial, weir_tail_blocks(pyramid.width, level), weir_tail_blocks(pyramid.height, level),
+                          texture->tail_blocks[level - pyramid.paged_levels]))
+            return false;
+    *taken = trial;
+    const uint8_t *blocks = baked->tail;
+    for (uint32_t level = pyramid.paged_levels; level < pyramid.levels; level++) {
+        uint32_t across = weir_tail_blocks(pyramid.width, level), down = weir_tail_blocks(pyramid.height, level);
+        const uint8_t *at = texture->tail_blocks[level - pyramid.paged_levels];
+        weir_page_paste(baked->info.format, blocks, across, down, at[0], at[1], w->page);
+        blocks += weir_block_bytes(baked->info.format) * across * down;
+    }
+    return true;
+}
+
+static weir_status pack_tails(writer *w, weir_format format, uint32_t *count, uint32_t *renumbered,
+                              weir_error *error) {
+    occupancy taken = {0};
+    size_t page_bytes = weir_format_page_bytes(format);
+    memset(w->page, 0, page_bytes);
+    for (uint32_t i = 0; i < w->header->info.textures; i++) {
+        const weir_baked_texture *baked = &w->baked->textures[i];
+        if (baked->info.format != format)
+            continue;
+        weir_texture *texture = &w->catalog.textures[*count];
+        *texture = (weir_texture){.info = baked->info,
+                                  .tail_hash = weir_hash_bytes(format, baked->tail, baked->tail_bytes)};
+        while (!paste_tail(w, &taken, baked, texture)) {
+            WEIR_TRY(add_pinned(w, format, page_bytes, error));
+            memset(w->page, 0, page_bytes);
+            taken = (occupancy){0};
+        }
+        texture->tail_page = w->header->info.pinned_pages[format];
+        w->texture_sources[*count] = i;
+        renumbered[i + 1] = ++*count;
+    }
+    return taken.rows[0] ? add_pinned(w, format, page_bytes, error) : WEIR_OK;
+}
+
+static weir_status fill_catalog(writer *w, weir_error *error) {
+    const weir_scene *scene = &w->baked->scene;
+    weir_pack_info *info = &w->header->info;
+    weir_catalog *catalog = &w->catalog;
+    *catalog = (weir_catalog){.nodes = scene->nodes.data,
+                              .meshes = WEIR_NEW(&w->memory, weir_mesh, info->meshes),
+                              .mesh_materials = scene->mesh_materials.data,
+                              .materials = WEIR_NEW(&w->memory, weir_material, info->materials),
+                              .textures = WEIR_NEW(&w->memory, weir_texture, info->textures),
+                              .mesh_material_count = (uint32_t)scene->mesh_materials.count};
+    uint32_t *renumbered = WEIR_NEW(&w->memory, uint32_t, info->textures + 1), textures = 0;
+    w->texture_sources = WEIR_NEW(&w->memory, uint32_t, info->textures);
+    w->page = WEIR_NEW(&w->memory, uint8_t,
+                       WEIR_MAX(weir_format_page_bytes(WEIR_FORMAT_RGBA8), WEIR_FIRST_PICTURE_BYTES));
+    if (w->memory.failed)
+        return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(pack_roots(w, error));
+    for (int format = WEIR_FORMAT_BC7; format < WEIR_FORMAT_COUNT; format++)
+        WEIR_TRY(pack_tails(w, format, &textures, renumbered, error));
+    for (uint32_t i = 0; i < info->materials; i++) {
+        catalog->materials[i] = scene->materials.data[i];
+        for (weir_material_map *map = catalog->materials[i].maps; map < catalog->materials[i].maps + WEIR_MAP_COUNT;
+             map++)
+            map->texture = renumbered[map->texture];
+    }
+    if (!weir_catalog_derive(catalog, info))
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a pack holds at most %d pages of a format and %d of textures",
+                         WEIR_MAX_PAGES, WEIR_TABLE_MAX_WORDS);
+    return WEIR_OK;
+}
+
+static bool add_run(writer *w, weir_format format, uint32_t first_page, const weir_extent *pages, uint32_t from,
+                    uint32_t to, uint32_t rank) {
+    return from == to || WEIR_PUSH(w->memory.heap, &w->runs,
+                                   (source_run){{format, first_page + from, to - from, 0}, pages + from, rank});
+}
+
+/* In the catalog's order: by format and page. */
+static bool list_runs(writer *w) {
+    const weir_pack_info *info = &w->header->info;
+    bool ok = true;
+    for (uint32_t format = 0, t = 0; format < WEIR_FORMAT_COUNT; format++) {
+        bool geometry = format == WEIR_FORMAT_GEOMETRY;
+        ok &= add_run(w, format, geometry ? w->header->preview_pages : 0, w->pinned[format].data, 0,
+                      (uint32_t)w->pinned[format].count, 0);
+        for (uint32_t m = 0; geometry && m < info->meshes; m++) {
+            const weir_baked_mesh *mesh = &w->baked->meshes[m];
+            const uint32_t *ends = mesh->level_ends.data, levels = (uint32_t)mesh->level_ends.count;
+            for (uint32_t level = 0; level < levels; level++)
+                ok &= add_run(w, format, w->catalog.meshes[m].first_page, mesh->pages.data,
+                              level ? ends[level - 1] : 0, ends[level], levels - level);
+        }
+        for (; t < info->textures && w->catalog.textures[t].info.format == format; t++) {
+            const weir_pyramid *pyramid = &w->catalog.textures[t].pyramid;
+            for (uint32_t level = 0; level < pyramid->paged_levels; level++)
+                ok &= add_run(w, format, w->catalog.textures[t].first_page,
+                              w->baked->textures[w->texture_sources[t]].pages, pyramid->first_page[level],
+                              pyramid->first_page[level + 1], pyramid->paged_levels - level);
+        }
+    }
+    return ok;
+}
+
+static size_t part_pages(const writer *w, size_t part) {
+    return WEIR_MIN(weir_listed_pages(w->header) - part * WEIR_INDEX_PART, WEIR_INDEX_PART);
+}
+
+static void list_page(writer *w, uint32_t position, weir_extent extent) {
+    if (position % WEIR_INDEX_PART == 0) {
+        uint32_t size = (uint32_t)part_pages(w, position / WEIR_INDEX_PART) * WEIR_EXTENT_BYTES;
+        w->catalog.index[position / WEIR_INDEX_PART] =
+            (weir_extent){.offset = w->body_bytes, .stored = size, .raw = size};
+        w->body_bytes += size;
+    }
+    const listed_page *first = &w->pages[weir_map_add(&w->by_hash, extent.hash.low, position)];
+    listed_page page = {extent, extent.offset,
+                        first != &w->pages[position] && weir_hash_equal(first->extent.hash, extent.hash)};
+    page.extent.offset = page.repeat ? first->extent.offset : w->body_bytes;
+    w->body_bytes += page.repeat ? 0 : extent.stored;
+    w->header->info.pages += !page.repeat;
+    w->pages[position] = page;
+}
+
+static weir_status order_pages(writer *w, weir_error *error) {
+    weir_catalog *catalog = &w->catalog;
+    if (!list_runs(w) || !weir_map_reserve(w->memory.heap, &w->by_hash, weir_listed_pages(w->header)))
+        return WEIR_OUT_OF_MEMORY(error);
+    catalog->run_count = (uint32_t)w->runs.count;
+    catalog->runs = WEIR_NEW(&w->memory, weir_run, w->runs.count);
+    catalog->index = WEIR_NEW(&w->memory, weir_extent, weir_index_parts(w->header));
+    w->pages = WEIR_NEW(&w->memory, listed_page, weir_listed_pages(w->header));
+    weir_keyed *order = WEIR_NEW(&w->memory, weir_keyed, 2 * w->runs.count);
+    if (w->memory.failed)
+        return WEIR_OUT_OF_MEMORY(error);
+    for (uint32_t i = 0; i < catalog->run_count; i++)
+        order[i] = (weir_keyed){w->runs.data[i].rank, i};
+    weir_sort(order, w->runs.count);
+    w->header->info.pages = w->header->preview_pages;
+    for (uint32_t i = 0, position = 0; i < catalog->run_count; i++) {
+        source_run *own = &w->runs.data[order[i].value];
+        own->run.position = position;
+        catalog->runs[order[i].value] = own->run;
+        for (uint32_t page = 0; page < own->run.count; page++)
+            list_page(w, position++, own->pages[page]);
+    }
+    return WEIR_OK;
+}
+
+static weir_status put(const writer *w, uint64_t offset, const void *bytes, size_t size, weir_error *error) {
+    return weir_file_write(w->output->file, offset, bytes, size, error);
+}
+
+/* One part of the index, and the pages after it. */
+static weir_status write_part(void *context, size_t part, uint32_t thread, weir_error *error) {
+    enum { BUFFER_BYTES = 1 << 20 };
+    (void)thread;
+    writer *w = context;
+    uint8_t *buffer = weir_resize(w->memory.heap, NULL, 1, BUFFER_BYTES);
+    if (!buffer)
+        return WEIR_OUT_OF_MEMORY(error);
+    listed_page *first = w->pages + part * WEIR_INDEX_PART, *end = first + part_pages(w, part);
+    weir_fields fields = weir_fields_write(buffer, BUFFER_BYTES);
+    for (listed_page *page = first; page < end; page++)
+        weir_extent_fields(&fields, &page->extent);
+    uint64_t offset = w->body_start + w->catalog.index[part].offset;
+    size_t filled = fields.at;
+    weir_status status = WEIR_OK;
+    for (const listed_page *page = first; status == WEIR_OK && page < end; page++) {
+        if (page->repeat)
+            continue;
+        if (filled + page->extent.stored > BUFFER_BYTES) {
+            status = put(w, offset, buffer, filled, error);
+            offset += filled;
+            filled = 0;
+        }
+        if (status == WEIR_OK)
+            status = weir_file_read(w->baker->spill, page->spilled, buffer + filled, page->extent.stored, error);
+        filled += page->extent.stored;
+    }
+    if (status == WEIR_OK)
+        status = put(w, offset, buffer, filled, error);
+    weir_free(w->memory.heap, buffer);
+    return status;
+}
+
+static void hash_index(writer *w) {
+    for (size_t part = 0; part < weir_index_parts(w->header); part++) {
+        weir_fields fields = weir_fields_write(w->page, (size_t)WEIR_INDEX_PART * WEIR_EXTENT_BYTES);
+        for (size_t i = 0; i < part_pages(w, part); i++)
+            weir_extent_fields(&fields, &w->pages[part * WEIR_INDEX_PART + i].extent);
+        w->catalog.index[part].hash = weir_hash_bytes(WEIR_KIND_INDEX, w->page, fields.at);
+    }
+}
+
+/* Moves an extent from the scratch file to the end of what is written, through `buffer`. */
+static weir_status append(writer *w, weir_extent *extent, uint8_t *buffer, weir_error *error) {
+    WEIR_TRY(weir_file_read(w->baker->spill, extent->offset, buffer, extent->stored, error));
+    extent->offset = w->body_start;
+    w->body_start += extent->stored;
+    return put(w, extent->offset, buffer, extent->stored, error);
+}
+
+static weir_status write_all(writer *w, weir_error *error) {
+    weir_header *header = w->header;
+    hash_index(w);
+    size_t size = weir_catalog_write(header, &w->catalog, NULL, 0);
+    if (size > WEIR_MAX_CATALOG_BYTES)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "the names, nodes and materials take more than %d bytes",
+                         WEIR_MAX_CATALOG_BYTES);
+    uint8_t *catalog = WEIR_NEW(&w->memory, uint8_t, size);
+    if (!catalog)
+        return WEIR_OUT_OF_MEMORY(error);
+    weir_catalog_write(header, &w->catalog, catalog, size);
+    WEIR_TRY(weir_spill_add(w->baker, 0, WEIR_KIND_CATALOG, catalog, size, &header->catalog, error));
+    w->body_start = WEIR_HEADER_BYTES;
+    for (uint32_t i = 0; i < WEIR_PREVIEW_PAGES; i++) {
+        if (i < header->preview_pages)
+            WEIR_TRY(append(w, &header->preview[i], w->page, error));
+        else
+            header->preview[i] = (weir_extent){0};
+    }
+    WEIR_TRY(append(w, &header->catalog, catalog, error));
+    header->info.bytes = w->body_start + w->body_bytes;
+    weir_header_write(header, w->page);
+    WEIR_TRY(put(w, 0, w->page, WEIR_HEADER_BYTES, error));
+    WEIR_TRY(weir_team_run(w->baker->team, 0, weir_index_parts(header), write_part, w, error));
+    return weir_output_commit(w->output, error);
+}
+
+weir_status weir_pack_write(weir_baker *baker, const weir_baked *baked, weir_header *header, weir_output *output,
+                            weir_error *error) {
+    writer w = {
+        .baker = baker, .baked = baked, .header = header, .output = output, .memory = {.heap = &baker->heap}};
+    weir_status status = fill_catalog(&w, error);
+    if (status == WEIR_OK)
+        status = order_pages(&w, error);
+    if (status == WEIR_OK)
+        status = weir_error_name(error, write_all(&w, error), baker->desc.output);
+    for (int format = 0; format < WEIR_FORMAT_COUNT; format++)
+        weir_free(&baker->heap, w.pinned[format].data);
+    weir_free(&baker->heap, w.runs.data);
+    weir_free(&baker->heap, w.by_hash.cells);
+    weir_scope_free(&w.memory);
+    return status;
+}

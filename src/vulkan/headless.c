@@ -1,0 +1,256 @@
+#include "base/srgb.h"
+#include "vulkan/context.h"
+
+enum { FRAMES = 2 };
+
+/* With several samples, drawing goes to SAMPLES and is resolved into PICTURE. */
+enum { PICTURE, DEPTH, SAMPLES, TARGETS };
+
+struct weir_headless {
+    weir_heap heap;
+    weir_headless_desc desc;
+    context context;
+    resource targets[TARGETS], pixels;
+    VkRenderPass pass;
+    VkFramebuffer framebuffer;
+    VkCommandPool pool;
+    VkCommandBuffer command_buffers[FRAMES];
+    VkFence fences[FRAMES];
+    uint64_t submitted, finished;
+    weir_vulkan *vulkan;
+    weir_pbr *pbr;
+    weir_stream *stream;
+};
+
+static weir_status create_targets(weir_headless *h, weir_error *error) {
+    device *own = &h->context.device;
+    uint32_t count = h->desc.samples > 1 ? TARGETS : SAMPLES;
+    VkAttachmentDescription attachments[TARGETS];
+    VkImageView views[TARGETS];
+    for (uint32_t i = 0; i < count; i++) {
+        VkImageCreateInfo info = {.format = i == DEPTH ? VK_FORMAT_D32_SFLOAT : VK_FORMAT_R8G8B8A8_SRGB,
+                                  .extent = {h->desc.width, h->desc.height, 1},
+                                  .samples = i == PICTURE ? 1 : h->desc.samples,
+                                  .usage = i == DEPTH ? VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
+                                                      : VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
+                                                            VK_IMAGE_USAGE_TRANSFER_SRC_BIT};
+        WEIR_TRY(weir_image_declare(own, info, &h->targets[i], error));
+        WEIR_TRY(weir_resource_allocate(own, ON_DEVICE, &h->targets[i], error));
+        WEIR_TRY(weir_image_view(own, h->targets[i].image, info.format, &h->targets[i].views[0], error));
+        views[i] = h->targets[i].views[0];
+        attachments[i] = (VkAttachmentDescription){
+            .format = info.format,
+            .samples = info.samples,
+            .loadOp = VK_ATTACHMENT_LOAD_OP_CLEAR,
+            .storeOp = i == PICTURE ? VK_ATTACHMENT_STORE_OP_STORE : VK_ATTACHMENT_STORE_OP_DONT_CARE,
+            .stencilLoadOp = VK_ATTACHMENT_LOAD_OP_DONT_CARE,
+            .finalLayout = i == DEPTH ? VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL
+                                      : VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL};
+    }
+    VkAttachmentReference picture = {PICTURE, VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL},
+                          samples = {SAMPLES, VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL};
+    VkSubpassDescription subpass = {.colorAttachmentCount = 1,
+                                    .pColorAttachments = count > SAMPLES ? &samples : &picture,
+                                    .pResolveAttachments = count > SAMPLES ? &picture : NULL,
+                                    .pDepthStencilAttachment = &(VkAttachmentReference){
+                                        DEPTH, VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL}};
+    /* Every frame uses the same targets. */
+    VkPipelineStageFlags stages = VK_PIPELINE_STAGE_EARLY_FRAGMENT_TESTS_BIT |
+                                  VK_PIPELINE_STAGE_LATE_FRAGMENT_TESTS_BIT |
+                                  VK_PIPELINE_STAGE_COLOR_ATTACHMENT_OUTPUT_BIT;
+    VkAccessFlags writes = VK_ACCESS_DEPTH_STENCIL_ATTACHMENT_WRITE_BIT | VK_ACCESS_COLOR_ATTACHMENT_WRITE_BIT,
+                  reads = VK_ACCESS_DEPTH_STENCIL_ATTACHMENT_READ_BIT | VK_ACCESS_COLOR_ATTACHMENT_READ_BIT;
+    VkSubpassDependency dependencies[] = {
+        {VK_SUBPASS_EXTERNAL, 0, stages | VK_PIPELINE_STAGE_TRANSFER_BIT, stages, writes, writes | reads, 0},
+        {0, VK_SUBPASS_EXTERNAL, stages, VK_PIPELINE_STAGE_TRANSFER_BIT, writes, VK_ACCESS_TRANSFER_READ_BIT, 0}};
+    VkRenderPassCreateInfo pass = {.sType = VK_STRUCTURE_TYPE_RENDER_PASS_CREATE_INFO,
+                                   .attachmentCount = count,
+                                   .pAttachments = attachments,
+                                   .subpassCount = 1,
+                                   .pSubpasses = &subpass,
+                                   .dependencyCount = WEIR_COUNT(dependencies),
+                                   .pDependencies = dependencies};
+    VK_TRY(vkCreateRenderPass, own->handle, &pass, NULL, &h->pass);
+    VkFramebufferCreateInfo framebuffer = {.sType = VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO,
+                                           .renderPass = h->pass,
+                                           .attachmentCount = count,
+                                           .pAttachments = views,
+                                           .width = h->desc.width,
+                                           .height = h->desc.height,
+                                           .layers = 1};
+    VK_TRY(vkCreateFramebuffer, own->handle, &framebuffer, NULL, &h->framebuffer);
+    return weir_buffer_create(own, (VkDeviceSize)h->desc.width * h->desc.height * 4,
+                              VK_BUFFER_USAGE_TRANSFER_DST_BIT, FOR_READING, &h->pixels, error);
+}
+
+static weir_status create_frames(weir_headless *h, weir_error *error) {
+    VkDevice handle = h->context.device.handle;
+    VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                    .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                    .queueFamilyIndex = h->context.family};
+    VK_TRY(vkCreateCommandPool, handle, &pool, NULL, &h->pool);
+    VkCommandBufferAllocateInfo buffers = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                           .commandPool = h->pool,
+                                           .commandBufferCount = FRAMES};
+    VK_TRY(vkAllocateCommandBuffers, handle, &buffers, h->command_buffers);
+    for (int i = 0; i < FRAMES; i++)
+        VK_TRY(vkCreateFence, handle, &(VkFenceCreateInfo){.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, NULL,
+               &h->fences[i]);
+    return WEIR_OK;
+}
+
+static weir_status start(weir_headless *h, weir_error *error) {
+    weir_headless_desc *desc = &h->desc;
+    bool needs_atlases = desc->fetch == WEIR_CHOOSE_BEST && desc->stream.decode == WEIR_DECODE_PER_SAMPLE;
+    WEIR_TRY(
+        weir_context_create(needs_atlases ? WEIR_CHOOSE_ATLAS : desc->fetch, desc->validation, &h->context, error));
+    const VkPhysicalDeviceLimits *limits = &h->context.device.limits;
+    if (desc->width - 1 >= limits->maxFramebufferWidth || desc->height - 1 >= limits->maxFramebufferHeight ||
+        (desc->samples != 1 && desc->samples != 4))
+        return WEIR_FAIL(error, WEIR_INVALID,
+                         "this device draws pictures of up to %u by %u pixels, with 1 or 4 samples",
+                         limits->maxFramebufferWidth, limits->maxFramebufferHeight);
+    WEIR_TRY(create_targets(h, error));
+    WEIR_TRY(create_frames(h, error));
+    weir_vulkan_desc vulkan = {
+        h->context.physical, h->context.device.handle, h->context.fetch, desc->budget_bytes, FRAMES,
+        desc->anisotropy,    desc->stream.allocator};
+    WEIR_TRY(weir_vulkan_create(&vulkan, &h->vulkan, error));
+    WEIR_TRY(weir_pbr_create(h->vulkan, &(weir_pbr_desc){.render_pass = h->pass, .samples = desc->samples}, &h->pbr,
+                             error));
+    desc->stream.layout = weir_vulkan_layout(h->vulkan);
+    return weir_stream_create(&desc->stream, &h->stream, error);
+}
+
+weir_status weir_headless_create(const weir_headless_desc *desc, weir_headless **created, weir_error *error) {
+    weir_headless *h = weir_object_create(desc->stream.allocator, 0, sizeof *h);
+    if (!h)
+        return WEIR_OUT_OF_MEMORY(error);
+    h->desc = *desc;
+    h->desc.samples = WEIR_OR(desc->samples, 1);
+    weir_status status = start(h, error);
+    if (status == WEIR_OK)
+        *created = h;
+    else
+        weir_headless_destroy(h);
+    return status;
+}
+
+void weir_headless_destroy(weir_headless *h) {
+    if (!h)
+        return;
+    const device *own = &h->context.device;
+    if (own->handle) {
+        vkDeviceWaitIdle(own->handle);
+        vkDestroyCommandPool(own->handle, h->pool, NULL);
+        weir_stream_destroy(h->stream);
+        weir_pbr_destroy(h->pbr);
+        weir_vulkan_destroy(h->vulkan);
+        for (int i = 0; i < FRAMES; i++)
+            vkDestroyFence(own->handle, h->fences[i], NULL);
+        vkDestroyFramebuffer(own->handle, h->framebuffer, NULL);
+        vkDestroyRenderPass(own->handle, h->pass, NULL);
+        for (int i = 0; i < TARGETS; i++)
+            weir_resource_destroy(own, &h->targets[i]);
+        weir_resource_destroy(own, &h->pixels);
+    }
+    weir_context_destroy(&h->context);
+    weir_object_destroy(h);
+}
+
+weir_stream *weir_headless_stream(const weir_headless *h) {
+    return h->stream;
+}
+
+const weir_vulkan *weir_headless_vulkan(const weir_headless *h) {
+    return h->vulkan;
+}
+
+const char *weir_headless_device_name(const weir_headless *h) {
+    return h->context.properties.deviceName;
+}
+
+static weir_status wait_for_fence(const weir_headless *h, uint64_t frame, weir_error *error) {
+    VK_TRY(vkWaitForFences, h->context.device.handle, 1, &h->fences[frame % FRAMES], VK_TRUE, UINT64_MAX);
+    VK_TRY(vkResetFences, h->context.device.handle, 1, &h->fences[frame % FRAMES]);
+    return WEIR_OK;
+}
+
+static weir_status wait_until(weir_headless *h, uint64_t in_flight, weir_error *error) {
+    for (; h->submitted - h->finished > in_flight; h->finished++)
+        WEIR_TRY(wait_for_fence(h, h->finished + 1, error));
+    return WEIR_OK;
+}
+
+weir_status weir_headless_finish(weir_headless *h, weir_error *error) {
+    return wait_until(h, 0, error);
+}
+
+static weir_status begin_commands(const weir_headless *h, VkCommandBuffer *command_buffer, weir_error *error) {
+    *command_buffer = h->command_buffers[(h->submitted + 1) % FRAMES];
+    VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                     .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    VK_TRY(vkBeginCommandBuffer, *command_buffer, &info);
+    return WEIR_OK;
+}
+
+static weir_status submit(const weir_headless *h, VkCommandBuffer command_buffer, weir_error *error) {
+    VK_TRY(vkEndCommandBuffer, command_buffer);
+    VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &command_buffer};
+    VK_TRY(vkQueueSubmit, h->context.queue, 1, &info, h->fences[(h->submitted + 1) % FRAMES]);
+    return WEIR_OK;
+}
+
+weir_status weir_headless_frame(weir_headless *h, const weir_view *view, const weir_lighting *lighting,
+                                weir_commands *commands, weir_error *error) {
+    WEIR_TRY(wait_until(h, FRAMES - 1, error));
+    weir_view sized = *view;
+    sized.width = h->desc.width;
+    sized.height = h->desc.height;
+    weir_commands own;
+    commands = commands ? commands : &own;
+    weir_vulkan_feed(h->vulkan, h->stream, h->finished);
+    WEIR_TRY(
+        weir_stream_update(h->stream, &(weir_frame){h->submitted + 1, h->finished, &sized, 1}, commands, error));
+
+    VkCommandBuffer command_buffer;
+    WEIR_TRY(begin_commands(h, &command_buffer, error));
+    WEIR_TRY(weir_vulkan_begin(h->vulkan, command_buffer, commands, error));
+    static const VkClearValue zeros[TARGETS];
+    VkRenderPassBeginInfo pass = {.sType = VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO,
+                                  .renderPass = h->pass,
+                                  .framebuffer = h->framebuffer,
+                                  .renderArea.extent = {sized.width, sized.height},
+                                  .clearValueCount = TARGETS,
+                                  .pClearValues = zeros};
+    vkCmdBeginRenderPass(command_buffer, &pass, VK_SUBPASS_CONTENTS_INLINE);
+    WEIR_TRY(weir_pbr_draw(h->pbr, command_buffer, commands, 0, lighting, error));
+    vkCmdEndRenderPass(command_buffer);
+    weir_vulkan_end(h->vulkan, command_buffer);
+    WEIR_TRY(submit(h, command_buffer, error));
+    h->submitted++;
+    return WEIR_OK;
+}
+
+weir_status weir_headless_read(weir_headless *h, uint8_t *rgba, weir_error *error) {
+    if (!h->submitted)
+        return WEIR_FAIL(error, WEIR_INVALID, "no frame has been drawn");
+    /* Reading must not change which frames the stream is told have finished, so their fences stay as they are. */
+    WEIR_TRY(wait_until(h, FRAMES - 1, error));
+    VkCommandBuffer command_buffer;
+    WEIR_TRY(begin_commands(h, &command_buffer, error));
+    VkBufferImageCopy copy = {.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1},
+                              .imageExtent = {h->desc.width, h->desc.height, 1}};
+    vkCmdCopyImageToBuffer(command_buffer, h->targets[PICTURE].image, VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL,
+                           h->pixels.buffer, 1, &copy);
+    weir_barrier(command_buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
+                 VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+    WEIR_TRY(submit(h, command_buffer, error));
+    WEIR_TRY(wait_for_fence(h, h->submitted + 1, error));
+    memcpy(rgba, h->pixels.mapped, h->pixels.size);
+    for (uint8_t *pixel = rgba; pixel < rgba + h->pixels.size; pixel += 4)
+        for (int c = 0; c < 3 && pixel[3] && pixel[3] < 255; c++)
+            pixel[c] = weir_srgb_encode(weir_srgb_decode(pixel[c]) * 255 / (float)pixel[3]);
+    return WEIR_OK;
+}

@@ -1,0 +1,22 @@
+// What weir_pbr's shaders share: the blocks that pbr.c fills.
+
+struct pbr_map {
+    vec3 to_u;
+    uint handle;
+    vec3 to_v;
+    uint uses; // a bit for each weir_map_kind that reads this sample, and the UV set above them
+};
+
+layout(set = 1, binding = 0) uniform material_block {
+    vec4 base_color;
+    vec3 emissive;
+    float metallic, roughness, normal_scale, occlusion_strength, alpha_cutoff, transmission;
+    uint map_count;
+    pbr_map maps[5];
+} material;
+
+layout(push_constant) uniform view_block {
+    mat4 to_clip;
+    vec4 to_eye; // for an orthographic view the direction and 0, else zero and 1
+    vec4 up, sun;
+} view;

@@ -1,0 +1,26 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#define WEIR_VERTEX
+#include "weir_vulkan.glsl"
+#include "pbr.glsl"
+
+#ifndef DEPTH_ONLY
+layout(location = 0) out vec3 position;
+layout(location = 1) out vec3 normal;
+layout(location = 2) out vec4 color;
+layout(location = 3) out vec3 glow;
+layout(location = 4) out vec4 uvs;
+#endif
+invariant gl_Position;
+
+void main() {
+    weir_vertex vertex = weir_vertex_current();
+    gl_Position = view.to_clip * vec4(vertex.position, 1.0);
+#ifndef DEPTH_ONLY
+    position = vertex.position;
+    normal = vertex.normal;
+    color = vertex.color;
+    glow = vertex.glow;
+    uvs = vec4(vertex.uv[0], vertex.uv[1]);
+#endif
+}
