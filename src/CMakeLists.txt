@@ -3,6 +3,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 find_package(meshoptimizer REQUIRED)
 
 include(codec/sources.cmake)
+include(container/sources.cmake)
 include(overlay/sources.cmake)
 add_library(weir
   base/cpu.c base/hash.c base/heap.c base/jobs.c base/map.c base/os_file.c base/os_thread.c base/sort.c base/status.c
@@ -14,12 +15,13 @@ add_library(weir
   stream/feedback.c stream/instances.c stream/layout.c stream/names.c stream/packs.c stream/pages.c stream/stream.c
   stream/tables.c stream/wants.c
   ${OVERLAY_SOURCES}
-  ${CODEC_SOURCES})
+  ${CODEC_SOURCES} ${CONTAINER_SOURCES})
 add_library(weir::weir ALIAS weir)
-weir_add_kernels(weir ${CODEC_KERNELS} ${OVERLAY_KERNELS})
+weir_add_kernels(weir ${CODEC_KERNELS} ${CONTAINER_KERNELS} ${OVERLAY_KERNELS})
 target_include_directories(weir PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 set_source_files_properties(base/status.c PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(weir PRIVATE PkgConfig::ZSTD PkgConfig::XXHASH meshoptimizer::meshoptimizer Threads::Threads m)
+target_link_libraries(weir PRIVATE PkgConfig::ZSTD PkgConfig::XXHASH meshoptimizer::meshoptimizer Threads::Threads
+                                   ZLIB::ZLIB m)
 
 if(WEIR_BAKE)
   add_subdirectory(bake)

@@ -13,3 +13,4 @@ endfunction()
 
 add_subdirectory(codec)
 add_subdirectory(overlay)
+add_subdirectory(container)

@@ -9,8 +9,26 @@
 extern "C" {
 #endif
 
-/* Both take 16 bytes for each 4x4 texels. BC5 stores red and green, and decodes with blue 0 and alpha 255. */
-typedef enum weir_block_format { WEIR_BLOCK_BC7, WEIR_BLOCK_BC5 } weir_block_format;
+/* BC1 and BC4 take 8 bytes for each 4x4 texels, and the others 16. BC4 stores red, and decodes as opaque grey. BC5
+ * stores red and green, and decodes with blue 0 and alpha 1. The first five can be encoded. */
+typedef enum weir_block_format {
+    WEIR_BLOCK_BC7,
+    WEIR_BLOCK_BC5,
+    WEIR_BLOCK_BC1,
+    WEIR_BLOCK_BC3,
+    WEIR_BLOCK_BC4,
+    WEIR_BLOCK_BC2,
+    WEIR_BLOCK_BC4_SIGNED,
+    WEIR_BLOCK_BC5_SIGNED,
+    WEIR_BLOCK_BC6H,
+    WEIR_BLOCK_BC6H_SIGNED
+} weir_block_format;
+
+/* What a decoder writes. Neither applies or removes a transfer curve. */
+typedef enum weir_texels {
+    WEIR_TEXELS_RGBA8,  /* 4 bytes; -1..1 of a signed format maps to 0..255, and floats are clamped to 0..1 */
+    WEIR_TEXELS_RGBA16F /* 4 half floats, which keep the sign and the range */
+} weir_texels;
 
 /* docs/codecs.md gives the speed and quality of each. */
 typedef enum weir_effort { WEIR_EFFORT_DEFAULT, WEIR_EFFORT_FAST, WEIR_EFFORT_HIGH } weir_effort;
@@ -18,21 +36,23 @@ typedef enum weir_effort { WEIR_EFFORT_DEFAULT, WEIR_EFFORT_FAST, WEIR_EFFORT_HI
 typedef struct weir_codec_desc {
     weir_block_format format;
     uint32_t width, height; /* in texels, of any size; an encoder fills a partial block by repeating the edge */
-    size_t row_bytes;       /* from one row of RGBA8 texels to the next; default 4 * width */
+    size_t row_bytes;       /* from one row of texels to the next; default: no padding */
     weir_effort effort;     /* encoding only */
     weir_simd simd;
+    weir_texels texels; /* decoding only; the encoders take RGBA8 */
 } weir_codec_desc;
 
 /* The size of the blocks, which lie in rows with no padding. SIZE_MAX if that does not fit a size_t. */
 size_t weir_codec_block_bytes(const weir_codec_desc *desc);
 
-/* Minimises the squared error, with all channels weighted alike. A solid block is exact, and BC7 keeps every alpha
- * of 0 and of 255. A block's bytes depend on its own texels, the format and the effort alone. */
+/* Minimises the squared error, with all channels weighted alike. BC7 and BC3 keep every alpha of 0 and of 255. BC1
+ * makes a texel transparent black if its alpha is under 128. A block's bytes depend on its own texels, the format
+ * and the effort alone. */
 weir_status weir_codec_encode(const weir_codec_desc *desc, const uint8_t *rgba, uint8_t *blocks, weir_error *error);
 
-/* Any bytes are valid blocks: BC7's reserved mode gives transparent black. BC5 rounds to the nearest value. Only
- * the `width` by `height` texels are written. */
-weir_status weir_codec_decode(const weir_codec_desc *desc, const uint8_t *blocks, uint8_t *rgba, weir_error *error);
+/* Any bytes are valid blocks: a reserved mode gives black, which in BC7 is transparent. BC1 to BC5 round to the
+ * nearest 8-bit value, also on the way to half floats. Only the `width` by `height` texels are written. */
+weir_status weir_codec_decode(const weir_codec_desc *desc, const uint8_t *blocks, void *texels, weir_error *error);
 
 #ifdef __cplusplus
 }

@@ -4,6 +4,7 @@
 
 #include <weir/base.h>
 #include <weir/codec.h>
+#include <weir/container.h>
 #include <weir/geometry.h>
 #include <weir/overlay.h>
 #include <weir/pack.h>

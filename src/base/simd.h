@@ -130,6 +130,7 @@ WIDE_INLINE wide_pair wide_pair_swap(wide_pair pair) {
 #define WIDE_FLOAT_EITHER(x86, neon, ...) neon(__VA_ARGS__)
 #define WIDE_NEON_ZIP1_64(a, b) vzip1q_s64((int64x2_t)(a), (int64x2_t)(b))
 #define WIDE_NEON_ZIP2_64(a, b) vzip2q_s64((int64x2_t)(a), (int64x2_t)(b))
+#define WIDE_NEON_TABLE(a, b) vqtbl1q_u8((uint8x16_t)(a), (uint8x16_t)(b))
 #define WIDE_NEON_DOT(a, b) vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b))
 #define WIDE_NEON_HIGH(a, b)                                                                                       \
     vuzp2q_u16((uint16x8_t)vmull_u16(vget_low_u16(a), vget_low_u16(b)), (uint16x8_t)vmull_high_u16(a, b))
@@ -230,6 +231,74 @@ WIDE_INLINE wide_int wide_lookup(const uint32_t table[64], wide_int index) {
     return (wide_int)_mm256_i32gather_epi32((const int *)table, (wide_native)index, 4);
 #else
     return (wide_int)(wide_uint){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+#endif
+}
+
+/* A quad is four neighbouring lanes, or 16 bytes. */
+#define WIDE_QUADS (WIDE_LANES / 4)
+
+/* The same 16 bytes in every quad. */
+WIDE_INLINE wide_int wide_quad_splat(const void *from) {
+#if WIDE_LANES == 16
+    return (wide_int)_mm512_broadcast_i32x4(_mm_loadu_si128(from));
+#elif WIDE_LANES == 8
+    return (wide_int)_mm256_broadcastsi128_si256(_mm_loadu_si128(from));
+#else
+    return wide_load(from);
+#endif
+}
+
+/* Reads 8 bytes for each quad into its first two lanes. The other two are not defined. */
+WIDE_INLINE wide_int wide_quad_load_halves(const void *from) {
+#if WIDE_LANES == 16
+    return (wide_int)_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 0, 1, 1, 2, 2, 3, 3),
+                                              _mm512_castsi256_si512(_mm256_loadu_si256(from)));
+#elif WIDE_LANES == 8
+    return (wide_int)_mm256_permute4x64_epi64(_mm256_castsi128_si256(_mm_loadu_si128(from)), 0x50);
+#else
+    int32_t words[2];
+    memcpy(words, from, sizeof words);
+    return (wide_int){words[0], words[1]};
+#endif
+}
+
+/* Each lane takes the lane of its own quad of `table` that the lowest two bits of its index name. */
+WIDE_INLINE wide_int wide_quad_pick(wide_int table, wide_int index) {
+#if WIDE_LANES > 4
+    return (wide_int)WIDE_X86(permutevar_ps)((wide_float)table, (wide_native)index);
+#elif defined(WIDE_X86)
+    return (wide_int){table[index[0] & 3], table[index[1] & 3], table[index[2] & 3], table[index[3] & 3]};
+#else
+    return (wide_int)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)((index & 3) * 0x04040404 + 0x03020100));
+#endif
+}
+
+/* Likewise among a quad's eight halves, which must be under 256, by three bits. The result is shifted left by
+ * `byte` bytes. */
+WIDE_INLINE wide_int wide_quad_pick_half(wide_pair table, wide_int index, int byte) {
+#if defined(WIDE_X86) && WIDE_LANES == 4
+    wide_int value = {table[index[0] & 7], table[index[1] & 7], table[index[2] & 7], table[index[3] & 7]};
+    return (wide_int)((wide_uint)value << 8 * byte);
+#else
+    wide_uint control = ((wide_uint)index << (8 * byte + 1) & 14u << 8 * byte) | (0x80808080 & ~(255u << 8 * byte));
+    return (wide_int)WIDE_EITHER(shuffle_epi8, WIDE_NEON_TABLE, table, control);
+#endif
+}
+
+/* The lanes of `a` and `b` by turns. */
+WIDE_INLINE void wide_zip(wide_int a, wide_int b, wide_int out[2]) {
+    wide_int low = (wide_int)WIDE_EITHER(unpacklo_epi32, vzip1q_s32, a, b);
+    wide_int high = (wide_int)WIDE_EITHER(unpackhi_epi32, vzip2q_s32, a, b);
+#if WIDE_LANES == 16
+    const __m512i order = _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11);
+    out[0] = (wide_int)_mm512_permutex2var_epi64((wide_native)low, order, (wide_native)high);
+    out[1] = (wide_int)_mm512_permutex2var_epi64((wide_native)low, order + 4, (wide_native)high);
+#elif WIDE_LANES == 8
+    out[0] = (wide_int)_mm256_permute2x128_si256((wide_native)low, (wide_native)high, 0x20);
+    out[1] = (wide_int)_mm256_permute2x128_si256((wide_native)low, (wide_native)high, 0x31);
+#else
+    out[0] = low;
+    out[1] = high;
 #endif
 }
 

@@ -42,34 +42,6 @@ WIDE_INLINE int read_gradients(const bc7_mode *mode, const wide_int words[4], in
     return parity_at + mode->subsets * (int)mode->parity;
 }
 
-WIDE_INLINE wide_uint insert_zero(wide_uint bits, wide_uint at_bit) {
-    return bits + (bits & -at_bit);
-}
-
-/* Gives each row its four indices, in both halves, with the anchors' missing bits put back. */
-WIDE_INLINE void read_indices(const wide_int words[4], int at, int bits, int subsets, wide_int anchors,
-                              wide_pair rows[4]) {
-    /* The second half is read from its end, which is the same whatever the anchors. */
-    wide_uint halves[2] = {(wide_uint)lanes_get_bits(words, at, 8 * bits - 1),
-                           (wide_uint)lanes_get_bits(words, at + 8 * bits - subsets, 8 * bits)};
-    halves[0] = insert_zero(halves[0], (wide_uint)wide_splat(1 << (bits - 1)));
-    WIDE_UNROLL
-    for (int s = 1; s < subsets; s++)
-        halves[1] >>= (wide_uint)bc7_anchor(anchors, s) >> 3;
-    WIDE_UNROLL
-    for (int half = 0; half < 2; half++) {
-        WIDE_UNROLL
-        for (int order = 0; order < subsets - 1; order++)
-            halves[half] = insert_zero(halves[half], bc7_anchor_bit(anchors, subsets, order, half, bits));
-        rows[2 * half] = wide_pair_both((wide_int)(halves[half] & 0xffff));
-        rows[2 * half + 1] = wide_pair_both((wide_int)(halves[half] >> 4 * bits & 0xffff));
-    }
-}
-
-WIDE_INLINE wide_pair weight_at(wide_pair row, int x, int bits) {
-    return bc7_weight((wide_pair)((wide_upair)row >> x * bits) & (int16_t)((1 << bits) - 1), bits);
-}
-
 WIDE_INLINE void decode_vector(const weir_batch *batch, int number, const uint32_t *blocks) {
     const bc7_mode *mode = &bc7_modes[number];
     lane_places places;
@@ -90,9 +62,9 @@ WIDE_INLINE void decode_vector(const weir_batch *batch, int number, const uint32
     at = read_gradients(mode, words, at, rotation, gradients);
 
     wide_pair rows[4], second_rows[4] = {{0}}, takes_second[2] = {{0}};
-    read_indices(words, at, mode->index_bits, mode->subsets, anchors, rows);
+    bc7_read_indices(words, at, mode->index_bits, mode->subsets, anchors, rows);
     if (mode->second_index_bits) {
-        read_indices(words, at + 16 * mode->index_bits - 1, mode->second_index_bits, 1, anchors, second_rows);
+        bc7_read_indices(words, at + 16 * mode->index_bits - 1, mode->second_index_bits, 1, anchors, second_rows);
         takes_second[0] = wide_pair_join(rotation == 1, rotation == 3) ^ (wide_pair)-selector;
         takes_second[1] = wide_pair_join(rotation == 2, rotation == 0) ^ (wide_pair)-selector;
     }
@@ -110,10 +82,10 @@ WIDE_INLINE void decode_vector(const weir_batch *batch, int number, const uint32
                     start = wide_select_by_bit(members, 16 * (s - 1) + x, gradients[s].start[p], start);
                     slope = wide_select_by_bit(members, 16 * (s - 1) + x, gradients[s].slope[p], slope);
                 }
-                wide_pair weight = weight_at(rows[y], x, mode->index_bits);
+                wide_pair weight = bc7_weight_at(rows[y], x, mode->index_bits);
                 if (mode->second_index_bits)
                     weight = wide_pair_select(takes_second[p],
-                                              weight_at(second_rows[y], x, mode->second_index_bits), weight);
+                                              bc7_weight_at(second_rows[y], x, mode->second_index_bits), weight);
                 values[p] = (wide_upair)start + (wide_upair)slope * (wide_upair)weight;
             }
             texels[x] = (wide_int)(values[0] >> 8 | (values[1] & 0xff00));

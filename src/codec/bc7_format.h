@@ -1,4 +1,4 @@
-/* The layout and arithmetic of BC7 that its encoder and decoder share. */
+/* The layout and arithmetic of BC7 that its encoder and decoder share. BC6H has the same indices. */
 #ifndef WEIR_CODEC_BC7_FORMAT_H
 #define WEIR_CODEC_BC7_FORMAT_H
 
@@ -48,6 +48,34 @@ WIDE_INLINE wide_uint bc7_anchor_bit(wide_int anchors, int subsets, int order, i
     }
     wide_pair place = (wide_pair)(texel & 7) * (int16_t)index_bits;
     return (wide_uint)((texel >> 3 == half) & 1 << (index_bits - 1)) << (wide_uint)place;
+}
+
+WIDE_INLINE wide_uint bc7_insert_zero(wide_uint bits, wide_uint at_bit) {
+    return bits + (bits & -at_bit);
+}
+
+/* Gives each row its four indices, in both halves, with the anchors' missing bits put back. */
+WIDE_INLINE void bc7_read_indices(const wide_int words[4], int at, int bits, int subsets, wide_int anchors,
+                                  wide_pair rows[4]) {
+    /* The second half is read from its end, which is the same whatever the anchors. */
+    wide_uint halves[2] = {(wide_uint)lanes_get_bits(words, at, 8 * bits - 1),
+                           (wide_uint)lanes_get_bits(words, at + 8 * bits - subsets, 8 * bits)};
+    halves[0] = bc7_insert_zero(halves[0], (wide_uint)wide_splat(1 << (bits - 1)));
+    WIDE_UNROLL
+    for (int s = 1; s < subsets; s++)
+        halves[1] >>= (wide_uint)bc7_anchor(anchors, s) >> 3;
+    WIDE_UNROLL
+    for (int half = 0; half < 2; half++) {
+        WIDE_UNROLL
+        for (int order = 0; order < subsets - 1; order++)
+            halves[half] = bc7_insert_zero(halves[half], bc7_anchor_bit(anchors, subsets, order, half, bits));
+        rows[2 * half] = wide_pair_both((wide_int)(halves[half] & 0xffff));
+        rows[2 * half + 1] = wide_pair_both((wide_int)(halves[half] >> 4 * bits & 0xffff));
+    }
+}
+
+WIDE_INLINE wide_pair bc7_weight_at(wide_pair row, int x, int bits) {
+    return bc7_weight((wide_pair)((wide_upair)row >> x * bits) & (int16_t)((1 << bits) - 1), bits);
 }
 
 /* Exchanges alpha with red, green or blue in the lanes whose rotation is 1, 2 or 3. */

@@ -2,21 +2,56 @@
 #include "base/common.h"
 #include "codec/batch.h"
 
-enum { STAGED_BLOCKS = 64, STAGED_ROW_BYTES = 16 * STAGED_BLOCKS };
+enum { STAGED_BLOCKS = 64, STAGED_ROW_BYTES = 32 * STAGED_BLOCKS };
 
 typedef struct codec_call {
-    void (*kernel)(const weir_batch *batch);
     weir_batch picture; /* its columns and rows count whole blocks, and may be too many for one batch */
     uint32_t width, height;
+    weir_simd simd;
     bool encoding;
 } codec_call;
 
+static void encode_batch(const weir_batch *batch, weir_simd simd) {
+    if (batch->format == WEIR_BLOCK_BC7)
+        WEIR_KERNEL_PICK(weir_bc7_encode, simd)(batch);
+    else if (batch->format == WEIR_BLOCK_BC1)
+        WEIR_KERNEL_PICK(weir_bc1_encode, simd)(batch);
+    else if (batch->format == WEIR_BLOCK_BC3)
+        WEIR_KERNEL_PICK(weir_bc3_encode, simd)(batch);
+    else
+        WEIR_KERNEL_PICK(weir_ramp_encode, simd)(batch);
+}
+
+static void decode_batch(const weir_batch *batch, weir_simd simd) {
+    if (batch->format == WEIR_BLOCK_BC6H || batch->format == WEIR_BLOCK_BC6H_SIGNED) {
+        WEIR_KERNEL_PICK(weir_bc6h_decode, simd)(batch);
+        return;
+    }
+    /* The other kernels write RGBA8, which for half floats goes to the second half of each row. */
+    size_t width = 4 * (size_t)batch->columns;
+    weir_batch narrow = *batch;
+    narrow.texel_bytes = 4;
+    narrow.to += width * (batch->texel_bytes - 4);
+    weir_simd run_simd = batch->columns < WEIR_BATCH_RUN ? WEIR_SIMD_BASELINE : simd;
+    if (batch->format == WEIR_BLOCK_BC7)
+        WEIR_KERNEL_PICK(weir_bc7_decode, simd)(&narrow);
+    else
+        WEIR_KERNEL_PICK(weir_palette_decode, run_simd)(&narrow);
+    bool is_signed = batch->format == WEIR_BLOCK_BC4_SIGNED || batch->format == WEIR_BLOCK_BC5_SIGNED;
+    for (size_t y = 0; batch->texel_bytes == 8 && y < 4 * (size_t)batch->rows; y++)
+        WEIR_KERNEL_PICK(weir_widen_row, simd)(batch->to + y * batch->row_bytes, width, is_signed);
+}
+
+static void run_batch(const codec_call *call, const weir_batch *batch) {
+    (call->encoding ? encode_batch : decode_batch)(batch, call->simd);
+}
+
 static size_t texel_offset(const weir_batch *picture, size_t column, size_t row) {
-    return 4 * row * picture->row_bytes + 16 * column;
+    return 4 * row * picture->row_bytes + 4 * column * picture->texel_bytes;
 }
 
 static size_t block_offset(const weir_batch *picture, size_t column, size_t row) {
-    return row * picture->block_row_bytes + 16 * column;
+    return row * picture->block_row_bytes + column * picture->block_bytes;
 }
 
 static void run_whole_blocks(const codec_call *call) {
@@ -33,7 +68,7 @@ static void run_whole_blocks(const codec_call *call) {
             batch.to += call->encoding ? blocks : texels;
             batch.columns = WEIR_MIN(picture->columns - column, WEIR_BATCH_BLOCKS);
             batch.rows = WEIR_MIN(picture->rows - row, band);
-            call->kernel(&batch);
+            run_batch(call, &batch);
         }
     }
 }
@@ -53,11 +88,12 @@ static partial_block find_partial_block(const codec_call *call, size_t number) {
 
 static void run_partial_blocks(const codec_call *call, size_t first, size_t count) {
     const weir_batch *picture = &call->picture;
-    uint8_t texels[4][STAGED_ROW_BYTES], blocks[STAGED_BLOCKS][16];
+    const size_t block_bytes = picture->block_bytes, texel_bytes = picture->texel_bytes;
+    uint8_t texels[4][STAGED_ROW_BYTES], blocks[16 * STAGED_BLOCKS] = {0};
     for (size_t i = 0; i < count; i++) {
         partial_block part = find_partial_block(call, first + i);
         if (!call->encoding) {
-            memcpy(blocks[i], picture->from + part.block_at, 16);
+            memcpy(blocks + i * block_bytes, picture->from + part.block_at, block_bytes);
             continue;
         }
         for (size_t y = 0; y < 4; y++) {
@@ -66,37 +102,49 @@ static void run_partial_blocks(const codec_call *call, size_t first, size_t coun
                 memcpy(&texels[y][16 * i + 4 * x], row + 4 * WEIR_MIN(x, part.width - 1), 4);
         }
     }
-    call->kernel(&(weir_batch){.from = call->encoding ? (uint8_t *)texels : (uint8_t *)blocks,
-                               .to = call->encoding ? (uint8_t *)blocks : (uint8_t *)texels,
-                               .row_bytes = STAGED_ROW_BYTES,
-                               .columns = (uint32_t)count,
-                               .rows = 1,
-                               .effort = picture->effort});
+    weir_batch batch = *picture;
+    batch.from = call->encoding ? (uint8_t *)texels : blocks;
+    batch.to = call->encoding ? blocks : (uint8_t *)texels;
+    batch.row_bytes = STAGED_ROW_BYTES;
+    batch.columns = (uint32_t)count;
+    batch.rows = 1;
+    run_batch(call, &batch);
     for (size_t i = 0; i < count; i++) {
         partial_block part = find_partial_block(call, first + i);
         if (call->encoding)
-            memcpy(picture->to + part.block_at, blocks[i], 16);
+            memcpy(picture->to + part.block_at, blocks + i * block_bytes, block_bytes);
         else
             for (size_t y = 0; y < part.height; y++)
-                memcpy(picture->to + part.texel_at + y * picture->row_bytes, &texels[y][16 * i], 4 * part.width);
+                memcpy(picture->to + part.texel_at + y * picture->row_bytes, &texels[y][4 * i * texel_bytes],
+                       part.width * texel_bytes);
     }
 }
 
-static weir_status check(const weir_codec_desc *desc, bool has_buffers, weir_error *error) {
+static uint32_t bytes_per_block(weir_block_format format) {
+    return format == WEIR_BLOCK_BC1 || format == WEIR_BLOCK_BC4 || format == WEIR_BLOCK_BC4_SIGNED ? 8 : 16;
+}
+
+static weir_status check(const weir_codec_desc *desc, bool encoding, bool has_buffers, weir_error *error) {
     if (!desc)
         return WEIR_FAIL(error, WEIR_INVALID, "the codec needs a descriptor");
-    if ((unsigned)desc->format > WEIR_BLOCK_BC5)
+    if ((unsigned)desc->format > WEIR_BLOCK_BC6H_SIGNED)
         return WEIR_FAIL(error, WEIR_INVALID, "%u is not a block format", (unsigned)desc->format);
     if ((unsigned)desc->effort > WEIR_EFFORT_HIGH)
         return WEIR_FAIL(error, WEIR_INVALID, "%u is not an effort", (unsigned)desc->effort);
     if ((unsigned)desc->simd > WEIR_SIMD_AVX512)
         return WEIR_FAIL(error, WEIR_INVALID, "%u is not a SIMD level", (unsigned)desc->simd);
+    if ((unsigned)desc->texels > WEIR_TEXELS_RGBA16F)
+        return WEIR_FAIL(error, WEIR_INVALID, "%u is not a kind of texel", (unsigned)desc->texels);
+    if (encoding && (desc->format > WEIR_BLOCK_BC4 || desc->texels != WEIR_TEXELS_RGBA8))
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED,
+                         "only unsigned BC1, BC3, BC4, BC5 and BC7 are encoded, from RGBA8");
     if (!desc->width || !desc->height)
         return WEIR_OK;
-    if (desc->row_bytes && desc->row_bytes / 4 < desc->width)
+    uint64_t tight = (uint64_t)desc->width * weir_texel_bytes(desc->texels);
+    if (desc->row_bytes && desc->row_bytes < tight)
         return WEIR_FAIL(error, WEIR_INVALID, "a row of %zu bytes cannot hold %" PRIu32 " texels", desc->row_bytes,
                          desc->width);
-    if (WEIR_OR(desc->row_bytes, 4 * (uint64_t)desc->width) > (uint64_t)PTRDIFF_MAX / desc->height)
+    if (WEIR_OR(desc->row_bytes, tight) > (uint64_t)PTRDIFF_MAX / desc->height)
         return WEIR_FAIL(error, WEIR_INVALID, "the picture is larger than the address space");
     if (!has_buffers)
         return WEIR_FAIL(error, WEIR_INVALID, "the codec needs both the texels and the blocks");
@@ -105,31 +153,34 @@ static weir_status check(const weir_codec_desc *desc, bool has_buffers, weir_err
 
 static weir_status run(const weir_codec_desc *desc, bool encoding, const uint8_t *from, uint8_t *to,
                        weir_error *error) {
-    WEIR_TRY(check(desc, from && to, error));
+    WEIR_TRY(check(desc, encoding, from && to, error));
     codec_call call = {.width = desc->width, .height = desc->height, .encoding = encoding};
     call.picture.from = from;
     call.picture.to = to;
-    call.picture.row_bytes = WEIR_OR(desc->row_bytes, 4 * (size_t)desc->width);
-    call.picture.block_row_bytes = 16 * weir_divide_up(desc->width, 4);
+    call.picture.format = desc->format;
+    call.picture.block_bytes = bytes_per_block(desc->format);
+    call.picture.texel_bytes = weir_texel_bytes(desc->texels);
+    call.picture.row_bytes = WEIR_OR(desc->row_bytes, (size_t)desc->width * call.picture.texel_bytes);
+    call.picture.block_row_bytes = call.picture.block_bytes * weir_divide_up(desc->width, 4);
     call.picture.columns = desc->width / 4;
     call.picture.rows = desc->height / 4;
     call.picture.effort = desc->effort;
-    weir_simd simd = weir_simd_resolve(desc->simd);
-    if (desc->format == WEIR_BLOCK_BC7)
-        call.kernel = encoding ? WEIR_KERNEL_PICK(weir_bc7_encode, simd) : WEIR_KERNEL_PICK(weir_bc7_decode, simd);
-    else
-        call.kernel = encoding ? WEIR_KERNEL_PICK(weir_bc5_encode, simd) : WEIR_KERNEL_PICK(weir_bc5_decode, simd);
+    call.simd = weir_simd_resolve(desc->simd);
 
     run_whole_blocks(&call);
-    size_t partial = weir_codec_block_bytes(desc) / 16 - (size_t)call.picture.columns * call.picture.rows;
+    size_t partial =
+        weir_codec_block_bytes(desc) / call.picture.block_bytes - (size_t)call.picture.columns * call.picture.rows;
     for (size_t first = 0; first < partial; first += STAGED_BLOCKS)
         run_partial_blocks(&call, first, WEIR_MIN(partial - first, STAGED_BLOCKS));
     return WEIR_OK;
 }
 
 size_t weir_codec_block_bytes(const weir_codec_desc *desc) {
-    uint64_t blocks = desc ? weir_divide_up(desc->width, 4) * weir_divide_up(desc->height, 4) : 0;
-    return blocks > SIZE_MAX / 16 ? SIZE_MAX : 16 * blocks;
+    if (!desc)
+        return 0;
+    uint64_t blocks = weir_divide_up(desc->width, 4) * weir_divide_up(desc->height, 4);
+    size_t each = bytes_per_block(desc->format);
+    return blocks > SIZE_MAX / each ? SIZE_MAX : each * blocks;
 }
 
 weir_status weir_codec_encode(const weir_codec_desc *desc, const uint8_t *rgba, uint8_t *blocks,
@@ -137,7 +188,6 @@ weir_status weir_codec_encode(const weir_codec_desc *desc, const uint8_t *rgba, 
     return run(desc, true, rgba, blocks, error);
 }
 
-weir_status weir_codec_decode(const weir_codec_desc *desc, const uint8_t *blocks, uint8_t *rgba,
-                              weir_error *error) {
-    return run(desc, false, blocks, rgba, error);
+weir_status weir_codec_decode(const weir_codec_desc *desc, const uint8_t *blocks, void *texels, weir_error *error) {
+    return run(desc, false, blocks, texels, error);
 }

@@ -1,4 +1,4 @@
-/* Every codec kernel gives each lane a block of its own. Lanes never mix, so the width cannot change a result, and
+/* Most codec kernels give each lane a block of its own. Lanes never mix, so the width cannot change a result, and
  * any blocks of a batch can share a vector, so none is left idle at the end of a row. */
 #ifndef WEIR_CODEC_LANES_H
 #define WEIR_CODEC_LANES_H
@@ -14,9 +14,11 @@ typedef struct lane_places {
 WIDE_INLINE void lanes_locate(const weir_batch *batch, wide_int numbers, lane_places *places) {
     /* Exact: the half keeps the quotient further from a whole number than rounding can move it. */
     wide_uint row = (wide_uint)wide_truncate((wide_to_float(numbers) + 0.5f) * (1.0f / (float)batch->columns));
-    wide_uint across = 16 * ((wide_uint)numbers - row * batch->columns);
-    wide_store(places->texels, (wide_int)(row * (uint32_t)(4 * batch->row_bytes) + across));
-    wide_store(places->block, (wide_int)(row * (uint32_t)batch->block_row_bytes + across));
+    wide_uint column = (wide_uint)numbers - row * batch->columns;
+    wide_store(places->texels, (wide_int)(row * (uint32_t)(4 * batch->row_bytes) +
+                                          (column << __builtin_ctz(4 * batch->texel_bytes))));
+    wide_store(places->block,
+               (wide_int)(row * (uint32_t)batch->block_row_bytes + (column << __builtin_ctz(batch->block_bytes))));
 }
 
 /* The block numbers from `first` on. Lanes past the end repeat the last. */
@@ -37,6 +39,17 @@ WIDE_INLINE void lanes_read_row(const weir_batch *batch, const lane_places *plac
 WIDE_INLINE void lanes_write_row(const weir_batch *batch, const lane_places *places, int y,
                                  const wide_int texels[4]) {
     wide_scatter_words(batch->to + (size_t)y * batch->row_bytes, places->texels, texels);
+}
+
+/* Writes 8 bytes of each block, from byte `at` on. */
+WIDE_INLINE void lanes_write_half(const weir_batch *batch, const lane_places *places, size_t at,
+                                  const wide_int words[2]) {
+    wide_int quads[4];
+    wide_transpose((const wide_int[4]){words[0], words[1], words[0], words[1]}, quads);
+    uint8_t *to = batch->to + at;
+    WIDE_UNROLL
+    for (int lane = 0; lane < WIDE_LANES; lane++)
+        memcpy(to + places->block[lane], (const uint8_t *)&quads[lane % 4] + 16 * (lane / 4), 8);
 }
 
 /* The `count` bits, at most 32, that start at bit `at` of a block. */

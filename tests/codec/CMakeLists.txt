@@ -2,3 +2,6 @@ pkg_check_modules(CODEC_PNG REQUIRED IMPORTED_TARGET libpng)
 
 weir_add_test(codec_decode SOURCES test_decode.c reference.c)
 weir_add_test(codec_encode SOURCES test_encode.c pictures.c reference.c LIBRARIES PkgConfig::CODEC_PNG)
+
+pkg_check_modules(OSMESA REQUIRED IMPORTED_TARGET osmesa)
+weir_add_test(codec_mesa SOURCES test_mesa.c LIBRARIES PkgConfig::OSMESA)

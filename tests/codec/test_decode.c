@@ -19,17 +19,23 @@ static uint8_t *random_blocks(const weir_codec_desc *desc, uint32_t mode) {
 }
 
 /* The buffer ends with the last texel, and the padding between rows must come back untouched. */
-static void assert_every_level_matches_reference(weir_codec_desc desc, const uint8_t *blocks) {
-    size_t size = WEIR_OR(desc.row_bytes, 4 * desc.width) * (desc.height - 1) + 4 * desc.width;
-    uint8_t *expected = memset(malloc(size), 0xa5, size), *actual = malloc(size);
-    reference_decode(&desc, blocks, expected);
+static void assert_every_level_gives(weir_codec_desc desc, const uint8_t *blocks, const uint8_t *expected,
+                                     size_t size) {
+    uint8_t *actual = malloc(size);
     for (desc.simd = WEIR_SIMD_BASELINE; desc.simd <= weir_simd_resolve(WEIR_SIMD_BEST); desc.simd++) {
         memset(actual, 0xa5, size);
         assert_int_equal(weir_codec_decode(&desc, blocks, actual, NULL), WEIR_OK);
         assert_memory_equal(actual, expected, size);
     }
-    free(expected);
     free(actual);
+}
+
+static void assert_every_level_matches_reference(weir_codec_desc desc, const uint8_t *blocks) {
+    size_t size = WEIR_OR(desc.row_bytes, 4 * desc.width) * (desc.height - 1) + 4 * desc.width;
+    uint8_t *expected = memset(malloc(size), 0xa5, size);
+    reference_decode(&desc, blocks, expected);
+    assert_every_level_gives(desc, blocks, expected, size);
+    free(expected);
 }
 
 static void assert_random_blocks_match(weir_codec_desc desc, uint32_t mode) {
@@ -80,8 +86,39 @@ TEST(odd_sizes_and_strides_write_only_their_texels) {
     }
 }
 
+/* Each block alone, on the baseline, is the reference for a picture of them at every level. */
+static void assert_blocks_decode_alone(weir_codec_desc desc) {
+    size_t texel = desc.texels == WEIR_TEXELS_RGBA16F ? 8 : 4, columns = weir_divide_up(desc.width, 4);
+    desc.row_bytes = texel * desc.width + 3;
+    size_t size = desc.row_bytes * desc.height - 3;
+    uint8_t *blocks = random_blocks(&desc, ANY_MODE);
+    uint8_t *expected = memset(malloc(size), 0xa5, size);
+    weir_codec_desc one = {desc.format, 4, 4, .simd = WEIR_SIMD_BASELINE, .texels = desc.texels};
+    for (size_t i = 0; i < columns * weir_divide_up(desc.height, 4); i++) {
+        uint8_t texels[128];
+        size_t left = i % columns * 4, top = i / columns * 4;
+        assert_int_equal(weir_codec_decode(&one, blocks + i * weir_codec_block_bytes(&one), texels, NULL), WEIR_OK);
+        for (size_t y = 0; y < 4 && top + y < desc.height; y++)
+            memcpy(expected + (top + y) * desc.row_bytes + left * texel, texels + 4 * y * texel,
+                   WEIR_MIN(desc.width - left, 4) * texel);
+    }
+    assert_every_level_gives(desc, blocks, expected, size);
+    free(blocks);
+    free(expected);
+}
+
+TEST(every_format_gives_the_same_texels_at_any_size_and_level) {
+    static const uint32_t sizes[][2] = {{1, 1}, {7, 2}, {12, 9}, {16, 4}, {21, 5}, {2, 301}, {139, 70}, {5130, 5}};
+    for (weir_block_format format = 0; format <= WEIR_BLOCK_BC6H_SIGNED; format++)
+        for (size_t i = 0; i < 2 * WEIR_COUNT(sizes); i++)
+            assert_blocks_decode_alone(
+                (weir_codec_desc){format, sizes[i / 2][0], sizes[i / 2][1], .texels = (weir_texels)(i % 2)});
+}
+
 TEST(block_bytes_count_partial_blocks_and_do_not_wrap) {
     assert_int_equal(weir_codec_block_bytes(&(weir_codec_desc){.width = 136, .height = 136}), 34 * 34 * 16);
+    assert_int_equal(weir_codec_block_bytes(&(weir_codec_desc){.format = WEIR_BLOCK_BC4, .width = 5, .height = 1}),
+                     16);
     assert_int_equal(weir_codec_block_bytes(&(weir_codec_desc){.width = 5, .height = 1}), 32);
     assert_int_equal(weir_codec_block_bytes(&(weir_codec_desc){.width = UINT32_MAX, .height = UINT32_MAX}),
                      SIZE_MAX);
@@ -97,9 +134,10 @@ TEST(bad_arguments_are_refused_with_their_cause) {
         weir_codec_desc desc;
         const char *message;
     } cases[] = {
-        {{.format = (weir_block_format)2}, "2 is not a block format"},
+        {{.format = (weir_block_format)10}, "10 is not a block format"},
         {{.effort = (weir_effort)3}, "3 is not an effort"},
         {{.simd = (weir_simd)4}, "4 is not a SIMD level"},
+        {{.texels = (weir_texels)2}, "2 is not a kind of texel"},
         {{.width = 4, .height = 4, .row_bytes = 15}, "a row of 15 bytes cannot hold 4 texels"},
         {{.width = 4, .height = 4, .row_bytes = SIZE_MAX / 2}, "the picture is larger than the address space"},
         {{.width = 4, .height = 4}, "the codec needs both the texels and the blocks"},
@@ -107,7 +145,8 @@ TEST(bad_arguments_are_refused_with_their_cause) {
     uint8_t bytes[64] = {0};
     for (size_t i = 0; i < 2 * WEIR_COUNT(cases); i++) {
         weir_error error;
-        assert_int_equal((i % 2 ? weir_codec_encode : weir_codec_decode)(&cases[i / 2].desc, bytes, NULL, &error),
+        assert_int_equal(i % 2 ? weir_codec_encode(&cases[i / 2].desc, bytes, NULL, &error)
+                               : weir_codec_decode(&cases[i / 2].desc, bytes, NULL, &error),
                          WEIR_INVALID);
         assert_string_equal(error.message, cases[i / 2].message);
     }
@@ -120,6 +159,7 @@ int main(void) {
         cmocka_unit_test(every_bc7_mode_decodes_exactly_alone_and_mixed),
         cmocka_unit_test(bc5_decodes_every_pair_of_endpoints_exactly),
         cmocka_unit_test(odd_sizes_and_strides_write_only_their_texels),
+        cmocka_unit_test(every_format_gives_the_same_texels_at_any_size_and_level),
         cmocka_unit_test(block_bytes_count_partial_blocks_and_do_not_wrap),
         cmocka_unit_test(an_empty_picture_needs_no_buffers),
         cmocka_unit_test(bad_arguments_are_refused_with_their_cause),

@@ -6,15 +6,21 @@
 #include <png.h>
 #include <sys/mman.h>
 
-enum { PAGE = 136, SETTINGS = 6, BC7_SETTINGS = 3 };
+enum {
+    PAGE = 136,
+    BC7_SETTINGS = 3,
+    SETTINGS = 6,
+    BC1_FIRST = 6,
+    BC3_FIRST = 9,
+    BC4_FIRST = 12,
+    ALL_SETTINGS = 15
+};
 
-/* BC7 and then BC5, each from the least effort to the most. */
+/* BC7, BC5, BC1, BC3 and BC4, each from the least effort to the most. */
 static weir_codec_desc setting(int number, uint32_t width, uint32_t height) {
     static const weir_effort efforts[] = {WEIR_EFFORT_FAST, WEIR_EFFORT_DEFAULT, WEIR_EFFORT_HIGH};
-    return (weir_codec_desc){.format = number < BC7_SETTINGS ? WEIR_BLOCK_BC7 : WEIR_BLOCK_BC5,
-                             .width = width,
-                             .height = height,
-                             .effort = efforts[number % 3]};
+    return (weir_codec_desc){
+        .format = (weir_block_format)(number / 3), .width = width, .height = height, .effort = efforts[number % 3]};
 }
 
 static uint8_t *encode(weir_codec_desc desc, const uint8_t *texels) {
@@ -25,12 +31,15 @@ static uint8_t *encode(weir_codec_desc desc, const uint8_t *texels) {
 
 static uint8_t *round_trip(weir_codec_desc desc, const uint8_t *texels) {
     uint8_t *blocks = encode(desc, texels), *decoded = malloc((size_t)4 * desc.width * desc.height);
-    reference_decode(&desc, blocks, decoded);
+    if (desc.format <= WEIR_BLOCK_BC5)
+        reference_decode(&desc, blocks, decoded);
+    else
+        assert_int_equal(weir_codec_decode(&desc, blocks, decoded, NULL), WEIR_OK);
     free(blocks);
     return decoded;
 }
 
-/* Over red and green for BC5, and over the first `channels` for BC7. Infinite if nothing was lost. */
+/* Over red and green for BC5, and over the first `channels` otherwise. Infinite if nothing was lost. */
 static double psnr(weir_codec_desc desc, const uint8_t *texels, size_t channels) {
     size_t count = (size_t)desc.width * desc.height, stored = desc.format == WEIR_BLOCK_BC5 ? 2 : channels;
     uint8_t *decoded = round_trip(desc, texels);
@@ -47,9 +56,9 @@ static void assert_reaches(double decibels, double floor, const char *what, int 
 }
 
 TEST(every_level_gives_the_same_bytes) {
-    for (int i = 0; i < SETTINGS * PICTURE_KINDS; i++) {
-        weir_codec_desc desc = setting(i % SETTINGS, 100, 68);
-        uint8_t *texels = picture_make((picture_kind)(i / SETTINGS), desc.width, desc.height);
+    for (int i = 0; i < ALL_SETTINGS * PICTURE_KINDS; i++) {
+        weir_codec_desc desc = setting(i % ALL_SETTINGS, 100, 68);
+        uint8_t *texels = picture_make((picture_kind)(i / ALL_SETTINGS), desc.width, desc.height);
         uint8_t *best = encode(desc, texels);
         for (desc.simd = WEIR_SIMD_BASELINE; desc.simd <= weir_simd_resolve(WEIR_SIMD_BEST); desc.simd++) {
             uint8_t *blocks = encode(desc, texels);
@@ -63,12 +72,15 @@ TEST(every_level_gives_the_same_bytes) {
 
 /* One machine cannot run both x86 and NEON, or two compilers' builds. A change to an encoder changes these. */
 TEST(every_machine_gives_the_same_bytes) {
-    static const uint64_t digests[SETTINGS] = {0x411953ffb99f329au, 0x7588dd0436953ba7u, 0x05acfe322989e7a7u,
-                                               0x7bb770c79497f90eu, 0xab32d42dd09bf835u, 0xe0ac1b0c169f3915u};
+    static const uint64_t digests[ALL_SETTINGS] = {
+        0x411953ffb99f329au, 0x7588dd0436953ba7u, 0x05acfe322989e7a7u, 0x7bb770c79497f90eu, 0xab32d42dd09bf835u,
+        0xe0ac1b0c169f3915u, 0x01bf6b7fddf68770u, 0x6f23b4e9b79a1fc1u, 0xe8c52206b3deb1c5u, 0x3e55a4994a872fd8u,
+        0x47ff384868ab3d46u, 0xf7700ac988a86b9fu, 0x8f7310a2c4f4f052u, 0x279d31bf232f8facu, 0x42a95eaa3bec55d5u};
     uint8_t *texels = picture_make(PICTURE_MIXED, PAGE, PAGE);
-    for (int number = 0; number < SETTINGS; number++) {
-        uint8_t *blocks = encode(setting(number, PAGE, PAGE), texels);
-        assert_int_equal(reference_digest(blocks, (size_t)PAGE * PAGE), digests[number]);
+    for (int number = 0; number < ALL_SETTINGS; number++) {
+        weir_codec_desc desc = setting(number, PAGE, PAGE);
+        uint8_t *blocks = encode(desc, texels);
+        assert_int_equal(reference_digest(blocks, weir_codec_block_bytes(&desc)), digests[number]);
         free(blocks);
     }
     free(texels);
@@ -77,7 +89,8 @@ TEST(every_machine_gives_the_same_bytes) {
 /* Compares some blocks of a picture, the last among them, with the same texels encoded alone. */
 static void assert_blocks_stand_alone(weir_codec_desc desc, const uint8_t *texels) {
     uint8_t *blocks = encode(desc, texels);
-    size_t columns = weir_divide_up(desc.width, 4), count = weir_codec_block_bytes(&desc) / 16;
+    size_t columns = weir_divide_up(desc.width, 4), count = columns * weir_divide_up(desc.height, 4);
+    size_t each = weir_codec_block_bytes(&desc) / count;
     size_t stride = count > 100 ? 23 : 1;
     for (size_t block = (count - 1) % stride; block < count; block += stride) {
         uint8_t square[16][4];
@@ -89,7 +102,7 @@ static void assert_blocks_stand_alone(weir_codec_desc desc, const uint8_t *texel
         uint8_t *alone =
             encode((weir_codec_desc){.format = desc.format, .width = 4, .height = 4, .effort = desc.effort},
                    (const uint8_t *)square);
-        assert_memory_equal(blocks + 16 * block, alone, 16);
+        assert_memory_equal(blocks + each * block, alone, each);
         free(alone);
     }
     free(blocks);
@@ -103,7 +116,7 @@ TEST(a_block_depends_on_its_own_texels_alone_at_any_size_and_stride) {
         uint8_t *padded = malloc(row_bytes * (height - 1) + 4 * width);
         for (size_t y = 0; y < height; y++)
             memcpy(padded + y * row_bytes, tight + 4 * y * width, 4 * width);
-        for (int number = 0; number < SETTINGS; number++) {
+        for (int number = 0; number < ALL_SETTINGS; number++) {
             weir_codec_desc desc = setting(number, sizes[i][0], sizes[i][1]);
             desc.row_bytes = row_bytes;
             assert_blocks_stand_alone(desc, padded);
@@ -151,11 +164,12 @@ TEST(bc5_is_exact_where_a_block_spans_eight_values) {
                        number);
 }
 
-TEST(bc7_keeps_every_clear_and_every_opaque_texel) {
+TEST(bc7_and_bc3_keep_every_clear_and_every_opaque_texel) {
     for (picture_kind kind = 0; kind < PICTURE_KINDS; kind++) {
         uint8_t *texels = picture_make(kind, PAGE, PAGE);
-        for (int number = 0; number < BC7_SETTINGS; number++) {
-            uint8_t *decoded = round_trip(setting(number, PAGE, PAGE), texels);
+        for (int number = 0; number < 6; number++) {
+            uint8_t *decoded =
+                round_trip(setting(number < 3 ? number : BC3_FIRST + number % 3, PAGE, PAGE), texels);
             for (int i = 3; i < 4 * PAGE * PAGE; i += 4)
                 if (texels[i] == 0 || texels[i] == 255)
                     assert_int_equal(decoded[i], texels[i]);
@@ -163,6 +177,53 @@ TEST(bc7_keeps_every_clear_and_every_opaque_texel) {
         }
         free(texels);
     }
+}
+
+TEST(bc1_clears_the_texels_under_half_alpha_and_keeps_the_colours_of_the_rest) {
+    uint8_t *texels = picture_make(PICTURE_CUT_OUT, PAGE, PAGE), *opaque = picture_make(PICTURE_PHOTO, PAGE, PAGE);
+    for (int number = BC1_FIRST; number < BC3_FIRST; number++) {
+        uint8_t *decoded = round_trip(setting(number, PAGE, PAGE), texels);
+        double error = 0, count = 0;
+        for (int i = 0; i < 4 * PAGE * PAGE; i++) {
+            if (texels[i | 3] < 128) {
+                assert_int_equal(decoded[i], 0);
+            } else if (i % 4 == 3) {
+                assert_int_equal(decoded[i], 255);
+            } else {
+                error += (decoded[i] - texels[i]) * (decoded[i] - texels[i]);
+                count++;
+            }
+        }
+        /* Blocks on the rim have three colours instead of four. */
+        double floor = psnr(setting(number, PAGE, PAGE), opaque, 3) - 1;
+        assert_reaches(10 * log10(255 * 255 * count / error), floor, "the shown texels", number);
+        free(decoded);
+    }
+    free(opaque);
+    free(texels);
+}
+
+TEST(bc1_and_bc3_miss_a_solid_colour_by_at_most_two) {
+    uint8_t texels[4][1024][4];
+    for (int i = 0; i < 4 * 1024; i++) {
+        int value = i % 1024 / 4;
+        memcpy(texels[i / 1024][i % 1024],
+               (uint8_t[]){(uint8_t)value, (uint8_t)(255 - value), (uint8_t)(37 * value), 255}, 4);
+    }
+    for (int number = BC1_FIRST; number < BC4_FIRST; number++) {
+        uint8_t *decoded = round_trip(setting(number, 1024, 4), (const uint8_t *)texels);
+        for (size_t i = 0; i < sizeof texels; i++)
+            assert_in_range(abs(decoded[i] - ((const uint8_t *)texels)[i]), 0, 2);
+        free(decoded);
+    }
+}
+
+TEST(formats_without_an_encoder_are_refused) {
+    uint8_t bytes[256] = {0};
+    for (weir_block_format format = WEIR_BLOCK_BC2; format <= WEIR_BLOCK_BC6H_SIGNED; format++)
+        assert_int_equal(weir_codec_encode(&(weir_codec_desc){.format = format, .width = 4, .height = 4}, bytes,
+                                           bytes + 128, NULL),
+                         WEIR_UNSUPPORTED);
 }
 
 TEST(generated_pictures_reach_their_floors) {
@@ -190,8 +251,9 @@ TEST(generated_pictures_reach_their_floors) {
 TEST(corpus_photos_reach_their_floors) {
     static const char *const names[] = {"photos/kodim01.png", "photos/kodim03.png", "photos/kodim13.png",
                                         "photos/kodim23.png"};
-    static const double floors[SETTINGS] = {43.4, 44.9, 45.5, 42.7, 43.5, 44.3};
-    double sums[SETTINGS] = {0}, photos = 0;
+    static const double floors[ALL_SETTINGS] = {43.4, 44.9, 45.5, 42.7, 43.5, 44.3, 35.5, 35.7,
+                                                36.1, 35.5, 35.7, 36.1, 42.6, 43.4, 44.2};
+    double sums[ALL_SETTINGS] = {0}, photos = 0;
     for (size_t i = 0; i < WEIR_COUNT(names); i++) {
         char path[1024];
         corpus_path(path, names[i]);
@@ -200,12 +262,12 @@ TEST(corpus_photos_reach_their_floors) {
         image.format = PNG_FORMAT_RGBA;
         uint8_t *texels = malloc((size_t)4 * image.width * image.height);
         assert_true(png_image_finish_read(&image, NULL, texels, 0, NULL));
-        for (int number = 0; number < SETTINGS; number++)
-            sums[number] += psnr(setting(number, image.width, image.height), texels, 3);
+        for (int number = 0; number < ALL_SETTINGS; number++)
+            sums[number] += psnr(setting(number, image.width, image.height), texels, number < BC4_FIRST ? 3 : 1);
         photos++;
         free(texels);
     }
-    for (int number = 0; number < SETTINGS; number++)
+    for (int number = 0; number < ALL_SETTINGS; number++)
         assert_reaches(sums[number] / photos, floors[number], "the mean photo", number);
 }
 
@@ -217,7 +279,10 @@ int main(void) {
         cmocka_unit_test(rows_may_lie_further_apart_than_32_bits_reach),
         cmocka_unit_test(a_solid_block_of_any_value_is_exact),
         cmocka_unit_test(bc5_is_exact_where_a_block_spans_eight_values),
-        cmocka_unit_test(bc7_keeps_every_clear_and_every_opaque_texel),
+        cmocka_unit_test(bc7_and_bc3_keep_every_clear_and_every_opaque_texel),
+        cmocka_unit_test(bc1_clears_the_texels_under_half_alpha_and_keeps_the_colours_of_the_rest),
+        cmocka_unit_test(bc1_and_bc3_miss_a_solid_colour_by_at_most_two),
+        cmocka_unit_test(formats_without_an_encoder_are_refused),
         cmocka_unit_test(generated_pictures_reach_their_floors),
         cmocka_unit_test(corpus_photos_reach_their_floors),
     };

@@ -1,79 +1,26 @@
-/* BC5. Red lives in the low half of each lane and green in the high half, so one operation serves both.
+/* Encodes the one-channel ramps of BC3, BC4 and BC5. BC5's red lives in the low half of each lane and its green in
+ * the high half, so one operation serves both.
  *
  * A texel's step is its place on the ramp from the first endpoint to the second. Its 3-bit code is 0 for the first
  * endpoint, 1 for the second, and the step plus 1 between them. A row's four codes are converted together. */
-#include "codec/lanes.h"
+#include "codec/palette.h"
 
 enum { ROW_ONES = 01111 /* the lowest bit of each code in a row */ };
-
-typedef struct ramp {
-    wide_pair start, slope, per_step;
-} ramp;
-
-/* `per_step` is 2^16 / steps rounded up, which divides exactly as far as 255 * steps + steps / 2. */
-WIDE_INLINE ramp ramp_between(wide_pair first, wide_pair second, wide_pair steps) {
-    wide_pair per_step = wide_pair_select(steps == 7, wide_pair_splat(9363), wide_pair_splat(13108));
-    return (ramp){first * steps + (steps >> 1), second - first, per_step};
-}
-
-WIDE_INLINE wide_pair ramp_value(const ramp *line, wide_pair step) {
-    return wide_pair_scale(line->start + line->slope * step, line->per_step);
-}
-
-WIDE_INLINE wide_pair get_both(const wide_int words[4], int at, int count) {
-    return wide_pair_join(lanes_get_bits(words, at, count), lanes_get_bits(words, 64 + at, count));
-}
 
 WIDE_INLINE void put_both(wide_int words[4], int at, int count, wide_pair value) {
     lanes_put_bits(words, at, count, wide_pair_low(value));
     lanes_put_bits(words, 64 + at, count, wide_pair_high(value));
 }
 
-WIDE_INLINE void decode_rows(const weir_batch *batch, const lane_places *places, const wide_int words[4]) {
-    wide_pair first = get_both(words, 0, 8), second = get_both(words, 8, 8);
-    wide_pair is_long = first > second, steps = 5 - 2 * is_long;
-    ramp line = ramp_between(first, second, steps);
-    WIDE_UNROLL
-    for (int y = 0; y < 4; y++) {
-        wide_pair codes = get_both(words, 16 + 12 * y, 12);
-        wide_pair between = (codes >> 1 | codes >> 2) & ROW_ONES;
-        wide_pair row_steps = codes - between + (codes & ~between & ROW_ONES) * (steps - 1);
-        wide_pair values[4];
-        WIDE_UNROLL
-        for (int x = 0; x < 4; x++)
-            values[x] = ramp_value(&line, row_steps >> 3 * x & 7);
-        /* On the short ramp, codes 6 and 7 stand for 0 and 255. */
-        wide_pair extreme = codes >> 1 & codes >> 2 & ROW_ONES & ~is_long;
-        if (wide_any((wide_int)extreme != 0)) {
-            WIDE_UNROLL
-            for (int x = 0; x < 4; x++)
-                values[x] = wide_pair_select(-(extreme >> 3 * x & 1), (codes >> 3 * x & 1) * 255, values[x]);
-        }
-        wide_int texels[4];
-        WIDE_UNROLL
-        for (int x = 0; x < 4; x++)
-            texels[x] = wide_pair_dot(values[x], (wide_pair)wide_splat(256 << 16 | 1)) | ~0xffffff;
-        lanes_write_row(batch, places, y, texels);
-    }
-}
-
-void WEIR_KERNEL(weir_bc5_decode)(const weir_batch *shared) {
-    const weir_batch batch = *shared; /* a copy, which stores of texels cannot alias */
-    for (uint32_t first = 0; first < batch.columns * batch.rows; first += WIDE_LANES) {
-        lane_places places;
-        wide_int words[4];
-        lanes_locate(&batch, lanes_in_order(&batch, first), &places);
-        wide_gather_words(batch.from, places.block, words);
-        decode_rows(&batch, &places, words);
-    }
-}
-
 /* The encoder uses the long ramp alone, which runs downwards: `high` is the first endpoint. */
 typedef struct encoding {
     wide_pair high, low, steps[16];
+    wide_pair least_high, most_low; /* these pin the ends that an alpha of 255 or 0 needs */
 } encoding;
 
 WIDE_INLINE void choose_steps(const wide_pair values[16], encoding *block) {
+    block->high = wide_pair_max(block->high, block->least_high);
+    block->low = wide_pair_min(block->low, block->most_low);
     wide_pair range = block->high - block->low, divisor = wide_pair_max(range, wide_pair_splat(1));
     /* In 4096ths of a step, so that seven steps and a half fit 15 bits. */
     wide_pair per_value = wide_pair_join(wide_truncate(28672.0f / wide_to_float(wide_pair_low(divisor)) + 0.5f),
@@ -114,10 +61,10 @@ WIDE_INLINE void refit(const wide_pair values[16], encoding *block) {
 /* Each miss counts as at most 45, so that the sum fits 15 bits. A ramp over the whole range misses by 19 at most.
  */
 static wide_pair squared_error(const wide_pair values[16], const encoding *block) {
-    ramp line = ramp_between(block->high, block->low, wide_pair_splat(7));
     wide_pair error = {0};
     for (int i = 0; i < 16; i++) {
-        wide_pair miss = wide_pair_clamp(ramp_value(&line, block->steps[i]) - values[i], -45, 45);
+        wide_pair value = ramp_value(block->high, block->low, block->steps[i], wide_pair_splat(-1));
+        wide_pair miss = wide_pair_clamp(value - values[i], -45, 45);
         error += miss * miss;
     }
     return error;
@@ -130,6 +77,8 @@ static void search(const wide_pair values[16], encoding *best) {
     wide_pair least = squared_error(values, best);
     for (int start = 0; start < 9; start++) {
         encoding trial;
+        trial.least_high = best->least_high;
+        trial.most_low = best->most_low;
         trial.high = wide_pair_clamp(high + nudge * (int16_t)(start % 3 - 1), 0, 255);
         trial.low = wide_pair_clamp(low + nudge * (int16_t)(start / 3 - 1), 0, 255);
         choose_steps(values, &trial);
@@ -154,7 +103,9 @@ WIDE_INLINE void pack(const encoding *block, wide_int words[4]) {
     }
 }
 
-void WEIR_KERNEL(weir_bc5_encode)(const weir_batch *batch) {
+void WEIR_KERNEL(weir_ramp_encode)(const weir_batch *batch) {
+    const bool is_alpha = batch->format == WEIR_BLOCK_BC3;
+    const int shift = is_alpha ? 24 : 0;
     for (uint32_t first = 0; first < batch->columns * batch->rows; first += WIDE_LANES) {
         lane_places places;
         lanes_locate(batch, lanes_in_order(batch, first), &places);
@@ -168,12 +119,14 @@ void WEIR_KERNEL(weir_bc5_encode)(const weir_batch *batch) {
             lanes_read_row(batch, &places, y, texels);
             WIDE_UNROLL
             for (int x = 0; x < 4; x++) {
-                wide_pair value = wide_pair_join(texels[x], texels[x] >> 8) & 255;
+                wide_pair value = wide_pair_join(texels[x] >> shift, texels[x] >> 8) & 255;
                 block.high = wide_pair_max(block.high, value);
                 block.low = wide_pair_min(block.low, value);
                 values[4 * y + x] = value;
             }
         }
+        block.least_high = (block.high == 255) & (int16_t)(is_alpha ? 255 : 0);
+        block.most_low = ((block.low != 0) | (int16_t)(is_alpha ? 0 : 255)) & 255;
         choose_steps(values, &block);
         if (batch->effort == WEIR_EFFORT_DEFAULT)
             refit(values, &block);
@@ -181,6 +134,9 @@ void WEIR_KERNEL(weir_bc5_encode)(const weir_batch *batch) {
             search(values, &block);
         wide_int words[4] = {{0}};
         pack(&block, words);
-        wide_scatter_words(batch->to, places.block, words);
+        if (batch->format == WEIR_BLOCK_BC5)
+            wide_scatter_words(batch->to, places.block, words);
+        else
+            lanes_write_half(batch, &places, 0, words);
     }
 }
