@@ -148,14 +148,15 @@ size_t assert_survives_damage(const test_file *file, size_t header_bytes) {
     static const uint8_t changes[] = {1, 2, 4, 8, 16, 32, 64, 128, 255};
     uint8_t *bytes = copy_of(file, file->size);
     for (size_t i = 0; i < header_bytes * sizeof changes; i++) {
-        bytes[i / sizeof changes] ^= changes[i % sizeof changes];
+        size_t at = i / sizeof changes;
+        bytes[at] = file->bytes[at] ^ changes[i % sizeof changes];
         if (weir_container_open(&(weir_container_desc){.bytes = bytes, .size = file->size}, &container, NULL) ==
             WEIR_OK) {
             weir_status status = decode_everything(container);
             assert_true(status == WEIR_OK || status == WEIR_DAMAGED || status == WEIR_UNSUPPORTED);
         }
         weir_container_close(container);
-        bytes[i / sizeof changes] ^= changes[i % sizeof changes];
+        bytes[at] = file->bytes[at];
     }
     free(bytes);
     return read;
