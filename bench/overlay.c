@@ -123,6 +123,13 @@ static void pixman_composite(void *user) {
                                  pictures->side, pictures->side);
 }
 
+static void copy_layer(void *user) {
+    const composite_case *pictures = user;
+    for (int i = 0; i < pictures->repeats; i++)
+        memcpy(pixman_image_get_data(pictures->base), pixman_image_get_data(pictures->layer),
+               4 * (size_t)pictures->side * (size_t)pictures->side);
+}
+
 static void compare_composite(const char *variant, int side, int discs, double radius, float softness) {
     composite_case pictures = {scatter((uint32_t)side, 4, discs, radius, softness),
                                pixman_image_create_bits(PIXMAN_a8r8g8b8, side, side, NULL, 0),
@@ -133,8 +140,10 @@ static void compare_composite(const char *variant, int side, int discs, double r
     char name[64];
     snprintf(name, sizeof name, "composite %dx%d, %s", side, side, variant);
     bench_contender contenders[] = {{"Weir", weir_composite, &pictures, NULL, 0},
-                                    {"pixman OVER", pixman_composite, &pictures, NULL, 0}};
-    bench_compare((bench_case){name, "Mtexel/s", SIDE * SIDE * 1e-6, BENCH_RATE, 25}, contenders, 2);
+                                    {"pixman OVER", pixman_composite, &pictures, NULL, 0},
+                                    {"memcpy", copy_layer, &pictures, NULL, 0}};
+    bench_compare((bench_case){name, "Mtexel/s", SIDE * SIDE * 1e-6, BENCH_RATE, 25}, contenders,
+                  side == SIDE ? 3 : 2);
     pixman_image_unref(pictures.layer);
     pixman_image_unref(pictures.base);
     weir_overlay_destroy(pictures.overlay);
@@ -197,7 +206,9 @@ int main(int count, char **arguments) {
         compare_discs(", from empty", radius, 0, true);
         compare_discs(", half opaque", radius, 0.5f, false);
     }
-    for (int side = 256; side <= SIDE; side *= 8) {
+    static const int sides[] = {256, 1024, SIDE};
+    for (size_t i = 0; i < sizeof sides / sizeof *sides; i++) {
+        int side = sides[i];
         compare_composite("a few marks", side, 20, 0.03, 0);
         compare_composite("hard marks all over", side, 300, 0.03, 0);
         compare_composite("soft marks all over", side, 300, 0.05, 1);

@@ -21,7 +21,7 @@ static void record_fields(weir_fields *fields, const weir_overlay *overlay, uint
     weir_stamp *stamp = &mark->stamp;
     uint8_t flags = (uint8_t)((brush->erase ? RECORD_ERASE : 0) | (stamp->texels ? RECORD_TEXELS : 0) |
                               (stamp->coverage ? RECORD_COVERAGE : 0));
-    WEIR_FIELD(fields, *frame);
+    weir_field_bytes(fields, frame, sizeof *frame);
     WEIR_FIELD(fields, flags);
     brush->erase = flags & RECORD_ERASE;
     WEIR_FIELD(fields, brush->channels);

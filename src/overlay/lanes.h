@@ -32,6 +32,8 @@ WIDE_INLINE wide_ulong wide_bits_from(wide_long first) {
 #if WIDE_LANES == 16
     return (wide_ulong)_mm512_sllv_epi64(_mm512_set1_epi64(-1),
                                          _mm512_max_epi64((wide_native)first, _mm512_setzero_si512()));
+#elif WIDE_LANES == 8
+    return (wide_ulong)_mm256_sllv_epi64(_mm256_set1_epi64x(-1), (wide_native)(first & (first > 0)));
 #else
     return ~(wide_ulong){0} << (wide_ulong)(first & (first > 0) & 63) & (wide_ulong)(first < 64);
 #endif
@@ -75,7 +77,15 @@ WIDE_INLINE wide_int wide_pick(uint64_t bits, wide_int yes, wide_int no) {
 #endif
 }
 
-/* The same for the bytes of a vector. */
+WIDE_INLINE void wide_store_picked(void *to, uint64_t bits, wide_int value) {
+#if WIDE_LANES == 16
+    _mm512_mask_storeu_epi32(to, (__mmask16)bits, (wide_native)value);
+#else
+    wide_store(to, wide_pick(bits, value, wide_load(to)));
+#endif
+}
+
+/* As wide_pick, for the bytes of a vector. */
 WIDE_INLINE wide_int wide_pick_bytes(uint64_t bits, wide_int yes, wide_int no) {
 #if WIDE_LANES == 16
     return (wide_int)_mm512_mask_blend_epi8(bits, (wide_native)no, (wide_native)yes);
@@ -100,6 +110,68 @@ WIDE_INLINE uint64_t wide_bits(wide_int mask) {
     return (uint64_t)WIDE_X86(movemask_ps)((wide_float)mask);
 #else
     return (uint64_t)vaddvq_s32(mask & (wide_int){1, 2, 4, 8});
+#endif
+}
+
+#if WIDE_LANES == 16
+#define WIDE_PERMUTE(value, order) _mm512_permutexvar_epi32(order, value)
+#elif WIDE_LANES == 8
+#define WIDE_PERMUTE _mm256_permutevar8x32_epi32
+#elif !defined(WIDE_X86)
+#define WIDE_NEON_ZIP1_8(a, b) vzip1q_u8((uint8x16_t)(a), (uint8x16_t)(b))
+#define WIDE_NEON_ZIP2_8(a, b) vzip2q_u8((uint8x16_t)(a), (uint8x16_t)(b))
+#endif
+
+/* Turns a vector of each of four planes into four vectors of texels. */
+WIDE_INLINE void wide_interleave(wide_int vectors[4]) {
+    /* Unpacking stays within 16 bytes, so each 16 must first hold the bytes that will end there. */
+#if WIDE_LANES > 4
+    wide_native order = (wide_native)((wide_ramp() & 3) * (WIDE_LANES / 4) + (wide_ramp() >> 2));
+    WIDE_UNROLL
+    for (int i = 0; i < 4; i++)
+        vectors[i] = (wide_int)WIDE_PERMUTE((wide_native)vectors[i], order);
+#endif
+    WIDE_UNROLL
+    for (int round = 0; round < 2; round++) {
+        wide_int a = vectors[0], b = vectors[1], c = vectors[2], d = vectors[3];
+        vectors[0] = (wide_int)WIDE_EITHER(unpacklo_epi8, WIDE_NEON_ZIP1_8, a, c);
+        vectors[1] = (wide_int)WIDE_EITHER(unpackhi_epi8, WIDE_NEON_ZIP2_8, a, c);
+        vectors[2] = (wide_int)WIDE_EITHER(unpacklo_epi8, WIDE_NEON_ZIP1_8, b, d);
+        vectors[3] = (wide_int)WIDE_EITHER(unpackhi_epi8, WIDE_NEON_ZIP2_8, b, d);
+    }
+}
+
+/* GCC 12 writes AVX-512's `~` so that it waits on its register's old value, which chains the rows of a loop. */
+WIDE_INLINE wide_int wide_invert(wide_int value) {
+#if WIDE_LANES == 16
+    return (wide_int)_mm512_subs_epu8(_mm512_set1_epi8(-1), (wide_native)value);
+#else
+    return ~value;
+#endif
+}
+
+/* Over 255, to the nearest, of a sum that has 128 added. */
+WIDE_INLINE wide_upair wide_pair_normalise(wide_upair sum) {
+    return (wide_upair)wide_pair_scale((wide_pair)sum, wide_pair_splat(257));
+}
+
+/* Blends every byte by its own coverage. */
+WIDE_INLINE wide_int wide_bytes_over(wide_int base, wide_int value, wide_int coverage) {
+#if WIDE_LANES > 4
+    /* The multiply-add takes one side as signed, so the texels go in less 128, and 128 * 255 is put back. */
+    wide_native b = (wide_native)((wide_byte)base ^ 128), v = (wide_native)((wide_byte)value ^ 128);
+    wide_native c = (wide_native)coverage, rest = (wide_native)wide_invert(coverage);
+    wide_upair low =
+        (wide_upair)WIDE_X86(maddubs_epi16)(WIDE_X86(unpacklo_epi8)(rest, c), WIDE_X86(unpacklo_epi8)(b, v));
+    wide_upair high =
+        (wide_upair)WIDE_X86(maddubs_epi16)(WIDE_X86(unpackhi_epi8)(rest, c), WIDE_X86(unpackhi_epi8)(b, v));
+    return (wide_int)WIDE_X86(packus_epi16)((wide_native)wide_pair_normalise(low + 32768),
+                                            (wide_native)wide_pair_normalise(high + 32768));
+#else
+    wide_upair b = (wide_upair)base, v = (wide_upair)value, c = (wide_upair)coverage;
+    wide_upair even = (b & 255) * (~c & 255) + (v & 255) * (c & 255),
+               odd = (b >> 8) * (~c >> 8) + (v >> 8) * (c >> 8);
+    return (wide_int)(wide_pair_normalise(even + 128) | wide_pair_normalise(odd + 128) << 8);
 #endif
 }
 

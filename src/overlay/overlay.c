@@ -24,30 +24,30 @@ static weir_status settle_shape(weir_overlay_shape *shape, weir_error *error) {
     return WEIR_OK;
 }
 
-weir_status weir_overlay_create(const weir_overlay_desc *desc, weir_overlay **created, weir_error *error) {
-    *created = NULL;
+weir_status weir_overlay_create(const weir_overlay_desc *desc, weir_overlay **overlay, weir_error *error) {
+    *overlay = NULL;
     weir_overlay_shape shape = desc->shape;
     WEIR_TRY(settle_shape(&shape, error));
-    weir_overlay *overlay =
-        weir_object_create(desc->allocator, WEIR_OR(desc->max_bytes, 1u << 30), sizeof *overlay);
-    if (!overlay)
+    weir_overlay *made =
+        weir_object_create(desc->allocator, WEIR_OR(desc->max_bytes, 1u << 30), sizeof *made);
+    if (!made)
         return WEIR_OUT_OF_MEMORY(error);
-    overlay->shape = shape;
-    overlay->simd = weir_simd_resolve(desc->simd);
-    overlay->size[0] = (int32_t)shape.width;
-    overlay->size[1] = (int32_t)shape.height;
-    overlay->value_bytes = shape.type == WEIR_OVERLAY_FLOAT ? sizeof(float) : 1;
-    overlay->strips = (uint32_t)weir_divide_up(shape.tile_size, PATCH);
+    made->shape = shape;
+    made->simd = weir_simd_resolve(desc->simd);
+    made->size[0] = (int32_t)shape.width;
+    made->size[1] = (int32_t)shape.height;
+    made->value_bytes = shape.type == WEIR_OVERLAY_FLOAT ? sizeof(float) : 1;
+    made->strips = (uint32_t)weir_divide_up(shape.tile_size, PATCH);
     size_t rows = (size_t)shape.channels * shape.tile_size, texels = rows * shape.tile_size;
-    overlay->masks_at = weir_round_up(texels * overlay->value_bytes, sizeof(uint64_t));
-    overlay->veils_at = overlay->masks_at + rows * overlay->strips * sizeof(uint64_t);
-    overlay->soft_bytes = overlay->veils_at + texels;
+    made->masks_at = weir_round_up(texels * made->value_bytes, sizeof(uint64_t));
+    made->veils_at = made->masks_at + rows * made->strips * sizeof(uint64_t);
+    made->soft_bytes = made->veils_at + texels;
     uint32_t last_tile = (WEIR_MAX(shape.width, shape.height) - 1) / shape.tile_size;
-    while (last_tile >> overlay->root_shift >= NODE_SIDE)
-        overlay->root_shift += NODE_BITS;
-    overlay->journal = overlay->undoable = desc->journal;
-    overlay->epoch = 1;
-    *created = overlay;
+    while (last_tile >> made->root_shift >= NODE_SIDE)
+        made->root_shift += NODE_BITS;
+    made->journal = made->undoable = desc->journal;
+    made->epoch = 1;
+    *overlay = made;
     return WEIR_OK;
 }
 

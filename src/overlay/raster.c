@@ -8,7 +8,8 @@
 /* A write's texels in one patch. Bit 0 and column 0 are the patch's first. */
 typedef struct patch_mark {
     overlay_patch patch;
-    int32_t top, bottom; /* the rows of `bits` that are set up */
+    int32_t top, bottom; /* the first row with a bit set, and the one after the last */
+    bool solid;          /* every bit between them is set */
     uint64_t bits[PADDED_ROWS];
     uint8_t coverage[PATCH][PATCH]; /* of soft marks and stamps, where a bit is set */
     uint32_t source[PATCH][PATCH];  /* of stamps: the number of the image's texel */
@@ -204,13 +205,22 @@ bool WEIR_KERNEL(weir_overlay_probe)(overlay_write *write, uint32_t x, uint32_t 
 }
 
 WIDE_INLINE void fill_rows(const patch_mark *mark, uint8_t *plane, size_t side, bool floats, wide_int value) {
-    int lanes = floats ? WIDE_LANES : WIDE_BYTES, columns = mark->patch.columns;
+    int size = floats ? 4 : 1, columns = mark->patch.columns;
+    bool solid = mark->solid;
     for (int32_t row = mark->top, bottom = mark->bottom; row < bottom; row++) {
-        uint8_t *to = plane + (size_t)row * side * (floats ? 4 : 1);
+        uint8_t *to = plane + (size_t)row * side * (size_t)size;
         uint64_t bits = mark->bits[row];
-        for (int x = 0; x < PATCH && (!x || x < columns); x += lanes, to += WIDE_BYTES)
-            wide_store(to, floats ? wide_pick(bits >> x, value, wide_load(to))
-                                  : wide_pick_bytes(bits >> x, value, wide_load(to)));
+        WIDE_UNROLL
+        for (int x = 0; x < PATCH; x += WIDE_BYTES / size, to += WIDE_BYTES) {
+            if (solid)
+                wide_store(to, value);
+            else if (x && x >= columns)
+                break;
+            else if (floats)
+                wide_store_picked(to, bits >> x, value);
+            else
+                wide_store(to, wide_pick_bytes(bits >> x, value, wide_load(to)));
+        }
     }
 }
 
@@ -318,8 +328,11 @@ uint64_t WEIR_KERNEL(weir_overlay_paint)(overlay_write *write, overlay_tile *til
             continue;
         if (write->mark->brush.erase)
             keep_written(write, tile, &mark);
+        int count = 0;
         for (int32_t row = mark.top; row < mark.bottom; row++)
-            touched += (uint64_t)__builtin_popcountll(mark.bits[row]);
+            count += __builtin_popcountll(mark.bits[row]);
+        touched += (uint64_t)count;
+        mark.solid = count == (mark.bottom - mark.top) * PATCH;
         for (uint32_t left = write->channels; left; left &= left - 1) {
             uint32_t channel = (uint32_t)__builtin_ctz(left);
             overlay_plane plane = plane_at(overlay, tile->block, channel, mark.patch.x, mark.patch.y);

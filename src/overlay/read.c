@@ -33,10 +33,14 @@ weir_status weir_overlay_sample(const weir_overlay *overlay, double u, double v,
     return WEIR_OK;
 }
 
+enum { CACHED_BYTES = 1 << 20 };
+
 typedef struct rect_read {
     const weir_overlay *overlay;
     overlay_target target;
     uint32_t channel;
+    const overlay_tile *waiting;
+    size_t blended_bytes;
 } rect_read;
 
 static weir_status check_rows(weir_rect rect, size_t texel_bytes, size_t row_bytes, weir_error *error) {
@@ -79,7 +83,7 @@ weir_status weir_overlay_read_mask(const weir_overlay *overlay, uint32_t channel
     if (channel >= overlay->shape.channels)
         return WEIR_FAIL(error, WEIR_INVALID, "there is no channel %u: the overlay's last is %u", channel,
                          overlay->shape.channels - 1);
-    rect_read read = {overlay, {.texels = mask, .row_bytes = row_bytes}, channel};
+    rect_read read = {overlay, .target = {.texels = mask, .row_bytes = row_bytes}, .channel = channel};
     WEIR_TRY(aim(&read, rect, 1, error));
     for (uint32_t y = 0; y < rect.height; y++)
         memset(mask + y * row_bytes, 0, rect.width);
@@ -87,9 +91,17 @@ weir_status weir_overlay_read_mask(const weir_overlay *overlay, uint32_t channel
     return WEIR_OK;
 }
 
-static bool blend_tile(void *user, overlay_tile *tile) {
-    const rect_read *read = user;
-    WEIR_KERNEL_PICK(weir_overlay_blend_tile, read->overlay->simd)(read->overlay, tile, &read->target);
+/* Runs one tile behind, since the processor cannot guess where the next one's bytes are. NULL ends the run. */
+static bool blend_tile(void *user, overlay_tile *next) {
+    rect_read *read = user;
+    /* A small job is likely to be in the cache already, and there fetching ahead only takes time. */
+    bool far = read->blended_bytes > CACHED_BYTES;
+    if (read->waiting) {
+        WEIR_KERNEL_PICK(weir_overlay_blend_tile, read->overlay->simd)
+        (read->overlay, read->waiting, far ? next : NULL, &read->target);
+        read->blended_bytes += block_size(read->overlay, read->waiting->block.soft);
+    }
+    read->waiting = next;
     return true;
 }
 
@@ -98,9 +110,16 @@ weir_status weir_overlay_composite(const weir_overlay *overlay, weir_rect rect, 
     if (base_channels < overlay->shape.channels || base_channels > WEIR_OVERLAY_MAX_CHANNELS)
         return WEIR_FAIL(error, WEIR_INVALID, "the base needs from %u to %d channels, and has %u",
                          overlay->shape.channels, WEIR_OVERLAY_MAX_CHANNELS, base_channels);
-    rect_read read = {overlay, {.texels = base, .row_bytes = row_bytes, .channels = base_channels}, 0};
+    rect_read read = {overlay, .target = {.texels = base, .row_bytes = row_bytes, .channels = base_channels}};
     WEIR_TRY(aim(&read, rect, base_channels * overlay->value_bytes, error));
-    weir_tiles_visit(overlay, TILES_LIVE, read.target.box, blend_tile, &read);
+    /* A row of tiles at a time walks the base in the order of its addresses. */
+    overlay_box band = read.target.box;
+    for (int32_t side = (int32_t)overlay->shape.tile_size; band.low[1] < read.target.box.high[1];
+         band.low[1] = band.high[1]) {
+        band.high[1] = (band.low[1] / side + 1) * side;
+        weir_tiles_visit(overlay, TILES_LIVE, band, blend_tile, &read);
+    }
+    blend_tile(&read, NULL);
     return WEIR_OK;
 }
 

@@ -246,8 +246,10 @@ typedef struct overlay_target {
     overlay_box box;
 } overlay_target;
 
+/* Meanwhile fetches the optional `next` tile into the cache. */
 WEIR_KERNEL_DECLARE(void, weir_overlay_blend_tile,
-                    (const weir_overlay *overlay, const overlay_tile *tile, const overlay_target *target));
+                    (const weir_overlay *overlay, const overlay_tile *tile, const overlay_tile *next,
+                     const overlay_target *target));
 WEIR_KERNEL_DECLARE(void, weir_overlay_filter,
                     (const weir_overlay *overlay, const overlay_run runs[2], bool srgb, uint8_t *texels,
                      size_t row_bytes));
