@@ -98,6 +98,8 @@ static bool list_piece(write_plan *plan, const overlay_piece *piece) {
     const weir_overlay *overlay = plan->write->overlay;
     if (plan->write->mark->brush.erase)
         return weir_tiles_visit(overlay, TILES_LIVE, piece->box, list_live_tile, plan);
+    if (weir_piece_least_tiles(overlay, piece) * block_size(overlay, false) > overlay->heap.cap)
+        return false;
     uint32_t side = overlay->shape.tile_size;
     for (uint32_t y = (uint32_t)piece->box.low[1] / side; y * side < (uint32_t)piece->box.high[1]; y++) {
         overlay_box band = weir_piece_band(overlay, piece, (int32_t)(y * side), (int32_t)(y * side + side));

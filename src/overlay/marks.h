@@ -47,6 +47,9 @@ weir_status weir_pieces_place(overlay_write *write, weir_error *error);
 /* The texels that a piece may reach between two rows. */
 overlay_box weir_piece_band(const weir_overlay *overlay, const overlay_piece *piece, int32_t top, int32_t bottom);
 
+/* A lower bound on the tiles that a piece covers, which lets a hopeless write be refused at once. */
+uint64_t weir_piece_least_tiles(const weir_overlay *overlay, const overlay_piece *piece);
+
 /* Whether the write has a texel in the tile at a place. */
 WEIR_KERNEL_DECLARE(bool, weir_overlay_probe, (overlay_write * write, uint32_t x, uint32_t y));
 /* Writes to a tile that has the block that it needs, and returns the texels touched. */

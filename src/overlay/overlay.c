@@ -28,8 +28,7 @@ weir_status weir_overlay_create(const weir_overlay_desc *desc, weir_overlay **ov
     *overlay = NULL;
     weir_overlay_shape shape = desc->shape;
     WEIR_TRY(settle_shape(&shape, error));
-    weir_overlay *made =
-        weir_object_create(desc->allocator, WEIR_OR(desc->max_bytes, 1u << 30), sizeof *made);
+    weir_overlay *made = weir_object_create(desc->allocator, WEIR_OR(desc->max_bytes, 1u << 30), sizeof *made);
     if (!made)
         return WEIR_OUT_OF_MEMORY(error);
     made->shape = shape;

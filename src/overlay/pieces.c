@@ -181,3 +181,15 @@ overlay_box weir_piece_band(const weir_overlay *overlay, const overlay_piece *pi
     narrow(&band, 0, overlay->size[0], WEIR_MIN(a, b) - piece->radius, WEIR_MAX(a, b) + piece->radius);
     return band;
 }
+
+uint64_t weir_piece_least_tiles(const weir_overlay *overlay, const overlay_piece *piece) {
+    /* Those inside a square that fits in the disc at its start. */
+    overlay_box square = piece->box;
+    uint64_t tiles = 1;
+    for (int axis = 0; axis < 2; axis++) {
+        narrow(&square, axis, overlay->size[axis], piece->from[axis] - 0.7 * piece->radius,
+               piece->from[axis] + 0.7 * piece->radius);
+        tiles *= (uint32_t)WEIR_MAX(square.high[axis] - square.low[axis] - 2, 0) / overlay->shape.tile_size;
+    }
+    return tiles;
+}
