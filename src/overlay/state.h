@@ -152,6 +152,7 @@ typedef struct overlay_plane {
 static inline overlay_plane plane_at(const weir_overlay *overlay, overlay_block block, uint32_t channel, int32_t x,
                                      int32_t y) {
     uint8_t *bytes = block_bytes(block);
+    assert(bytes);
     size_t side = overlay->shape.tile_size, texel = (channel * side + (size_t)y) * side + (size_t)x;
     size_t word = (channel * overlay->strips + (size_t)x / PATCH) * side + (size_t)y;
     return (overlay_plane){bytes + texel * overlay->value_bytes,
