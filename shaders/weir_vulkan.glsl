@@ -5,6 +5,9 @@
 // A fragment shader gets vec4 weir_sample(uint handle, vec2 uv), which also writes feedback. Give it early fragment
 // tests unless it discards, or hidden surfaces will load their pages too.
 
+// Loops here test last, since lavapipe runs a body once more for a test that comes first. Mesa 22's also goes on
+// computing for a pixel that has left a loop while its neighbours stay, so a further turn must change no result.
+
 #ifdef WEIR_ATLAS
 #extension GL_EXT_nonuniform_qualifier : require
 #endif
@@ -77,9 +80,9 @@ void weir_report(uint word) {
         pair = (pair + probes) & 16383u;
         uint held = atomicCompSwap(weir_feedback[2u * pair], 0u, word);
         found = held == 0u || held == word;
+        if (found)
+            atomicAdd(weir_feedback[2u * pair + 1u], (weir_frame.feedback_mask + 1u) * (weir_frame.feedback_mask + 1u));
     } while (!found && ++probes < 16u);
-    if (found)
-        atomicAdd(weir_feedback[2u * pair + 1u], (weir_frame.feedback_mask + 1u) * (weir_frame.feedback_mask + 1u));
 }
 
 #ifdef WEIR_ATLAS
@@ -105,7 +108,7 @@ vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, vec2 stretch, float ratio, bo
     do {
         vec2 at = clamp(texel - 0.5 + step * (tap - 0.5 * (taps - 1.0)), 0.0, 134.999), share = fract(at);
         uint word = (slot.y * 136u + uint(at.y)) * 136u + uint(at.x);
-        sum += mix(mix(weir_texel(slab, word, srgb), weir_texel(slab, word + 1u, srgb), share.x),
+        sum += float(tap < taps) * mix(mix(weir_texel(slab, word, srgb), weir_texel(slab, word + 1u, srgb), share.x),
                    mix(weir_texel(slab, word + 136u, srgb), weir_texel(slab, word + 137u, srgb), share.x), share.y);
     } while (++tap < taps);
     return sum / taps;

@@ -46,9 +46,10 @@ void *weir_array_grow(weir_heap *heap, void *data, size_t *capacity, size_t want
       (array)->capacity - (array)->count >= (size_t)(more)))
 #define WEIR_PUSH(heap, array, ...)                                                                                \
     (WEIR_RESERVE(heap, array, 1) && ((array)->data[(array)->count++] = (__VA_ARGS__), true))
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `type` and `item` are parts of a declaration */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `type` and `item` are parts of a declaration */
 #define WEIR_EACH(type, item, array)                                                                               \
     for (type *item = (array)->data; item && item < (array)->data + (array)->count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Blocks that are freed together, on one thread. Allocate several, then check `failed` once. */
 typedef struct weir_scope {

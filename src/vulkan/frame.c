@@ -59,6 +59,8 @@ static weir_status upload_lists(weir_vulkan *vulkan, const weir_commands *comman
         weir_draw *draws = (weir_draw *)(frame->upload.mapped + frame->draws[l]);
         for (uint32_t i = 0; i < list->draw_count; i++) {
             weir_draw draw = list->draws[i];
+            /* Not as the index buffer's offset, which Mesa 22's lavapipe ignores in an indirect draw. */
+            draw.first_index += (uint32_t)(slab_start(vulkan, list->items[draw.first_item].slab).offset / sizeof(uint16_t));
             draw.first_item += first_item;
             draws[i] = draw;
         }
@@ -127,8 +129,7 @@ weir_status weir_vulkan_begin(weir_vulkan *vulkan, VkCommandBuffer command_buffe
 void weir_vulkan_draw(const weir_vulkan *vulkan, VkCommandBuffer command_buffer, uint32_t list,
                       const weir_batch *batch) {
     const frame_state *frame = &vulkan->frames[vulkan->current];
-    buffer_place indices = slab_start(vulkan, batch->slab);
-    vkCmdBindIndexBuffer(command_buffer, indices.buffer, indices.offset, VK_INDEX_TYPE_UINT16);
+    vkCmdBindIndexBuffer(command_buffer, slab_start(vulkan, batch->slab).buffer, 0, VK_INDEX_TYPE_UINT16);
     for (uint32_t done = 0, count; done < batch->draw_count; done += count) {
         count = WEIR_MIN(batch->draw_count - done, vulkan->device.limits.maxDrawIndirectCount);
         vkCmdDrawIndexedIndirect(command_buffer, frame->upload.buffer,
