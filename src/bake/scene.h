@@ -11,11 +11,15 @@
 /* Attributes as a pack stores them. */
 typedef struct weir_attributes {
     uint32_t normal, color, glow;
+    uint32_t
+        tangent; /* packed as a normal is, with WEIR_TANGENT_FLIPPED if glTF's w is negative; or WEIR_NO_NORMAL */
     float uv[2][2];
     uint32_t material; /* among the mesh's own; a triangle takes the one that most of its corners have */
 } weir_attributes;
 
-#define WEIR_NO_ATTRIBUTES ((weir_attributes){.normal = WEIR_NO_NORMAL, .color = UINT32_MAX})
+#define WEIR_TANGENT_FLIPPED 0x8000u
+#define WEIR_NO_ATTRIBUTES                                                                                         \
+    ((weir_attributes){.normal = WEIR_NO_NORMAL, .tangent = WEIR_NO_NORMAL, .color = UINT32_MAX})
 
 typedef struct weir_source_mesh {
     vec3 *positions;
