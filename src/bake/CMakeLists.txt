@@ -5,7 +5,7 @@ add_library(weir_bake
   bake.c preview.c spill.c writer.c
   import/gltf.c import/gltf_accessor.c import/gltf_json.c import/gltf_material.c import/gltf_mesh.c
   import/picture.c import/scene.c
-  image/decoder.c
+  image/decoder.c image/udim.c import/textures.c
   tile/tiler.c
   cluster/damage.c cluster/hierarchy.c cluster/partition.c cluster/patch.c cluster/quantise.c cluster/simplify.c
   cluster/split.c

@@ -1,6 +1,7 @@
 #include "bake/scene.h"
 
 #include "bake/image/decoder.h"
+#include "bake/image/udim.h"
 
 #include <stdio.h>
 
@@ -98,25 +99,9 @@ weir_status weir_scene_resolve(weir_scene *scene, const char *model, const char 
     for (char *c = joined + strlen(joined) - strlen(name); *c; c++)
         *c = *c == '\\' ? '/' : *c;
     *path = joined;
-    return weir_error_name(error, check_allowed(scene, folder_length ? folder : ".", joined, error), joined);
-}
-
-weir_status weir_scene_add_texture(weir_scene *scene, weir_scene_texture texture, uint32_t *number,
-                                   weir_error *error) {
-    weir_decoder decoder;
-    WEIR_TRY(weir_decoder_open(&texture.image, &decoder, error));
-    texture.info.width = decoder.width;
-    texture.info.height = decoder.height;
-    texture.decoder_bytes = decoder.held_bytes;
-    if (texture.info.meaning == WEIR_MEANING_COLOR && !decoder.has_alpha)
-        texture.info.meaning = WEIR_MEANING_OPAQUE_COLOR;
-    if (decoder.deep)
-        weir_log_write(&scene->desc->log, "%s: only 8 bits of each channel are kept", texture.image.label);
-    weir_decoder_close(&decoder);
-    if (!WEIR_PUSH(scene->memory.heap, &scene->textures, texture))
-        return WEIR_OUT_OF_MEMORY(error);
-    *number = (uint32_t)scene->textures.count;
-    return WEIR_OK;
+    char tile[WEIR_PATH_MAX];
+    return weir_error_name(
+        error, check_allowed(scene, folder_length ? folder : ".", weir_udim_first(joined, tile), error), joined);
 }
 
 static bool looks_like_gltf(weir_mapping file) {
@@ -133,8 +118,10 @@ static weir_status add_node(weir_scene *scene, const char *name, weir_error *err
 
 static weir_status import_input(weir_scene *scene, const char *path, weir_error *error) {
     weir_mapping file;
-    WEIR_TRY(weir_scene_map(scene, path, &file, error));
-    WEIR_TRY(depend_on(scene, path, error));
+    char tile[WEIR_PATH_MAX];
+    const char *first = weir_udim_first(path, tile);
+    WEIR_TRY(weir_scene_map(scene, first, &file, error));
+    WEIR_TRY(depend_on(scene, first, error));
     if (looks_like_gltf(file))
         return weir_import_gltf(scene, path, file, error);
     if (weir_image_recognise(file.bytes, file.size))
