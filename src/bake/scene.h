@@ -4,6 +4,7 @@
 #define WEIR_BAKE_SCENE_H
 
 #include "base/os.h"
+#include "geometry/page.h"
 #include "pack/format.h"
 
 #include <weir/bake.h>
@@ -17,7 +18,6 @@ typedef struct weir_attributes {
     uint32_t material; /* among the mesh's own; a triangle takes the one that most of its corners have */
 } weir_attributes;
 
-#define WEIR_TANGENT_FLIPPED 0x8000u
 #define WEIR_NO_ATTRIBUTES                                                                                         \
     ((weir_attributes){.normal = WEIR_NO_NORMAL, .tangent = WEIR_NO_NORMAL, .color = UINT32_MAX})
 
@@ -97,8 +97,5 @@ weir_status weir_scene_add_texture(weir_scene *scene, weir_scene_texture texture
 
 /* The file's name without its folder and extension. NULL when out of memory. */
 const char *weir_scene_stem(weir_scene *scene, const char *path);
-
-uint32_t weir_normal_pack(vec3 normal);
-vec3 weir_normal_unpack(uint32_t packed);
 
 #endif

@@ -2,6 +2,83 @@
 
 #include <math.h>
 #include <meshoptimizer.h>
+#include <stdlib.h>
+
+/* Octahedral, as in Cigolle et al., "A Survey of Efficient Representations for Independent Unit Vectors", 2014. */
+static vec3 fold(vec3 a, bool lower) {
+    return lower ? (vec3){copysign(1 - fabs(a.y), a.x), copysign(1 - fabs(a.x), a.y), a.z} : a;
+}
+
+uint32_t weir_normal_pack(vec3 normal) {
+    double sum = fabs(normal.x) + fabs(normal.y) + fabs(normal.z), half = WEIR_NORMAL_STEPS / 2.0;
+    if (!(sum > 1e-30) || !isfinite(sum))
+        return WEIR_NO_NORMAL;
+    vec3 flat = fold(vec3_scale(normal, 1 / sum), normal.z < 0);
+    return (uint32_t)(flat.x * half + (half + 0.5)) | (uint32_t)(flat.y * half + (half + 0.5)) << 16;
+}
+
+vec3 weir_normal_unpack(uint32_t packed) {
+    if (packed == WEIR_NO_NORMAL)
+        return (vec3){0, 0, 0};
+    vec3 flat = {(packed & 0xffff) * (2.0 / WEIR_NORMAL_STEPS) - 1, (packed >> 16) * (2.0 / WEIR_NORMAL_STEPS) - 1,
+                 0};
+    flat.z = 1 - fabs(flat.x) - fabs(flat.y);
+    return vec3_unit(fold(flat, flat.z < 0));
+}
+
+/* Two unit vectors across a packed normal (Duff et al., "Building an Orthonormal Basis, Revisited", 2017). The
+ * basis jumps at the equator, so the side is decided in whole numbers, which a shader repeats exactly. */
+static void across_normal(uint32_t packed, vec3 across[2]) {
+    int half = WEIR_NORMAL_STEPS / 2;
+    double side = abs((int)(packed & 0xffff) - half) + abs((int)(packed >> 16) - half) > half ? -1 : 1;
+    vec3 n = weir_normal_unpack(packed);
+    double a = -1 / (side + n.z), b = n.x * n.y * a;
+    across[0] = (vec3){1 + side * n.x * n.x * a, side * b, -side * n.x};
+    across[1] = (vec3){b, side + n.y * n.y * a, -n.y};
+}
+
+/* The turn is measured along the diamond |x| + |y| = 1, which needs no trigonometry. */
+uint32_t weir_tangent_pack(uint32_t normal, vec3 tangent, bool flipped) {
+    vec3 across[2];
+    across_normal(normal, across);
+    double x = vec3_dot(tangent, across[0]), y = vec3_dot(tangent, across[1]), sum = fabs(x) + fabs(y);
+    if (normal == WEIR_NO_NORMAL || !(sum > 1e-30) || !isfinite(sum))
+        return 0;
+    double quarters = y < 0 ? 3 + x / sum : 1 - x / sum;
+    return ((uint32_t)rint(quarters * WEIR_TANGENT_STEPS / 4) % WEIR_TANGENT_STEPS + 1) |
+           (flipped ? WEIR_TANGENT_FLIPPED : 0);
+}
+
+static void unpack_tangent(uint32_t normal, uint32_t packed, float tangent[4]) {
+    vec3 across[2];
+    across_normal(normal, across);
+    double quarters = (packed - 1) % WEIR_TANGENT_STEPS * 4.0 / WEIR_TANGENT_STEPS, x = fabs(quarters - 2) - 1;
+    double y = quarters > 2 ? fabs(x) - 1 : 1 - fabs(x);
+    vec3_store_float(vec3_unit(vec3_step(vec3_scale(across[0], x), across[1], y)), tangent);
+    tangent[3] = packed & WEIR_TANGENT_FLIPPED ? -1 : 1;
+}
+
+weir_page_vertex weir_geometry_vertex(const void *device, const weir_group *group, uint32_t index) {
+    const uint32_t *first = (const uint32_t *)device + group->first_word + index * weir_vertex_words(group->layout),
+                   *word = first + 2;
+    uint32_t high = group->layout & WEIR_VERTEX_WIDE ? *word++ : 0;
+    uint32_t normal = group->layout & WEIR_VERTEX_NORMAL ? *word++ : WEIR_NO_NORMAL;
+    weir_page_vertex vertex = {.position = {first[0] & 0xffff, first[0] >> 16, first[1] & 0xffff}};
+    for (int axis = 0; axis < 3; axis++)
+        vertex.position[axis] += ((high >> 10 * axis & 1023) << 16) + group->base[axis];
+    vec3_store_float(weir_normal_unpack(normal), vertex.normal);
+    if (first[1] >> 16 && normal != WEIR_NO_NORMAL)
+        unpack_tangent(normal, first[1] >> 16, vertex.tangent);
+    vertex.color = group->layout & WEIR_VERTEX_COLOR ? *word++ : UINT32_MAX;
+    vertex.glow = group->layout & WEIR_VERTEX_GLOW ? *word++ : UINT32_MAX;
+    for (int set = 0; set < 2; set++) {
+        if (group->layout & WEIR_VERTEX_UV0 << set) {
+            memcpy(vertex.uv[set], word, sizeof vertex.uv[set]);
+            word += 2;
+        }
+    }
+    return vertex;
+}
 
 void weir_group_fields(weir_fields *fields, weir_group *group, weir_link *links, size_t link_room,
                        weir_section *sections, size_t section_room) {

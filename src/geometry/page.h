@@ -6,6 +6,7 @@
 #define WEIR_GEOMETRY_PAGE_H
 
 #include "base/fields.h"
+#include "base/vector.h"
 
 enum {
     WEIR_GEOMETRY_BYTES = 32768,     /* of vertices and indices, on the device */
@@ -17,7 +18,8 @@ enum {
     WEIR_GRID_BITS = 26
 };
 
-/* A vertex is two words with the low 16 bits of x, y and z, and then the words of these, in this order. */
+/* A vertex is two words with the low 16 bits of x, y and z and 16 bits of tangent, and then the words of these, in
+ * this order. */
 enum {
     WEIR_VERTEX_WIDE = 1,   /* 10 more bits of x, y and z */
     WEIR_VERTEX_NORMAL = 2, /* octahedral, in 16 bits each from 0 to WEIR_NORMAL_STEPS; or WEIR_NO_NORMAL */
@@ -26,9 +28,19 @@ enum {
     WEIR_VERTEX_UV0 = 16,   /* two floats */
     WEIR_VERTEX_UV1 = 32,
     WEIR_VERTEX_LAYOUTS = 64,
-    WEIR_NORMAL_STEPS = 2046
+    WEIR_NORMAL_STEPS = 2046,
+    WEIR_TANGENT_STEPS = 1024
 };
 #define WEIR_NO_NORMAL UINT32_MAX
+#define WEIR_TANGENT_FLIPPED 0x8000u
+
+/* A vector with no direction is WEIR_NO_NORMAL, which unpacks to zero. */
+uint32_t weir_normal_pack(vec3 normal);
+vec3 weir_normal_unpack(uint32_t packed);
+
+/* A vertex stores its tangent as a turn about its packed normal, from 1 to WEIR_TANGENT_STEPS, with
+ * WEIR_TANGENT_FLIPPED where glTF's w is negative; or 0 for none. */
+uint32_t weir_tangent_pack(uint32_t normal, vec3 tangent, bool flipped);
 
 static inline uint32_t weir_vertex_words(uint32_t layout) {
     return 2 + (uint32_t)(__builtin_popcount(layout) + __builtin_popcount(layout >> 4));
@@ -77,5 +89,21 @@ void weir_group_fields(weir_fields *fields, weir_group *group, weir_link *links,
 /* Checks a page and expands it into WEIR_GEOMETRY_BYTES at `device`, of which `*used` are filled. */
 weir_status weir_geometry_decode(const uint8_t *raw, size_t size, weir_geometry_page *page, void *device,
                                  uint32_t *used, weir_error *error);
+
+typedef struct weir_page_vertex {
+    uint32_t position[3]; /* in steps of the mesh's grid */
+    float normal[3];      /* a unit vector, or zero for flat shading */
+    float tangent[4];     /* as in glTF, or zero */
+    uint32_t color, glow; /* sRGB and alpha, red in the low byte; white where the layout has none */
+    float uv[2][2];
+} weir_page_vertex;
+
+/* `device` is what weir_geometry_decode filled, and `index` is below the group's count of vertices. */
+weir_page_vertex weir_geometry_vertex(const void *device, const weir_group *group, uint32_t index);
+
+/* Three to a triangle, in the order of the group's sections. */
+static inline const uint16_t *weir_geometry_indices(const void *device, const weir_group *group) {
+    return (const uint16_t *)device + group->first_index;
+}
 
 #endif

@@ -16,6 +16,7 @@ layout(location = 1) in vec3 normal;
 layout(location = 2) in vec4 color;
 layout(location = 3) in vec3 glow;
 layout(location = 4) in vec4 uvs;
+layout(location = 5) in vec4 tangent;
 layout(location = 0) out vec4 result;
 
 const uint BASE_COLOR = 1u, METAL_ROUGH = 2u, NORMAL = 4u, OCCLUSION = 8u, EMISSIVE = 16u, SECOND_UV_SET = 32u;
@@ -27,21 +28,23 @@ struct surface {
     float metallic, roughness, occlusion;
 };
 
-// The tangent frame comes from screen-space derivatives (Schueler, "Normal Mapping Without Precomputed Tangents").
+// MikkTSpace asks for the interpolated vectors as they are, not made unit or square. A flat face has no tangents
+// stored, and screen-space derivatives give it the same frame (Schueler, "Normal Mapping Without Precomputed Tangents").
 vec3 bend(vec3 n, vec2 stored, vec3 px, vec3 py, vec2 ux, vec2 uy) {
     vec2 slope = stored * 2.0 - 1.0;
     vec3 local = vec3(slope * material.normal_scale, sqrt(max(1.0 - dot(slope, slope), 1e-4)));
+    if (tangent.w != 0.0)
+        return normalize(mat3(tangent.xyz, cross(normal, tangent.xyz) * sign(tangent.w), normal) * local);
     float handed = sign(ux.x * uy.y - ux.y * uy.x);
     vec3 along_u = (px * uy.y - py * ux.y) * handed, along_v = (py * ux.x - px * uy.x) * handed;
-    vec3 tangent = along_u - n * dot(n, along_u);
-    float size = length(tangent);
+    along_u -= n * dot(n, along_u);
+    float size = length(along_u);
     if (!(size > 0.0))
         return n;
-    tangent /= size;
+    along_u /= size;
     // glTF's V runs down the image and its green points up.
-    vec3 bitangent = cross(n, tangent);
-    bitangent *= dot(bitangent, along_v) > 0.0 ? -1.0 : 1.0;
-    return normalize(tangent * local.x + bitangent * local.y + n * local.z);
+    vec3 up = cross(n, along_u);
+    return normalize(mat3(along_u, dot(up, along_v) > 0.0 ? -up : up, n) * local);
 }
 
 surface read_surface(vec3 to_eye) {

@@ -10,6 +10,7 @@ layout(location = 1) out vec3 normal;
 layout(location = 2) out vec4 color;
 layout(location = 3) out vec3 glow;
 layout(location = 4) out vec4 uvs;
+layout(location = 5) out vec4 tangent;
 #endif
 invariant gl_Position;
 
@@ -19,6 +20,7 @@ void main() {
 #ifndef DEPTH_ONLY
     position = vertex.position;
     normal = vertex.normal;
+    tangent = vertex.tangent;
     color = vertex.color;
     glow = vertex.glow;
     uvs = vec4(vertex.uv[0], vertex.uv[1]);

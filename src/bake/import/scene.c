@@ -18,28 +18,6 @@ weir_material weir_material_default(void) {
     return material;
 }
 
-/* Octahedral, as in Cigolle et al., "A Survey of Efficient Representations for Independent Unit Vectors", 2014. */
-static vec3 fold(vec3 a, bool lower) {
-    return lower ? (vec3){copysign(1 - fabs(a.y), a.x), copysign(1 - fabs(a.x), a.y), a.z} : a;
-}
-
-uint32_t weir_normal_pack(vec3 normal) {
-    double sum = fabs(normal.x) + fabs(normal.y) + fabs(normal.z), half = WEIR_NORMAL_STEPS / 2.0;
-    if (!(sum > 1e-30) || !isfinite(sum))
-        return WEIR_NO_NORMAL;
-    vec3 flat = fold(vec3_scale(normal, 1 / sum), normal.z < 0);
-    return (uint32_t)(flat.x * half + (half + 0.5)) | (uint32_t)(flat.y * half + (half + 0.5)) << 16;
-}
-
-vec3 weir_normal_unpack(uint32_t packed) {
-    if (packed == WEIR_NO_NORMAL)
-        return (vec3){0, 0, 0};
-    vec3 flat = {(packed & 0xffff) * (2.0 / WEIR_NORMAL_STEPS) - 1, (packed >> 16) * (2.0 / WEIR_NORMAL_STEPS) - 1,
-                 0};
-    flat.z = 1 - fabs(flat.x) - fabs(flat.y);
-    return vec3_unit(fold(flat, flat.z < 0));
-}
-
 static const char *base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
