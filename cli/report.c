@@ -140,6 +140,7 @@ void cli_report_pack(cli_report *report, const weir_pack_info *info) {
     cli_report_bytes(report, "min_gpu_budget_bytes", on_gpu);
     cli_report_numbers(report, "low", info->low, 3);
     cli_report_numbers(report, "high", info->high, 3);
+    cli_report_numbers(report, "quantisation_error", &info->quantisation_error, 1);
     cli_report_text(report, "up", (const char *[]){"x", "y", "z"}[info->up_axis]);
     cli_report_count(report, "format_version", info->version);
 }

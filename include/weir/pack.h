@@ -50,6 +50,7 @@ typedef struct weir_pack_info {
     uint32_t pinned_pages[WEIR_FORMAT_COUNT]; /* the preview, roots and mip tails */
     uint32_t table_words;                     /* the size of its page tables */
     double low[3], high[3];                   /* the default scene's bounds, in source coordinates */
+    double quantisation_error; /* the farthest that a vertex of that scene lies from its source, in those units */
 } weir_pack_info;
 
 /* These two block, close `bytes` whatever the outcome, and fail on a pack that is shorter than it says. */
@@ -99,6 +100,7 @@ typedef struct weir_material {
     float metallic, roughness, normal_scale, occlusion_strength, alpha_cutoff;
     float transmission; /* the share of light that passes through as through thin glass; such a material blends */
     weir_material_map maps[WEIR_MAP_COUNT];
+    const char *extras; /* the source's glTF `extras` as JSON, or "" */
 } weir_material;
 
 #ifdef __cplusplus

@@ -1,9 +1,11 @@
 pkg_check_modules(VIPS REQUIRED IMPORTED_TARGET vips>=8.12)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
+pkg_check_modules(DRACO REQUIRED IMPORTED_TARGET draco>=1.5)
 
 add_library(weir_bake
   bake.c preview.c spill.c writer.c
   import/gltf.c import/gltf_accessor.c import/gltf_json.c import/gltf_material.c import/gltf_mesh.c
+  import/draco.cpp import/gltf_node.c import/remake.c
   import/picture.c import/scene.c
   image/decoder.c image/udim.c import/textures.c
   tile/tiler.c
@@ -14,4 +16,4 @@ add_library(weir::bake ALIAS weir_bake)
 weir_add_kernels(weir_bake image/kernels.c)
 target_include_directories(weir_bake PRIVATE ..)
 target_link_libraries(weir_bake PUBLIC weir
-  PRIVATE PkgConfig::VIPS PkgConfig::JANSSON PkgConfig::ZSTD meshoptimizer::meshoptimizer m)
+  PRIVATE PkgConfig::VIPS PkgConfig::JANSSON PkgConfig::DRACO PkgConfig::ZSTD meshoptimizer::meshoptimizer m)

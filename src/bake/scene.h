@@ -29,7 +29,7 @@ typedef struct weir_source_mesh {
 } weir_source_mesh;
 
 typedef struct weir_scene_mesh {
-    const char *name, *file;
+    const char *name, *extras, *file;
     uint64_t triangles, vertices;
     uint32_t first_material, material_count; /* in the scene's `mesh_materials` */
     /* Runs on any thread. Allocates from `scope`. */
@@ -83,6 +83,16 @@ weir_status weir_import_image(weir_scene *scene, const char *path, weir_error *e
 
 /* glTF's default material. */
 weir_material weir_material_default(void);
+
+/* How the material's map of that kind is filtered and stored. */
+weir_meaning weir_map_meaning(const weir_material *material, weir_map_kind kind);
+
+/* Gives the number of one of the scene's materials among those of the mesh, which is the next to be added. */
+weir_status weir_scene_use_material(weir_scene *scene, weir_scene_mesh *mesh, uint32_t material, uint32_t *own,
+                                    weir_error *error);
+
+weir_status weir_source_mesh_allocate(weir_source_mesh *mesh, size_t vertices, size_t triangles, weir_scope *scope,
+                                      weir_error *error);
 
 /* Maps a file until the scene is freed. */
 weir_status weir_scene_map(weir_scene *scene, const char *path, weir_mapping *mapping, weir_error *error);

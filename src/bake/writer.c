@@ -12,6 +12,8 @@ typedef struct source_run {
     uint32_t rank; /* levels below the pinned one */
 } source_run;
 
+#include <float.h>
+
 typedef struct listed_page {
     weir_extent extent;
     uint64_t spilled;
@@ -66,7 +68,8 @@ static weir_status pack_roots(writer *w, weir_error *error) {
                         source->material_count,
                         w->header->info.pinned_pages[WEIR_FORMAT_GEOMETRY],
                         groups++,
-                        .root_hash = weir_hash_bytes(WEIR_FORMAT_GEOMETRY, root->bytes, root->size)};
+                        .root_hash = weir_hash_bytes(WEIR_FORMAT_GEOMETRY, root->bytes, root->size),
+                        .extras = source->extras};
         memcpy(w->page + full.size, root->bytes, root->size);
         full = (weir_record){NULL, full.size + root->size, full.device_bytes + root->device_bytes,
                              full.links + root->links, full.sections + root->sections};
@@ -141,6 +144,26 @@ static weir_status pack_tails(writer *w, weir_format format, uint32_t *count, ui
     return taken.rows[0] ? add_pinned(w, format, page_bytes, error) : WEIR_OK;
 }
 
+/* Half the diagonal of a cell of each mesh's grid, as large as any node shows it. */
+static double quantisation_error(const weir_catalog *catalog, uint32_t nodes) {
+    struct {
+        weir_transform to_scene;
+        uint32_t last;
+    } open[WEIR_MAX_NODE_DEPTH + 1] = {{transform_scale_and_move(1, (vec3){0, 0, 0}), nodes}};
+    double largest = 0;
+    for (uint32_t i = 0, depth = 0; i < nodes; i++) {
+        const weir_node *node = &catalog->nodes[i];
+        while (open[depth].last < i)
+            depth--;
+        open[depth + 1].to_scene = transform_join(&open[depth].to_scene, &node->transform);
+        open[++depth].last = i + node->descendants;
+        if (node->mesh != WEIR_NONE && catalog->meshes[node->mesh].triangles)
+            largest =
+                fmax(largest, catalog->meshes[node->mesh].grid.step * transform_stretch(&open[depth].to_scene));
+    }
+    return fmin(largest * sqrt(3) / 2, DBL_MAX);
+}
+
 static weir_status fill_catalog(writer *w, weir_error *error) {
     const weir_scene *scene = &w->baked->scene;
     weir_pack_info *info = &w->header->info;
@@ -169,6 +192,7 @@ static weir_status fill_catalog(writer *w, weir_error *error) {
     if (!weir_catalog_derive(catalog, info))
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a pack holds at most %d pages of a format and %d of textures",
                          WEIR_MAX_PAGES, WEIR_TABLE_MAX_WORDS);
+    info->quantisation_error = quantisation_error(catalog, info->nodes);
     return WEIR_OK;
 }
 

@@ -14,6 +14,7 @@ static void name_field(weir_fields *fields, const char **name) {
 
 static void node_fields(weir_fields *fields, weir_node *node) {
     name_field(fields, &node->name);
+    name_field(fields, &node->extras);
     WEIR_FIELD(fields, node->descendants);
     WEIR_FIELD(fields, node->mesh);
     WEIR_FIELD(fields, node->transform.m);
@@ -21,6 +22,7 @@ static void node_fields(weir_fields *fields, weir_node *node) {
 
 static void mesh_fields(weir_fields *fields, weir_mesh *mesh) {
     name_field(fields, &mesh->name);
+    name_field(fields, &mesh->extras);
     weir_grid_fields(fields, &mesh->grid);
     WEIR_FIELD(fields, mesh->triangles);
     WEIR_FIELD(fields, mesh->page_count);
@@ -32,6 +34,7 @@ static void mesh_fields(weir_fields *fields, weir_mesh *mesh) {
 
 static void material_fields(weir_fields *fields, weir_material *material) {
     name_field(fields, &material->name);
+    name_field(fields, &material->extras);
     WEIR_FIELD(fields, material->flags);
     WEIR_FIELD(fields, material->alpha);
     WEIR_FIELD(fields, material->base_color);

@@ -50,7 +50,7 @@ typedef struct weir_header {
 
 /* Nodes are in depth-first order. Node 0 is the scene, and its children are the assets. */
 typedef struct weir_node {
-    const char *name;
+    const char *name, *extras;
     uint32_t descendants, mesh; /* or WEIR_NONE */
     weir_transform transform;
     /* Not stored: */
@@ -64,6 +64,7 @@ typedef struct weir_mesh {
     uint32_t page_count, material_count;
     uint32_t root_page, root_group;
     weir_hash root_hash;
+    const char *extras;
     /* Not stored: */
     uint32_t first_page, first_material;
 } weir_mesh;

@@ -53,6 +53,7 @@ static void header_fields(weir_fields *fields, weir_header *header) {
     WEIR_FIELD(fields, info->pinned_pages);
     WEIR_FIELD(fields, info->low);
     WEIR_FIELD(fields, info->high);
+    WEIR_FIELD(fields, info->quantisation_error);
     weir_extent_fields(fields, &header->catalog);
     weir_grid_fields(fields, &header->preview_grid);
     WEIR_FIELD(fields, header->preview_flags);
@@ -80,7 +81,7 @@ static bool header_is_sound(const weir_header *header) {
     bool sound = info->up_axis < 3 && info->nodes && info->table_words < WEIR_TABLE_MAX_WORDS &&
                  vec3_finite(VEC3(info->low)) && vec3_finite(VEC3(info->high)) &&
                  weir_grid_is_sound(&header->preview_grid) && isfinite(header->preview_glow) &&
-                 header->preview_pages <= WEIR_PREVIEW_PAGES &&
+                 isfinite(info->quantisation_error) && header->preview_pages <= WEIR_PREVIEW_PAGES &&
                  header->preview_pages <= info->pinned_pages[WEIR_FORMAT_GEOMETRY] &&
                  catalog->offset >= WEIR_HEADER_BYTES && catalog->offset <= WEIR_FIRST_PICTURE_BYTES &&
                  catalog->raw <= WEIR_MAX_CATALOG_BYTES && catalog->stored <= catalog->raw &&

@@ -2,14 +2,18 @@
 
 #include <meshoptimizer.h>
 
-/* Room for the scene's node, the asset's, and a node's instances. */
-enum { MAX_DEPTH = WEIR_MAX_NODE_DEPTH - 3 };
-
 static bool is_understood(const char *extension) {
-    static const char *const understood[] = {"EXT_mesh_gpu_instancing",    "EXT_meshopt_compression",
-                                             "EXT_texture_webp",           "KHR_materials_emissive_strength",
-                                             "KHR_materials_transmission", "KHR_materials_unlit",
-                                             "KHR_mesh_quantization",      "KHR_texture_transform"};
+    static const char *const understood[] = {"EXT_mesh_gpu_instancing",
+                                             "EXT_meshopt_compression",
+                                             "EXT_texture_webp",
+                                             "KHR_materials_emissive_strength",
+                                             "KHR_materials_transmission",
+                                             "KHR_materials_unlit",
+                                             "KHR_mesh_quantization",
+                                             "KHR_texture_transform",
+                                             "KHR_draco_mesh_compression",
+                                             "KHR_materials_pbrSpecularGlossiness",
+                                             "MSFT_texture_dds"};
     for (size_t i = 0; i < WEIR_COUNT(understood); i++)
         if (strcmp(extension, understood[i]) == 0)
             return true;
@@ -33,10 +37,12 @@ static weir_status check_features(const gltf *g, weir_error *error) {
                 weir_log_write(log, "%s: the extension %s is dropped", g->path, name);
         }
     }
-    static const char *const dropped[] = {"animations", "skins", "cameras"};
+    static const char *const dropped[] = {"animations", "cameras"};
     for (size_t i = 0; i < WEIR_COUNT(dropped); i++)
         if (gltf_count(g, dropped[i]))
             weir_log_write(log, "%s: its %s are dropped", g->path, dropped[i]);
+    if (gltf_count(g, "skins"))
+        weir_log_write(log, "%s: its skins are baked in their default pose, and then dropped", g->path);
     return WEIR_OK;
 }
 
@@ -71,7 +77,10 @@ static weir_status parse(gltf *g, weir_mapping file, weir_error *error) {
     while (text.size > mark && !text.bytes[text.size - 1])
         text.size--;
     json_error_t cause;
-    g->root = json_loadb((const char *)text.bytes + mark, text.size - mark, JSON_DECODE_INT_AS_REAL, &cause);
+    g->root = json_loadb((const char *)text.bytes + mark, text.size - mark, 0, &cause);
+    /* Whole numbers stay whole, for extras, unless one passes 64 bits. */
+    if (!g->root && json_error_code(&cause) == json_error_numeric_overflow)
+        g->root = json_loadb((const char *)text.bytes + mark, text.size - mark, JSON_DECODE_INT_AS_REAL, &cause);
     if (g->root)
         return WEIR_OK;
     if (json_error_code(&cause) == json_error_premature_end_of_input)
@@ -144,129 +153,11 @@ static weir_status open_view(gltf *g, const json_t *json, gltf_view *view, weir_
     return packed ? expand_view(g, packed, view, error) : WEIR_OK;
 }
 
-static weir_transform compose(const double move[3], const double turn[4], const double scale[3]) {
-    double x = turn[0], y = turn[1], z = turn[2], w = turn[3], length = x * x + y * y + z * z + w * w,
-           s = length > 0 ? 2 / length : 0;
-    weir_transform t = {{{1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), move[0]},
-                         {s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), move[1]},
-                         {s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), move[2]}}};
-    for (int i = 0; i < 9; i++)
-        t.m[i / 3][i % 3] *= scale[i % 3];
-    return t;
-}
-
-static const double UNMOVED[3][4] = {{0, 0, 0}, {0, 0, 0, 1}, {1, 1, 1}};
-static const size_t POSE_WIDTHS[3] = {3, 4, 3};
-
-static weir_transform transform_of(const json_t *node) {
-    static const char *const keys[3] = {"translation", "rotation", "scale"};
-    double matrix[16], pose[3][4];
-    memcpy(pose, UNMOVED, sizeof pose);
-    for (int i = 0; i < 3; i++)
-        gltf_numbers(node, keys[i], pose[i], POSE_WIDTHS[i]);
-    weir_transform t = compose(pose[0], pose[1], pose[2]);
-    if (gltf_numbers(node, "matrix", matrix, 16))
-        for (int i = 0; i < 12; i++)
-            t.m[i % 3][i / 3] = matrix[i / 3 * 4 + i % 3];
-    return t;
-}
-
-static weir_status push_node(gltf *g, weir_node node, weir_error *error) {
-    if (!transform_finite(&node.transform))
-        return WEIR_FAIL(error, WEIR_DAMAGED, "the transform of node \"%s\" is not finite", node.name);
-    return WEIR_PUSH(g->scene->memory.heap, &g->scene->nodes, node) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
-}
-
-static weir_status add_instances(gltf *g, const json_t *attributes, uint32_t mesh, weir_error *error) {
-    static const char *const keys[3] = {"TRANSLATION", "ROTATION", "SCALE"};
-    gltf_array arrays[3] = {0};
-    size_t count = 0;
-    for (int i = 0; i < 3; i++) {
-        if (!json_object_get(attributes, keys[i]))
-            continue;
-        WEIR_TRY(gltf_read(g, json_object_get(attributes, keys[i]), &g->scene->memory, &arrays[i], error));
-        if (arrays[i].width != POSE_WIDTHS[i] || (count && arrays[i].count != count))
-            return WEIR_FAIL(error, WEIR_DAMAGED, "a node's instances have a %s of the wrong type or count",
-                             keys[i]);
-        count = arrays[i].count;
-    }
-    for (size_t n = 0; n < count; n++) {
-        const double *pose[3];
-        for (int i = 0; i < 3; i++)
-            pose[i] = n < arrays[i].count ? arrays[i].values + n * POSE_WIDTHS[i] : UNMOVED[i];
-        WEIR_TRY(push_node(
-            g, (weir_node){.name = "", .mesh = mesh, .transform = compose(pose[0], pose[1], pose[2])}, error));
-    }
-    return WEIR_OK;
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_DEPTH */
-static weir_status add_node(gltf *g, const json_t *json, size_t index, int depth, weir_error *error) {
-    if (depth == MAX_DEPTH)
-        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "its nodes nest more than %d deep", MAX_DEPTH);
-    if (g->visited_nodes[index])
-        return WEIR_FAIL(error, WEIR_DAMAGED, "nodes[%zu] has two parents, or is its own ancestor", index);
-    g->visited_nodes[index] = true;
-    uint32_t mesh = WEIR_NONE;
-    if (json_object_get(json, "mesh"))
-        WEIR_TRY(gltf_add_mesh(g, json_object_get(json, "mesh"), &mesh, error));
-    const json_t *instances = json_object_get(gltf_extension(json, "EXT_mesh_gpu_instancing"), "attributes"),
-                 *children = json_object_get(json, "children");
-    size_t at = g->scene->nodes.count;
-    WEIR_TRY(push_node(g,
-                       (weir_node){.name = gltf_string(json, "name", ""),
-                                   .mesh = instances ? WEIR_NONE : mesh,
-                                   .transform = transform_of(json)},
-                       error));
-    WEIR_TRY(add_instances(g, instances, mesh, error));
-    for (size_t i = 0; i < json_array_size(children); i++) {
-        json_t *child;
-        WEIR_TRY(gltf_follow(g, "nodes", json_array_get(children, i), &child, &index, error));
-        WEIR_TRY(add_node(g, child, index, depth + 1, error));
-    }
-    g->scene->nodes.data[at].descendants = (uint32_t)(g->scene->nodes.count - at - 1);
-    return WEIR_OK;
-}
-
-/* A file with no scene is a library, and all its top nodes are taken. */
-static weir_status add_top_nodes(gltf *g, weir_error *error) {
-    const json_t *nodes = json_object_get(g->root, "nodes");
-    bool *is_child = WEIR_NEW(&g->scene->memory, bool, json_array_size(nodes));
-    if (!is_child)
-        return WEIR_OUT_OF_MEMORY(error);
-    for (size_t i = 0, index; i < json_array_size(nodes); i++) {
-        json_t *children = json_object_get(json_array_get(nodes, i), "children"), *child;
-        for (size_t c = 0; c < json_array_size(children); c++) {
-            WEIR_TRY(gltf_follow(g, "nodes", json_array_get(children, c), &child, &index, error));
-            is_child[index] = true;
-        }
-    }
-    for (size_t i = 0; i < json_array_size(nodes); i++)
-        if (!is_child[i])
-            WEIR_TRY(add_node(g, json_array_get(nodes, i), i, 0, error));
-    return WEIR_OK;
-}
-
-static weir_status add_scene(gltf *g, weir_error *error) {
-    json_t *scene = json_array_get(json_object_get(g->root, "scenes"), 0), *node;
-    if (!scene)
-        return add_top_nodes(g, error);
-    if (json_object_get(g->root, "scene"))
-        WEIR_TRY(gltf_follow(g, "scenes", json_object_get(g->root, "scene"), &scene, NULL, error));
-    if (gltf_count(g, "scenes") > 1)
-        weir_log_write(&g->scene->desc->log, "%s: all but its default scene are dropped", g->path);
-    const json_t *roots = json_object_get(scene, "nodes");
-    for (size_t i = 0, index; i < json_array_size(roots); i++) {
-        WEIR_TRY(gltf_follow(g, "nodes", json_array_get(roots, i), &node, &index, error));
-        WEIR_TRY(add_node(g, node, index, 0, error));
-    }
-    return WEIR_OK;
-}
-
 static void release(void *importer) {
     gltf *g = importer;
     json_decref(g->root);
     weir_free(g->scene->memory.heap, g->textures.cells);
+    weir_free(g->scene->memory.heap, g->meshes.cells);
 }
 
 weir_status weir_import_gltf(weir_scene *scene, const char *path, weir_mapping file, weir_error *error) {
@@ -280,9 +171,7 @@ weir_status weir_import_gltf(weir_scene *scene, const char *path, weir_mapping f
     WEIR_TRY(check_features(g, error));
     g->buffers = WEIR_NEW(memory, gltf_view, gltf_count(g, "buffers"));
     g->views = WEIR_NEW(memory, gltf_view, gltf_count(g, "bufferViews"));
-    g->meshes = WEIR_NEW(memory, uint32_t, gltf_count(g, "meshes"));
-    g->materials = WEIR_NEW(memory, uint32_t, gltf_count(g, "materials") + 1);
-    g->visited_nodes = WEIR_NEW(memory, bool, gltf_count(g, "nodes"));
+    g->materials = WEIR_NEW(memory, gltf_material, gltf_count(g, "materials") + 1);
     if (memory->failed)
         return WEIR_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < gltf_count(g, "buffers"); i++)
@@ -290,7 +179,12 @@ weir_status weir_import_gltf(weir_scene *scene, const char *path, weir_mapping f
     for (size_t i = 0; i < gltf_count(g, "bufferViews"); i++)
         WEIR_TRY(open_view(g, json_array_get(json_object_get(g->root, "bufferViews"), i), &g->views[i], error));
     size_t meshes_before = scene->meshes.count;
-    WEIR_TRY(add_scene(g, error));
+    weir_node *asset = &scene->nodes.data[scene->nodes.count - 1];
+    asset->extras =
+        gltf_extras(g, json_object_get(g->root, "extras") ? g->root : json_object_get(g->root, "asset"));
+    WEIR_TRY(gltf_add_nodes(g, error));
+    if (memory->failed)
+        return WEIR_OUT_OF_MEMORY(error);
     for (size_t i = meshes_before; i < scene->meshes.count; i++)
         if (scene->meshes.data[i].triangles)
             return WEIR_OK;

@@ -1,5 +1,6 @@
 /* The glTF 2.0 importer's state, shared by its files:
- *   gltf.c           the container, buffers and nodes
+ *   gltf.c           the container and its buffers
+ *   gltf_node.c      nodes, instances and skins
  *   gltf_json.c      typed access to the JSON, and URIs
  *   gltf_material.c  materials, textures and images
  *   gltf_accessor.c  arrays of numbers
@@ -7,6 +8,7 @@
 #ifndef WEIR_BAKE_GLTF_H
 #define WEIR_BAKE_GLTF_H
 
+#include "bake/import/draco.h"
 #include "bake/scene.h"
 #include "base/map.h"
 
@@ -17,15 +19,28 @@ typedef struct gltf_view {
     size_t size, stride;
 } gltf_view;
 
+typedef struct gltf_material {
+    bool added;
+    uint32_t number;
+    size_t uv_sets[2]; /* the file's sets that become the pack's two; SIZE_MAX for none */
+} gltf_material;
+
+/* How a node deforms its mesh. */
+typedef struct gltf_pose {
+    uint32_t key;          /* equal for equal poses, and 0 for the mesh's own */
+    const json_t *weights; /* of the morph targets */
+    const weir_transform *joints;
+    size_t joint_count;
+} gltf_pose;
+
 typedef struct gltf {
     weir_scene *scene;
     const char *path;
     json_t *root;
     gltf_view binary, *buffers, *views;
-    /* The scene's numbers + 1 for what has been added so far; materials have the default one last. */
-    uint32_t *meshes, *materials;
-    weir_map textures;
-    bool *visited_nodes;
+    /* What has been added to the scene so far. */
+    gltf_material *materials; /* with the default one last */
+    weir_map meshes, textures;
 } gltf;
 
 /* These give the fallback for a member that is absent or of another type. `object` may be NULL. */
@@ -35,6 +50,9 @@ json_t *gltf_extension(const json_t *object, const char *name);
 /* Leaves `values` alone unless the member is an array of that length. */
 bool gltf_numbers(const json_t *object, const char *key, double *values, size_t count);
 void gltf_floats(const json_t *object, const char *key, float *values, size_t count);
+
+/* The object's "extras" as compact JSON, or NULL. Running out of memory fails the scene's scope. */
+const char *gltf_extras(const gltf *g, const json_t *object);
 
 /* A whole number; 0 if absent, and too large for any use if it is unsound. */
 size_t gltf_size(const json_t *object, const char *key);
@@ -51,8 +69,9 @@ weir_status gltf_open_uri(gltf *g, const char *uri, gltf_view *bytes, const char
 weir_status gltf_view_of(const gltf *g, const json_t *object, gltf_view *view, weir_error *error);
 
 /* These add to the scene on first use. A NULL material is the default one. */
-weir_status gltf_add_material(gltf *g, const json_t *reference, uint32_t *number, weir_error *error);
-weir_status gltf_add_mesh(gltf *g, const json_t *reference, uint32_t *number, weir_error *error);
+weir_status gltf_add_material(gltf *g, const json_t *reference, const gltf_material **material, weir_error *error);
+weir_status gltf_add_mesh(gltf *g, const json_t *reference, gltf_pose pose, uint32_t *number, weir_error *error);
+weir_status gltf_add_nodes(gltf *g, weir_error *error);
 
 typedef struct gltf_array {
     double *values;
@@ -63,5 +82,8 @@ typedef struct gltf_array {
 weir_status gltf_measure(const gltf *g, const json_t *reference, gltf_array *array, weir_error *error);
 weir_status gltf_read(const gltf *g, const json_t *reference, weir_scope *scope, gltf_array *array,
                       weir_error *error);
+/* The same for an accessor whose numbers are attribute `id` of a Draco mesh. */
+weir_status gltf_read_draco(const gltf *g, const json_t *reference, const weir_draco *draco, size_t id,
+                            weir_scope *scope, gltf_array *array, weir_error *error);
 
 #endif

@@ -114,3 +114,22 @@ weir_status gltf_read(const gltf *g, const json_t *reference, weir_scope *scope,
     const json_t *sparse = json_object_get(accessor, "sparse");
     return sparse ? apply_sparse(g, sparse, dense, normalized, array, error) : WEIR_OK;
 }
+
+weir_status gltf_read_draco(const gltf *g, const json_t *reference, const weir_draco *draco, size_t id,
+                            weir_scope *scope, gltf_array *array, weir_error *error) {
+    json_t *accessor;
+    numbers dense = {.count = draco->vertices};
+    WEIR_TRY(gltf_follow(g, "accessors", reference, &accessor, NULL, error));
+    if (id > UINT32_MAX || !weir_draco_describe(draco, (uint32_t)id, &dense.type, &dense.width))
+        return WEIR_FAIL(error, WEIR_DAMAGED, "a primitive's Draco data lacks attribute %zu", id);
+    dense.stride = dense.width * type_bytes(dense.type);
+    uint8_t *bytes = weir_scope_alloc(scope, dense.count, dense.stride);
+    *array =
+        (gltf_array){weir_scope_alloc(scope, dense.count, dense.width * sizeof(double)), dense.count, dense.width};
+    if (scope->failed)
+        return WEIR_OUT_OF_MEMORY(error);
+    weir_draco_values(draco, (uint32_t)id, dense.stride, bytes);
+    dense.bytes = bytes;
+    convert(&dense, json_is_true(json_object_get(accessor, "normalized")), array->values);
+    return WEIR_OK;
+}

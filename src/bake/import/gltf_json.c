@@ -33,6 +33,25 @@ void gltf_floats(const json_t *object, const char *key, float *values, size_t co
             values[i] = (float)wide[i];
 }
 
+const char *gltf_extras(const gltf *g, const json_t *object) {
+    const json_t *extras = json_object_get(object, "extras");
+    char *text = NULL;
+    /* The fewest digits that keep every number, so that 0.1 stays 0.1. */
+    for (size_t digits = 15; extras && digits <= 17; digits++) {
+        size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits),
+               size = json_dumpb(extras, NULL, 0, flags);
+        if (!(text = WEIR_NEW(&g->scene->memory, char, size + 1)))
+            break;
+        json_dumpb(extras, text, size, flags);
+        json_t *again = json_loadb(text, size, JSON_DECODE_ANY, NULL);
+        bool same = json_equal(extras, again);
+        json_decref(again);
+        if (same)
+            break;
+    }
+    return text;
+}
+
 /* Small enough that sums and small multiples cannot overflow. */
 static const size_t UNSOUND = (size_t)1 << 48;
 

@@ -1,95 +1,206 @@
 #include "bake/import/gltf.h"
 #include "base/srgb.h"
 
-enum { TRIANGLES = 4, TRIANGLE_STRIP, TRIANGLE_FAN, MAX_MESH_MATERIALS = 65535 };
+#include <stdio.h>
+
+enum { TRIANGLES = 4, TRIANGLE_STRIP, TRIANGLE_FAN };
 
 /* What is known of a mesh before its arrays are read. */
 typedef struct primitive {
-    const json_t *json;
+    const json_t *json, *compression;
     size_t mode, vertices, triangles;
     uint32_t material; /* among the mesh's own */
-    bool uses_uv1;
+    const size_t *uv_sets;
+    bool uses_tangents;
 } primitive;
 
 typedef struct mesh_plan {
-    const json_t *json;
+    gltf_pose pose;
     size_t count;
     primitive primitives[];
 } mesh_plan;
 
-/* Leaves `array` empty when the primitive lacks the attribute. */
-static weir_status read_attribute(const gltf *g, const json_t *attributes, const char *name, size_t width,
-                                  size_t count, weir_scope *scope, gltf_array *array, weir_error *error) {
+/* A primitive while it is read. Its counts are Draco's own if it is compressed, as the accessors' may differ. */
+typedef struct reading {
+    const gltf *g;
+    const gltf_pose *pose;
+    primitive part;
+    weir_draco draco;
+    weir_scope arrays;
+} reading;
+
+/* Leaves `array` empty when `attributes` lacks the name. */
+static weir_status read_from(reading *r, const json_t *attributes, const json_t *compressed, const char *name,
+                             size_t width, gltf_array *array, weir_error *error) {
     const json_t *reference = json_object_get(attributes, name);
     *array = (gltf_array){0};
     if (!reference)
         return WEIR_OK;
-    WEIR_TRY(gltf_read(g, reference, scope, array, error));
-    if (array->width < width || array->count < count)
+    WEIR_TRY(
+        json_object_get(compressed, name)
+            ? gltf_read_draco(r->g, reference, &r->draco, gltf_size(compressed, name), &r->arrays, array, error)
+            : gltf_read(r->g, reference, &r->arrays, array, error));
+    if (array->width < width || array->count < r->part.vertices)
         return WEIR_FAIL(error, WEIR_DAMAGED, "a primitive's %s has the wrong type or too few elements", name);
     return WEIR_OK;
 }
 
-/* With the morph targets added in, at the mesh's own weights. */
-static weir_status read_posed(const gltf *g, const mesh_plan *plan, const primitive *part, const char *name,
-                              weir_scope *scope, gltf_array *array, weir_error *error) {
-    WEIR_TRY(
-        read_attribute(g, json_object_get(part->json, "attributes"), name, 3, part->vertices, scope, array, error));
-    const json_t *targets = json_object_get(part->json, "targets");
+static weir_status read_attribute(reading *r, const char *name, size_t width, gltf_array *array,
+                                  weir_error *error) {
+    return read_from(r, json_object_get(r->part.json, "attributes"),
+                     json_object_get(r->part.compression, "attributes"), name, width, array, error);
+}
+
+static weir_status read_set(reading *r, const char *kind, size_t set, size_t width, gltf_array *array,
+                            weir_error *error) {
+    char name[40];
+    snprintf(name, sizeof name, "%s_%zu", kind, set);
+    return read_attribute(r, name, width, array, error);
+}
+
+static weir_status read_morphed(reading *r, const char *name, size_t width, gltf_array *array, weir_error *error) {
+    WEIR_TRY(read_attribute(r, name, width, array, error));
+    const json_t *targets = json_object_get(r->part.json, "targets");
     for (size_t t = 0; array->values && t < json_array_size(targets); t++) {
-        double weight = json_number_value(json_array_get(json_object_get(plan->json, "weights"), t));
+        double weight = json_number_value(json_array_get(r->pose->weights, t));
         gltf_array shift = {0};
         if (weight != 0)
-            WEIR_TRY(read_attribute(g, json_array_get(targets, t), name, 3, part->vertices, scope, &shift, error));
-        for (size_t i = 0; shift.values && i < part->vertices * 3; i++)
+            WEIR_TRY(read_from(r, json_array_get(targets, t), NULL, name, 3, &shift, error));
+        for (size_t i = 0; shift.values && i < r->part.vertices * 3; i++)
             array->values[i / 3 * array->width + i % 3] += weight * shift.values[i / 3 * shift.width + i % 3];
     }
     return WEIR_OK;
 }
 
-static weir_status load_vertices(const gltf *g, const mesh_plan *plan, const primitive *part, weir_scope *scope,
-                                 weir_source_mesh *mesh, weir_error *error) {
-    const json_t *attributes = json_object_get(part->json, "attributes");
-    gltf_array positions, normals, colors, uvs[2] = {0};
-    WEIR_TRY(read_posed(g, plan, part, "POSITION", scope, &positions, error));
-    WEIR_TRY(read_posed(g, plan, part, "NORMAL", scope, &normals, error));
-    WEIR_TRY(read_attribute(g, attributes, "COLOR_0", 3, part->vertices, scope, &colors, error));
-    WEIR_TRY(read_attribute(g, attributes, "TEXCOORD_0", 2, part->vertices, scope, &uvs[0], error));
-    if (part->uses_uv1)
-        WEIR_TRY(read_attribute(g, attributes, "TEXCOORD_1", 2, part->vertices, scope, &uvs[1], error));
-    for (size_t i = 0; positions.values && i < part->vertices; i++) {
+static double *element(const gltf_array *array, size_t index) {
+    return array->values + index * array->width;
+}
+
+/* Weights that do not sum to one are scaled so that they do, and a vertex with none stays where it is. */
+static weir_status apply_skin(reading *r, const gltf_array *positions, const gltf_array *normals,
+                              const gltf_array *tangents, weir_error *error) {
+    struct blend {
+        weir_transform sum;
+        double weight;
+    } *blends = WEIR_NEW(&r->arrays, struct blend, r->part.vertices);
+    if (!blends)
+        return WEIR_OUT_OF_MEMORY(error);
+    for (size_t set = 0;; set++) {
+        gltf_array joints, weights;
+        WEIR_TRY(read_set(r, "JOINTS", set, 4, &joints, error));
+        WEIR_TRY(read_set(r, "WEIGHTS", set, 4, &weights, error));
+        if (!joints.values || !weights.values)
+            break;
+        for (size_t i = 0; i < r->part.vertices * 4; i++) {
+            double joint = element(&joints, i / 4)[i % 4], weight = element(&weights, i / 4)[i % 4];
+            if (weight == 0)
+                continue;
+            if (!(joint >= 0 && joint < (double)r->pose->joint_count))
+                return WEIR_FAIL(error, WEIR_DAMAGED, "a vertex names joint %.0f of %zu", joint,
+                                 r->pose->joint_count);
+            blends[i / 4].weight += weight;
+            for (int k = 0; k < 12; k++)
+                blends[i / 4].sum.m[k / 4][k % 4] += weight * r->pose->joints[(size_t)joint].m[k / 4][k % 4];
+        }
+    }
+    for (size_t i = 0; i < r->part.vertices; i++) {
+        const weir_transform *t = &blends[i].sum;
+        if (!(blends[i].weight > 0))
+            continue;
+        double *position = element(positions, i);
+        vec3_store(vec3_scale(transform_point(t, VEC3(position)), 1 / blends[i].weight), position);
+        if (tangents->values)
+            vec3_store(transform_direction(t, VEC3(element(tangents, i))), element(tangents, i));
+        if (normals->values) {
+            vec3 x = transform_column(t, 0), y = transform_column(t, 1), z = transform_column(t, 2);
+            double *n = element(normals, i);
+            vec3 turned = vec3_step(vec3_step(vec3_scale(vec3_cross(y, z), n[0]), vec3_cross(z, x), n[1]),
+                                    vec3_cross(x, y), n[2]);
+            vec3_store(vec3_unit(turned), n);
+        }
+    }
+    return WEIR_OK;
+}
+
+static weir_status load_vertices(reading *r, weir_source_mesh *mesh, weir_error *error) {
+    gltf_array positions, normals, colors, tangents = {0}, uvs[2] = {0};
+    WEIR_TRY(read_morphed(r, "POSITION", 3, &positions, error));
+    WEIR_TRY(read_morphed(r, "NORMAL", 3, &normals, error));
+    if (normals.values && r->part.uses_tangents)
+        WEIR_TRY(read_morphed(r, "TANGENT", 4, &tangents, error));
+    if (r->pose->joints)
+        WEIR_TRY(apply_skin(r, &positions, &normals, &tangents, error));
+    WEIR_TRY(read_attribute(r, "COLOR_0", 3, &colors, error));
+    for (int set = 0; set < 2; set++)
+        if (r->part.uv_sets[set] != SIZE_MAX)
+            WEIR_TRY(read_set(r, "TEXCOORD", r->part.uv_sets[set], 2, &uvs[set], error));
+    for (size_t i = 0; positions.values && i < r->part.vertices; i++) {
         weir_attributes vertex = WEIR_NO_ATTRIBUTES;
-        vertex.material = part->material;
+        vertex.material = r->part.material;
         if (normals.values)
-            vertex.normal = weir_normal_pack(VEC3(normals.values + i * normals.width));
+            vertex.normal = weir_normal_pack(VEC3(element(&normals, i)));
+        if (tangents.values)
+            vertex.tangent = weir_normal_pack(VEC3(element(&tangents, i))) |
+                             (element(&tangents, i)[3] < 0 ? WEIR_TANGENT_FLIPPED : 0);
         if (colors.values) {
-            const double *color = colors.values + i * colors.width;
+            const double *color = element(&colors, i);
             vertex.color = weir_srgb_pack((float[]){(float)color[0], (float)color[1], (float)color[2]},
                                           colors.width > 3 ? (float)color[3] : 1);
         }
         for (int set = 0; set < 2; set++)
             for (size_t axis = 0; uvs[set].values && axis < 2; axis++)
-                vertex.uv[set][axis] = (float)uvs[set].values[i * uvs[set].width + axis];
-        mesh->positions[mesh->vertex_count + i] = VEC3(positions.values + i * positions.width);
+                vertex.uv[set][axis] = (float)element(&uvs[set], i)[axis];
+        mesh->positions[mesh->vertex_count + i] = VEC3(element(&positions, i));
         mesh->attributes[mesh->vertex_count + i] = vertex;
     }
     return WEIR_OK;
 }
 
-static weir_status load_triangles(const gltf *g, const primitive *part, weir_scope *scope, weir_source_mesh *mesh,
-                                  weir_error *error) {
-    gltf_array indices;
-    WEIR_TRY(read_attribute(g, part->json, "indices", 1, 0, scope, &indices, error));
+static weir_status load_triangles(reading *r, weir_source_mesh *mesh, weir_error *error) {
+    const primitive *part = &r->part;
+    const json_t *reference = json_object_get(part->json, "indices");
     uint32_t *to = mesh->indices + mesh->triangle_count * 3;
+    gltf_array indices = {0};
+    if (part->compression)
+        weir_draco_indices(&r->draco, to);
+    else if (reference)
+        WEIR_TRY(gltf_read(r->g, reference, &r->arrays, &indices, error));
     for (size_t t = 0; t < part->triangles; t++) {
         size_t corners[][3] = {{3 * t, 3 * t + 1, 3 * t + 2}, {t, t + 1 + t % 2, t + 2 - t % 2}, {t + 1, t + 2, 0}};
-        for (int c = 0; c < 3; c++) {
+        for (int c = 0; c < 3; c++, to++) {
             size_t at = corners[part->mode - TRIANGLES][c];
-            double index = indices.values ? indices.values[at * indices.width] : (double)at;
+            double index = part->compression ? *to : indices.values ? *element(&indices, at) : (double)at;
             if (!(index >= 0 && index < (double)part->vertices))
                 return WEIR_FAIL(error, WEIR_DAMAGED, "a triangle names vertex %.0f of %zu", index, part->vertices);
-            *to++ = (uint32_t)(mesh->vertex_count + (size_t)index);
+            *to = (uint32_t)mesh->vertex_count + (uint32_t)index;
         }
+    }
+    return WEIR_OK;
+}
+
+static weir_status load_primitives(reading *parts, size_t count, weir_scope *scope, weir_source_mesh *mesh,
+                                   weir_error *error) {
+    size_t vertices = 0, triangles = 0;
+    for (reading *r = parts; r < parts + count; r++) {
+        if (r->part.compression) {
+            gltf_view view;
+            WEIR_TRY(gltf_view_of(r->g, r->part.compression, &view, error));
+            WEIR_TRY(weir_draco_open(view.bytes, view.bytes ? view.size : 0, &r->draco, error));
+            r->part.vertices = r->draco.vertices;
+            r->part.triangles = r->draco.triangles;
+        }
+        vertices += r->part.vertices;
+        triangles += r->part.triangles;
+    }
+    WEIR_TRY(weir_source_mesh_allocate(mesh, vertices, triangles, scope, error));
+    mesh->vertex_count = mesh->triangle_count = 0;
+    for (reading *r = parts; r < parts + count; r++) {
+        WEIR_TRY(load_vertices(r, mesh, error));
+        weir_scope_free(&r->arrays);
+        WEIR_TRY(load_triangles(r, mesh, error));
+        weir_scope_free(&r->arrays);
+        mesh->vertex_count += r->part.vertices;
+        mesh->triangle_count += r->part.triangles;
     }
     return WEIR_OK;
 }
@@ -97,38 +208,17 @@ static weir_status load_triangles(const gltf *g, const primitive *part, weir_sco
 static weir_status load_mesh(const weir_scene_mesh *source, weir_scope *scope, weir_source_mesh *mesh,
                              weir_error *error) {
     const mesh_plan *plan = source->item;
-    *mesh = (weir_source_mesh){.positions = WEIR_NEW(scope, vec3, source->vertices),
-                               .attributes = WEIR_NEW(scope, weir_attributes, source->vertices),
-                               .indices = WEIR_NEW(scope, uint32_t, source->triangles * 3)};
-    weir_status status = scope->failed ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
-    for (const primitive *part = plan->primitives; status == WEIR_OK && part < plan->primitives + plan->count;
-         part++) {
-        weir_scope arrays = {.heap = scope->heap};
-        status = load_vertices(source->importer, plan, part, &arrays, mesh, error);
-        weir_scope_free(&arrays);
-        if (status == WEIR_OK)
-            status = load_triangles(source->importer, part, &arrays, mesh, error);
-        weir_scope_free(&arrays);
-        mesh->vertex_count += part->vertices;
-        mesh->triangle_count += part->triangles;
+    reading *parts = WEIR_NEW(scope, reading, plan->count);
+    if (!parts)
+        return WEIR_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < plan->count; i++)
+        parts[i] = (reading){source->importer, &plan->pose, plan->primitives[i], .arrays = {.heap = scope->heap}};
+    weir_status status = load_primitives(parts, plan->count, scope, mesh, error);
+    for (size_t i = 0; i < plan->count; i++) {
+        weir_draco_close(&parts[i].draco);
+        weir_scope_free(&parts[i].arrays);
     }
     return status;
-}
-
-static weir_status plan_material(gltf *g, weir_scene_mesh *mesh, primitive *part, weir_error *error) {
-    weir_scene *scene = g->scene;
-    uint32_t number;
-    WEIR_TRY(gltf_add_material(g, json_object_get(part->json, "material"), &number, error));
-    for (int map = 0; map < WEIR_MAP_COUNT; map++)
-        part->uses_uv1 |= scene->materials.data[number].maps[map].uv_set == 1;
-    while (part->material < mesh->material_count &&
-           scene->mesh_materials.data[mesh->first_material + part->material] != number)
-        part->material++;
-    if (part->material < mesh->material_count)
-        return WEIR_OK;
-    if (mesh->material_count++ == MAX_MESH_MATERIALS)
-        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a mesh has more than %d materials", MAX_MESH_MATERIALS);
-    return WEIR_PUSH(scene->memory.heap, &scene->mesh_materials, number) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
 }
 
 static weir_status plan_primitive(gltf *g, const json_t *json, weir_scene_mesh *mesh, mesh_plan *plan,
@@ -149,26 +239,36 @@ static weir_status plan_primitive(gltf *g, const json_t *json, weir_scene_mesh *
     if (indices)
         WEIR_TRY(gltf_measure(g, indices, &array, error));
     part.triangles = part.mode == TRIANGLES ? array.count / 3 : WEIR_MAX(array.count, 2) - 2;
-    WEIR_TRY(plan_material(g, mesh, &part, error));
+    const gltf_material *material;
+    WEIR_TRY(gltf_add_material(g, json_object_get(json, "material"), &material, error));
+    WEIR_TRY(weir_scene_use_material(g->scene, mesh, material->number, &part.material, error));
+    part.uv_sets = material->uv_sets;
+    part.uses_tangents = g->scene->materials.data[material->number].maps[WEIR_MAP_NORMAL].texture != 0;
+    part.compression = gltf_extension(json, "KHR_draco_mesh_compression");
     mesh->vertices += part.vertices;
     mesh->triangles += part.triangles;
     plan->primitives[plan->count++] = part;
     return WEIR_OK;
 }
 
-weir_status gltf_add_mesh(gltf *g, const json_t *reference, uint32_t *number, weir_error *error) {
+weir_status gltf_add_mesh(gltf *g, const json_t *reference, gltf_pose pose, uint32_t *number, weir_error *error) {
     weir_scene *scene = g->scene;
     json_t *json;
     size_t index;
     WEIR_TRY(gltf_follow(g, "meshes", reference, &json, &index, error));
-    if (!g->meshes[index]) {
+    if (!weir_map_reserve(scene->memory.heap, &g->meshes, g->meshes.count + 1))
+        return WEIR_OUT_OF_MEMORY(error);
+    *number = weir_map_add(&g->meshes, (uint64_t)pose.key << 32 | index, (uint32_t)scene->meshes.count);
+    if (*number == scene->meshes.count) {
         const json_t *primitives = json_object_get(json, "primitives");
         mesh_plan *plan =
             weir_scope_alloc(&scene->memory, 1, sizeof *plan + json_array_size(primitives) * sizeof(primitive));
         if (!plan)
             return WEIR_OUT_OF_MEMORY(error);
-        plan->json = json;
+        plan->pose = pose;
+        plan->pose.weights = WEIR_OR(pose.weights, json_object_get(json, "weights"));
         weir_scene_mesh mesh = {.name = gltf_string(json, "name", ""),
+                                .extras = gltf_extras(g, json),
                                 .file = g->path,
                                 .first_material = (uint32_t)scene->mesh_materials.count,
                                 .load = load_mesh,
@@ -178,8 +278,6 @@ weir_status gltf_add_mesh(gltf *g, const json_t *reference, uint32_t *number, we
             WEIR_TRY(plan_primitive(g, json_array_get(primitives, i), &mesh, plan, error));
         if (!WEIR_PUSH(scene->memory.heap, &scene->meshes, mesh))
             return WEIR_OUT_OF_MEMORY(error);
-        g->meshes[index] = (uint32_t)scene->meshes.count;
     }
-    *number = g->meshes[index] - 1;
     return WEIR_OK;
 }

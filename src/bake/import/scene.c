@@ -18,6 +18,32 @@ weir_material weir_material_default(void) {
     return material;
 }
 
+weir_meaning weir_map_meaning(const weir_material *material, weir_map_kind kind) {
+    if (kind == WEIR_MAP_BASE_COLOR && material->alpha != WEIR_ALPHA_OPAQUE)
+        return WEIR_MEANING_COLOR;
+    return kind == WEIR_MAP_BASE_COLOR || kind == WEIR_MAP_EMISSIVE ? WEIR_MEANING_OPAQUE_COLOR
+           : kind == WEIR_MAP_NORMAL                                ? WEIR_MEANING_NORMAL
+                                                                    : WEIR_MEANING_DATA;
+}
+
+weir_status weir_scene_use_material(weir_scene *scene, weir_scene_mesh *mesh, uint32_t material, uint32_t *own,
+                                    weir_error *error) {
+    enum { MAX_MESH_MATERIALS = 65535 };
+    for (*own = 0; *own < mesh->material_count; ++*own)
+        if (scene->mesh_materials.data[mesh->first_material + *own] == material)
+            return WEIR_OK;
+    if (mesh->material_count++ == MAX_MESH_MATERIALS)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a mesh has more than %d materials", MAX_MESH_MATERIALS);
+    return WEIR_PUSH(scene->memory.heap, &scene->mesh_materials, material) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+}
+
+weir_status weir_source_mesh_allocate(weir_source_mesh *mesh, size_t vertices, size_t triangles, weir_scope *scope,
+                                      weir_error *error) {
+    *mesh = (weir_source_mesh){WEIR_NEW(scope, vec3, vertices), WEIR_NEW(scope, weir_attributes, vertices),
+                               WEIR_NEW(scope, uint32_t, triangles * 3), vertices, triangles};
+    return scope->failed ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
+}
+
 static const char *base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

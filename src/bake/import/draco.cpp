@@ -1,0 +1,54 @@
+#include "bake/import/draco.h"
+
+#include <cstring>
+#include <draco/compression/decode.h>
+
+static const draco::Mesh &mesh_of(const weir_draco *draco) {
+    return *static_cast<const draco::Mesh *>(draco->mesh);
+}
+
+weir_status weir_draco_open(const uint8_t *bytes, size_t size, weir_draco *draco, weir_error *error) try {
+    draco::DecoderBuffer buffer;
+    buffer.Init(reinterpret_cast<const char *>(bytes), size);
+    auto decoded = draco::Decoder().DecodeMeshFromBuffer(&buffer);
+    if (!decoded.ok())
+        return weir_error_set(error, WEIR_DAMAGED, "a primitive's Draco data does not decode: %s",
+                              decoded.status().error_msg());
+    draco::Mesh *mesh = std::move(decoded).value().release();
+    *draco = {mesh, mesh->num_points(), mesh->num_faces()};
+    return WEIR_OK;
+} catch (const std::exception &) {
+    return weir_error_set(error, WEIR_NO_MEMORY, "a primitive's Draco data asks for more memory than there is");
+}
+
+void weir_draco_close(weir_draco *draco) {
+    delete static_cast<draco::Mesh *>(draco->mesh);
+    draco->mesh = nullptr;
+}
+
+void weir_draco_indices(const weir_draco *draco, uint32_t *indices) {
+    for (uint32_t t = 0; t < draco->triangles; t++)
+        for (const draco::PointIndex &corner : mesh_of(draco).face(draco::FaceIndex(t)))
+            *indices++ = corner.value();
+}
+
+bool weir_draco_describe(const weir_draco *draco, uint32_t id, size_t *type, size_t *width) {
+    const draco::PointAttribute *attribute = mesh_of(draco).GetAttributeByUniqueId(id);
+    if (!attribute)
+        return false;
+    for (uint32_t v = 0; v < draco->vertices; v++)
+        if (attribute->mapped_index(draco::PointIndex(v)).value() >= attribute->size())
+            return false;
+    /* Both number the integer types in OpenGL's order. */
+    const draco::DataType own = attribute->data_type();
+    *type = own == draco::DT_FLOAT32 ? 5126 : 5120 + static_cast<size_t>(own) - draco::DT_INT8;
+    *width = attribute->num_components();
+    return own == draco::DT_FLOAT32 || (own >= draco::DT_INT8 && own <= draco::DT_UINT32 && own != draco::DT_INT32);
+}
+
+void weir_draco_values(const weir_draco *draco, uint32_t id, size_t value_bytes, uint8_t *values) {
+    const draco::PointAttribute *attribute = mesh_of(draco).GetAttributeByUniqueId(id);
+    for (uint32_t v = 0; v < draco->vertices; v++)
+        std::memcpy(values + v * value_bytes, attribute->GetAddressOfMappedIndex(draco::PointIndex(v)),
+                    value_bytes);
+}

@@ -1,0 +1,180 @@
+#include "bake/import/remake.h"
+
+#include "bake/image/decoder.h"
+#include "base/srgb.h"
+
+#include <vips/vips.h>
+
+typedef struct picture {
+    uint32_t *texels; /* NULL for white */
+    uint32_t width, height;
+    bool has_alpha;
+} picture;
+
+/* Two sources, and room for two results as large as the larger. */
+typedef struct remake {
+    weir_scene *scene;
+    weir_scope memory;
+    picture sources[2];
+    weir_scene_texture made;
+    uint32_t *results[2];
+    size_t count;
+} remake;
+
+weir_status weir_remake_texture(weir_scene *scene, weir_scene_texture texture, const uint32_t *texels,
+                                uint32_t *number, weir_error *error) {
+    size_t count = (size_t)texture.info.width * texture.info.height, size = 0;
+    void *encoded = NULL;
+    VipsImage *image = VIPS_INIT("weir")
+                           ? NULL
+                           : vips_image_new_from_memory(texels, count * 4, (int)texture.info.width,
+                                                        (int)texture.info.height, 4, VIPS_FORMAT_UCHAR);
+    bool saved = image && vips_pngsave_buffer(image, &encoded, &size, "compression", 1, NULL) == 0;
+    const char *bytes = saved ? weir_scope_string(&scene->memory, encoded, size) : NULL;
+    VIPS_UNREF(image);
+    g_free(encoded);
+    if (!bytes)
+        return WEIR_OUT_OF_MEMORY(error);
+    texture.image = (weir_image){.label = texture.image.label, .bytes = (const uint8_t *)bytes, .size = size};
+    return weir_scene_add_texture(scene, texture, number, error);
+}
+
+static weir_status read_picture(remake *r, const weir_image *image, picture *read, weir_error *error) {
+    weir_decoder decoder;
+    WEIR_TRY(weir_decoder_open(image, &decoder, error));
+    decoder.simd = weir_simd_resolve(r->scene->desc->simd);
+    *read = (picture){NULL, decoder.width, decoder.height, decoder.has_alpha};
+    uint64_t count = (uint64_t)read->width * read->height, allowed = r->scene->desc->max_ram;
+    uint32_t **rows = WEIR_NEW(&r->memory, uint32_t *, read->height);
+    weir_status status = WEIR_OK;
+    if (allowed && count * 20 > allowed)
+        status = WEIR_FAIL(error, WEIR_NO_MEMORY,
+                           "it must be converted whole, which takes more memory than the bake may use");
+    else if (!rows || !(read->texels = WEIR_NEW(&r->memory, uint32_t, count)))
+        status = WEIR_OUT_OF_MEMORY(error);
+    for (size_t y = 0; status == WEIR_OK && y < read->height; y++)
+        rows[y] = read->texels + y * read->width;
+    if (status == WEIR_OK)
+        status = weir_decoder_read(&decoder, 0, read->height, rows, error);
+    weir_decoder_close(&decoder);
+    return status;
+}
+
+/* At least one source is given. */
+static weir_status begin(remake *r, weir_scene *scene, const weir_scene_texture *first,
+                         const weir_scene_texture *second, weir_error *error) {
+    const weir_scene_texture *sources[2] = {first, second};
+    *r = (remake){.scene = scene, .memory = {.heap = scene->memory.heap}};
+    for (int i = 1; i >= 0; i--) {
+        if (!sources[i])
+            continue;
+        r->made = *sources[i];
+        WEIR_TRY(
+            weir_error_name(error, read_picture(r, &r->made.image, &r->sources[i], error), r->made.image.label));
+    }
+    r->made.info.width = WEIR_MAX(r->sources[0].width, r->sources[1].width);
+    r->made.info.height = WEIR_MAX(r->sources[0].height, r->sources[1].height);
+    r->count = (size_t)r->made.info.width * r->made.info.height;
+    for (int i = 0; i < 2; i++)
+        r->results[i] = WEIR_NEW(&r->memory, uint32_t, r->count);
+    return r->memory.failed ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
+}
+
+/* The source's texel nearest to texel `at` of the results. */
+static uint32_t texel(const remake *r, int source, size_t at) {
+    const picture *from = &r->sources[source];
+    size_t width = r->made.info.width, height = r->made.info.height;
+    if (!from->texels || (from->width == width && from->height == height))
+        return from->texels ? from->texels[at] : UINT32_MAX;
+    return from->texels[at / width * from->height / height * from->width + at % width * from->width / width];
+}
+
+static weir_status add_result(remake *r, int result, weir_meaning meaning, uint32_t *number, weir_error *error) {
+    r->made.info.meaning = meaning;
+    return weir_remake_texture(r->scene, r->made, r->results[result], number, error);
+}
+
+static weir_status join(weir_scene *scene, const weir_scene_texture *first, const weir_scene_texture *second,
+                        weir_meaning meaning, uint32_t *number, weir_error *error) {
+    remake r;
+    weir_status status = begin(&r, scene, first, second, error);
+    for (size_t i = 0; status == WEIR_OK && i < r.count; i++) {
+        uint32_t a = texel(&r, 0, i), b = texel(&r, 1, i);
+        r.results[0][i] = meaning == WEIR_MEANING_DATA
+                              ? 0xff0000ffu | (a & 0xff) << 8 | (b & 0xff) << 16
+                              : (a & 0xffffff) | (r.sources[1].has_alpha ? b & 0xff000000u : b << 24);
+    }
+    if (status == WEIR_OK)
+        status = add_result(&r, 0, meaning, number, error);
+    weir_scope_free(&r.memory);
+    return status;
+}
+
+weir_status weir_remake_with_mask(weir_scene *scene, const weir_scene_texture *color,
+                                  const weir_scene_texture *mask, uint32_t *number, weir_error *error) {
+    return join(scene, color, mask, WEIR_MEANING_COLOR, number, error);
+}
+
+weir_status weir_remake_metal_rough(weir_scene *scene, const weir_scene_texture *rough,
+                                    const weir_scene_texture *metal, uint32_t *number, weir_error *error) {
+    return join(scene, rough, metal, WEIR_MEANING_DATA, number, error);
+}
+
+static const float DIELECTRIC = 0.04f;
+
+static float brightness(const float color[3]) {
+    return sqrtf(0.299f * color[0] * color[0] + 0.587f * color[1] * color[1] + 0.114f * color[2] * color[2]);
+}
+
+/* A base colour b with metalness m reflects 0.96 (1 - m) b diffusely and 0.04 (1 - m) + m b specularly. Equating
+ * these with the source's brightnesses gives a quadratic in m. Returns m. */
+static float solve_metalness(const weir_glossy *source, float base[3]) {
+    const float *specular = source->specular;
+    float left = 1 - WEIR_MAX(WEIR_MAX(specular[0], specular[1]), specular[2]), shine = brightness(specular);
+    float b = brightness(source->diffuse) * left / (1 - DIELECTRIC) + shine - 2 * DIELECTRIC, metal = 0;
+    if (shine > DIELECTRIC)
+        metal = fminf((sqrtf(b * b + 4 * DIELECTRIC * (shine - DIELECTRIC)) - b) / (2 * DIELECTRIC), 1);
+    for (int c = 0; c < 3; c++) {
+        float by_diffuse = source->diffuse[c] * left / (1 - DIELECTRIC) / fmaxf(1 - metal, 1e-4f),
+              by_specular = (specular[c] - DIELECTRIC * (1 - metal)) / fmaxf(metal, 1e-4f);
+        base[c] = fminf(fmaxf(by_diffuse + (by_specular - by_diffuse) * metal * metal, 0), 1);
+    }
+    return metal;
+}
+
+weir_status weir_glossy_convert(weir_scene *scene, const weir_glossy *factors, const weir_scene_texture *diffuse,
+                                const weir_scene_texture *specular, weir_material *material, weir_error *error) {
+    material->metallic = solve_metalness(factors, material->base_color);
+    material->base_color[3] = factors->diffuse[3];
+    material->roughness = 1 - factors->glossiness;
+    /* A dielectric's base colour is proportional to its diffuse colour, so that map serves as it is. */
+    if (!specular && (!diffuse || material->metallic < 0.01f))
+        return WEIR_OK;
+    remake r;
+    weir_status status = begin(&r, scene, diffuse, specular, error);
+    for (size_t i = 0; status == WEIR_OK && i < r.count; i++) {
+        uint32_t color = texel(&r, 0, i), shine = texel(&r, 1, i);
+        weir_glossy own = *factors;
+        for (int c = 0; c < 3; c++) {
+            own.diffuse[c] *= weir_srgb_decode((uint8_t)(color >> 8 * c));
+            own.specular[c] *= weir_srgb_decode((uint8_t)(shine >> 8 * c));
+        }
+        float base[3], metal = solve_metalness(&own, base);
+        r.results[0][i] = weir_srgb_pack(base, 0) | (color & 0xff000000u);
+        r.results[1][i] = 0xff0000ffu |
+                          (uint32_t)weir_unorm8(1 - own.glossiness * (float)(shine >> 24) / 255) << 8 |
+                          (uint32_t)weir_unorm8(metal) << 16;
+    }
+    weir_material_map *maps = material->maps;
+    if (!diffuse || !specular)
+        maps[WEIR_MAP_BASE_COLOR] = maps[WEIR_MAP_METAL_ROUGH] =
+            maps[diffuse ? WEIR_MAP_BASE_COLOR : WEIR_MAP_METAL_ROUGH];
+    material->base_color[0] = material->base_color[1] = material->base_color[2] = 1;
+    material->metallic = material->roughness = 1;
+    for (int i = 0; status == WEIR_OK && i < 2; i++) {
+        weir_map_kind kind = i ? WEIR_MAP_METAL_ROUGH : WEIR_MAP_BASE_COLOR;
+        status = add_result(&r, i, weir_map_meaning(material, kind), &maps[kind].texture, error);
+    }
+    weir_scope_free(&r.memory);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* Maps whose texels must change to fit a pack's materials. Each is held as a PNG until the scene is freed. */
+#ifndef WEIR_BAKE_REMAKE_H
+#define WEIR_BAKE_REMAKE_H
+
+#include "bake/scene.h"
+
+/* Adds a texture whose image is these RGBA texels. */
+weir_status weir_remake_texture(weir_scene *scene, weir_scene_texture texture, const uint32_t *texels,
+                                uint32_t *number, weir_error *error);
+
+/* Gives a base colour map, which may be NULL, the coverage in `mask`: its alpha if it has one, or else its red. */
+weir_status weir_remake_with_mask(weir_scene *scene, const weir_scene_texture *color,
+                                  const weir_scene_texture *mask, uint32_t *number, weir_error *error);
+
+/* Roughness into green and metalness into blue, from two grey maps of which one may be NULL. */
+weir_status weir_remake_metal_rough(weir_scene *scene, const weir_scene_texture *rough,
+                                    const weir_scene_texture *metal, uint32_t *number, weir_error *error);
+
+/* The specular-glossiness model, in linear values. */
+typedef struct weir_glossy {
+    float diffuse[4], specular[3], glossiness;
+} weir_glossy;
+
+/* Sets the material's factors, and makes its base colour and metal-roughness maps if the factors do not suffice.
+ * Either source may be NULL. */
+weir_status weir_glossy_convert(weir_scene *scene, const weir_glossy *factors, const weir_scene_texture *diffuse,
+                                const weir_scene_texture *specular, weir_material *material, weir_error *error);
+
+#endif
