@@ -1,16 +1,47 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng)
 
-# One cmocka program, test_NAME, from the given SOURCES and linked with LIBRARIES.
+add_library(test_support STATIC support/files.c support/program.c)
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+target_compile_definitions(test_support PUBLIC WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                        PRIVATE WEIR_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_link_libraries(test_support PUBLIC weir PkgConfig::CMOCKA m PRIVATE PkgConfig::PNG)
+if(WEIR_BAKE)
+  add_library(test_models STATIC support/model.c)
+  target_link_libraries(test_models PUBLIC test_support weir_bake)
+endif()
+if(WEIR_BAKE AND WEIR_VULKAN)
+  add_library(test_stage STATIC support/stage.c)
+  target_link_libraries(test_stage PUBLIC test_models weir_vulkan)
+endif()
+
+# A sanitizer's finding gets an exit status that no test expects of the weir program. Drivers stay loaded, so that
+# leaks.txt can name them.
+set(TEST_ENVIRONMENT
+  ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
+  LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.txt:print_suppressions=0
+  TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1
+  VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING=1)
+
+# One cmocka program, test_NAME, from the given SOURCES and linked with LIBRARIES. It is left out when one of those
+# is a test library whose part of Weir is switched off. Tests that draw get the label "render".
 function(weir_add_test name)
   cmake_parse_arguments(TEST "" "" "SOURCES;LIBRARIES" ${ARGN})
+  foreach(library IN LISTS TEST_LIBRARIES)
+    if(library MATCHES "^test_" AND NOT TARGET ${library})
+      return()
+    endif()
+  endforeach()
   add_executable(test_${name} ${TEST_SOURCES})
-  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-  target_compile_definitions(test_${name} PRIVATE WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  target_link_libraries(test_${name} PRIVATE weir PkgConfig::CMOCKA m ${TEST_LIBRARIES})
+  target_link_libraries(test_${name} PRIVATE test_support ${TEST_LIBRARIES})
   add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${TEST_ENVIRONMENT}")
+  if(test_stage IN_LIST TEST_LIBRARIES)
+    set_tests_properties(${name} PROPERTIES LABELS render)
+  endif()
 endfunction()
 
 add_subdirectory(codec)
 add_subdirectory(overlay)
 add_subdirectory(container)
+add_subdirectory(render)

@@ -1,0 +1,137 @@
+#define _XOPEN_SOURCE 700 /* NOLINT(bugprone-reserved-identifier): for nftw */
+#include "support/files.h"
+
+#include <ftw.h>
+#include <math.h>
+#include <png.h>
+#include <sys/stat.h>
+
+static void **kept;
+static char folder[256];
+
+void assert_contains(const char *whole, const char *part) {
+    if (!strstr(whole, part))
+        fail_msg("\"%s\" is not in \"%s\"", part, whole);
+}
+
+void *keep(size_t count, size_t size) {
+    void **block = calloc(1, count * size + 16);
+    if (!block)
+        abort();
+    *block = kept;
+    kept = block;
+    return (char *)block + 16;
+}
+
+char *text(const char *format, ...) {
+    va_list arguments, again;
+    va_start(arguments, format);
+    va_copy(again, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    char *result = keep(size, 1);
+    vsnprintf(result, size, format, again);
+    va_end(again);
+    va_end(arguments);
+    return result;
+}
+
+static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *walk) {
+    (void)about, (void)type, (void)walk;
+    return remove(path);
+}
+
+static void remove_folder(void) {
+    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+char *scratch(const char *name) {
+    if (!*folder) {
+        snprintf(folder, sizeof folder, "%s/weir-test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+        assert_non_null(mkdtemp(folder));
+        atexit(remove_folder);
+    }
+    char *path = text("%s/%s", folder, name);
+    for (char *slash = strchr(path + strlen(folder) + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = 0;
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    return path;
+}
+
+const char *write_file(const char *path, const void *bytes, size_t size) {
+    FILE *file = fopen(path, "wb");
+    assert_true(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
+    return path;
+}
+
+blob read_file(const char *path) {
+    struct stat about = {0};
+    if (stat(path, &about) != 0)
+        fail_msg("%s is missing", path);
+    blob content = {keep((size_t)about.st_size + 1, 1), (size_t)about.st_size};
+    FILE *file = fopen(path, "rb");
+    assert_true(file && fread(content.bytes, 1, content.size, file) == content.size && fclose(file) == 0);
+    return content;
+}
+
+bool same_files(const char *a, const char *b) {
+    blob first = read_file(a), second = read_file(b);
+    return first.size == second.size && memcmp(first.bytes, second.bytes, first.size) == 0;
+}
+
+picture picture_create(uint32_t width, uint32_t height) {
+    return (picture){keep((size_t)width * height, 4), width, height};
+}
+
+picture picture_generate(uint32_t width, uint32_t height, uint64_t seed) {
+    picture image = picture_create(width, height);
+    float phase = (float)random_below(&seed, 100), *waves = keep((size_t)width + height, 3 * sizeof *waves);
+    for (size_t i = 0; i < ((size_t)width + height) * 3; i++) {
+        size_t at = i / 3;
+        waves[i] = 30 * sinf((float)at * (0.011f + 0.004f * (float)(i % 3)) + phase * (float)(i % 3 + 1)) +
+                   9 * sinf((float)at * 0.13f);
+    }
+    for (uint32_t y = 0; y < height; y++) {
+        for (uint32_t x = 0; x < width; x++) {
+            float shade = 100.0f + (float)((x / 53 + y / 41) % 2 * 45 + random_below(&seed, 12));
+            for (uint32_t c = 0; c < 4; c++)
+                pixel_at(image, x, y)[c] =
+                    c == 3 ? 255 : (uint8_t)(shade + waves[x * 3 + c] + waves[(width + y) * 3 + c]);
+        }
+    }
+    return image;
+}
+
+const char *write_png(const char *path, picture image) {
+    png_image png = {.version = PNG_IMAGE_VERSION,
+                     .width = image.width,
+                     .height = image.height,
+                     .format = PNG_FORMAT_RGBA,
+                     .flags = PNG_IMAGE_FLAG_FAST};
+    assert_true(png_image_write_to_file(&png, path, 0, image.rgba, 0, NULL));
+    return path;
+}
+
+picture read_png(const char *path) {
+    png_image png = {.version = PNG_IMAGE_VERSION};
+    if (!png_image_begin_read_from_file(&png, path))
+        fail_msg("%s: %s", path, png.message);
+    png.format = PNG_FORMAT_RGBA;
+    picture image = picture_create(png.width, png.height);
+    assert_true(png_image_finish_read(&png, NULL, image.rgba, 0, NULL));
+    return image;
+}
+
+double psnr(picture a, picture b) {
+    assert_true(a.width == b.width && a.height == b.height);
+    double sum = 0, count = 0;
+    for (size_t i = 0; i < (size_t)a.width * a.height * 4; i += 4) {
+        for (size_t c = 0; c < 3 && (a.rgba[i + 3] || b.rgba[i + 3]); c++, count++) {
+            double difference = (a.rgba[i + c] * a.rgba[i + 3] - b.rgba[i + c] * b.rgba[i + 3]) / 255.0;
+            sum += difference * difference;
+        }
+    }
+    assert_true(count > 0);
+    return sum > 0 ? fmin(10 * log10(255.0 * 255 * count / sum), 100) : 100;
+}

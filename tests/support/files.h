@@ -1,0 +1,55 @@
+/* Files and pictures for tests. Every function fails the test rather than return an error. */
+#ifndef WEIR_TEST_FILES_H
+#define WEIR_TEST_FILES_H
+
+#include "support/test.h"
+
+#include <weir/base.h>
+
+/* Fails the test with the sentence in the variable `error` unless the call returns WEIR_OK. */
+#define assert_ok(call)                                                                                            \
+    do {                                                                                                           \
+        if ((call) != WEIR_OK) {                                                                                   \
+            fail_msg("%s: %s", #call, error.message);                                                              \
+            abort();                                                                                               \
+        }                                                                                                          \
+    } while (0)
+
+void assert_contains(const char *text, const char *part);
+
+/* Zeroed memory and formatted text that last until the program ends. */
+void *keep(size_t count, size_t size);
+char *text(const char *format, ...) WEIR_PRINTF(1, 2);
+
+/* A path in this program's own folder, which is removed when it ends. Folders in `name` are made. */
+char *scratch(const char *name);
+
+typedef struct blob {
+    uint8_t *bytes; /* kept, and followed by a NUL */
+    size_t size;
+} blob;
+
+/* Both writers return `path`. */
+const char *write_file(const char *path, const void *bytes, size_t size);
+blob read_file(const char *path);
+bool same_files(const char *a, const char *b);
+
+typedef struct picture {
+    uint8_t *rgba; /* kept */
+    uint32_t width, height;
+} picture;
+
+picture picture_create(uint32_t width, uint32_t height);
+/* Opaque, with smooth colour, fine grain and hard edges, like a photograph. */
+picture picture_generate(uint32_t width, uint32_t height, uint64_t seed);
+const char *write_png(const char *path, picture image);
+picture read_png(const char *path);
+
+static inline uint8_t *pixel_at(picture image, uint32_t x, uint32_t y) {
+    return image.rgba + ((size_t)y * image.width + x) * 4;
+}
+
+/* In dB, of colour times alpha, over the pixels that either picture covers. 100 for the same picture. */
+double psnr(picture a, picture b);
+
+#endif
