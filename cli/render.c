@@ -154,7 +154,7 @@ static int report_run(const run *r, const settings *s, bool json) {
     cli_report_bytes(&report, "peak_bytes",
                      weir_vulkan_get_stats(weir_headless_vulkan(r->headless)).peak_device_bytes);
     cli_report_bytes(&report, "peak_used_bytes", r->peak_used_bytes);
-    cli_report_bytes(&report, "wanted_bytes", r->stats.wanted_bytes);
+    cli_report_bytes(&report, "wanted_bytes", r->stats.residency.choice.wanted_bytes);
     cli_report_bytes(&report, "read_bytes", r->stats.read_bytes);
     cli_report_bytes(&report, "first_picture_bytes", r->first_picture_bytes);
     cli_report_count(&report, "drawn_triangles", r->triangles);

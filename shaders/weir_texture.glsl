@@ -2,6 +2,7 @@
 //
 //     uint weir_table(uint word)      a word of the page tables
 //     float weir_anisotropy()         1 to 4
+//     float weir_pixel_scale()        1, or less when drawing a smaller picture than the one that it stands for
 //     void weir_report(uint word)     records that the page with that table word is wanted
 //     vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, vec2 stretch, float ratio, bool srgb)
 //         the filtered, linear value at `texel` of a slot's 136 by 136, over a footprint `stretch` long that is
@@ -53,6 +54,8 @@ vec4 weir_sample_level(weir_lookup at, uint level, out uint word) {
 
 // `dx` and `dy` are the screen-space derivatives of `uv`. Colours come back linear.
 vec4 weir_sample_grad(uint handle, vec2 uv, vec2 dx, vec2 dy) {
+    dx *= weir_pixel_scale();
+    dy *= weir_pixel_scale();
     uvec2 size = uvec2(weir_table(handle), weir_table(handle + 1u));
     uint flags = weir_table(handle + 2u), coarsest = (flags >> 8 & 255u) - 1u;
     float along_x = length(dx * vec2(size)), along_y = length(dy * vec2(size)), longest = max(along_x, along_y);

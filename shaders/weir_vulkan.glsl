@@ -70,10 +70,20 @@ float weir_anisotropy() {
     return weir_frame.anisotropy;
 }
 
-// The buffer is a hash table of 16384 pairs: a page's table word, and the pixels that its reports stand for.
+// Set it to the draw list's `shrink` before sampling, to draw a list that looks ahead.
+uint weir_shrink = 0u;
+
+float weir_pixel_scale() {
+    return 1.0 / float(max(weir_shrink, 1u));
+}
+
+// The buffer is a hash table of 16384 pairs: a page's table word, with the top bit set when it is wanted ahead, and
+// how many pixels reported it.
 void weir_report(uint word) {
-    if ((uvec2(gl_FragCoord.xy) & weir_frame.feedback_mask) != weir_frame.feedback_phase)
+    if (weir_shrink == 0u && (uvec2(gl_FragCoord.xy) & weir_frame.feedback_mask) != weir_frame.feedback_phase)
         return;
+    uint side = max(weir_shrink, 1u);
+    word |= weir_shrink != 0u ? 0x80000000u : 0u;
     uint pair = word * 0x9e3779b1u >> 18, probes = 0u;
     bool found;
     do {
@@ -81,7 +91,7 @@ void weir_report(uint word) {
         uint held = atomicCompSwap(weir_feedback[2u * pair], 0u, word);
         found = held == 0u || held == word;
         if (found)
-            atomicAdd(weir_feedback[2u * pair + 1u], (weir_frame.feedback_mask + 1u) * (weir_frame.feedback_mask + 1u));
+            atomicAdd(weir_feedback[2u * pair + 1u], side * side);
     } while (!found && ++probes < 16u);
 }
 

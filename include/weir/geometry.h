@@ -20,6 +20,7 @@ typedef struct weir_view {
         far_distance; /* orthographic only, as perspective has no far plane; default twice the way to the target */
     float error_pixels; /* how far the drawn surface may stray from the source's; default 1 */
     float weight;       /* its claim on a budget that is too small, against other views'; default 1 */
+    bool predicted;     /* it is not shown yet, as at the far side of a cut to come: its pages rank lower */
 } weir_view;
 
 /* Where a mesh is drawn. Laid out as shaders/weir_geometry.glsl reads it, like weir_item. */
@@ -64,6 +65,10 @@ typedef struct weir_draw_list {
     float forward[3], up[3];
     bool orthographic;
     uint32_t width, height;
+    /* 0 for a picture to show. Otherwise the list is for feedback alone, and is this many times smaller than the
+     * view that it looks ahead for. Drawing it, with weir_shrink set in the shader, is what prefetches textures. */
+    uint32_t shrink;
+    uint32_t ahead; /* the number of the list that looks ahead along this view's motion, or 0 */
     const weir_batch *batches;
     const weir_draw *draws;
     const weir_item *items;

@@ -15,9 +15,9 @@ typedef enum weir_fetch_choice { WEIR_CHOOSE_BEST, WEIR_CHOOSE_ATLAS, WEIR_CHOOS
 
 typedef struct weir_headless_desc {
     uint32_t width, height;
-    uint64_t budget_bytes;
-    uint32_t samples;    /* 1 (default) or 4 */
-    uint32_t anisotropy; /* as in weir_vulkan_desc */
+    uint64_t budget_bytes, max_budget_bytes; /* as in weir_vulkan_desc */
+    uint32_t samples;                        /* 1 (default) or 4 */
+    uint32_t anisotropy;                     /* as in weir_vulkan_desc */
     weir_fetch_choice fetch;
     /* Its layout is filled in. Asking to decode per sample chooses atlases. */
     weir_stream_desc stream;
@@ -32,6 +32,9 @@ void weir_headless_destroy(weir_headless *headless);
 weir_stream *weir_headless_stream(const weir_headless *headless);
 const weir_vulkan *weir_headless_vulkan(const weir_headless *headless);
 const char *weir_headless_device_name(const weir_headless *headless);
+
+/* Changes the stream's budget and the back end's, each at the right time. */
+weir_status weir_headless_set_budget(weir_headless *headless, uint64_t budget_bytes, weir_error *error);
 
 /* Updates the stream and submits a frame, leaving up to two in flight. The view takes the picture's size. The
  * optional `commands` are the stream's. */

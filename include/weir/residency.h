@@ -6,7 +6,7 @@
  *
  *     weir_residency_begin(residency, frame, finished_frame);
  *     weir_residency_touch(...);      every page in use, before
- *     weir_residency_request(...);    any that is missing
+ *     weir_residency_request(...);    any that is missing; or weir_residency_want(...) for both
  *     weir_residency_service(...);    then carry out its commands, in order, before drawing
  *
  * Call it from one thread at a time. Only a source's `load` and weir_load_finish run on others. */
@@ -110,6 +110,18 @@ size_t weir_residency_touch(weir_residency *residency, weir_source source, const
 weir_status weir_residency_request(weir_residency *residency, weir_source source, const uint32_t *pages,
                                    size_t count, uint8_t priority, weir_error *error);
 
+typedef struct weir_want {
+    uint32_t page;
+    float gain; /* what having it is worth; the stream's unit is pixels of error removed times pixels covered */
+    bool ahead; /* it is not needed yet */
+} weir_want;
+
+/* The way to use a budget that may be too small, in place of touching and requesting. Wants last until the next
+ * service call, which adds up each page's gains, and touches and requests the best for their bytes, as many as fit.
+ * So wants that stay the same stop causing loads. Give a page no more gain than the pages that it depends on. */
+weir_status weir_residency_want(weir_residency *residency, weir_source source, const weir_want *wants, size_t count,
+                                weir_error *error);
+
 /* Empties the queue, as for a camera cut. Resident pages, loads and pins stay. */
 void weir_residency_clear_requests(weir_residency *residency);
 
@@ -160,9 +172,11 @@ typedef struct weir_command {
     uint8_t pool;
     uint32_t page;
     weir_source source;
-    weir_place place, from;
+    weir_place place;
+    weir_place from;  /* of a move, also in the shares that follow it; all ones in any other share */
     const void *data; /* valid until the next service call */
     uint32_t bytes;
+    uint32_t slot_bytes; /* the pool's */
 } weir_command;
 
 /* For one service call. Zero is no cap. One page is always let through, whatever its size. */
@@ -198,11 +212,19 @@ typedef struct weir_counters {
     uint64_t pending_pages; /* queued, or waiting to be tried again */
     /* Since the service was created: */
     uint64_t loads, evictions, moves;
+    uint64_t late_pages; /* wants that were needed before they arrived */
     uint64_t rejections; /* requests refused because every slot was pinned or in use */
     uint64_t pin_refusals;
     uint64_t stale_requests; /* pushed out of a full queue */
     uint64_t failures;       /* pages whose every attempt failed */
 } weir_counters;
+
+/* What the last service call made of its wants. Bytes are of slots, and leave out pins and wants that are ahead. */
+typedef struct weir_choice {
+    uint64_t wanted_bytes, kept_bytes;
+    uint64_t missing_pages; /* kept, and not resident before the call */
+    uint64_t failed_pages;
+} weir_choice;
 
 typedef struct weir_residency_stats {
     uint64_t budget_bytes;
@@ -211,6 +233,8 @@ typedef struct weir_residency_stats {
     uint32_t slab_limit;    /* how many slabs the budget allows */
     bool within_budget;     /* false while a smaller budget or a larger reservation is taking effect */
     bool moving;            /* slabs are being emptied or handed over */
+    float load_frames;      /* a running mean of the frames from a load's start to its slot */
+    weir_choice choice;
     uint32_t pool_count;
     weir_counters total, pools[WEIR_MAX_POOLS];
     weir_error last_failure;

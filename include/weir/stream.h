@@ -46,12 +46,23 @@ weir_layout weir_layout_plan(weir_fetch fetch, uint64_t budget_bytes);
 /* The least budget from which every planned layout holds what the pack pins. */
 uint64_t weir_layout_minimum_budget(weir_fetch fetch, weir_decode decode, const weir_pack_info *pack);
 
+/* Turns a page's blocks into 136 rows of 136 RGBA8 texels, on a job's thread. Default: weir_codec_decode. */
+typedef struct weir_page_decoder {
+    weir_status (*decode)(void *user, weir_format format, const uint8_t *blocks, uint8_t *rgba, weir_error *error);
+    void *user;
+} weir_page_decoder;
+
+#define WEIR_NO_PREFETCH UINT32_MAX
+
 typedef struct weir_stream_desc {
     weir_layout layout;       /* required: from weir_layout_plan or the renderer */
     uint64_t host_bytes;      /* the cap on all the stream's host memory; default 256 MiB */
     uint64_t upload_bytes;    /* the cap on one frame's uploads and moves; default 8 MiB */
     uint32_t feedback_period; /* frames in which every pixel reports once: 1, 4, 16 (default) or 64 */
+    uint32_t max_items;       /* in a draw list, which is coarsened to fit; default 16384 */
+    uint32_t prefetch_frames; /* how far to extrapolate a view, up to 60; default: as long as loads take */
     weir_decode decode;
+    weir_page_decoder decoder;
     weir_simd simd;
     weir_allocator allocator;
     weir_jobs jobs;
@@ -62,6 +73,18 @@ weir_status weir_stream_create(const weir_stream_desc *desc, weir_stream **strea
 
 /* Waits for the reads in flight, and closes every pack. */
 void weir_stream_destroy(weir_stream *stream);
+
+/* The service behind the stream, for pages of the caller's own from the same budget. Create pools and sources on
+ * it, pin and want their pages, and find their commands among the stream's. The stream begins its frames, services
+ * it, and sets its budget and reservation. */
+weir_residency *weir_stream_residency(const weir_stream *stream);
+
+/* As weir_residency_set_budget. Slabs keep their size, and the renderer must allow for a larger budget first. */
+weir_status weir_stream_set_budget(weir_stream *stream, uint64_t budget_bytes, weir_error *error);
+
+/* Pages change form over the next frames, tails first, and each is drawn in the old form until the new has arrived.
+ * WEIR_OVER_BUDGET if the tails do not fit in both forms, and WEIR_NOT_READY during an earlier switch. */
+weir_status weir_stream_set_decode(weir_stream *stream, weir_decode decode, weir_error *error);
 
 /* Packs. Zero is never a handle, and a stale handle is refused. */
 
@@ -129,6 +152,27 @@ enum { WEIR_FEEDBACK_WORDS = 32768, WEIR_MAX_VIEWS = 16 };
 /* Hands over one finished frame's feedback buffer. Words that name no page are ignored. */
 void weir_stream_feedback(weir_stream *stream, const uint32_t *words, size_t count);
 
+/* Wants a part of a texture in the next update, as sharp as it would be over that many pixels: for what writes no
+ * feedback, such as a user interface. */
+typedef struct weir_region {
+    uint32_t texture;
+    float low[2], high[2]; /* in UV, from 0 to 1 */
+    uint32_t width, height;
+    bool ahead; /* it is not shown yet */
+} weir_region;
+
+weir_status weir_stream_want_region(weir_stream *stream, const weir_region *region, weir_error *error);
+
+/* What a shader would sample at a UV from 0 to 1 and a level. */
+typedef struct weir_texel_source {
+    uint32_t level; /* that one, or the nearest coarser that is resident */
+    bool decoded;   /* it is held as RGBA8, and stored as something else */
+    weir_place place;
+} weir_texel_source;
+
+weir_status weir_stream_find_texel(const weir_stream *stream, uint32_t texture, float u, float v, uint32_t level,
+                                   weir_texel_source *found, weir_error *error);
+
 typedef struct weir_frame {
     uint64_t number;   /* from 1, rising */
     uint64_t finished; /* the device has finished every frame up to this one */
@@ -143,7 +187,7 @@ typedef struct weir_span {
 /* All of it stays valid until the next update, or until a pack is closed. */
 typedef struct weir_commands {
     uint64_t frame, finished;
-    /* Slabs, uploads and moves, in order. `pool` is the pages' weir_format. */
+    /* Slabs, uploads and moves, in order. `pool` is the pages' weir_format, or a pool of the caller's. */
     const weir_command *slab_commands;
     size_t slab_command_count;
     /* The page tables, as one buffer of words, and the spans to copy to the device. When `table_words` changes,
@@ -154,7 +198,7 @@ typedef struct weir_commands {
     size_t patch_count;
     /* A pixel writes feedback when (x & mask) == phase[0] and (y & mask) == phase[1]. */
     uint32_t feedback_mask, feedback_phase[2];
-    const weir_draw_list *lists; /* one for each view */
+    const weir_draw_list *lists; /* one for each view, and then up to as many that look ahead */
     uint32_t list_count;
 } weir_commands;
 
@@ -175,10 +219,8 @@ typedef enum weir_stream_state {
 
 typedef struct weir_stream_stats {
     weir_stream_state state;
-    weir_error failure;    /* with WEIR_STREAM_FAILED */
-    uint64_t wanted_bytes; /* of the slots that the last frame would fill with no budget, as far as is known */
-    uint64_t kept_bytes;   /* of those that fit */
-    uint64_t read_bytes;   /* from packs, in all */
+    weir_error failure;  /* with WEIR_STREAM_FAILED */
+    uint64_t read_bytes; /* from packs, in all */
     uint64_t host_bytes, host_peak_bytes;
     weir_residency_stats residency;
 } weir_stream_stats;

@@ -38,6 +38,7 @@ typedef struct weir_vulkan_desc {
     uint32_t frames_in_flight; /* the most by which a frame's number passes the finished one's; default 3 */
     uint32_t anisotropy;       /* 1 to 4, which is what a page's border covers and the default */
     weir_allocator allocator;
+    uint64_t max_budget_bytes; /* with atlases, the most that the budget may be raised to; default: no more */
 } weir_vulkan_desc;
 
 weir_status weir_vulkan_create(const weir_vulkan_desc *desc, weir_vulkan **vulkan, weir_error *error);
@@ -47,6 +48,13 @@ void weir_vulkan_destroy(weir_vulkan *vulkan);
 
 /* For weir_stream_desc. */
 weir_layout weir_vulkan_layout(const weir_vulkan *vulkan);
+
+/* Call it before raising the stream's budget, and after a lower one has taken effect there. With a buffer for
+ * texels, no frame may be in flight: the buffer is made anew, and its content passes through host memory. */
+weir_status weir_vulkan_set_budget(weir_vulkan *vulkan, uint64_t budget_bytes, weir_error *error);
+
+/* The slabs of geometry and of the caller's own pools are buffers, with slot s at s times the pool's slot_bytes. */
+VkBuffer weir_vulkan_slab_buffer(const weir_vulkan *vulkan, uint32_t number, VkDeviceSize *offset);
 
 /* The descriptor set that shaders/weir_vulkan.glsl declares. The set is the current frame's. */
 VkDescriptorSetLayout weir_vulkan_set_layout(const weir_vulkan *vulkan);
@@ -96,7 +104,9 @@ typedef struct weir_lighting {
 weir_status weir_pbr_create(weir_vulkan *vulkan, const weir_pbr_desc *desc, weir_pbr **pbr, weir_error *error);
 void weir_pbr_destroy(weir_pbr *pbr);
 
-/* Draws one list over the whole of its view's size. Builds each pipeline when it is first needed. */
+/* Draws one list over the whole of its view's size, after the list that looks ahead for it. A list that is for
+ * feedback alone leaves the colour as it was and the depth cleared. Builds each pipeline when it is first needed.
+ */
 weir_status weir_pbr_draw(weir_pbr *pbr, VkCommandBuffer command_buffer, const weir_commands *commands,
                           uint32_t list, const weir_lighting *lighting, weir_error *error);
 

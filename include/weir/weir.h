@@ -6,6 +6,7 @@
 #include <weir/codec.h>
 #include <weir/container.h>
 #include <weir/geometry.h>
+#include <weir/grid.h>
 #include <weir/overlay.h>
 #include <weir/pack.h>
 #include <weir/residency.h>

@@ -107,6 +107,7 @@ static void draw_group(weir_cut *cut, const weir_cut_mesh *mesh, const weir_open
             piece.material_order = mesh->first_material_order + number;
             previous = &draws->pieces.data[draws->pieces.count++];
             *previous = piece;
+            cut->item_count++;
         }
         piece.first_index += piece.index_count;
     }
@@ -114,6 +115,7 @@ static void draw_group(weir_cut *cut, const weir_cut_mesh *mesh, const weir_open
 
 void weir_cut_add_mesh(weir_cut *cut, const weir_cut_mesh *mesh) {
     open_groups(cut, mesh);
+    cut->item_count += cut->draws ? 0 : cut->open.count;
     if (!cut->draws || !cut->open.count)
         return;
     int32_t anchor[3];

@@ -37,6 +37,8 @@ typedef struct weir_open_group {
     weir_place place;
 } weir_open_group;
 
+typedef WEIR_ARRAY(weir_open_group) weir_open_groups;
+
 typedef struct weir_cut {
     weir_heap *heap;
     const weir_camera *camera;
@@ -46,7 +48,8 @@ typedef struct weir_cut {
     /* `gain` is the error that the page removes, in pixels, times the pixels that it covers. */
     void (*want)(void *user, uint32_t page, float gain);
     void *user;
-    WEIR_ARRAY(weir_open_group) open;
+    weir_open_groups open;
+    size_t item_count; /* so far; without draws, the groups that would make them */
     bool out_of_memory;
 } weir_cut;
 

@@ -103,6 +103,7 @@ static void start_load(weir_residency *r, uint32_t number, load_record *load) {
     load->user = source->desc.user;
     load->entry = number;
     load->source = entry->source;
+    load->started = r->tick;
     load->cancelled = false;
     weir_lock_take(&r->lock);
     r->running_loads++;
@@ -195,7 +196,10 @@ static weir_command *settle(weir_residency *r, uint32_t number, uint32_t slot, w
 
 static bool share(weir_residency *r, uint32_t number, const load_record *load) {
     uint32_t slot = weir_slot_with_hash(r, entry_at(r, number)->pool, load->load.hash);
-    return slot && commands_reserve(r, 2) && settle(r, number, slot, WEIR_COMMAND_SHARE);
+    if (!slot || !commands_reserve(r, 2))
+        return false;
+    settle(r, number, slot, WEIR_COMMAND_SHARE)->from = (weir_place){WEIR_NONE, WEIR_NONE};
+    return true;
 }
 
 void weir_loads_collect(weir_residency *r) {
@@ -241,6 +245,7 @@ void weir_loads_place(weir_residency *r, pool_record *pool, bool starved) {
             uint32_t slot = weir_slot_take(r, pool, load ? load->load.hash : (weir_hash){0});
             weir_command *command = settle(r, number, slot, load ? WEIR_COMMAND_UPLOAD : WEIR_COMMAND_PRODUCE);
             if (load) {
+                r->load_frames += ((float)(r->tick - load->started) - r->load_frames) / 16;
                 command->data = load->load.data;
                 command->bytes = load->load.bytes;
                 load->next = r->spent_loads;

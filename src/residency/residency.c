@@ -27,11 +27,8 @@ weir_status weir_residency_reserve(weir_residency *r, uint64_t bytes, weir_error
 
 uint64_t weir_minimum_bytes(const weir_residency *r, uint64_t reserved_bytes) {
     uint64_t slabs = 0;
-    for (uint32_t p = 0; p < r->pool_count; p++) {
-        const pool_record *pool = r->pools[p];
-        slabs +=
-            WEIR_OR(pool->desc.fixed_slabs, weir_divide_up(pool->counters.pinned_pages, pool->desc.slots_per_slab));
-    }
+    for (uint32_t p = 0; p < r->pool_count; p++)
+        slabs += least_slabs(r->pools[p]);
     return slabs * r->desc.slab_bytes + reserved_bytes;
 }
 
@@ -78,8 +75,8 @@ void weir_residency_destroy(weir_residency *r) {
         weir_free(&r->heap, r->slabs[i].slots);
     for (uint32_t p = 0; p < r->pool_count; p++)
         weir_free(&r->heap, r->pools[p]);
-    void *blocks[] = {r->sources.data,  r->entries.data, r->slabs,
-                      r->by_hash.cells, r->loads.data,   r->commands.data};
+    void *blocks[] = {r->sources.data,  r->entries.data, r->slabs,        r->by_hash.cells,     r->loads.data,
+                      r->commands.data, r->wants.data,   r->ranking.data, r->want_numbers.cells};
     for (size_t i = 0; i < WEIR_COUNT(blocks); i++)
         weir_free(&r->heap, blocks[i]);
     weir_lock_destroy(&r->lock);
@@ -205,12 +202,14 @@ size_t weir_residency_service(weir_residency *r, const weir_service_caps *caps, 
         r->bytes_left = WEIR_MAX(r->bytes_left, r->pools[p]->desc.slot_bytes);
         weir_slots_release(r, r->pools[p]);
     }
+    weir_wants_choose(r);
     weir_slabs_release(r);
     /* Moves go before anything is written, and a slab that starts to drain later moves nothing until the next call.
      */
     weir_slabs_drain(r);
     weir_loads_collect(r);
     weir_loads_start(r, caps && caps->loads ? caps->loads : UINT32_MAX);
+    weir_wants_withdraw(r);
     if (r->desc.jobs.threads == WEIR_NO_THREADS)
         weir_loads_collect(r);
     r->promised_slabs = 0;
@@ -248,6 +247,8 @@ void weir_residency_get_stats(const weir_residency *r, weir_residency_stats *sta
                                     .slab_limit = r->slab_limit,
                                     .within_budget = !r->excess_slabs,
                                     .moving = r->draining_slabs != 0,
+                                    .load_frames = r->load_frames,
+                                    .choice = r->choice,
                                     .pool_count = r->pool_count,
                                     .last_failure = r->last_failure};
     for (uint32_t p = 0; p < r->pool_count; p++) {

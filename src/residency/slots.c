@@ -179,6 +179,8 @@ void weir_slot_refresh(weir_residency *r, uint32_t number) {
         file(r, r->pools[entry->pool], entry->slot, r->tick, false);
     }
     *page_of(r, entry) = (page_record){(uint32_t)r->tick, number | PAGE_CURRENT};
+    r->pools[entry->pool]->counters.late_pages += entry->late;
+    entry->late = false;
     entry->attempts = 0;
     entry->priority = 0;
 }

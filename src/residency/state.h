@@ -1,6 +1,7 @@
 /* The residency service's state, shared by its files:
  *   residency.c  creation, pools, sources, the budget and the order of a service call
  *   pages.c      the calls on pages, and the request queue
+ *   wants.c      choosing the wants that fit the budget
  *   loads.c      loads in flight, and placing what they bring
  *   slots.c      who owns a slot, and the eviction order
  *   slabs.c      finding room: growing, evicting, and moving slabs between pools */
@@ -9,6 +10,7 @@
 
 #include "base/map.h"
 #include "base/os.h"
+#include "base/sort.h"
 #include "residency/workers.h"
 
 #include <weir/residency.h>
@@ -48,6 +50,7 @@ typedef struct page_entry {
     };
     uint16_t priority;
     uint8_t state, attempts, pool;
+    bool late;
 } page_entry;
 
 enum { PRIORITY_PINNED = 256, PRIORITIES };
@@ -107,9 +110,18 @@ typedef struct load_record {
     weir_job job;
     struct load_record *next;
     uint32_t number, entry, source, capacity;
+    uint64_t started;
     weir_status status;
     atomic_bool cancelled;
 } load_record;
+
+typedef struct want_record {
+    weir_source source;
+    uint32_t page, slot;
+    float gain;
+    bool needed, pinned;
+    bool asked; /* its request is the choice's own, and not the caller's */
+} want_record;
 
 struct weir_residency {
     weir_heap heap;
@@ -124,6 +136,13 @@ struct weir_residency {
     list queue[PRIORITIES], by_age, backing_off;
     uint64_t queue_levels[(PRIORITIES + 63) / 64];
     uint32_t queue_length;
+
+    WEIR_ARRAY(want_record) wants;
+    WEIR_ARRAY(weir_keyed) ranking;
+    weir_map want_numbers;
+    size_t want_requests; /* the first of `ranking`, once chosen */
+    weir_choice choice;
+    float load_frames;
 
     pool_record *pools[WEIR_MAX_POOLS];
     uint32_t pool_count, most_slots, most_load_bytes;
@@ -215,7 +234,8 @@ static inline weir_command *command_add(weir_residency *r, weir_command_kind kin
                               .pool = entry->pool,
                               .page = entry->page,
                               .source = {entry->source, r->sources.data[entry->source].generation},
-                              .place = place_of(entry->slot)};
+                              .place = place_of(entry->slot),
+                              .slot_bytes = r->pools[entry->pool]->desc.slot_bytes};
     return command;
 }
 
@@ -226,6 +246,14 @@ static inline bool bytes_spend(weir_residency *r, const pool_record *pool) {
     r->bytes_left -= pool->desc.slot_bytes;
     return true;
 }
+
+static inline uint64_t least_slabs(const pool_record *pool) {
+    return WEIR_OR(pool->desc.fixed_slabs, weir_divide_up(pool->counters.pinned_pages, pool->desc.slots_per_slab));
+}
+
+/* wants.c */
+void weir_wants_choose(weir_residency *r);
+void weir_wants_withdraw(weir_residency *r); /* their requests that did not start, to be ranked anew */
 
 /* residency.c */
 uint64_t weir_minimum_bytes(const weir_residency *r, uint64_t reserved_bytes);

@@ -2,6 +2,9 @@
  * Each frame a different part of the pixels reports, so a page stays wanted for a whole rotation after its last. */
 #include "stream/state.h"
 
+/* Set in a word that comes from a look ahead. */
+#define AHEAD_BIT 0x80000000u
+
 void weir_feedback_phase(const weir_stream *stream, weir_commands *commands) {
     uint32_t period = stream->desc.feedback_period, bits = (uint32_t)__builtin_ctz(period) / 2, x = 0, y = 0;
     /* In the order of a Bayer matrix, so that any few frames are spread out. */
@@ -14,23 +17,23 @@ void weir_feedback_phase(const weir_stream *stream, weir_commands *commands) {
     commands->feedback_phase[1] = y;
 }
 
-static sampled_page *add_page(weir_stream *stream, uint32_t word) {
+static sampled_page *add_page(weir_stream *stream, uint32_t key) {
+    uint32_t word = key & ~AHEAD_BIT;
     const open_pack *pack;
     const weir_texture *texture = weir_tables_find(stream, word, &pack);
-    if (!texture || pack->stage != PACK_READY)
+    if (!texture || pack->stage < LOADING_ROOTS)
         return NULL;
     uint32_t page = word - pack->first_word - texture->first_word - weir_table_first_entry(&texture->pyramid);
     if (page >= weir_pyramid_pages(&texture->pyramid))
         return NULL;
-    sampled_page added = {&pack->sets[texture->info.format], texture, weir_pyramid_tile(&texture->pyramid, page),
-                          .word = word};
+    sampled_page added = {pack, texture, weir_pyramid_tile(&texture->pyramid, page), .word = key};
     uint32_t number = (uint32_t)stream->sampled.count;
     if (!weir_map_reserve(&stream->heap, &stream->sampled_by_word, number + 1) ||
         !WEIR_PUSH(&stream->heap, &stream->sampled, added)) {
         stream->out_of_memory = true;
         return NULL;
     }
-    weir_map_add(&stream->sampled_by_word, word, number);
+    weir_map_add(&stream->sampled_by_word, key, number);
     stream->changed = true;
     return &stream->sampled.data[number];
 }
@@ -40,7 +43,7 @@ void weir_feedback_forget(weir_stream *stream, const open_pack *pack) {
     weir_map_clear(&stream->sampled_by_word);
     uint32_t kept = 0;
     WEIR_EACH (const sampled_page, page, &stream->sampled) {
-        if (page->set->pack != pack && (page->pixels || page->earlier_pixels)) {
+        if (page->pack != pack && (page->pixels || page->earlier_pixels)) {
             weir_map_add(&stream->sampled_by_word, page->word, kept);
             stream->sampled.data[kept++] = *page;
         }
@@ -54,8 +57,10 @@ void weir_stream_feedback(weir_stream *stream, const uint32_t *words, size_t cou
             continue;
         uint32_t number = weir_map_get(&stream->sampled_by_word, words[i]);
         sampled_page *page = number == WEIR_NONE ? add_page(stream, words[i]) : &stream->sampled.data[number];
+        /* In a look ahead every pixel reports in every frame. */
         if (page)
-            page->pixels += WEIR_MIN(words[i + 1], UINT32_MAX - page->pixels);
+            page->pixels += WEIR_MIN(words[i + 1] / (words[i] & AHEAD_BIT ? stream->desc.feedback_period : 1) + 1,
+                                     UINT32_MAX - page->pixels);
     }
     if (++stream->feedback_count % stream->desc.feedback_period)
         return;
@@ -67,15 +72,76 @@ void weir_stream_feedback(weir_stream *stream, const uint32_t *words, size_t cou
 }
 
 /* Without a page, its pixels show texels twice as wide; without its parent, four times; and so on up. */
-void weir_feedback_want(weir_stream *stream) {
-    WEIR_EACH (const sampled_page, page, &stream->sampled) {
-        const weir_pyramid *pyramid = &page->texture->pyramid;
-        float gain = (float)WEIR_MAX(page->pixels, page->earlier_pixels);
-        for (weir_tile tile = page->tile; tile.level < pyramid->paged_levels;
-             tile = weir_pyramid_parent(pyramid, tile)) {
-            weir_wants_add(stream, page->set->source, page->set->pool,
-                           page->texture->first_page + weir_pyramid_page(pyramid, tile), gain);
-            gain *= 2;
-        }
+static void want_with_ancestors(const open_pack *pack, const weir_texture *texture, weir_tile tile, float pixels,
+                                want_kind wanted) {
+    const page_set *set = &pack->sets[current_row(pack, texture->info.format)][texture->info.format];
+    for (; tile.level < texture->pyramid.paged_levels; tile = weir_pyramid_parent(&texture->pyramid, tile)) {
+        weir_set_want(set, texture->first_page + weir_pyramid_page(&texture->pyramid, tile), pixels, wanted);
+        pixels *= 2;
     }
+}
+
+void weir_feedback_want(weir_stream *stream) {
+    WEIR_EACH (const sampled_page, page, &stream->sampled)
+        want_with_ancestors(page->pack, page->texture, page->tile,
+                            (float)WEIR_MAX(page->pixels, page->earlier_pixels),
+                            page->word & AHEAD_BIT ? WANTED_AHEAD : NEEDED);
+}
+
+static weir_status find_texture(const weir_stream *stream, uint32_t handle, const open_pack **pack,
+                                const weir_texture **texture, weir_error *error) {
+    *texture = weir_tables_find(stream, handle, pack);
+    if (!*texture || (*pack)->first_word + (*texture)->first_word != handle || (*pack)->stage < LOADING_ROOTS)
+        return WEIR_FAIL(error, WEIR_INVALID, "%u is not the handle of a texture that is ready", handle);
+    return WEIR_OK;
+}
+
+static weir_tile tile_at(const weir_pyramid *pyramid, uint32_t level, const float uv[2]) {
+    uint32_t sides[2] = {pyramid->width, pyramid->height}, at[2];
+    for (int axis = 0; axis < 2; axis++) {
+        uint32_t side = weir_level_side(sides[axis], level);
+        at[axis] = uv[axis] > 0 ? (uint32_t)fmin((double)uv[axis] * side, side - 1) / WEIR_PAGE_CONTENT : 0;
+    }
+    return (weir_tile){level, at[0], at[1]};
+}
+
+weir_status weir_stream_want_region(weir_stream *stream, const weir_region *region, weir_error *error) {
+    const open_pack *pack;
+    const weir_texture *texture;
+    WEIR_TRY(find_texture(stream, region->texture, &pack, &texture, error));
+    double across = region->high[0] - region->low[0], down = region->high[1] - region->low[1];
+    if (!(across >= 0 && down >= 0 && across + down <= 2) || region->width - 1 >= 1u << 16 ||
+        region->height - 1 >= 1u << 16)
+        return WEIR_FAIL(error, WEIR_INVALID, "a region lies within UV 0 to 1, over 1 to 65536 pixels a side");
+    const weir_pyramid *pyramid = &texture->pyramid;
+    uint32_t level = (uint32_t)ilogb(
+        fmax(fmax(across * pyramid->width / region->width, down * pyramid->height / region->height), 1));
+    weir_tile first = tile_at(pyramid, level, region->low), last = tile_at(pyramid, level, region->high);
+    float pixels =
+        (float)region->width * (float)region->height / (float)((last.x - first.x + 1) * (last.y - first.y + 1));
+    for (uint32_t y = first.y; y <= last.y; y++)
+        for (uint32_t x = first.x; x <= last.x; x++)
+            want_with_ancestors(pack, texture, (weir_tile){level, x, y}, pixels,
+                                region->ahead ? WANTED_AHEAD : NEEDED);
+    return WEIR_OK;
+}
+
+weir_status weir_stream_find_texel(const weir_stream *stream, uint32_t handle, float u, float v, uint32_t level,
+                                   weir_texel_source *found, weir_error *error) {
+    const open_pack *pack;
+    const weir_texture *texture;
+    WEIR_TRY(find_texture(stream, handle, &pack, &texture, error));
+    const weir_pyramid *pyramid = &texture->pyramid;
+    const uint32_t *table = stream->table.words + handle;
+    uint32_t entry = level < pyramid->paged_levels
+                         ? table[weir_table_first_entry(pyramid) +
+                                 weir_pyramid_page(pyramid, tile_at(pyramid, level, (float[]){u, v}))]
+                         : 0;
+    found->level = entry ? weir_entry_level(entry) : WEIR_CLAMP(level, pyramid->paged_levels, pyramid->levels - 1);
+    entry = WEIR_OR(entry, table[WEIR_TABLE_TAIL]);
+    uint32_t pool = stream->slabs.data[weir_entry_slab(entry)].pool;
+    found->decoded = pool != texture->info.format;
+    found->place =
+        (weir_place){weir_entry_slab(entry), weir_entry_slot(entry, stream->desc.layout.shapes[pool].across)};
+    return WEIR_OK;
 }

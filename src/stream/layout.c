@@ -35,6 +35,13 @@ weir_format weir_layout_pool(weir_fetch fetch, weir_decode decode, weir_format f
     return decoded && format != WEIR_FORMAT_GEOMETRY ? WEIR_FORMAT_RGBA8 : format;
 }
 
+weir_status weir_layout_check_decode(weir_fetch fetch, weir_decode decode, weir_error *error) {
+    if (fetch == WEIR_FETCH_BUFFER && decode == WEIR_DECODE_PER_SAMPLE)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED,
+                         "this device fetches texels from a buffer, and cannot decode per sample");
+    return WEIR_OK;
+}
+
 uint32_t weir_layout_table_size(uint64_t words) {
     return (uint32_t)weir_round_up(words, WEIR_TABLE_STEP);
 }

@@ -5,6 +5,8 @@
 static void step_done(weir_step *step, weir_status status) {
     open_pack *pack = step->user;
     weir_stream *stream = pack->stream;
+    if (status == WEIR_OK && pack->stage == READING_CATALOG && !weir_scene_prepare(pack))
+        status = weir_error_name(&step->read.error, WEIR_OUT_OF_MEMORY(&step->read.error), pack->reader.bytes.name);
     pack->step_status = status;
     pack->stepping = false;
     weir_lock_take(&stream->lock);
@@ -62,10 +64,16 @@ weir_status weir_find_pack(const weir_stream *stream, weir_pack handle, open_pac
 }
 
 static void close_sets(open_pack *pack, weir_format first) {
-    for (int format = first; format < WEIR_FORMAT_COUNT; format++) {
-        weir_source_close(pack->stream->residency, pack->sets[format].source);
-        pack->sets[format].source = (weir_source){0};
-    }
+    for (int format = first; format < WEIR_FORMAT_COUNT; format++)
+        for (int row = 0; row < 2; row++)
+            weir_set_close(&pack->sets[row][format]);
+}
+
+static bool is_busy(const open_pack *pack) {
+    bool busy = pack->stepping;
+    for (int format = 0; format < WEIR_FORMAT_COUNT; format++)
+        busy |= pack->sets[0][format].open || pack->sets[1][format].open;
+    return busy;
 }
 
 void weir_stream_close(weir_stream *stream, weir_pack handle) {
@@ -73,7 +81,7 @@ void weir_stream_close(weir_stream *stream, weir_pack handle) {
     if (weir_find_pack(stream, handle, &pack, NULL) != WEIR_OK)
         return;
     close_sets(pack, WEIR_FORMAT_GEOMETRY);
-    weir_instances_forget(stream, pack);
+    weir_instances_follow_pack(stream, pack, true);
     weir_feedback_forget(stream, pack);
     weir_tables_remove(pack);
     stream->packs.data[handle.index].pack = NULL;
@@ -86,37 +94,14 @@ void weir_stream_close(weir_stream *stream, weir_pack handle) {
 void weir_packs_free_closed(weir_stream *stream) {
     for (open_pack **link = &stream->closed_packs; *link;) {
         open_pack *pack = *link;
-        if (pack->stepping || pack->open_sources) {
+        if (is_busy(pack)) {
             link = &pack->next_closed;
             continue;
         }
         *link = pack->next_closed;
         weir_reader_destroy(&pack->reader);
-        weir_free(&stream->heap, pack->visits.words);
         weir_free(&stream->heap, pack);
     }
-}
-
-static weir_status pin_pages(const page_set *set, uint32_t first, uint32_t end, weir_error *error) {
-    for (uint32_t page = first; page < end; page++)
-        WEIR_TRY(weir_residency_pin(set->pack->stream->residency, set->source, page, error));
-    return WEIR_OK;
-}
-
-/* WEIR_OK when a set's pages up to `end` have all arrived. */
-static weir_status pins_arrived(page_set *set, uint32_t end, weir_error *error) {
-    const weir_residency *residency = set->pack->stream->residency;
-    for (; set->pins_arrived < end; set->pins_arrived++) {
-        weir_page_state state = weir_residency_find(residency, set->source, set->pins_arrived, NULL);
-        if (state == WEIR_PAGE_FAILED) {
-            weir_residency_stats stats;
-            weir_residency_get_stats(residency, &stats);
-            return weir_error_copy(error, &stats.last_failure);
-        }
-        if (state != WEIR_PAGE_RESIDENT)
-            return WEIR_NOT_READY;
-    }
-    return WEIR_OK;
 }
 
 /* What is needed counts the pins of the other packs, and holds for every larger budget too. */
@@ -156,35 +141,41 @@ static weir_status start_preview(open_pack *pack, weir_error *error) {
     pack->first_material_order = stream->material_orders + 1;
     stream->material_orders += header->info.materials + 1;
     pack->visits.count = header->info.format_pages[WEIR_FORMAT_GEOMETRY];
-    pack->visits.words = weir_alloc(&stream->heap, pack->visits.count, sizeof *pack->visits.words);
-    if (!pack->visits.words)
+    pack->visits.words = WEIR_NEW(&pack->reader.memory, uint32_t, pack->visits.count);
+    pack->gains = WEIR_NEW(&pack->reader.memory, float, pack->visits.count);
+    if (pack->reader.memory.failed)
         return WEIR_OUT_OF_MEMORY(error);
-    WEIR_TRY(weir_set_open(pack, WEIR_FORMAT_GEOMETRY, error));
-    return pin_pages(&pack->sets[WEIR_FORMAT_GEOMETRY], 0, header->preview_pages, error);
+    weir_instances_follow_pack(stream, pack, false);
+    page_set *geometry = &pack->sets[0][WEIR_FORMAT_GEOMETRY];
+    WEIR_TRY(weir_set_open(geometry, pack, WEIR_FORMAT_GEOMETRY, error));
+    return weir_set_pin(geometry, 0, header->preview_pages, error);
 }
 
 static weir_status start_roots(open_pack *pack, weir_error *error) {
     const weir_header *header = &pack->reader.header;
     WEIR_TRY(weir_tables_admit(pack, error));
-    pack->stage = LOADING_ROOTS;
-    pack->sets[WEIR_FORMAT_GEOMETRY].pins_arrived = header->preview_pages;
-    for (int format = 0; format < WEIR_FORMAT_COUNT; format++) {
-        if (format != WEIR_FORMAT_GEOMETRY)
-            WEIR_TRY(weir_set_open(pack, format, error));
-        WEIR_TRY(pin_pages(&pack->sets[format], pack->sets[format].pins_arrived, header->info.pinned_pages[format],
-                           error));
+    pack->stage = LOADING_TAILS;
+    for (int format = WEIR_FORMAT_BC7; format < WEIR_FORMAT_COUNT; format++) {
+        page_set *set = &pack->sets[current_row(pack, format)][format];
+        WEIR_TRY(weir_set_open(set, pack, format, error));
+        WEIR_TRY(weir_set_pin(set, 0, header->info.pinned_pages[format], error));
     }
-    return WEIR_OK;
+    page_set *geometry = &pack->sets[0][WEIR_FORMAT_GEOMETRY];
+    geometry->pins_arrived = header->preview_pages;
+    return weir_set_pin(geometry, header->preview_pages, header->info.pinned_pages[WEIR_FORMAT_GEOMETRY], error);
 }
 
 static weir_status finish_roots(open_pack *pack, weir_error *error) {
     const weir_header *header = &pack->reader.header;
-    for (int format = 0; format < WEIR_FORMAT_COUNT; format++)
-        WEIR_TRY(pins_arrived(&pack->sets[format], header->info.pinned_pages[format], error));
+    for (int format = WEIR_FORMAT_BC7; pack->stage == LOADING_TAILS && format < WEIR_FORMAT_COUNT; format++)
+        WEIR_TRY(weir_set_pins_arrived(&pack->sets[current_row(pack, format)][format],
+                                       header->info.pinned_pages[format], error));
+    pack->stage = LOADING_ROOTS;
+    page_set *geometry = &pack->sets[0][WEIR_FORMAT_GEOMETRY];
+    WEIR_TRY(weir_set_pins_arrived(geometry, header->info.pinned_pages[WEIR_FORMAT_GEOMETRY], error));
     pack->stage = PACK_READY;
     for (uint32_t page = 0; page < header->preview_pages; page++)
-        WEIR_TRY(
-            weir_residency_drop(pack->stream->residency, pack->sets[WEIR_FORMAT_GEOMETRY].source, page, error));
+        WEIR_TRY(weir_residency_drop(pack->stream->residency, geometry->source, page, error));
     return WEIR_OK;
 }
 
@@ -203,14 +194,17 @@ static weir_status advance(open_pack *pack, weir_error *error) {
         return name_failure(pack, start_preview(pack, error), error);
     case LOADING_PREVIEW:
         /* The catalog waits, so as not to delay the first picture. A bad preview is no reason to stop. */
-        if (pins_arrived(&pack->sets[WEIR_FORMAT_GEOMETRY], pack->reader.header.preview_pages, NULL) !=
+        if (weir_set_pins_arrived(&pack->sets[0][WEIR_FORMAT_GEOMETRY], pack->reader.header.preview_pages, NULL) !=
             WEIR_NOT_READY)
             start_step(pack, READING_CATALOG);
         return WEIR_OK;
     case READING_CATALOG:
-    case AWAITING_TABLE:
         pack->stage = AWAITING_TABLE;
+        weir_instances_follow_pack(pack->stream, pack, false);
+        /* fall through */
+    case AWAITING_TABLE:
         return name_failure(pack, start_roots(pack, error), error);
+    case LOADING_TAILS:
     case LOADING_ROOTS:
         return finish_roots(pack, error);
     case PACK_READY:
@@ -231,7 +225,8 @@ void weir_packs_advance(weir_stream *stream) {
             continue;
         pack->failure = error;
         weir_log_write(&stream->desc.log, "%s", error.message);
-        /* It keeps showing its preview, unless room is what it lacks. */
-        close_sets(pack, status == WEIR_OVER_BUDGET ? WEIR_FORMAT_GEOMETRY : WEIR_FORMAT_BC7);
+        /* It keeps showing what it has, unless room is what it lacks. */
+        if (pack->stage < LOADING_ROOTS)
+            close_sets(pack, status == WEIR_OVER_BUDGET ? WEIR_FORMAT_GEOMETRY : WEIR_FORMAT_BC7);
     }
 }

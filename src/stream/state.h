@@ -2,17 +2,20 @@
  *   stream.c     creation, the order of an update, and statistics
  *   packs.c      opening and closing packs
  *   names.c      finding things in them
- *   pages.c      loading pages, and following them into tables and cuts
+ *   pages.c      sets of pages: loading them, and following them into tables and cuts
+ *   decode.c     switching the decode mode
  *   tables.c     room for page tables
- *   instances.c  instances, and walking their nodes for a view
- *   feedback.c   turning what shaders sampled into wants
- *   wants.c      choosing the wants that fit the budget
+ *   instances.c  instances and their tree
+ *   scene.c      walking instances and nodes for a view
+ *   views.c      fitting a view's draw list, and looking ahead
+ *   feedback.c   wanting texture pages
  *   layout.c     the shape of slabs */
 #ifndef WEIR_STREAM_STATE_H
 #define WEIR_STREAM_STATE_H
 
 #include "base/map.h"
 #include "geometry/cut.h"
+#include "geometry/tree.h"
 #include "pack/reader.h"
 #include "residency/workers.h"
 #include "texture/table.h"
@@ -27,13 +30,21 @@ typedef struct page_set {
     const weir_texture *textures; /* those of this format */
     uint32_t texture_count;
     uint32_t pins_arrived; /* pinned pages below this number are resident */
+    uint32_t dropped;      /* in a set of the old form: pages below this number are gone */
+    bool open;             /* until its last load has finished */
 } page_set;
+
+/* A node's children, in a tree. */
+typedef struct family {
+    uint32_t children, first_branch;
+} family;
 
 typedef enum pack_stage {
     READING_HEADER,
     LOADING_PREVIEW,
     READING_CATALOG,
     AWAITING_TABLE,
+    LOADING_TAILS,
     LOADING_ROOTS,
     PACK_READY
 } pack_stage;
@@ -46,13 +57,16 @@ struct open_pack {
     weir_status step_status;
     atomic_bool stepping; /* while set, the step's thread owns the three above and the reader's memory */
     pack_stage stage;
-    weir_error failure; /* a pack that has failed stays at its stage */
-    page_set sets[WEIR_FORMAT_COUNT];
-    uint32_t open_sources;
+    weir_error failure;                  /* a pack that has failed stays at its stage */
+    page_set sets[2][WEIR_FORMAT_COUNT]; /* block formats use the second row too: see decode.c */
+    uint32_t row;
     uint32_t first_word; /* of its tables, or 0 */
     uint32_t first_material_order;
     weir_material preview_material;
     weir_visits visits;
+    float *gains; /* for each geometry page, in the cut being made */
+    family *families;
+    weir_branch *branches;
     open_pack *next_closed;
 };
 
@@ -65,25 +79,37 @@ typedef struct instance_record {
     weir_transform at;
     uint64_t id;
     open_pack *pack; /* NULL in a spare record, whose `node` is the next spare's index + 1 */
-    uint32_t node, generation;
-    bool hidden;
+    uint32_t node, generation, leaf;
+    bool hidden, stale;
 } instance_record;
 
 /* A page that feedback has named, and on how many pixels, in this rotation and the last. */
 typedef struct sampled_page {
-    const page_set *set;
+    const open_pack *pack;
     const weir_texture *texture;
     weir_tile tile;
     uint32_t word, pixels, earlier_pixels;
 } sampled_page;
 
-typedef struct want {
-    weir_source source;
-    uint32_t page, pool;
-    float gain;
-    weir_page_state state;
-    weir_place place;
-} want;
+typedef struct slab_view {
+    weir_geometry_page *groups; /* for each slot, once the slab has held geometry */
+    uint32_t pool;
+} slab_view;
+
+typedef struct cut_want {
+    open_pack *pack;
+    uint32_t page;
+} cut_want;
+
+typedef enum want_kind { NOT_WANTED, WANTED_AHEAD, NEEDED } want_kind;
+
+typedef struct view_state {
+    weir_camera earlier[2]; /* of the last frame and the one before, as far as `known` */
+    uint32_t known;
+    uint32_t error_steps, proxy_steps; /* how far it is coarsened to fit */
+    size_t item_count;
+    weir_draws draws, draws_ahead;
+} view_state;
 
 struct weir_stream {
     weir_heap heap;
@@ -99,8 +125,8 @@ struct weir_stream {
     WEIR_ARRAY(pack_handle) packs;
     open_pack *closed_packs;
     uint32_t material_orders;
-    WEIR_ARRAY(page_set *) sets;             /* by the index of their source */
-    WEIR_ARRAY(weir_geometry_page *) groups; /* by slab, and then by slot */
+    WEIR_ARRAY(page_set *) sets; /* by the index of their source */
+    WEIR_ARRAY(slab_view) slabs;
 
     weir_table table;
     WEIR_ARRAY(open_pack *) table_order;
@@ -108,25 +134,24 @@ struct weir_stream {
     uint64_t table_retires;
 
     WEIR_ARRAY(instance_record) instances;
+    WEIR_ARRAY(uint32_t) stale_instances;
+    WEIR_ARRAY(weir_branch) tree;
+    WEIR_ARRAY(weir_keyed) tree_order;
+    uint64_t scatter;
     uint32_t spare_instance;
+    bool tree_is_stale;
 
     WEIR_ARRAY(sampled_page) sampled;
     weir_map sampled_by_word;
     uint32_t feedback_count;
 
-    WEIR_ARRAY(want) wants;
-    WEIR_ARRAY(weir_keyed) ranking;
-    weir_map want_numbers;
-
     weir_cut cut;
-    weir_view views[WEIR_MAX_VIEWS];
-    weir_draws draws[WEIR_MAX_VIEWS];
-    weir_draw_list lists[WEIR_MAX_VIEWS];
-    uint32_t view_count;
+    WEIR_ARRAY(cut_want) cut_wants;
+    view_state views[WEIR_MAX_VIEWS];
+    weir_draw_list lists[2 * WEIR_MAX_VIEWS];
+    uint32_t view_count, list_count;
 
-    /* Of the update in progress, or the last one: */
-    bool changed, out_of_memory, lost_page;
-    uint64_t wanted_bytes, kept_bytes;
+    bool changed, out_of_memory; /* since the last update ended */
     uint64_t quiet_frames;
     weir_stream_state state;
 };
@@ -137,7 +162,11 @@ void weir_packs_advance(weir_stream *stream);
 void weir_packs_free_closed(weir_stream *stream);
 
 /* pages.c */
-weir_status weir_set_open(open_pack *pack, weir_format format, weir_error *error);
+weir_status weir_set_open(page_set *set, open_pack *pack, weir_format format, weir_error *error);
+void weir_set_close(page_set *set);
+weir_status weir_set_pin(const page_set *set, uint32_t first, uint32_t end, weir_error *error);
+weir_status weir_set_pins_arrived(page_set *set, uint32_t end, weir_error *error); /* or WEIR_NOT_READY */
+void weir_set_want(const page_set *set, uint32_t page, float gain, want_kind wanted);
 void weir_pages_follow(weir_stream *stream, const weir_command *commands, size_t count);
 bool weir_pages_make_room(weir_stream *stream, uint32_t slab_limit);
 const weir_geometry_page *weir_pages_find_geometry(void *set, uint32_t page, weir_place *place);
@@ -149,28 +178,47 @@ void weir_tables_remove(open_pack *pack);
 void weir_tables_retire(weir_stream *stream, uint64_t finished_frame);
 const weir_texture *weir_tables_find(const weir_stream *stream, uint32_t word, const open_pack **pack);
 
+/* decode.c */
+void weir_decode_advance(weir_stream *stream);
+
 /* instances.c */
-void weir_instances_cut(weir_stream *stream, const weir_camera *camera, weir_draws *draws);
-void weir_instances_forget(weir_stream *stream, const open_pack *pack);
+void weir_instances_follow_pack(weir_stream *stream, const open_pack *pack,
+                                bool closed); /* or its bounds changed */
+void weir_instances_refit(weir_stream *stream);
+
+/* scene.c */
+typedef struct scene_cut {
+    const weir_camera *camera;
+    weir_draws *draws; /* optional */
+    want_kind need;
+    double proxy_pixels;
+    uint32_t max_items;
+} scene_cut;
+
+bool weir_scene_prepare(open_pack *pack);                        /* false when out of memory */
+bool weir_scene_cut(weir_stream *stream, const scene_cut *desc); /* false, wanting nothing, when it does not fit */
+
+/* views.c */
+void weir_views_cut(weir_stream *stream, const weir_frame *frame, const weir_camera *cameras);
 
 /* feedback.c */
 void weir_feedback_want(weir_stream *stream);
 void weir_feedback_forget(weir_stream *stream, const open_pack *pack);
 void weir_feedback_phase(const weir_stream *stream, weir_commands *commands);
 
-/* wants.c */
-void weir_wants_clear(weir_stream *stream);
-void weir_wants_add(weir_stream *stream, weir_source source, uint32_t pool, uint32_t page, float gain);
-void weir_wants_choose(weir_stream *stream);
-
 /* layout.c */
 enum { WEIR_TABLE_STEP = 16384 }; /* words; no device rounds an allocation of 64 KiB up */
 weir_format weir_layout_pool(weir_fetch fetch, weir_decode decode, weir_format format);
+weir_status weir_layout_check_decode(weir_fetch fetch, weir_decode decode, weir_error *error);
 uint32_t weir_layout_table_size(uint64_t words);
 uint64_t weir_layout_need(const weir_layout *layout, weir_decode decode, const weir_pack_info *pack);
 
 static inline uint32_t slots_per_slab(const weir_layout *layout, uint32_t pool) {
     return layout->shapes[pool].across * layout->shapes[pool].down;
+}
+
+static inline uint32_t current_row(const open_pack *pack, weir_format format) {
+    return format == WEIR_FORMAT_BC7 || format == WEIR_FORMAT_BC5 ? pack->row : 0;
 }
 
 /* Word 0 is no texture's handle. */

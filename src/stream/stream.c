@@ -11,10 +11,7 @@ static weir_status check_desc(const weir_stream_desc *desc, weir_error *error) {
     uint32_t period = desc->feedback_period;
     if (period != 1 && period != 4 && period != 16 && period != 64)
         return WEIR_FAIL(error, WEIR_INVALID, "the feedback period must be 1, 4, 16 or 64");
-    if (layout->fetch == WEIR_FETCH_BUFFER && desc->decode == WEIR_DECODE_PER_SAMPLE)
-        return WEIR_FAIL(error, WEIR_UNSUPPORTED,
-                         "this device fetches texels from a buffer, and cannot decode per sample");
-    return WEIR_OK;
+    return weir_layout_check_decode(layout->fetch, desc->decode, error);
 }
 
 static weir_status start(weir_stream *stream, weir_error *error) {
@@ -45,6 +42,7 @@ weir_status weir_stream_create(const weir_stream_desc *desc, weir_stream **creat
     settings.host_bytes = WEIR_OR(desc->host_bytes, 256u << 20);
     settings.upload_bytes = WEIR_OR(desc->upload_bytes, 8u << 20);
     settings.feedback_period = WEIR_OR(desc->feedback_period, 16);
+    settings.max_items = WEIR_OR(desc->max_items, 16384);
     WEIR_TRY(check_desc(&settings, error));
     weir_stream *stream = weir_object_create(desc->allocator, settings.host_bytes, sizeof *stream);
     if (!stream)
@@ -81,14 +79,18 @@ void weir_stream_destroy(weir_stream *stream) {
     weir_residency_destroy(stream->residency);
     weir_packs_free_closed(stream);
     weir_heap *heap = &stream->heap;
-    for (size_t i = 0; i < stream->groups.count; i++)
-        weir_free(heap, stream->groups.data[i]);
-    for (size_t i = 0; i < WEIR_MAX_VIEWS; i++)
-        weir_draws_free(heap, &stream->draws[i]);
-    void *blocks[] = {
-        stream->packs.data,     stream->sets.data,          stream->groups.data,           stream->table_order.data,
-        stream->instances.data, stream->sampled.data,       stream->sampled_by_word.cells, stream->wants.data,
-        stream->ranking.data,   stream->want_numbers.cells, stream->cut.open.data};
+    WEIR_EACH (const slab_view, slab, &stream->slabs)
+        weir_free(heap, slab->groups);
+    for (size_t i = 0; i < WEIR_MAX_VIEWS; i++) {
+        weir_draws_free(heap, &stream->views[i].draws);
+        weir_draws_free(heap, &stream->views[i].draws_ahead);
+    }
+    void *blocks[] = {stream->packs.data,     stream->sets.data,
+                      stream->slabs.data,     stream->table_order.data,
+                      stream->instances.data, stream->stale_instances.data,
+                      stream->tree.data,      stream->tree_order.data,
+                      stream->sampled.data,   stream->sampled_by_word.cells,
+                      stream->cut.open.data,  stream->cut_wants.data};
     for (size_t i = 0; i < WEIR_COUNT(blocks); i++)
         weir_free(heap, blocks[i]);
     weir_table_free(heap, &stream->table);
@@ -97,22 +99,21 @@ void weir_stream_destroy(weir_stream *stream) {
     weir_object_destroy(stream);
 }
 
-static bool same_view(const weir_view *a, const weir_view *b) {
-    bool same = a->width == b->width && a->height == b->height && a->fov_y == b->fov_y &&
-                a->ortho_height == b->ortho_height;
-    for (int axis = 0; axis < 3; axis++)
-        same &= a->eye[axis] == b->eye[axis] && a->target[axis] == b->target[axis] && a->up[axis] == b->up[axis];
-    return same;
+weir_residency *weir_stream_residency(const weir_stream *stream) {
+    return stream->residency;
 }
 
-static void cut_view(weir_stream *stream, uint32_t index, const weir_camera *camera) {
-    weir_draws *draws = &stream->draws[index];
-    stream->changed |= !same_view(&stream->views[index], &camera->view);
-    stream->views[index] = camera->view;
-    draws->pieces.count = draws->placements.count = 0;
-    weir_instances_cut(stream, camera, draws);
-    weir_camera_describe(camera, &stream->lists[index]);
-    stream->out_of_memory |= !weir_draws_finish(&stream->heap, draws, &stream->lists[index]);
+weir_status weir_stream_set_budget(weir_stream *stream, uint64_t budget_bytes, weir_error *error) {
+    weir_layout *layout = &stream->desc.layout;
+    if (budget_bytes / layout->slab_bytes > WEIR_TABLE_MAX_SLABS)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "this stream's budget can be at most %" PRIu64 " bytes",
+                         layout->slab_bytes * WEIR_TABLE_MAX_SLABS);
+    if (!weir_pages_make_room(stream, (uint32_t)(budget_bytes / layout->slab_bytes)))
+        return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(weir_residency_set_budget(stream->residency, budget_bytes, error));
+    layout->budget_bytes = budget_bytes;
+    stream->changed = true;
+    return WEIR_OK;
 }
 
 static const weir_error *failed_pack(const weir_stream *stream) {
@@ -128,14 +129,16 @@ static const weir_error *failed_pack(const weir_stream *stream) {
 static void judge_state(weir_stream *stream, const weir_frame *frame) {
     weir_residency_stats stats;
     weir_residency_get_stats(stream->residency, &stats);
-    bool limited = stream->kept_bytes < stream->wanted_bytes;
-    stream->quiet_frames =
-        stream->changed || stats.moving || stats.total.loading_pages ? 0 : stream->quiet_frames + 1;
+    bool limited = stats.choice.kept_bytes < stats.choice.wanted_bytes;
+    stream->quiet_frames = stream->changed || stats.moving || stats.choice.missing_pages ||
+                                   stats.total.loading_pages || stats.total.pending_pages
+                               ? 0
+                               : stream->quiet_frames + 1;
     stream->changed = false;
     if (stream->quiet_frames <
         stream->desc.feedback_period * (limited ? 2 : 1) + frame->number - frame->finished - 1)
         stream->state = WEIR_STREAM_LOADING;
-    else if (stream->lost_page || failed_pack(stream))
+    else if (stats.choice.failed_pages || failed_pack(stream))
         stream->state = WEIR_STREAM_FAILED;
     else
         stream->state = limited ? WEIR_STREAM_LIMITED : WEIR_STREAM_SETTLED;
@@ -150,22 +153,19 @@ weir_status weir_stream_update(weir_stream *stream, const weir_frame *frame, wei
         WEIR_TRY(weir_camera_prepare(&frame->views[i], &cameras[i], error));
     WEIR_TRY(weir_residency_begin(stream->residency, frame->number, frame->finished, error));
     stream->frame = frame->number;
-    stream->changed |= stream->view_count != frame->view_count;
-    stream->view_count = frame->view_count;
     weir_tables_retire(stream, frame->finished);
     weir_packs_advance(stream);
+    weir_decode_advance(stream);
+    weir_instances_refit(stream);
 
-    /* The cut may draw a page that this frame evicts: its slot is not reused until the frame has finished. */
-    weir_wants_clear(stream);
-    for (uint32_t i = 0; i < frame->view_count; i++)
-        cut_view(stream, i, &cameras[i]);
+    /* A cut may draw a page that this frame evicts: its slot is not reused until the frame has finished. */
+    weir_views_cut(stream, frame, cameras);
     weir_feedback_want(stream);
-    weir_wants_choose(stream);
 
     *commands = (weir_commands){.frame = frame->number,
                                 .finished = frame->finished,
                                 .lists = stream->lists,
-                                .list_count = frame->view_count};
+                                .list_count = stream->list_count};
     weir_service_caps caps = {.bytes = stream->desc.upload_bytes};
     commands->slab_command_count = weir_residency_service(stream->residency, &caps, &commands->slab_commands);
     stream->changed |= commands->slab_command_count != 0;
@@ -187,8 +187,7 @@ weir_status weir_stream_update(weir_stream *stream, const weir_frame *frame, wei
 
 void weir_stream_get_stats(const weir_stream *stream, weir_stream_stats *stats) {
     *stats = (weir_stream_stats){.state = stream->state,
-                                 .wanted_bytes = stream->wanted_bytes,
-                                 .kept_bytes = stream->kept_bytes,
+
                                  .read_bytes = stream->read_bytes,
                                  .host_bytes = stream->heap.used,
                                  .host_peak_bytes = stream->heap.peak};

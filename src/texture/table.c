@@ -1,6 +1,6 @@
 #include "texture/table.h"
 
-enum { CHUNK = 64, CHUNKS_PER_MASK = 64, TAIL_WORD = 3, LEVEL_BITS = 31 };
+enum { CHUNK = 64, CHUNKS_PER_MASK = 64 };
 
 void weir_table_free(weir_heap *heap, weir_table *table) {
     weir_free(heap, table->words);
@@ -40,7 +40,7 @@ void weir_table_start(weir_table *table, uint32_t at, const weir_texture_info *i
     set_word(table, at + 2,
              info->wrap[0] | info->wrap[1] << 2 | (uint32_t)weir_meaning_is_color(info->meaning) << 4 |
                  pyramid->levels << 8 | paged << 16);
-    set_word(table, at + TAIL_WORD, 0);
+    set_word(table, at + WEIR_TABLE_TAIL, 0);
     for (uint32_t level = 0; level < pyramid->levels; level++)
         set_word(table, at + WEIR_TABLE_HEAD + level,
                  level < paged ? first_entry + pyramid->first_page[level]
@@ -50,7 +50,7 @@ void weir_table_start(weir_table *table, uint32_t at, const weir_texture_info *i
 }
 
 void weir_table_map_tail(weir_table *table, uint32_t at, uint32_t entry) {
-    set_word(table, at + TAIL_WORD, entry);
+    set_word(table, at + WEIR_TABLE_TAIL, entry);
 }
 
 /* Sets the entries of a page and its descendants, except those that a finer page holds. */
@@ -60,7 +60,7 @@ static void spread(weir_table *table, uint32_t at, const weir_pyramid *pyramid, 
     for (size_t depth = 1; depth;) {
         weir_tile tile = stack[--depth];
         uint32_t word = at + weir_table_first_entry(pyramid) + weir_pyramid_page(pyramid, tile);
-        if ((table->words[word] & LEVEL_BITS) - 1 < top.level)
+        if (weir_entry_level(table->words[word]) < top.level)
             continue;
         set_word(table, word, entry);
         if (!tile.level)

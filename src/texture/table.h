@@ -12,7 +12,7 @@
 
 #include <weir/stream.h>
 
-enum { WEIR_TABLE_HEAD = 4, WEIR_TABLE_MAX_SLABS = 1 << 14, WEIR_TABLE_MAX_WORDS = 1 << 27 };
+enum { WEIR_TABLE_TAIL = 3, WEIR_TABLE_HEAD = 4, WEIR_TABLE_MAX_SLABS = 1 << 14, WEIR_TABLE_MAX_WORDS = 1 << 27 };
 
 /* The host's copy of all the tables, and what the device's copy lacks. */
 typedef struct weir_table {
@@ -32,6 +32,18 @@ static inline uint32_t weir_table_size(const weir_pyramid *pyramid) {
 
 static inline uint32_t weir_table_entry(uint32_t level, weir_place place, uint32_t across) {
     return (level + 1) | place.slot % across << 5 | place.slot / across << 10 | place.slab << 18;
+}
+
+static inline uint32_t weir_entry_level(uint32_t entry) {
+    return (entry & 31) - 1;
+}
+
+static inline uint32_t weir_entry_slab(uint32_t entry) {
+    return entry >> 18;
+}
+
+static inline uint32_t weir_entry_slot(uint32_t entry, uint32_t across) {
+    return (entry >> 10 & 255) * across + (entry >> 5 & 31);
 }
 
 /* `size` is a multiple of 4096 words, and no less than before. */

@@ -53,8 +53,10 @@ static weir_status plan_atlases(weir_vulkan *vulkan, weir_error *error) {
         WEIR_MIN(limits->maxMemoryAllocationCount,
                  WEIR_MIN(limits->maxPerStageDescriptorSampledImages, limits->maxDescriptorSetSampledImages) / 3) /
         4 * 3;
-    layout->budget_bytes = WEIR_MIN(layout->budget_bytes, most * dearest);
-    vulkan->slab_count = (uint32_t)(layout->budget_bytes / dearest) + 1;
+    vulkan->slab_count =
+        (uint32_t)WEIR_MIN(most, WEIR_MAX(layout->budget_bytes, vulkan->desc.max_budget_bytes) / dearest + 1);
+    vulkan->most_budget_bytes = vulkan->slab_count * dearest;
+    layout->budget_bytes = WEIR_MIN(layout->budget_bytes, vulkan->most_budget_bytes);
     vulkan->slabs = weir_alloc(&vulkan->heap, vulkan->slab_count, sizeof *vulkan->slabs);
     if (!vulkan->slabs)
         return WEIR_OUT_OF_MEMORY(error);
@@ -100,13 +102,16 @@ static weir_status create_descriptors(weir_vulkan *vulkan, weir_error *error) {
 static weir_status start(weir_vulkan *vulkan, weir_error *error) {
     const weir_vulkan_desc *desc = &vulkan->desc;
     weir_device_init(&vulkan->device, desc->physical_device, desc->device);
-    if (desc->fetch == WEIR_FETCH_ATLAS)
+    VkPhysicalDeviceProperties properties;
+    vkGetPhysicalDeviceProperties(desc->physical_device, &properties);
+    vulkan->shares_memory = properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+    if (desc->fetch == WEIR_FETCH_ATLAS) {
         WEIR_TRY(plan_atlases(vulkan, error));
-    else
-        vulkan->layout = weir_layout_plan(
-            WEIR_FETCH_BUFFER,
-            WEIR_MIN(desc->budget_bytes,
-                     WEIR_MIN((uint64_t)vulkan->device.limits.maxTexelBufferElements * 4, 1u << 31)));
+    } else {
+        vulkan->most_budget_bytes = WEIR_MIN((uint64_t)properties.limits.maxTexelBufferElements * 4, 1u << 31);
+        vulkan->layout =
+            weir_layout_plan(WEIR_FETCH_BUFFER, WEIR_MIN(desc->budget_bytes, vulkan->most_budget_bytes));
+    }
     for (uint32_t i = 0; i < desc->frames_in_flight; i++)
         WEIR_TRY(weir_buffer_create(&vulkan->device, FEEDBACK_BYTES, VK_BUFFER_USAGE_TRANSFER_DST_BIT, FOR_READING,
                                     &vulkan->frames[i].feedback, error));
@@ -151,6 +156,22 @@ void weir_vulkan_destroy(weir_vulkan *vulkan) {
         weir_resource_destroy(own, others[i]);
     weir_free(&vulkan->heap, vulkan->slabs);
     weir_object_destroy(vulkan);
+}
+
+weir_status weir_vulkan_set_budget(weir_vulkan *vulkan, uint64_t budget_bytes, weir_error *error) {
+    if (budget_bytes > vulkan->most_budget_bytes)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "this back end's budget can be at most %" PRIu64 " bytes",
+                         vulkan->most_budget_bytes);
+    if (vulkan->arena.buffer && !vulkan->arena.mapped)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a discrete GPU's budget can change only with atlases");
+    vulkan->layout.budget_bytes = budget_bytes;
+    return weir_arena_resize(vulkan, error);
+}
+
+VkBuffer weir_vulkan_slab_buffer(const weir_vulkan *vulkan, uint32_t number, VkDeviceSize *offset) {
+    buffer_place start = slab_start(vulkan, number);
+    *offset = start.offset;
+    return start.buffer;
 }
 
 weir_layout weir_vulkan_layout(const weir_vulkan *vulkan) {

@@ -32,7 +32,7 @@ typedef struct frame_state {
     bool feedback_due;
     resource upload, feedback;
     VkDeviceSize used;
-    VkDeviceSize draws[WEIR_MAX_VIEWS]; /* where each list's draws are, in `upload` */
+    VkDeviceSize draws[2 * WEIR_MAX_VIEWS]; /* where each list's draws are, in `upload` */
 } frame_state;
 
 struct weir_vulkan {
@@ -45,7 +45,9 @@ struct weir_vulkan {
     /* With a buffer for texels, slabs are ranges from the start of `arena`, and the tables are its end. */
     resource arena;
     slab *slabs;
-    uint32_t slab_count;
+    uint32_t slab_count, slabs_used;
+    uint64_t most_budget_bytes;
+    bool shares_memory; /* with the host, as every device does but a discrete GPU */
     resource table, old_table, feedback;
     uint32_t table_words;
     uint64_t old_table_frame;
@@ -53,8 +55,9 @@ struct weir_vulkan {
     uint32_t current;
 };
 
-weir_status weir_slab_declare(const weir_vulkan *vulkan, weir_format format, resource *declared, weir_error *error);
+weir_status weir_slab_declare(const weir_vulkan *vulkan, uint32_t pool, resource *declared, weir_error *error);
 weir_status weir_arena_create(weir_vulkan *vulkan, weir_error *error);
+weir_status weir_arena_resize(weir_vulkan *vulkan, weir_error *error);
 VkDeviceSize weir_slabs_staging_bytes(const weir_commands *commands);
 weir_status weir_slabs_apply(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_commands *commands,
                              weir_error *error);

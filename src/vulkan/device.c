@@ -64,15 +64,15 @@ static uint32_t find_type(const device *own, uint32_t allowed, VkMemoryPropertyF
 weir_status weir_resource_allocate(device *own, memory_use use, resource *declared, weir_error *error) {
     VkMemoryPropertyFlags needed =
         use == ON_DEVICE ? 0 : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-    VkMemoryPropertyFlags liked = use == ON_DEVICE     ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
-                                  : use == FOR_READING ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT
-                                                       : 0;
+    VkMemoryPropertyFlags liked = use <= ON_SHARED_DEVICE ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+                                  : use == FOR_READING    ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT
+                                                          : 0;
     VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
                                  .allocationSize = declared->allocated,
                                  .memoryTypeIndex =
                                      find_type(own, requirements_of(own, declared).memoryTypeBits, needed, liked)};
     VK_TRY(vkAllocateMemory, own->handle, &info, NULL, &declared->memory);
-    declared->count = use == ON_DEVICE ? &own->stats.device_bytes : &own->stats.host_bytes;
+    declared->count = use <= ON_SHARED_DEVICE ? &own->stats.device_bytes : &own->stats.host_bytes;
     *declared->count += info.allocationSize;
     own->stats.peak_device_bytes = WEIR_MAX(own->stats.peak_device_bytes, own->stats.device_bytes);
     if (declared->buffer)

@@ -113,8 +113,8 @@ static weir_status start(weir_headless *h, weir_error *error) {
     WEIR_TRY(create_targets(h, error));
     WEIR_TRY(create_frames(h, error));
     weir_vulkan_desc vulkan = {
-        h->context.physical, h->context.device.handle, h->context.fetch, desc->budget_bytes, FRAMES,
-        desc->anisotropy,    desc->stream.allocator};
+        h->context.physical, h->context.device.handle, h->context.fetch,      desc->budget_bytes, FRAMES,
+        desc->anisotropy,    desc->stream.allocator,   desc->max_budget_bytes};
     WEIR_TRY(weir_vulkan_create(&vulkan, &h->vulkan, error));
     WEIR_TRY(weir_pbr_create(h->vulkan, &(weir_pbr_desc){.render_pass = h->pass, .samples = desc->samples}, &h->pbr,
                              error));
@@ -186,6 +186,24 @@ weir_status weir_headless_finish(weir_headless *h, weir_error *error) {
     return wait_until(h, 0, error);
 }
 
+static weir_status set_device_budget(weir_headless *h, uint64_t budget_bytes, weir_error *error) {
+    WEIR_TRY(weir_headless_finish(h, error));
+    return weir_vulkan_set_budget(h->vulkan, budget_bytes, error);
+}
+
+weir_status weir_headless_set_budget(weir_headless *h, uint64_t budget_bytes, weir_error *error) {
+    if (budget_bytes > weir_vulkan_layout(h->vulkan).budget_bytes)
+        WEIR_TRY(set_device_budget(h, budget_bytes, error));
+    return weir_stream_set_budget(h->stream, budget_bytes, error);
+}
+
+static weir_status follow_lower_budget(weir_headless *h, weir_error *error) {
+    weir_residency_stats stats;
+    weir_residency_get_stats(weir_stream_residency(h->stream), &stats);
+    bool lowered = stats.within_budget && stats.budget_bytes < weir_vulkan_layout(h->vulkan).budget_bytes;
+    return lowered ? set_device_budget(h, stats.budget_bytes, error) : WEIR_OK;
+}
+
 static weir_status begin_commands(const weir_headless *h, VkCommandBuffer *command_buffer, weir_error *error) {
     *command_buffer = h->command_buffers[(h->submitted + 1) % FRAMES];
     VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
@@ -205,6 +223,7 @@ static weir_status submit(const weir_headless *h, VkCommandBuffer command_buffer
 weir_status weir_headless_frame(weir_headless *h, const weir_view *view, const weir_lighting *lighting,
                                 weir_commands *commands, weir_error *error) {
     WEIR_TRY(wait_until(h, FRAMES - 1, error));
+    WEIR_TRY(follow_lower_budget(h, error));
     weir_view sized = *view;
     sized.width = h->desc.width;
     sized.height = h->desc.height;

@@ -24,7 +24,8 @@ enum {
     MIRRORED = 32,
     BIASED = 64,
     DEPTH_ONLY = 128,
-    PIPELINES = 256
+    FEEDBACK_ONLY = 256,
+    PIPELINES = 512
 };
 
 /* As in pbr.glsl. */
@@ -43,7 +44,8 @@ typedef struct material_block {
 } material_block;
 
 typedef struct view_block {
-    float to_clip[16], to_eye[4], up[4], sun[4];
+    float to_clip[16], to_eye[4], up[4], sun[3];
+    uint32_t shrink;
 } view_block;
 
 _Static_assert(sizeof(material_block) <= UPLOAD_ALIGNMENT, "materials lie one alignment apart");
@@ -138,10 +140,14 @@ static weir_status create_pipeline(weir_pbr *pbr, uint32_t bits, weir_error *err
          .pName = "main",
          .pSpecializationInfo =
              &(VkSpecializationInfo){WEIR_COUNT(entries), entries, sizeof constants, constants}}};
-    VkPipelineColorBlendAttachmentState blend = {
-        (bits & BLENDED) != 0, VK_BLEND_FACTOR_ONE,       VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA,
-        VK_BLEND_OP_ADD,       VK_BLEND_FACTOR_ONE,       VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA,
-        VK_BLEND_OP_ADD,       bits & DEPTH_ONLY ? 0 : 15};
+    VkPipelineColorBlendAttachmentState blend = {(bits & BLENDED) != 0,
+                                                 VK_BLEND_FACTOR_ONE,
+                                                 VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA,
+                                                 VK_BLEND_OP_ADD,
+                                                 VK_BLEND_FACTOR_ONE,
+                                                 VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA,
+                                                 VK_BLEND_OP_ADD,
+                                                 bits & (DEPTH_ONLY | FEEDBACK_ONLY) ? 0 : 15};
     VkGraphicsPipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO,
         .stageCount = bits & DEPTH_ONLY ? 1 : 2,
@@ -223,7 +229,7 @@ static material_block describe_material(const weir_material *material, bool lit)
 }
 
 static view_block describe_view(const weir_draw_list *list, const weir_lighting *lighting) {
-    view_block block = {.to_eye[3] = !list->orthographic};
+    view_block block = {.to_eye[3] = !list->orthographic, .shrink = list->shrink};
     memcpy(block.to_clip, list->to_clip, sizeof block.to_clip);
     vec3 up = vec3_length(VEC3(lighting->up)) > 0 ? vec3_unit(VEC3(lighting->up)) : (vec3){0, 1, 0};
     vec3 front = fabs(up.z) > 0.9 ? (vec3){0, -1, 0} : (vec3){0, 0, 1};
@@ -273,7 +279,10 @@ static weir_status draw_pass(weir_pbr *pbr, VkCommandBuffer command_buffer, cons
                                     &pbr->descriptors.sets[vulkan->current], 1, &(uint32_t){(uint32_t)offset});
             offset += UPLOAD_ALIGNMENT;
             bound_material = material;
-            shading = (block.map_count ? TEXTURED : 0) | (lit ? LIT : 0) |
+            shading = (block.map_count ? TEXTURED : 0) |
+                      (list->shrink ? FEEDBACK_ONLY
+                       : lit        ? LIT
+                                    : 0) |
                       (material->alpha == WEIR_ALPHA_BLEND  ? BLENDED
                        : material->alpha == WEIR_ALPHA_MASK ? MASKED
                                                             : 0);
@@ -281,6 +290,8 @@ static weir_status draw_pass(weir_pbr *pbr, VkCommandBuffer command_buffer, cons
         uint32_t bits = (depth_only ? DEPTH_ONLY : shading) |
                         (material->flags & WEIR_MATERIAL_TWO_SIDED ? TWO_SIDED : 0) |
                         (material->flags & WEIR_MATERIAL_PREVIEW ? BIASED : 0) | (batch->mirrored ? MIRRORED : 0);
+        if ((bits & (FEEDBACK_ONLY | TEXTURED)) == FEEDBACK_ONLY)
+            continue;
         if (!pbr->pipelines[bits])
             WEIR_TRY(create_pipeline(pbr, bits, error));
         if (bits != bound_bits)
@@ -290,10 +301,8 @@ static weir_status draw_pass(weir_pbr *pbr, VkCommandBuffer command_buffer, cons
     return WEIR_OK;
 }
 
-weir_status weir_pbr_draw(weir_pbr *pbr, VkCommandBuffer command_buffer, const weir_commands *commands,
-                          uint32_t number, const weir_lighting *lighting, weir_error *error) {
-    if (number >= commands->list_count)
-        return WEIR_FAIL(error, WEIR_INVALID, "the frame has no view %u", number);
+static weir_status draw_list(weir_pbr *pbr, VkCommandBuffer command_buffer, const weir_commands *commands,
+                             uint32_t number, const weir_lighting *lighting, weir_error *error) {
     const weir_draw_list *list = &commands->lists[number];
     if (!list->batch_count)
         return WEIR_OK;
@@ -308,5 +317,18 @@ weir_status weir_pbr_draw(weir_pbr *pbr, VkCommandBuffer command_buffer, const w
                      &(VkViewport){0, (float)list->height, (float)list->width, -(float)list->height, 0, 1});
     vkCmdSetScissor(command_buffer, 0, 1, &(VkRect2D){.extent = {list->width, list->height}});
     WEIR_TRY(draw_pass(pbr, command_buffer, list, number, true, lighting->unlit, offset, error));
-    return draw_pass(pbr, command_buffer, list, number, false, lighting->unlit, offset, error);
+    WEIR_TRY(draw_pass(pbr, command_buffer, list, number, false, lighting->unlit, offset, error));
+    if (list->shrink)
+        vkCmdClearAttachments(command_buffer, 1, &(VkClearAttachment){.aspectMask = VK_IMAGE_ASPECT_DEPTH_BIT}, 1,
+                              &(VkClearRect){.rect.extent = {list->width, list->height}, .layerCount = 1});
+    return WEIR_OK;
+}
+
+weir_status weir_pbr_draw(weir_pbr *pbr, VkCommandBuffer command_buffer, const weir_commands *commands,
+                          uint32_t list, const weir_lighting *lighting, weir_error *error) {
+    if (list >= commands->list_count)
+        return WEIR_FAIL(error, WEIR_INVALID, "the frame has no list %u", list);
+    if (commands->lists[list].ahead)
+        WEIR_TRY(draw_list(pbr, command_buffer, commands, commands->lists[list].ahead, lighting, error));
+    return draw_list(pbr, command_buffer, commands, list, lighting, error);
 }

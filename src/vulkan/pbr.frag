@@ -126,6 +126,7 @@ vec4 shade(surface s, vec3 to_eye) {
 }
 
 void main() {
+    weir_shrink = view.shrink;
     vec3 to_eye = normalize(view.to_eye.xyz - position * view.to_eye.w);
     surface s = read_surface(to_eye);
 #ifdef MASKED

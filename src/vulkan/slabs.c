@@ -1,8 +1,9 @@
 #include "vulkan/backend.h"
 
 static const VkBufferUsageFlags WORD_USAGE = VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT |
-                                             VK_BUFFER_USAGE_INDEX_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-                                             VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+                                             VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+                                             VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_INDEX_BUFFER_BIT |
+                                             VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
 
 /* As stored, and as sRGB. */
 static const VkFormat FORMATS[WEIR_FORMAT_COUNT][2] = {
@@ -13,14 +14,18 @@ static const VkFormat FORMATS[WEIR_FORMAT_COUNT][2] = {
 static const VkImageSubresourceLayers COLOR_LAYER = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
 static const VkExtent3D PAGE_EXTENT = {WEIR_PAGE_SIDE, WEIR_PAGE_SIDE, 1};
 
-weir_status weir_slab_declare(const weir_vulkan *vulkan, weir_format format, resource *declared,
-                              weir_error *error) {
-    const struct weir_slab_shape *shape = &vulkan->layout.shapes[format];
-    if (format == WEIR_FORMAT_GEOMETRY)
-        return weir_buffer_declare(&vulkan->device, (VkDeviceSize)shape->down * weir_format_page_bytes(format),
+static bool is_atlas(uint32_t pool) {
+    return pool != WEIR_FORMAT_GEOMETRY && pool < WEIR_FORMAT_COUNT;
+}
+
+weir_status weir_slab_declare(const weir_vulkan *vulkan, uint32_t pool, resource *declared, weir_error *error) {
+    const struct weir_slab_shape *shape = &vulkan->layout.shapes[is_atlas(pool) ? pool : WEIR_FORMAT_GEOMETRY];
+    if (!is_atlas(pool))
+        return weir_buffer_declare(&vulkan->device,
+                                   (VkDeviceSize)shape->down * weir_format_page_bytes(WEIR_FORMAT_GEOMETRY),
                                    WORD_USAGE, declared, error);
     VkImageCreateInfo info = {.flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT,
-                              .format = FORMATS[format][0],
+                              .format = FORMATS[pool][0],
                               .extent = {shape->width, shape->height, 1},
                               .usage = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
                                        VK_IMAGE_USAGE_TRANSFER_DST_BIT};
@@ -30,17 +35,23 @@ weir_status weir_slab_declare(const weir_vulkan *vulkan, weir_format format, res
 /* Slabs, tables and feedback all come in multiples of this. */
 enum { ARENA_STEP = 64 << 10 };
 
+static VkDeviceSize arena_size(const weir_vulkan *vulkan) {
+    return WEIR_MAX(vulkan->layout.budget_bytes / ARENA_STEP * ARENA_STEP, FEEDBACK_BYTES + ARENA_STEP) -
+           FEEDBACK_BYTES;
+}
+
 weir_status weir_arena_create(weir_vulkan *vulkan, weir_error *error) {
-    VkDeviceSize size =
-        WEIR_MAX(vulkan->layout.budget_bytes / ARENA_STEP * ARENA_STEP, FEEDBACK_BYTES + ARENA_STEP) -
-        FEEDBACK_BYTES;
-    WEIR_TRY(weir_buffer_create(&vulkan->device, size, WORD_USAGE, ON_DEVICE, &vulkan->arena, error));
-    return weir_words_view(&vulkan->device, vulkan->arena.buffer, 0, size, &vulkan->arena.words, error);
+    WEIR_TRY(weir_buffer_create(&vulkan->device, arena_size(vulkan), WORD_USAGE,
+                                vulkan->shares_memory ? ON_SHARED_DEVICE : ON_DEVICE, &vulkan->arena, error));
+    return weir_words_view(&vulkan->device, vulkan->arena.buffer, 0, vulkan->arena.size, &vulkan->arena.words,
+                           error);
 }
 
 /* Atlases stay in the general layout, since each is sampled in the frames in which its other slots are written. */
 static weir_status create_slab(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_command *command,
                                weir_error *error) {
+    if (command->place.slab >= vulkan->slab_count)
+        return WEIR_FAIL(error, WEIR_INVALID, "the stream's budget is larger than the back end's");
     slab *created = &vulkan->slabs[command->place.slab];
     resource *own = &created->own;
     WEIR_TRY(weir_slab_declare(vulkan, command->pool, own, error));
@@ -63,9 +74,9 @@ static weir_status create_slab(weir_vulkan *vulkan, VkCommandBuffer command_buff
     return WEIR_OK;
 }
 
-static buffer_place slot_in_buffer(const weir_vulkan *vulkan, weir_format format, weir_place place) {
+static buffer_place slot_in_buffer(const weir_vulkan *vulkan, uint32_t slot_bytes, weir_place place) {
     buffer_place start = slab_start(vulkan, place.slab);
-    return (buffer_place){start.buffer, start.offset + (VkDeviceSize)place.slot * weir_format_page_bytes(format)};
+    return (buffer_place){start.buffer, start.offset + (VkDeviceSize)place.slot * slot_bytes};
 }
 
 static VkOffset3D slot_in_atlas(const weir_vulkan *vulkan, weir_format format, weir_place place) {
@@ -89,11 +100,11 @@ static void copy_buffer(VkCommandBuffer command_buffer, buffer_place from, buffe
 static void fill_slot(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_command *command) {
     weir_format format = command->pool;
     bool moved = command->kind == WEIR_COMMAND_MOVE;
-    if (vulkan->arena.buffer || format == WEIR_FORMAT_GEOMETRY) {
-        buffer_place from =
-            moved ? slot_in_buffer(vulkan, format, command->from) : stage(vulkan, command->data, command->bytes);
-        copy_buffer(command_buffer, from, slot_in_buffer(vulkan, format, command->place),
-                    moved ? weir_format_page_bytes(format) : command->bytes);
+    if (vulkan->arena.buffer || !is_atlas(format)) {
+        buffer_place from = moved ? slot_in_buffer(vulkan, command->slot_bytes, command->from)
+                                  : stage(vulkan, command->data, command->bytes);
+        copy_buffer(command_buffer, from, slot_in_buffer(vulkan, command->slot_bytes, command->place),
+                    moved ? command->slot_bytes : command->bytes);
         return;
     }
     VkImage atlas = vulkan->slabs[command->place.slab].own.image;
@@ -114,6 +125,33 @@ static buffer_place table_start(const weir_vulkan *vulkan) {
     const resource *arena = &vulkan->arena;
     return arena->buffer ? (buffer_place){arena->buffer, arena->size - (VkDeviceSize)vulkan->table_words * 4}
                          : (buffer_place){vulkan->table.buffer, 0};
+}
+
+/* The old arena goes before the new one comes, so that the two never pass the budget. Its content waits on the
+ * host. */
+weir_status weir_arena_resize(weir_vulkan *vulkan, weir_error *error) {
+    if (!vulkan->arena.buffer || vulkan->arena.size == arena_size(vulkan))
+        return WEIR_OK;
+    size_t table_bytes = (size_t)vulkan->table_words * 4,
+           slab_bytes = WEIR_MIN(vulkan->arena.size, arena_size(vulkan)) - table_bytes;
+    slab_bytes = WEIR_MIN(slab_bytes, vulkan->slabs_used * vulkan->layout.slab_bytes);
+    uint8_t *content = weir_resize(&vulkan->heap, NULL, 1, slab_bytes + table_bytes);
+    if (!content)
+        return WEIR_OUT_OF_MEMORY(error);
+    memcpy(content, vulkan->arena.mapped, slab_bytes);
+    memcpy(content + slab_bytes, vulkan->arena.mapped + table_start(vulkan).offset, table_bytes);
+    resource *old[] = {&vulkan->table, &vulkan->old_table, &vulkan->arena};
+    for (size_t i = 0; i < WEIR_COUNT(old); i++)
+        weir_resource_destroy(&vulkan->device, old[i]);
+    weir_status status = weir_arena_create(vulkan, error);
+    if (status == WEIR_OK) {
+        memcpy(vulkan->arena.mapped, content, slab_bytes);
+        memcpy(vulkan->arena.mapped + table_start(vulkan).offset, content + slab_bytes, table_bytes);
+        status = weir_words_view(&vulkan->device, vulkan->arena.buffer, table_start(vulkan).offset, table_bytes,
+                                 &vulkan->table.words, error);
+    }
+    weir_free(&vulkan->heap, content);
+    return status;
 }
 
 static weir_status update_table(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_commands *commands,
@@ -153,6 +191,7 @@ weir_status weir_slabs_apply(weir_vulkan *vulkan, VkCommandBuffer command_buffer
         weir_resource_destroy(&vulkan->device, &vulkan->old_table);
     for (size_t i = 0; i < commands->slab_command_count; i++) {
         const weir_command *command = &commands->slab_commands[i];
+        vulkan->slabs_used = WEIR_MAX(vulkan->slabs_used, command->place.slab + 1);
         if (command->kind == WEIR_COMMAND_UPLOAD || command->kind == WEIR_COMMAND_MOVE)
             fill_slot(vulkan, command_buffer, command);
         else if (command->kind == WEIR_COMMAND_CREATE_SLAB && vulkan->slabs)

@@ -1,0 +1,165 @@
+/* Walks the instances and their nodes for a view, and cuts each mesh that it meets. */
+#include "stream/state.h"
+
+bool weir_scene_prepare(open_pack *pack) {
+    const weir_node *nodes = pack->reader.catalog.nodes;
+    uint32_t count = pack->reader.header.info.nodes;
+    weir_scope *memory = &pack->reader.memory;
+    pack->families = WEIR_NEW(memory, family, count);
+    size_t size = 0;
+    for (uint32_t i = 0; pack->families && i < count; i++) {
+        family *own = &pack->families[i];
+        for (uint32_t child = i + 1; child <= i + nodes[i].descendants; child += 1 + nodes[child].descendants)
+            own->children++;
+        own->first_branch = (uint32_t)size;
+        size += weir_tree_size(own->children);
+    }
+    pack->branches = WEIR_NEW(memory, weir_branch, size);
+    weir_keyed *order = memory->failed ? NULL : weir_resize(memory->heap, NULL, 2 * (size_t)count, sizeof *order);
+    for (uint32_t i = 0; order && pack->families && i < count; i++) {
+        weir_branch *tree = pack->branches + pack->families[i].first_branch, *leaf = tree;
+        for (uint32_t child = i + 1; child <= i + nodes[i].descendants; child += 1 + nodes[child].descendants)
+            *leaf++ = weir_leaf(nodes[child].bounds, &nodes[child].transform, child);
+        weir_tree_build(tree, pack->families[i].children, order);
+    }
+    weir_free(memory->heap, order);
+    return order != NULL;
+}
+
+/* Where a walk is: in an instance, below a node. */
+typedef struct walker {
+    weir_stream *stream;
+    const scene_cut *desc;
+    const instance_record *instance;
+    weir_transform to_view;
+} walker;
+
+static void want_geometry(void *user, uint32_t page, float gain) {
+    open_pack *pack = ((page_set *)user)->pack;
+    weir_stream *stream = pack->stream;
+    if (pack->gains[page] == 0 && !WEIR_PUSH(&stream->heap, &stream->cut_wants, (cut_want){pack, page}))
+        stream->out_of_memory = true;
+    else
+        pack->gains[page] += WEIR_MAX(gain, 1e-9f);
+}
+
+static weir_cut_mesh mesh_on_grid(const instance_record *instance, const weir_transform *to_view,
+                                  const weir_grid *grid) {
+    weir_cut_mesh mesh = {.to_view = *to_view,
+                          .grid_size = grid->size,
+                          .first_material_order = instance->pack->first_material_order,
+                          .visits = &instance->pack->visits,
+                          .id = instance->id};
+    for (int row = 0; row < 3; row++) {
+        mesh.to_view.m[row][3] += vec3_dot(VEC3(to_view->m[row]), VEC3(grid->origin));
+        vec3_store(vec3_scale(VEC3(to_view->m[row]), grid->step), mesh.to_view.m[row]);
+    }
+    return mesh;
+}
+
+/* The preview stands for the whole scene, and so for an asset that is all of it. */
+static void cut_preview(weir_cut *cut, const instance_record *instance, const weir_transform *to_view) {
+    const weir_reader *reader = &instance->pack->reader;
+    if (instance->node > 1 || (instance->node == 1 && reader->header.info.assets != 1))
+        return;
+    static const uint32_t only_material = 0;
+    weir_cut_mesh mesh = mesh_on_grid(instance, to_view, &reader->header.preview_grid);
+    mesh.materials = &instance->pack->preview_material;
+    mesh.material_numbers = &only_material;
+    mesh.material_count = 1;
+    mesh.first_material_order--;
+    for (; mesh.root_page < reader->header.preview_pages; mesh.root_page++)
+        weir_cut_add_mesh(cut, &mesh);
+}
+
+static void cut_mesh(weir_cut *cut, const instance_record *instance, uint32_t node, const weir_transform *to_view) {
+    const weir_catalog *catalog = &instance->pack->reader.catalog;
+    const weir_mesh *stored = &catalog->meshes[catalog->nodes[node].mesh];
+    weir_cut_mesh mesh = mesh_on_grid(instance, to_view, &stored->grid);
+    mesh.root_page = stored->root_page;
+    mesh.root_group = stored->root_group;
+    mesh.first_page = stored->first_page;
+    mesh.page_count = stored->page_count;
+    mesh.materials = catalog->materials;
+    mesh.material_numbers = catalog->mesh_materials + stored->first_material;
+    mesh.material_count = stored->material_count;
+    mesh.node = node;
+    weir_cut_add_mesh(cut, &mesh);
+}
+
+static weir_transform grown(const weir_transform *transform, const weir_branch *leaf, double growth) {
+    if (growth == 1)
+        return *transform;
+    weir_transform about = transform_scale_and_move(growth, vec3_scale(leaf->centre, 1 - growth));
+    return transform_join(&about, transform);
+}
+
+static bool visit_child(void *user, const weir_branch *leaf, double growth);
+
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than WEIR_MAX_NODE_DEPTH */
+static bool visit_node(walker *w, uint32_t node) {
+    weir_cut *cut = &w->stream->cut;
+    const open_pack *pack = w->instance->pack;
+    if (pack->reader.catalog.nodes[node].mesh != WEIR_NONE)
+        cut_mesh(cut, w->instance, node, &w->to_view);
+    if (cut->item_count > w->desc->max_items)
+        return false;
+    const family *own = &pack->families[node];
+    const weir_branch *tree = pack->branches + own->first_branch;
+    /* An only child is as much in view as its parent. */
+    if (own->children <= 1)
+        return !own->children || visit_child(w, tree, 1);
+    return weir_tree_walk(tree, own->children, &w->to_view,
+                          &(weir_walk){cut->camera, w->desc->proxy_pixels, visit_child, w});
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as above */
+static bool visit_child(void *user, const weir_branch *leaf, double growth) {
+    const walker *parent = user;
+    weir_transform own = grown(&parent->instance->pack->reader.catalog.nodes[leaf->item].transform, leaf, growth);
+    return visit_node(
+        &(walker){parent->stream, parent->desc, parent->instance, transform_join(&parent->to_view, &own)},
+        leaf->item);
+}
+
+static bool visit_instance(void *user, const weir_branch *leaf, double growth) {
+    walker *w = user;
+    weir_cut *cut = &w->stream->cut;
+    w->instance = &w->stream->instances.data[leaf->item];
+    open_pack *pack = w->instance->pack;
+    if (!pack->sets[0][WEIR_FORMAT_GEOMETRY].source.generation)
+        return true;
+    w->to_view = grown(&w->instance->at, leaf, growth);
+    for (int axis = 0; axis < 3; axis++)
+        w->to_view.m[axis][3] -= vec3_axis(cut->camera->eye, axis);
+    cut->user = &pack->sets[0][WEIR_FORMAT_GEOMETRY];
+    /* Roots land on the preview one by one, as soon as their materials can be drawn. */
+    if (pack->stage != PACK_READY)
+        cut_preview(cut, w->instance, &w->to_view);
+    return pack->stage < LOADING_ROOTS || visit_node(w, w->instance->node);
+}
+
+bool weir_scene_cut(weir_stream *stream, const scene_cut *desc) {
+    weir_cut *cut = &stream->cut;
+    *cut = (weir_cut){.heap = &stream->heap,
+                      .camera = desc->camera,
+                      .draws = desc->draws,
+                      .find = weir_pages_find_geometry,
+                      .want = want_geometry,
+                      .open = cut->open};
+    if (desc->draws)
+        desc->draws->pieces.count = desc->draws->placements.count = 0;
+    weir_transform to_view = transform_scale_and_move(1, vec3_scale(desc->camera->eye, -1));
+    walker w = {.stream = stream, .desc = desc};
+    bool whole = weir_tree_walk(stream->tree.data, stream->instances.count, &to_view,
+                                &(weir_walk){desc->camera, desc->proxy_pixels, visit_instance, &w});
+    stream->out_of_memory |= cut->out_of_memory;
+    WEIR_EACH (const cut_want, own, &stream->cut_wants) {
+        if (whole && desc->need != NOT_WANTED)
+            weir_set_want(&own->pack->sets[0][WEIR_FORMAT_GEOMETRY], own->page, own->pack->gains[own->page],
+                          desc->need);
+        own->pack->gains[own->page] = 0;
+    }
+    stream->cut_wants.count = 0;
+    return whole;
+}

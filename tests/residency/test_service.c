@@ -1,0 +1,283 @@
+/* The order in which pages are served and evicted, and how pools share the budget. */
+#include "support/files.h"
+
+#include <unistd.h>
+#include <weir/grid.h>
+
+enum { SLOT = 16, PAGES = 4096 };
+
+typedef struct rig {
+    weir_residency *residency;
+    weir_source sources[2];
+    uint64_t frame;
+    uint32_t order[PAGES], loaded, evicted[PAGES], evictions, slabs_created, warnings;
+    uint32_t failing_page; /* + 1 */
+    weir_residency_stats stats;
+} rig;
+
+static void load_page(void *user, weir_load *load) {
+    rig *r = user;
+    r->order[r->loaded++ % PAGES] = load->page;
+    weir_load_finish(load, load->page + 1 == r->failing_page
+                               ? weir_error_set(&load->error, WEIR_IO, "the disk is on fire")
+                               : WEIR_OK);
+}
+
+static void count_warning(void *user, const char *message) {
+    ((rig *)user)->warnings += strlen(message) != 0;
+}
+
+/* Two pools, each with one source. */
+static rig *rig_create(uint32_t slabs, uint32_t slots_per_slab, uint32_t max_queue) {
+    rig *r = keep(1, sizeof *r);
+    weir_error error;
+    weir_residency_desc desc = {(uint64_t)slabs * slots_per_slab * SLOT, slots_per_slab * SLOT,
+                                .max_queue = max_queue, .jobs.threads = WEIR_NO_THREADS, .log = {count_warning, r}};
+    assert_ok(weir_residency_create(&desc, &r->residency, &error));
+    for (uint32_t i = 0, pool; i < 2; i++) {
+        assert_ok(weir_pool_create(r->residency, &(weir_pool_desc){.slot_bytes = SLOT}, &pool, &error));
+        assert_ok(weir_source_open(r->residency, &(weir_source_desc){pool, PAGES, .load = load_page, .user = r},
+                                   &r->sources[i], &error));
+    }
+    return r;
+}
+
+static void next_frame(rig *r) {
+    r->frame++;
+    assert_int_equal(weir_residency_begin(r->residency, r->frame, r->frame - 1, NULL), WEIR_OK);
+}
+
+static void service(rig *r, uint32_t loads) {
+    const weir_command *commands;
+    size_t count = weir_residency_service(r->residency, &(weir_service_caps){.loads = loads}, &commands);
+    for (size_t i = 0; i < count; i++) {
+        r->slabs_created += commands[i].kind == WEIR_COMMAND_CREATE_SLAB;
+        if (commands[i].kind == WEIR_COMMAND_EVICT)
+            r->evicted[r->evictions++ % PAGES] = commands[i].page;
+    }
+    weir_residency_get_stats(r->residency, &r->stats);
+}
+
+static void request(rig *r, uint32_t page, uint8_t priority) {
+    assert_int_equal(weir_residency_request(r->residency, r->sources[0], &page, 1, priority, NULL), WEIR_OK);
+}
+
+static void want_range(rig *r, int source, uint32_t first, uint32_t count) {
+    for (uint32_t page = first; page < first + count; page++)
+        assert_int_equal(weir_residency_want(r->residency, r->sources[source],
+                                             &(weir_want){.page = page, .gain = (float)(PAGES - page)}, 1, NULL),
+                         WEIR_OK);
+}
+
+static weir_page_state state_of(const rig *r, uint32_t page) {
+    return weir_residency_find(r->residency, r->sources[0], page, NULL);
+}
+
+TEST(pins_are_served_first_then_priority_then_the_newest) {
+    rig *r = rig_create(4, 4, 0);
+    next_frame(r);
+    request(r, 1, 0);
+    request(r, 2, 9);
+    request(r, 3, 0);
+    request(r, 4, 0);
+    request(r, 5, 9);
+    request(r, 6, 3);
+    request(r, 1, 0);
+    request(r, 6, 200);
+    request(r, 2, 0);
+    assert_int_equal(weir_residency_pin(r->residency, r->sources[0], 7, NULL), WEIR_OK);
+    service(r, 3);
+    assert_int_equal(r->stats.total.pending_pages, 4);
+    next_frame(r);
+    service(r, 0);
+    assert_int_equal(r->loaded, 7);
+    assert_memory_equal(r->order, ((uint32_t[]){7, 6, 2, 5, 1, 4, 3}), 7 * sizeof(uint32_t));
+    weir_residency_destroy(r->residency);
+}
+
+TEST(a_full_queue_loses_its_oldest_and_clearing_spares_pins) {
+    rig *r = rig_create(4, 4, 3);
+    assert_int_equal(weir_residency_pin(r->residency, r->sources[0], 9, NULL), WEIR_OK);
+    for (uint32_t page = 0; page < 5; page++)
+        request(r, page, (uint8_t)(100 - page));
+    assert_true(state_of(r, 1) == WEIR_PAGE_ABSENT && state_of(r, 2) == WEIR_PAGE_QUEUED);
+    weir_residency_clear_requests(r->residency);
+    service(r, 0);
+    assert_int_equal(r->stats.total.stale_requests, 2);
+    assert_int_equal(r->loaded, 1);
+    assert_int_equal(state_of(r, 9), WEIR_PAGE_RESIDENT);
+    weir_residency_destroy(r->residency);
+}
+
+TEST(the_least_recently_used_page_goes_first) {
+    rig *r = rig_create(1, 4, 0);
+    static const uint32_t uses[] = {0, 1, 2, 3, 1, 0, 10, 10, 11, 11, 12, 12, 13, 13};
+    for (size_t i = 0; i < sizeof uses / sizeof *uses; i++) {
+        next_frame(r);
+        request(r, uses[i], 0);
+        service(r, 0);
+    }
+    assert_int_equal(r->evictions, 4);
+    assert_memory_equal(r->evicted, ((uint32_t[]){2, 3, 1, 0}), 4 * sizeof(uint32_t));
+    weir_residency_destroy(r->residency);
+}
+
+TEST(with_no_frames_it_fills_and_then_refuses_without_fetching) {
+    rig *r = rig_create(2, 4, 0);
+    for (uint32_t page = 0; page < 100; page++) {
+        request(r, page, 0);
+        service(r, 0);
+    }
+    assert_int_equal(r->stats.total.resident_pages, 8);
+    assert_int_equal(r->stats.total.rejections, 92);
+    assert_int_equal(r->loaded, 8);
+    assert_int_equal(r->evictions, 0);
+    assert_int_equal(r->warnings, 1);
+    weir_residency_destroy(r->residency);
+}
+
+TEST(a_pin_that_cannot_fit_says_by_how_much) {
+    rig *r = rig_create(1, 2, 0);
+    weir_error error;
+    assert_ok(weir_residency_pin(r->residency, r->sources[0], 0, &error));
+    assert_int_equal(weir_residency_pin(r->residency, r->sources[1], 0, &error), WEIR_OVER_BUDGET);
+    assert_int_equal(error.needed_bytes, 4 * SLOT);
+    assert_int_equal(error.available_bytes, 2 * SLOT);
+    assert_int_equal(weir_residency_find(r->residency, r->sources[1], 0, NULL), WEIR_PAGE_ABSENT);
+    weir_residency_destroy(r->residency);
+}
+
+TEST(a_failing_load_evicts_nothing_backs_off_and_is_reported) {
+    rig *r = rig_create(1, 1, 0);
+    r->failing_page = 6;
+    next_frame(r);
+    request(r, 0, 0);
+    service(r, 0);
+    uint64_t tried[8], tries = 0;
+    for (int frame = 0; frame < 100; frame++) {
+        next_frame(r);
+        request(r, 5, 0);
+        uint32_t before = r->loaded;
+        service(r, 0);
+        if (r->loaded > before)
+            tried[tries++ % 8] = r->frame;
+    }
+    assert_int_equal(tries, 4);
+    assert_true(tries == 4 && tried[3] - tried[2] > tried[2] - tried[1] &&
+                tried[2] - tried[1] > tried[1] - tried[0]);
+    assert_true(state_of(r, 0) == WEIR_PAGE_RESIDENT && state_of(r, 5) == WEIR_PAGE_FAILED);
+    assert_int_equal(r->stats.total.failures, 1);
+    assert_string_equal(r->stats.last_failure.message, "the disk is on fire");
+    assert_int_equal(r->warnings, 1);
+    weir_residency_destroy(r->residency);
+}
+
+static void run_wanting(rig *r, uint32_t first_count, uint32_t second_count, int frames) {
+    for (int frame = 0; frame < frames; frame++) {
+        next_frame(r);
+        want_range(r, 0, 0, first_count);
+        want_range(r, 1, 0, second_count);
+        service(r, 0);
+    }
+}
+
+TEST(slabs_follow_demand_and_then_stay) {
+    rig *r = rig_create(20, 8, 0);
+    for (int turn = 0; turn < 4; turn++) {
+        int heavy = turn % 2;
+        run_wanting(r, heavy ? 10 : 1000, heavy ? 1000 : 10, 30);
+        assert_int_equal(r->stats.pools[heavy].slabs, 18);
+        uint32_t slabs = r->slabs_created, loads = r->loaded;
+        run_wanting(r, heavy ? 10 : 1000, heavy ? 1000 : 10, 300);
+        assert_true(r->slabs_created == slabs && r->loaded == loads);
+    }
+    weir_residency_destroy(r->residency);
+}
+
+TEST(a_smaller_budget_keeps_the_best_pages_by_moving_them) {
+    rig *r = rig_create(16, 8, 0);
+    /* The best pages arrive last, so they lie in the slabs that must go. */
+    for (uint32_t page = 128; page--;) {
+        next_frame(r);
+        request(r, page, 0);
+        service(r, 0);
+    }
+    assert_int_equal(weir_residency_set_budget(r->residency, 4 * 8 * SLOT, NULL), WEIR_OK);
+    run_wanting(r, 128, 0, 1);
+    assert_false(r->stats.within_budget);
+    run_wanting(r, 128, 0, 4);
+    assert_true(r->stats.within_budget);
+    assert_int_equal(r->stats.used_bytes, 4 * 8 * SLOT);
+    assert_int_equal(r->loaded, 128);
+    for (uint32_t page = 0; page < 128; page++)
+        assert_int_equal(state_of(r, page), page < 32 ? WEIR_PAGE_RESIDENT : WEIR_PAGE_ABSENT);
+    weir_residency_destroy(r->residency);
+}
+
+static void load_slowly(void *user, weir_load *load) {
+    (void)user;
+    usleep(500);
+    memset(load->data, 1, 1000);
+    weir_load_finish(load, WEIR_OK);
+}
+
+TEST(loads_on_threads_stay_within_the_host_cap_and_may_be_abandoned) {
+    weir_residency *residency;
+    weir_error error;
+    assert_ok(weir_residency_create(
+        &(weir_residency_desc){1 << 20, 1 << 16, .host_bytes = 10500, .jobs.threads = 3}, &residency, &error));
+    uint32_t pool;
+    assert_ok(weir_pool_create(residency, &(weir_pool_desc){.slot_bytes = 1000}, &pool, &error));
+    for (int round = 0; round < 20; round++) {
+        weir_source source;
+        assert_ok(
+            weir_source_open(residency, &(weir_source_desc){pool, 100, .load = load_slowly}, &source, &error));
+        for (uint32_t page = 0; page < 100; page++)
+            assert_ok(weir_residency_request(residency, source, &page, 1, 0, &error));
+        const weir_command *commands;
+        weir_residency_service(residency, NULL, &commands);
+        weir_residency_stats stats;
+        weir_residency_get_stats(residency, &stats);
+        assert_in_range(stats.total.loading_pages, round ? 0 : 10, 10);
+        if (round < 19)
+            weir_source_close(residency, source);
+        usleep(300);
+    }
+    weir_residency_destroy(residency);
+}
+
+TEST(a_grid_keeps_cells_round_its_viewers_and_ahead_of_them) {
+    rig *r = rig_create(40, 8, 0);
+    weir_grid_desc grid = {r->sources[0], {-320, 0, -320}, {10, 0, 10}, {64, 1, 64}, .radius = 25};
+    weir_grid_viewer viewers[2] = {{{-300, 999, 5}, .heading = {8, 0, 0}}, {.position = {200, 0, -200}}};
+    uint64_t late_at_start = 0;
+    for (int frame = 0; frame < 250; frame++, viewers[0].position[0] += 2) {
+        next_frame(r);
+        assert_int_equal(weir_grid_want(r->residency, &grid, viewers, 2, NULL), WEIR_OK);
+        service(r, 0);
+        late_at_start = frame < 3 ? r->stats.total.late_pages : late_at_start;
+    }
+    assert_true(late_at_start > 0 && r->evictions > 0);
+    assert_int_equal(r->stats.total.late_pages, late_at_start);
+    assert_int_equal(state_of(r, 51 + 64 * 32), WEIR_PAGE_RESIDENT);
+    assert_int_equal(state_of(r, 54 + 64 * 12), WEIR_PAGE_RESIDENT);
+    assert_int_equal(state_of(r, 58 + 64 * 12), WEIR_PAGE_ABSENT);
+    assert_int_equal(state_of(r, 2 + 64 * 32), WEIR_PAGE_ABSENT);
+    weir_residency_destroy(r->residency);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pins_are_served_first_then_priority_then_the_newest),
+        cmocka_unit_test(a_full_queue_loses_its_oldest_and_clearing_spares_pins),
+        cmocka_unit_test(the_least_recently_used_page_goes_first),
+        cmocka_unit_test(with_no_frames_it_fills_and_then_refuses_without_fetching),
+        cmocka_unit_test(a_pin_that_cannot_fit_says_by_how_much),
+        cmocka_unit_test(a_failing_load_evicts_nothing_backs_off_and_is_reported),
+        cmocka_unit_test(slabs_follow_demand_and_then_stay),
+        cmocka_unit_test(a_smaller_budget_keeps_the_best_pages_by_moving_them),
+        cmocka_unit_test(loads_on_threads_stay_within_the_host_cap_and_may_be_abandoned),
+        cmocka_unit_test(a_grid_keeps_cells_round_its_viewers_and_ahead_of_them),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
