@@ -2,7 +2,7 @@
 //
 //     uint weir_table(uint word)      a word of the page tables
 //     float weir_anisotropy()         1 to 4
-//     float weir_pixel_scale()        1, or less when drawing a smaller picture than the one that it stands for
+//     float weir_pixel_scale()        what a pixel's footprint is multiplied by; usually 1
 //     void weir_report(uint word)     records that the page with that table word is wanted
 //     vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, vec2 stretch, float ratio, bool srgb)
 //         the filtered, linear value at `texel` of a slot's 136 by 136, over a footprint `stretch` long that is

@@ -70,11 +70,12 @@ float weir_anisotropy() {
     return weir_frame.anisotropy;
 }
 
-// Set it to the draw list's `shrink` before sampling, to draw a list that looks ahead.
+// Set these to the draw list's `shrink` and `texture_bias` before sampling.
 uint weir_shrink = 0u;
+float weir_bias = 0.0;
 
 float weir_pixel_scale() {
-    return 1.0 / float(max(weir_shrink, 1u));
+    return exp2(weir_bias) / float(max(weir_shrink, 1u));
 }
 
 // The buffer is a hash table of 16384 pairs: a page's table word, with the top bit set when it is wanted ahead, and

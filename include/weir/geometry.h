@@ -20,6 +20,7 @@ typedef struct weir_view {
         far_distance; /* orthographic only, as perspective has no far plane; default twice the way to the target */
     float error_pixels; /* how far the drawn surface may stray from the source's; default 1 */
     float weight;       /* its claim on a budget that is too small, against other views'; default 1 */
+    float texture_bias; /* mip levels added to what each pixel samples */
     bool predicted;     /* it is not shown yet, as at the far side of a cut to come: its pages rank lower */
 } weir_view;
 
@@ -62,7 +63,9 @@ typedef struct weir_draw_list {
     /* By columns, from world axes with the eye at zero to clip space: Y up, and depth from 1 at the near plane to
      * 0. */
     float to_clip[16];
+    double eye[3];
     float forward[3], up[3];
+    float texture_bias; /* the view's; give it to the shader as weir_bias */
     bool orthographic;
     uint32_t width, height;
     /* 0 for a picture to show. Otherwise the list is for feedback alone, and is this many times smaller than the

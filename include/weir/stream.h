@@ -40,7 +40,7 @@ typedef struct weir_layout {
     } shapes[WEIR_FORMAT_COUNT];
 } weir_layout;
 
-/* Slabs grow with the budget, from 256 KiB to 4 MiB. */
+/* Slabs of atlases grow with the budget, from 256 KiB to 4 MiB. In a buffer they are 512 KiB. */
 weir_layout weir_layout_plan(weir_fetch fetch, uint64_t budget_bytes);
 
 /* The least budget from which every planned layout holds what the pack pins. */

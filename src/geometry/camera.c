@@ -49,6 +49,8 @@ void weir_camera_describe(const weir_camera *camera, weir_draw_list *list) {
             list->to_clip[column * 4 + row] = (float)(column < 3 ? vec3_axis(rows[row], column) : last_column[row]);
     vec3_store_float(camera->forward, list->forward);
     vec3_store_float(camera->up, list->up);
+    vec3_store(camera->eye, list->eye);
+    list->texture_bias = view->texture_bias;
     list->orthographic = flat;
     list->width = view->width;
     list->height = view->height;

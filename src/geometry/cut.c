@@ -4,7 +4,7 @@
 enum { FINE_ENOUGH = 253, OUT_OF_VIEW, OPEN };
 
 /* Of a group's sphere, about this share is its own front faces. */
-static const double COVERAGE = 1.0 / 8;
+static const double COVERAGE = 1.0 / 32;
 
 static uint32_t *visit_of(const weir_cut_mesh *mesh, const weir_link *link) {
     return link->page < mesh->page_count ? &mesh->visits->words[mesh->first_page + link->page] : NULL;

@@ -26,7 +26,7 @@ static sampled_page *add_page(weir_stream *stream, uint32_t key) {
     uint32_t page = word - pack->first_word - texture->first_word - weir_table_first_entry(&texture->pyramid);
     if (page >= weir_pyramid_pages(&texture->pyramid))
         return NULL;
-    sampled_page added = {pack, texture, weir_pyramid_tile(&texture->pyramid, page), .word = key};
+    sampled_page added = {pack, texture, weir_pyramid_tile(&texture->pyramid, page), .word = key, .frames = 1};
     uint32_t number = (uint32_t)stream->sampled.count;
     if (!weir_map_reserve(&stream->heap, &stream->sampled_by_word, number + 1) ||
         !WEIR_PUSH(&stream->heap, &stream->sampled, added)) {
@@ -51,7 +51,23 @@ void weir_feedback_forget(weir_stream *stream, const open_pack *pack) {
     stream->sampled.count = kept;
 }
 
+/* A page that is new has been counted for only a part of a rotation. */
+static uint32_t pixels_in_rotation(const weir_stream *stream, const sampled_page *page) {
+    uint64_t pixels =
+        page->frames ? (uint64_t)page->pixels * stream->desc.feedback_period / page->frames : page->pixels;
+    return (uint32_t)WEIR_MIN(pixels, UINT32_MAX);
+}
+
+void weir_feedback_discount(weir_stream *stream) {
+    WEIR_EACH (sampled_page, page, &stream->sampled) {
+        page->pixels = WEIR_MIN(page->pixels, 1u);
+        page->earlier_pixels = WEIR_MIN(page->earlier_pixels, 1u);
+    }
+}
+
 void weir_stream_feedback(weir_stream *stream, const uint32_t *words, size_t count) {
+    WEIR_EACH (sampled_page, page, &stream->sampled)
+        page->frames += page->frames != 0;
     for (size_t i = 0; i + 1 < count; i += 2) {
         if (!words[i])
             continue;
@@ -65,8 +81,8 @@ void weir_stream_feedback(weir_stream *stream, const uint32_t *words, size_t cou
     if (++stream->feedback_count % stream->desc.feedback_period)
         return;
     WEIR_EACH (sampled_page, page, &stream->sampled) {
-        page->earlier_pixels = page->pixels;
-        page->pixels = 0;
+        page->earlier_pixels = pixels_in_rotation(stream, page);
+        page->pixels = page->frames = 0;
     }
     weir_feedback_forget(stream, NULL);
 }
@@ -84,7 +100,7 @@ static void want_with_ancestors(const open_pack *pack, const weir_texture *textu
 void weir_feedback_want(weir_stream *stream) {
     WEIR_EACH (const sampled_page, page, &stream->sampled)
         want_with_ancestors(page->pack, page->texture, page->tile,
-                            (float)WEIR_MAX(page->pixels, page->earlier_pixels),
+                            (float)WEIR_MAX(pixels_in_rotation(stream, page), page->earlier_pixels),
                             page->word & AHEAD_BIT ? WANTED_AHEAD : NEEDED);
 }
 

@@ -3,7 +3,11 @@
 /* A budget holds at least SLABS slabs where it can, so that pools can share it finely. */
 enum { SMALLEST_SLAB = 256 << 10, LARGEST_SLAB = 4 << 20, SLABS = 12 };
 
+/* In a buffer, this size wastes a hundredth on either kind of page, so nothing is gained by a larger one. */
+enum { BUFFER_SLAB = 512 << 10 };
+
 static weir_layout plan_for_slab(weir_fetch fetch, uint64_t slab_bytes) {
+    slab_bytes = fetch == WEIR_FETCH_BUFFER ? BUFFER_SLAB : slab_bytes;
     weir_layout layout = {.fetch = fetch, .slab_bytes = slab_bytes};
     for (int format = 0; format < WEIR_FORMAT_COUNT; format++) {
         struct weir_slab_shape *shape = &layout.shapes[format];
@@ -26,7 +30,7 @@ weir_layout weir_layout_plan(weir_fetch fetch, uint64_t budget_bytes) {
     while (slab_bytes < LARGEST_SLAB && slab_bytes * 2 * SLABS <= budget_bytes)
         slab_bytes *= 2;
     weir_layout layout = plan_for_slab(fetch, slab_bytes);
-    layout.budget_bytes = WEIR_MIN(budget_bytes, slab_bytes * WEIR_TABLE_MAX_SLABS);
+    layout.budget_bytes = WEIR_MIN(budget_bytes, layout.slab_bytes * WEIR_TABLE_MAX_SLABS);
     return layout;
 }
 

@@ -89,6 +89,7 @@ typedef struct sampled_page {
     const weir_texture *texture;
     weir_tile tile;
     uint32_t word, pixels, earlier_pixels;
+    uint32_t frames; /* of feedback in its first rotation so far, or 0 after that */
 } sampled_page;
 
 typedef struct slab_view {
@@ -202,6 +203,7 @@ bool weir_scene_cut(weir_stream *stream, const scene_cut *desc); /* false, wanti
 void weir_views_cut(weir_stream *stream, const weir_frame *frame, const weir_camera *cameras);
 
 /* feedback.c */
+void weir_feedback_discount(weir_stream *stream); /* what was sampled before a camera cut */
 void weir_feedback_want(weir_stream *stream);
 void weir_feedback_forget(weir_stream *stream, const open_pack *pack);
 void weir_feedback_phase(const weir_stream *stream, weir_commands *commands);

@@ -3,11 +3,17 @@
 
 enum { LOOK_AHEAD_SHRINK = 4, MOST_FRAMES_AHEAD = 60, MOST_COARSENINGS = 200 };
 
-static const double PROXY_PIXELS = 2, COARSENING = 1.25;
+static const double PROXY_PIXELS = 2, COARSENING = 1.25, CUT_SEPARATION = 0.5;
+
+/* A look ahead is a little wider and finer than the view, for the slivers of pages that a small picture would miss.
+ */
+static const double AHEAD_WIDENING = 1.03;
+static const float AHEAD_BIAS = -0.06f;
 
 static bool same_view(const weir_view *a, const weir_view *b) {
     bool same = a->width == b->width && a->height == b->height && a->fov_y == b->fov_y &&
-                a->ortho_height == b->ortho_height && a->error_pixels == b->error_pixels && a->weight == b->weight;
+                a->ortho_height == b->ortho_height && a->error_pixels == b->error_pixels &&
+                a->weight == b->weight && a->texture_bias == b->texture_bias;
     for (int axis = 0; axis < 3; axis++)
         same &= a->eye[axis] == b->eye[axis] && a->target[axis] == b->target[axis] && a->up[axis] == b->up[axis];
     return same;
@@ -86,6 +92,9 @@ static void look_ahead(weir_stream *stream, view_state *state, const weir_camera
         return;
     cut_once(stream, state, ahead, NULL, WANTED_AHEAD);
     weir_view small = ahead.view;
+    small.fov_y = (float)(2 * atan(tan(small.fov_y / 2.0) * AHEAD_WIDENING));
+    small.ortho_height *= AHEAD_WIDENING;
+    small.texture_bias += AHEAD_BIAS - (float)log2(AHEAD_WIDENING);
     small.width = (uint32_t)weir_divide_up(small.width, LOOK_AHEAD_SHRINK);
     small.height = (uint32_t)weir_divide_up(small.height, LOOK_AHEAD_SHRINK);
     if (!stream->table_order.count || weir_camera_prepare(&small, &ahead, NULL) != WEIR_OK)
@@ -119,6 +128,8 @@ void weir_views_cut(weir_stream *stream, const weir_frame *frame, const weir_cam
         view_state *state = &stream->views[i];
         const weir_camera *camera = &cameras[i];
         stream->changed |= !same_view(&state->earlier[0].view, &camera->view);
+        if (!camera->view.predicted && state->known && separation(camera, &state->earlier[0]) > CUT_SEPARATION)
+            weir_feedback_discount(stream);
         cut_to_fit(stream, state, camera);
         stream->lists[i] = (weir_draw_list){.shrink = camera->view.predicted};
         finish_list(stream, camera, &state->draws, &stream->lists[i]);

@@ -127,6 +127,7 @@ vec4 shade(surface s, vec3 to_eye) {
 
 void main() {
     weir_shrink = view.shrink;
+    weir_bias = view.texture_bias;
     vec3 to_eye = normalize(view.to_eye.xyz - position * view.to_eye.w);
     surface s = read_surface(to_eye);
 #ifdef MASKED

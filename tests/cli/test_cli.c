@@ -1,0 +1,186 @@
+/* The weir program, as a user runs it. */
+#include "support/model.h"
+#include "support/program.h"
+
+#include <glob.h>
+#include <unistd.h>
+
+static const char *model(void) {
+    static const char *path;
+    if (!path) {
+        test_mesh meshes[] = {mesh_torus(160, 64, 0.03f), mesh_sheet(40, 40, 0.1f)};
+        picture maps[] = {picture_generate(701, 530, 1), picture_generate(300, 300, 2)};
+        for (size_t i = 3; i < 701 * 530 * 4; i += 4)
+            maps[0].rgba[i] = maps[0].rgba[i - 1];
+        const char *material =
+            "{\"alphaMode\": \"MASK\", \"alphaCutoff\": 0.2, \"pbrMetallicRoughness\": {\"baseColorTexture\": "
+            "{\"index\": 0}, \"metallicRoughnessTexture\": {\"index\": 1}}, \"normalTexture\": {\"index\": 1}}";
+        path = write_model(
+            "model",
+            &(test_model){meshes, 2, material,
+                          .nodes = "{\"mesh\": 0}, {\"mesh\": 1}, {\"mesh\": 1, \"translation\": [0, 0, 1]}",
+                          .images = maps, .image_count = 2});
+    }
+    return path;
+}
+
+static const char *pack(void) {
+    static const char *path;
+    return path = path ? path : bake(model(), NULL);
+}
+
+static void assert_fails(outcome result, int status, const char *file, const char *cause) {
+    if (result.status != status)
+        fail_msg("exit status %d, not %d: %s", result.status, status, result.err);
+    assert_contains(result.err, file);
+    assert_contains(result.err, cause);
+}
+
+static const char *succeeds(outcome result) {
+    if (result.status != 0)
+        fail_msg("exit status %d: %s", result.status, result.err);
+    return result.out;
+}
+
+static const char *altered_copy(const char *from, const char *name, size_t size, size_t flipped) {
+    blob content = read_file(from);
+    if (flipped < size)
+        content.bytes[flipped] ^= 0x10;
+    return write_file(scratch(name), content.bytes, size);
+}
+
+TEST(help_version_and_misuse_have_their_statuses) {
+    assert_contains(succeeds(WEIR("--help")), "verify");
+    assert_contains(succeeds(WEIR("--version")), weir_version());
+    assert_contains(succeeds(WEIR("bake", "--help")), "--max-ram SIZE");
+    assert_fails(WEIR("cook"), 2, "cook", "--help");
+    assert_fails(WEIR("bake", model()), 2, "-o PACK", "required");
+    assert_fails(WEIR("info", "a", "b"), 2, "\"b\"", "second");
+    assert_fails(WEIR("render", "a", "-o", "b", "--budget", "lots"), 2, "--budget", "lots");
+    assert_fails(WEIR("render", "a", "-o", "b", "--size", "10x"), 2, "--size", "WxH");
+    assert_fails(WEIR("render", "a", "-o", "b", "--camera", "1,2,3"), 2, "--camera", "ex,ey,ez");
+    assert_fails(WEIR("verify", "a", "--frobnicate"), 2, "--frobnicate", "option");
+}
+
+TEST(bake_info_and_verify_agree) {
+    const char *output = scratch("agree.weir"), *baked = succeeds(WEIR("bake", model(), "-o", output, "--json"));
+    assert_string_equal(baked, succeeds(WEIR("info", output, "--json")));
+    assert_true(json_number(baked, "triangles") == 160 * 64 * 2 + 2 * 40 * 40 * 2);
+    assert_true(json_number(baked, "textures") == 3 && json_number(baked, "meshes") == 2);
+    assert_true(json_number(baked, "bytes") == (double)read_file(output).size);
+    assert_true(json_number(succeeds(WEIR("verify", output, "--json")), "bad_pages") == 0);
+}
+
+TEST(the_pack_is_the_same_at_any_thread_count_simd_level_and_memory_cap) {
+    static const char *const settings[][2] = {{"--threads", "1"},     {"--threads", "2"}, {"--threads", "8"},
+                                              {"--simd", "baseline"}, {"--simd", "avx2"}, {"--simd", "avx512"},
+                                              {"--max-ram", "16M"}};
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
+        succeeds(WEIR("bake", model(), "-o", scratch("again.weir"), settings[i][0], settings[i][1]));
+        if (!same_files(scratch("again.weir"), pack()))
+            fail_msg("%s %s changes the pack", settings[i][0], settings[i][1]);
+    }
+}
+
+TEST(bad_input_names_the_file_and_leaves_the_output_alone) {
+    const char *output = write_file(scratch("kept/out.weir"), "earlier", 7), *png = scratch("model-0.png");
+    size_t json_size = read_file(model()).size, png_size = read_file(png).size;
+    assert_fails(WEIR("bake", "absent.glb", "-o", output), 1, "absent.glb", "No such file");
+    assert_fails(WEIR("bake", write_file(scratch("empty.glb"), "", 0), "-o", output), 1, "empty.glb", "empty");
+    assert_fails(WEIR("bake", altered_copy(model(), "short.gltf", json_size / 2, SIZE_MAX), "-o", output), 1,
+                 "short.gltf", "truncated");
+    assert_fails(WEIR("bake", altered_copy(png, "short.png", png_size / 2, SIZE_MAX), "-o", output), 1, "short.png",
+                 "truncated");
+    assert_fails(WEIR("bake", altered_copy(png, "flipped.png", png_size, png_size / 2), "-o", output), 1,
+                 "flipped.png", "damaged");
+
+    const char *moved = altered_copy(model(), "moved/model.gltf", json_size, SIZE_MAX);
+    assert_fails(WEIR("bake", moved, "-o", output), 1, "model.bin", "No such file");
+    altered_copy(scratch("model.bin"), "moved/model.bin", 1000, SIZE_MAX);
+    assert_fails(WEIR("bake", moved, "-o", output), 1, "model.bin", "truncated");
+    altered_copy(scratch("model.bin"), "moved/model.bin", read_file(scratch("model.bin")).size, SIZE_MAX);
+    assert_fails(WEIR("bake", moved, "-o", output), 1, "model-0.png", "No such file");
+
+    assert_string_equal(read_file(output).bytes, "earlier");
+    glob_t left;
+    assert_int_equal(glob(scratch("kept/*"), 0, NULL, &left), 0);
+    assert_int_equal(left.gl_pathc, 1);
+    globfree(&left);
+    assert_fails(WEIR("bake", model(), "-o", png), 1, "model-0.png", "overwrite");
+    assert_fails(WEIR("bake", model(), "-o", "/absent/out.weir"), 1, "/absent/out.weir", "No such file");
+}
+
+TEST(a_damaged_or_short_pack_fails_and_leaves_the_picture_alone) {
+    size_t size = read_file(pack()).size;
+    const char *output = write_file(scratch("earlier.png"), "earlier", 7);
+    static const struct {
+        size_t at;
+        const char *cause;
+    } flips[] = {
+        {2, "not a Weir pack"}, {8, "format version 17"}, {40, "header is damaged"}, {1500, "page 0 is damaged"}};
+    for (size_t i = 0; i < sizeof flips / sizeof *flips; i++) {
+        const char *damaged = altered_copy(pack(), "damaged.weir", size, flips[i].at);
+        assert_fails(WEIR("verify", damaged), 1, "damaged.weir", flips[i].cause);
+        assert_fails(WEIR("render", damaged, "-o", output, "--size", "64x48"), 1, "damaged.weir", flips[i].cause);
+    }
+    outcome one_bad = WEIR("verify", altered_copy(pack(), "damaged.weir", size, size - 100), "--json");
+    assert_fails(one_bad, 1, "damaged.weir", "is damaged");
+    assert_true(json_number(one_bad.out, "bad_pages") == 1);
+    assert_fails(WEIR("verify", altered_copy(pack(), "short.weir", size - 1, SIZE_MAX)), 1, "short.weir",
+                 "truncated");
+    assert_fails(WEIR("info", scratch("short.weir")), 1, "short.weir", "truncated");
+    assert_fails(WEIR("render", altered_copy(pack(), "short.weir", 500, SIZE_MAX), "-o", output), 1, "short.weir",
+                 "truncated");
+    assert_string_equal(read_file(output).bytes, "earlier");
+}
+
+TEST(render_refuses_too_small_a_budget_and_works_at_the_least) {
+    const char *output = scratch("least.png");
+    outcome refused = WEIR("render", pack(), "-o", output, "--budget", "100K", "--size", "64x48");
+    assert_fails(refused, 1, pack(), "need a budget of ");
+    assert_int_not_equal(access(output, F_OK), 0);
+    double needed = strtod(strstr(refused.err, "budget of ") + 10, NULL);
+    assert_true(needed > 100 << 10 &&
+                needed <= json_number(succeeds(WEIR("info", pack(), "--json")), "min_budget_bytes"));
+    const char *report = succeeds(WEIR("render", pack(), "-o", output, "--budget", text("%.0f", needed), "--size",
+                                       "200x150", "--frames", "60", "--json"));
+    assert_true(json_number(report, "peak_bytes") <= needed && json_number(report, "frames") == 60);
+    assert_true(json_number(report, "settled_frame") < 60 && json_number(report, "loads_after_settled") == 0);
+    assert_true(json_number(report, "first_picture_bytes") <= 128 << 10);
+    picture image = read_png(output);
+    assert_true(image.width == 200 && pixel_at(image, 0, 0)[3] == 0 && pixel_at(image, 100, 75)[3] == 255);
+}
+
+TEST(render_bakes_an_image_into_the_cache_and_again_when_it_changes) {
+    for (uint64_t seed = 1; seed <= 2; seed++) {
+        picture image = picture_generate(160, 120, seed);
+        const char *input = write_png(scratch("photo.png"), image);
+        for (int run = 0; run < 2; run++) {
+            succeeds(WEIR("render", input, "-o", scratch("shown.png"), "--size", "160x120"));
+            assert_true(psnr(read_png(scratch("shown.png")), image) > 40);
+        }
+    }
+    assert_fails(WEIR("render", scratch("photo.png"), "-o", scratch("photo.png")), 1, "photo.png", "overwrite");
+}
+
+TEST(a_path_moves_the_camera) {
+    const char *report = succeeds(WEIR("render", pack(), "-o", scratch("flown.png"), "--size", "64x48", "--path",
+                                       "fly", "--frames", "20", "--json"));
+    assert_contains(report, "\"settled_frame\": null");
+    succeeds(WEIR("render", pack(), "-o", scratch("still.png"), "--size", "64x48"));
+    assert_true(psnr(read_png(scratch("flown.png")), read_png(scratch("still.png"))) < 20);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(help_version_and_misuse_have_their_statuses),
+        cmocka_unit_test(bake_info_and_verify_agree),
+        cmocka_unit_test(the_pack_is_the_same_at_any_thread_count_simd_level_and_memory_cap),
+        cmocka_unit_test(bad_input_names_the_file_and_leaves_the_output_alone),
+        cmocka_unit_test(a_damaged_or_short_pack_fails_and_leaves_the_picture_alone),
+        cmocka_unit_test(render_refuses_too_small_a_budget_and_works_at_the_least),
+        cmocka_unit_test(render_bakes_an_image_into_the_cache_and_again_when_it_changes),
+        cmocka_unit_test(a_path_moves_the_camera),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,174 @@
+/* What a stream draws while it loads, moves and runs short of budget. */
+#include "support/stage.h"
+
+#include <math.h>
+
+/* Rough ground that spans -1 to 1 and faces +Z, with a colour map and a normal map. */
+static const char *ground(void) {
+    static const char *pack;
+    if (!pack) {
+        test_mesh sheet = mesh_sheet(300, 300, 0.015f);
+        picture maps[] = {picture_generate(2048, 2048, 1), picture_generate(2048, 2048, 2)};
+        const char *material = "{\"pbrMetallicRoughness\": {\"baseColorTexture\": {\"index\": 0}, "
+                               "\"metallicFactor\": 0}, \"normalTexture\": {\"index\": 1, \"scale\": 0.5}}";
+        pack =
+            bake(write_model("ground", &(test_model){&sheet, 1, material, .images = maps, .image_count = 2}), NULL);
+    }
+    return pack;
+}
+
+static stage over_ground(weir_headless_desc desc) {
+    desc.anisotropy = 1;
+    stage s = stage_open(ground(), desc);
+    s.lighting = (weir_lighting){.up = {0, 0, 1}};
+    memcpy(s.view.up, (double[]){0, 0, 1}, sizeof s.view.up);
+    stage_look(&s, 0, -0.5, 0.9, 0, -0.1, 0);
+    return s;
+}
+
+static void assert_covered(picture image) {
+    for (size_t i = 0; i < (size_t)image.width * image.height; i++)
+        if (image.rgba[4 * i + 3] != 255)
+            fail_msg("a hole at %zu, %zu", i % image.width, i / image.width);
+}
+
+static void circle(stage *s, int frame) {
+    double angle = frame * 0.02;
+    stage_look(s, 0.6 * cos(angle), 0.6 * sin(angle), 0.2, 0.6 * cos(angle + 0.1), 0.6 * sin(angle + 0.1), 0);
+}
+
+TEST(looking_ahead_brings_texture_pages_before_they_show) {
+    uint64_t late[2];
+    for (int ahead = 0; ahead < 2; ahead++) {
+        stage s = over_ground((weir_headless_desc){
+            .width = 320,
+            .height = 240,
+            .stream = {.feedback_period = 4, .prefetch_frames = ahead ? 0 : WEIR_NO_PREFETCH}});
+        circle(&s, 0);
+        picture still = stage_settle(&s);
+        uint64_t at_start = 0;
+        for (int frame = 1; frame <= 80; frame++) {
+            circle(&s, frame);
+            stage_step(&s);
+            at_start = frame <= 10 ? s.stats.residency.total.late_pages : at_start;
+        }
+        assert_int_equal(s.commands.lists[0].ahead, ahead);
+        assert_covered(stage_picture(&s));
+        late[ahead] = s.stats.residency.total.late_pages - at_start;
+        circle(&s, 0);
+        assert_true(psnr(stage_settle(&s), still) > 60);
+        stage_close(&s);
+    }
+    print_message("late pages: %d without, %d with\n", (int)late[0], (int)late[1]);
+    assert_true(late[0] > 40 && late[1] * 20 <= late[0]);
+}
+
+TEST(settling_is_not_bought_with_blur) {
+    enum { BIASES = 13 };
+    weir_headless_desc desc = {.width = 800, .height = 600};
+    stage ample = over_ground(desc);
+    picture best = stage_settle(&ample);
+    double quality[BIASES], wanted[BIASES];
+    for (int i = 0; i < BIASES; i++) {
+        ample.view.texture_bias = (float)i / 4;
+        ample.view.error_pixels = exp2f(ample.view.texture_bias);
+        quality[i] = psnr(stage_settle(&ample), best);
+        wanted[i] = (double)ample.stats.residency.choice.wanted_bytes;
+    }
+    stage_close(&ample);
+    static const double shares[] = {2, 4, 10};
+    for (size_t i = 0; i < 3; i++) {
+        /* The slabs that hold the share, with the tables and the feedback buffer. */
+        desc.budget_bytes = (uint64_t)ceil(wanted[0] / shares[i] / (512 << 10)) * (512 << 10) + (192 << 10);
+        stage s = over_ground(desc);
+        double own = psnr(stage_settle(&s), best), kept = (double)s.stats.residency.choice.kept_bytes, uniform = 0;
+        for (int bias = 0; bias < BIASES; bias++)
+            uniform = wanted[bias] <= kept ? fmax(uniform, quality[bias]) : uniform;
+        double held = (double)s.stats.residency.total.resident_bytes / (double)desc.budget_bytes;
+        print_message("1/%.0f: %.1f dB, against %.1f dB with a uniform bias; %.0f%% of %.1f MiB used\n", shares[i],
+                      own, uniform, held * 100, (double)desc.budget_bytes / (1 << 20));
+        assert_int_equal(s.stats.state, WEIR_STREAM_LIMITED);
+        assert_true(uniform > 0 && own >= uniform - 1);
+        assert_true(held >= 0.85 || weir_vulkan_layout(weir_headless_vulkan(s.headless)).fetch == WEIR_FETCH_ATLAS);
+        stage_close(&s);
+    }
+}
+
+TEST(the_budget_and_the_decode_mode_change_under_a_steady_picture) {
+    stage s = over_ground((weir_headless_desc){.budget_bytes = 24 << 20, .max_budget_bytes = 48 << 20});
+    picture before = stage_settle(&s);
+    weir_error error;
+    assert_ok(weir_headless_set_budget(s.headless, 4 << 20, &error));
+    for (int frame = 0; frame < 12; frame++) {
+        stage_frame(&s);
+        assert_true(psnr(stage_picture(&s), before) > 20);
+    }
+    stage_settle(&s);
+    assert_in_range(weir_vulkan_get_stats(weir_headless_vulkan(s.headless)).device_bytes, 1, 4 << 20);
+    assert_ok(weir_headless_set_budget(s.headless, s.budget_bytes = 48 << 20, &error));
+    assert_true(psnr(stage_settle(&s), before) > 60);
+    assert_ok(weir_stream_set_decode(s.stream, WEIR_DECODE_ON_RESIDENCY, &error));
+    do {
+        stage_frame(&s);
+        assert_true(psnr(stage_picture(&s), before) > 45);
+    } while (s.stats.state == WEIR_STREAM_LOADING);
+    assert_int_equal(s.stats.residency.pools[WEIR_FORMAT_BC7].slabs, 0);
+    stage_close(&s);
+}
+
+/* The sharpest level of the named texture that is resident at its middle. */
+static uint32_t level_in_middle(const stage *s, const char *name) {
+    uint32_t texture;
+    weir_texel_source found;
+    weir_error error;
+    assert_ok(weir_pack_find_texture(s->stream, s->pack, name, &texture, NULL, &error));
+    assert_ok(weir_stream_find_texel(s->stream, texture, 0.49f, 0.49f, 0, &found, &error));
+    return found.level;
+}
+
+TEST(what_lies_behind_glass_loads_and_what_lies_behind_a_wall_does_not) {
+    test_mesh sheets[] = {mesh_sheet(1, 1, 0), mesh_sheet(1, 1, 0)};
+    sheets[1].material = 1;
+    picture image = picture_generate(256, 256, 3);
+    for (int glass = 0; glass < 2; glass++) {
+        const char *materials =
+            text(TEXTURED_MATERIAL
+                 ", {\"alphaMode\": \"%s\", \"pbrMetallicRoughness\": {\"baseColorFactor\": [1, 1, 1, 0.3]}}",
+                 glass ? "BLEND" : "OPAQUE");
+        const char *nodes = "{\"mesh\": 0}, {\"mesh\": 1, \"translation\": [0, 0, 0.1], \"scale\": [2, 2, 2]}";
+        stage s = stage_open(bake(write_model("behind", &(test_model){sheets, 2, materials, .nodes = nodes,
+                                                                      .images = &image, .image_count = 1}),
+                                  NULL),
+                             (weir_headless_desc){0});
+        stage_look(&s, 0, 0, 2, 0, 0, 0);
+        stage_settle(&s);
+        assert_int_equal(level_in_middle(&s, "behind-0"), glass ? 0 : 3);
+        stage_close(&s);
+    }
+}
+
+TEST(a_surface_with_no_uv_gradient_wants_one_chain_of_pages) {
+    test_mesh sheet = mesh_sheet(8, 8, 0);
+    for (uint32_t i = 0; i < sheet.vertex_count * 2; i++)
+        sheet.uvs[i] = 0.49f;
+    picture image = picture_generate(1024, 1024, 4);
+    stage s = stage_open(
+        bake(write_model("flat", &(test_model){&sheet, 1, TEXTURED_MATERIAL, .images = &image, .image_count = 1}),
+             NULL),
+        (weir_headless_desc){0});
+    stage_settle(&s);
+    assert_int_equal(level_in_middle(&s, "flat-0"), 0);
+    assert_int_equal(s.stats.residency.total.loads - s.stats.residency.pools[WEIR_FORMAT_GEOMETRY].loads, 5 + 1);
+    stage_close(&s);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(looking_ahead_brings_texture_pages_before_they_show),
+        cmocka_unit_test(settling_is_not_bought_with_blur),
+        cmocka_unit_test(the_budget_and_the_decode_mode_change_under_a_steady_picture),
+        cmocka_unit_test(what_lies_behind_glass_loads_and_what_lies_behind_a_wall_does_not),
+        cmocka_unit_test(a_surface_with_no_uv_gradient_wants_one_chain_of_pages),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
