@@ -13,8 +13,8 @@ add_library(weir
   pack/bytes.c pack/catalog.c pack/header.c pack/reader.c pack/unpack.c pack/verify.c
   texture/pyramid.c texture/table.c
   geometry/camera.c geometry/cut.c geometry/draws.c geometry/page.c geometry/tree.c
-  stream/decode.c stream/feedback.c stream/instances.c stream/layout.c stream/names.c stream/packs.c stream/pages.c 
-  stream/scene.c stream/stream.c stream/tables.c stream/views.c
+  stream/decode.c stream/feedback.c stream/instances.c stream/layout.c stream/loading.c stream/names.c
+  stream/packs.c stream/pages.c stream/scene.c stream/stream.c stream/tables.c stream/views.c
   ${OVERLAY_SOURCES}
   ${CODEC_SOURCES} ${CONTAINER_SOURCES})
 add_library(weir::weir ALIAS weir)

@@ -2,7 +2,8 @@
  *   stream.c     creation, the order of an update, and statistics
  *   packs.c      opening and closing packs
  *   names.c      finding things in them
- *   pages.c      sets of pages: loading them, and following them into tables and cuts
+ *   loading.c    sets of pages: opening them, and turning stored pages into what the device takes
+ *   pages.c      pinning and wanting pages, and following them into tables and cuts
  *   decode.c     switching the decode mode
  *   tables.c     room for page tables
  *   instances.c  instances and their tree
@@ -162,9 +163,16 @@ weir_status weir_find_pack(const weir_stream *stream, weir_pack handle, open_pac
 void weir_packs_advance(weir_stream *stream);
 void weir_packs_free_closed(weir_stream *stream);
 
-/* pages.c */
+/* loading.c */
 weir_status weir_set_open(page_set *set, open_pack *pack, weir_format format, weir_error *error);
 void weir_set_close(page_set *set);
+
+/* What the host keeps of a geometry page follows the device's part in a load's buffer. */
+static inline weir_geometry_page *kept_part(const void *data) {
+    return (weir_geometry_page *)((char *)data + WEIR_GEOMETRY_RAW_BYTES);
+}
+
+/* pages.c */
 weir_status weir_set_pin(const page_set *set, uint32_t first, uint32_t end, weir_error *error);
 weir_status weir_set_pins_arrived(page_set *set, uint32_t end, weir_error *error); /* or WEIR_NOT_READY */
 void weir_set_want(const page_set *set, uint32_t page, float gain, want_kind wanted);
