@@ -19,9 +19,10 @@ int cli_bake(int argc, char **argv) {
          .value = &desc.max_ram},
         {"simd", "baseline|avx2|avx512", "the highest instruction set to use; the pack is the same", CLI_CHOICE,
          .value = &simd}};
-    const cli_syntax syntax = {"INPUT...",
-                               "Turns glTF and GLB models, and PNG, JPEG, WebP and TIFF images, into one pack.",
-                               options, CLI_COUNT(options)};
+    const cli_syntax syntax = {
+        "INPUT...",
+        "Turns glTF, OBJ, PLY, FBX, DAE and STL models, and PNG, JPEG, WebP and TIFF images, into one pack.",
+        options, CLI_COUNT(options)};
     cli_arguments arguments;
     if (!cli_parse(argc, argv, &syntax, &arguments))
         return arguments.status;

@@ -1,11 +1,14 @@
 pkg_check_modules(VIPS REQUIRED IMPORTED_TARGET vips>=8.12)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(DRACO REQUIRED IMPORTED_TARGET draco>=1.5)
+find_package(assimp 5.2 REQUIRED)
 
 add_library(weir_bake
   bake.c preview.c spill.c writer.c
   import/gltf.c import/gltf_accessor.c import/gltf_json.c import/gltf_material.c import/gltf_mesh.c
   import/draco.cpp import/gltf_node.c import/remake.c
+  import/assimp.c import/blocks.c import/mtl.c import/obj.c import/paths.c import/ply.c import/ply_header.c
+  import/polygons.c import/surface.c import/text.c
   import/picture.c import/scene.c
   image/decoder.c image/udim.c import/textures.c
   tile/tiler.c
@@ -16,4 +19,4 @@ add_library(weir::bake ALIAS weir_bake)
 weir_add_kernels(weir_bake image/kernels.c)
 target_include_directories(weir_bake PRIVATE ..)
 target_link_libraries(weir_bake PUBLIC weir
-  PRIVATE PkgConfig::VIPS PkgConfig::JANSSON PkgConfig::DRACO PkgConfig::ZSTD meshoptimizer::meshoptimizer m)
+  PRIVATE PkgConfig::VIPS PkgConfig::JANSSON PkgConfig::DRACO assimp::assimp PkgConfig::ZSTD meshoptimizer::meshoptimizer m)

@@ -3,6 +3,7 @@
 #ifndef WEIR_BAKE_SCENE_H
 #define WEIR_BAKE_SCENE_H
 
+#include "base/map.h"
 #include "base/os.h"
 #include "geometry/page.h"
 #include "pack/format.h"
@@ -68,18 +69,42 @@ typedef struct weir_scene {
     WEIR_ARRAY(weir_scene_texture) textures;
     WEIR_ARRAY(weir_mapping) mappings;
     WEIR_ARRAY(weir_scene_owner) owners;
+    weir_map shared_textures; /* see surface.c */
+    _Atomic uint32_t parsing; /* see blocks.c */
     uint32_t up_axis;
-    bool image;
+    bool up_known, image;
 } weir_scene;
 
 /* Reads every input, and checks that each file that they name is there. */
 weir_status weir_scene_import(weir_scene *scene, weir_error *error);
 void weir_scene_free(weir_scene *scene);
 
-/* For importers. Each adds nodes below the last one, its asset's, and may give that one a mesh. */
+/* For importers. Each adds nodes below the last one, its asset's. Only an image gives that one a mesh. */
+
+#define WEIR_MODEL_FORMATS "glTF, GLB, OBJ, PLY, FBX, DAE, STL, 3DS, 3MF, OFF, DXF or LWO"
 
 weir_status weir_import_gltf(weir_scene *scene, const char *path, weir_mapping file, weir_error *error);
+weir_status weir_import_obj(weir_scene *scene, const char *path, weir_mapping file, weir_error *error);
+weir_status weir_import_ply(weir_scene *scene, const char *path, weir_mapping file, weir_error *error);
+bool weir_assimp_reads(const char *path);
+weir_status weir_import_assimp(weir_scene *scene, const char *path, weir_mapping file, weir_error *error);
 weir_status weir_import_image(weir_scene *scene, const char *path, weir_error *error);
+
+/* `depth` is 0 for a child of the asset's node. */
+weir_status weir_scene_check_depth(int depth, weir_error *error);
+weir_status weir_scene_add_node(weir_scene *scene, weir_node node, weir_error *error);
+
+/* Adds a model's only mesh, with a node, the asset's name, and the materials from `first_material` on. */
+weir_status weir_scene_add_whole(weir_scene *scene, weir_scene_mesh mesh, size_t first_material, weir_error *error);
+
+/* The first model decides the up axis, unless the caller did. A guess is logged. `sample` bounds some vertices. */
+void weir_scene_state_up(weir_scene *scene, uint32_t axis);
+void weir_scene_guess_up(weir_scene *scene, const char *path, box3 sample, uint32_t usual);
+
+/* The length of a UTF-8 byte-order mark, or 0. */
+size_t weir_mark_bytes(weir_mapping file);
+/* Refuses UTF-16. */
+weir_status weir_check_encoding(weir_mapping file, weir_error *error);
 
 /* glTF's default material. */
 weir_material weir_material_default(void);
@@ -97,6 +122,9 @@ weir_status weir_source_mesh_allocate(weir_source_mesh *mesh, size_t vertices, s
 /* Maps a file until the scene is freed. */
 weir_status weir_scene_map(weir_scene *scene, const char *path, weir_mapping *mapping, weir_error *error);
 
+/* Tells the caller that the pack depends on the file, and refuses if that is the output. */
+weir_status weir_scene_depend(const weir_scene *scene, const char *path, weir_error *error);
+
 /* The path of a file that a model names, if the model may use it. A failure names that file. */
 weir_status weir_scene_resolve(weir_scene *scene, const char *model, const char *name, const char **path,
                                weir_error *error);
@@ -107,5 +135,8 @@ weir_status weir_scene_add_texture(weir_scene *scene, weir_scene_texture texture
 
 /* The file's name without its folder and extension. NULL when out of memory. */
 const char *weir_scene_stem(weir_scene *scene, const char *path);
+const char *weir_base_name(const char *path);
+/* In either letter case; `extension` has no dot. */
+bool weir_has_extension(const char *path, const char *extension);
 
 #endif

@@ -73,7 +73,7 @@ static weir_status parse(gltf *g, weir_mapping file, weir_error *error) {
     gltf_view text = {.bytes = file.bytes, .size = file.size};
     if (text.bytes[0] == 'g')
         WEIR_TRY(split_glb(g, &text, error));
-    size_t mark = text.size >= 3 && memcmp(text.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    size_t mark = weir_mark_bytes((weir_mapping){text.bytes, text.size});
     while (text.size > mark && !text.bytes[text.size - 1])
         text.size--;
     json_error_t cause;
@@ -178,15 +178,9 @@ weir_status weir_import_gltf(weir_scene *scene, const char *path, weir_mapping f
         WEIR_TRY(open_buffer(g, json_array_get(json_object_get(g->root, "buffers"), i), &g->buffers[i], error));
     for (size_t i = 0; i < gltf_count(g, "bufferViews"); i++)
         WEIR_TRY(open_view(g, json_array_get(json_object_get(g->root, "bufferViews"), i), &g->views[i], error));
-    size_t meshes_before = scene->meshes.count;
     weir_node *asset = &scene->nodes.data[scene->nodes.count - 1];
     asset->extras =
         gltf_extras(g, json_object_get(g->root, "extras") ? g->root : json_object_get(g->root, "asset"));
-    WEIR_TRY(gltf_add_nodes(g, error));
-    if (memory->failed)
-        return WEIR_OUT_OF_MEMORY(error);
-    for (size_t i = meshes_before; i < scene->meshes.count; i++)
-        if (scene->meshes.data[i].triangles)
-            return WEIR_OK;
-    return WEIR_FAIL(error, WEIR_UNSUPPORTED, "its scene has no triangles");
+    weir_scene_state_up(scene, 1);
+    return gltf_add_nodes(g, error);
 }

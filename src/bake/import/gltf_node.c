@@ -1,8 +1,5 @@
 #include "bake/import/gltf.h"
 
-/* Room for the scene's node, the asset's, and a node's instances. */
-enum { MAX_DEPTH = WEIR_MAX_NODE_DEPTH - 3 };
-
 typedef struct node_state {
     const json_t *json;
     struct node_state *parent;
@@ -39,12 +36,6 @@ static weir_transform transform_of(const json_t *node) {
     return gltf_numbers(node, "matrix", matrix, 16) ? from_columns(matrix) : compose(pose[0], pose[1], pose[2]);
 }
 
-static weir_status push_node(gltf *g, weir_node node, weir_error *error) {
-    if (!transform_finite(&node.transform))
-        return WEIR_FAIL(error, WEIR_DAMAGED, "the transform of node \"%s\" is not finite", node.name);
-    return WEIR_PUSH(g->scene->memory.heap, &g->scene->nodes, node) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
-}
-
 static weir_status add_instances(gltf *g, const json_t *attributes, uint32_t mesh, weir_error *error) {
     static const char *const keys[3] = {"TRANSLATION", "ROTATION", "SCALE"};
     gltf_array arrays[3] = {0};
@@ -62,8 +53,9 @@ static weir_status add_instances(gltf *g, const json_t *attributes, uint32_t mes
         const double *pose[3];
         for (int i = 0; i < 3; i++)
             pose[i] = n < arrays[i].count ? arrays[i].values + n * POSE_WIDTHS[i] : UNMOVED[i];
-        WEIR_TRY(push_node(
-            g, (weir_node){.name = "", .mesh = mesh, .transform = compose(pose[0], pose[1], pose[2])}, error));
+        WEIR_TRY(weir_scene_add_node(
+            g->scene, (weir_node){.name = "", .mesh = mesh, .transform = compose(pose[0], pose[1], pose[2])},
+            error));
     }
     return WEIR_OK;
 }
@@ -75,10 +67,6 @@ static weir_status follow_node(const gltf *g, node_state *nodes, const json_t *r
     WEIR_TRY(gltf_follow(g, "nodes", reference, &json, &index, error));
     *node = &nodes[index];
     return WEIR_OK;
-}
-
-static weir_status too_deep(weir_error *error) {
-    return WEIR_FAIL(error, WEIR_UNSUPPORTED, "its nodes nest more than %d deep", MAX_DEPTH);
 }
 
 /* Each joint takes a vertex from the mesh to the scene. */
@@ -98,8 +86,7 @@ static weir_status pose_joints(gltf *g, node_state *nodes, const json_t *skin, g
         WEIR_TRY(follow_node(g, nodes, json_array_get(names, j), &node, error));
         joints[j] = binds ? from_columns(matrices.values + 16 * j) : transform_of(NULL);
         for (int depth = 0; node; node = node->parent) {
-            if (depth++ == MAX_DEPTH)
-                return too_deep(error);
+            WEIR_TRY(weir_scene_check_depth(depth++, error));
             weir_transform own = transform_of(node->json);
             joints[j] = transform_join(&own, &joints[j]);
         }
@@ -127,10 +114,9 @@ static weir_status add_posed_mesh(gltf *g, node_state *nodes, const node_state *
     return gltf_add_mesh(g, json_object_get(node->json, "mesh"), pose, mesh, error);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_DEPTH */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than a pack's nodes */
 static weir_status add_node(gltf *g, node_state *nodes, node_state *node, int depth, weir_error *error) {
-    if (depth == MAX_DEPTH)
-        return too_deep(error);
+    WEIR_TRY(weir_scene_check_depth(depth, error));
     if (node->added)
         return WEIR_FAIL(error, WEIR_DAMAGED, "nodes[%td] has two parents, or is its own ancestor", node - nodes);
     node->added = true;
@@ -140,12 +126,12 @@ static weir_status add_node(gltf *g, node_state *nodes, node_state *node, int de
     if (json_object_get(json, "mesh") && !is_skinned(json))
         WEIR_TRY(add_posed_mesh(g, nodes, node, &mesh, error));
     size_t at = g->scene->nodes.count;
-    WEIR_TRY(push_node(g,
-                       (weir_node){.name = gltf_string(json, "name", ""),
-                                   .extras = gltf_extras(g, json),
-                                   .mesh = instances ? WEIR_NONE : mesh,
-                                   .transform = transform_of(json)},
-                       error));
+    WEIR_TRY(weir_scene_add_node(g->scene,
+                                 (weir_node){.name = gltf_string(json, "name", ""),
+                                             .extras = gltf_extras(g, json),
+                                             .mesh = instances ? WEIR_NONE : mesh,
+                                             .transform = transform_of(json)},
+                                 error));
     WEIR_TRY(add_instances(g, instances, mesh, error));
     for (size_t i = 0; i < json_array_size(children); i++) {
         node_state *child;
@@ -196,7 +182,7 @@ weir_status gltf_add_nodes(gltf *g, weir_error *error) {
             continue;
         weir_node posed = {.name = gltf_string(node->json, "name", ""), .transform = transform_of(NULL)};
         WEIR_TRY(add_posed_mesh(g, nodes, node, &posed.mesh, error));
-        WEIR_TRY(push_node(g, posed, error));
+        WEIR_TRY(weir_scene_add_node(g->scene, posed, error));
     }
     return WEIR_OK;
 }

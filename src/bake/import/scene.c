@@ -44,25 +44,6 @@ weir_status weir_source_mesh_allocate(weir_source_mesh *mesh, size_t vertices, s
     return scope->failed ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
 }
 
-static const char *base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-const char *weir_scene_stem(weir_scene *scene, const char *path) {
-    const char *name = base_name(path), *dot = strrchr(name, '.');
-    return weir_scope_string(&scene->memory, name, dot && dot != name ? (size_t)(dot - name) : strlen(name));
-}
-
-static weir_status depend_on(const weir_scene *scene, const char *path, weir_error *error) {
-    const weir_log *files_read = &scene->desc->files_read;
-    if (files_read->write)
-        files_read->write(files_read->user, path);
-    return weir_path_same_file(path, scene->desc->output)
-               ? WEIR_FAIL(error, WEIR_INVALID, "the output would overwrite this input")
-               : WEIR_OK;
-}
-
 weir_status weir_scene_map(weir_scene *scene, const char *path, weir_mapping *mapping, weir_error *error) {
     if (!WEIR_RESERVE(scene->memory.heap, &scene->mappings, 1))
         return WEIR_OUT_OF_MEMORY(error);
@@ -71,41 +52,65 @@ weir_status weir_scene_map(weir_scene *scene, const char *path, weir_mapping *ma
     return WEIR_OK;
 }
 
-static bool lies_in(const char *resolved, const char *folder) {
-    char top[WEIR_PATH_MAX];
-    if (weir_path_resolve(folder, top, NULL) != WEIR_OK)
-        return false;
-    size_t length = strlen(top);
-    return strncmp(resolved, top, length) == 0 && (resolved[length] == '/' || length == 1);
+size_t weir_mark_bytes(weir_mapping file) {
+    return file.size >= 3 && memcmp(file.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
-static weir_status check_allowed(const weir_scene *scene, const char *folder, const char *path, weir_error *error) {
-    char resolved[WEIR_PATH_MAX];
-    WEIR_TRY(weir_path_resolve(path, resolved, error));
-    bool allowed = lies_in(resolved, folder);
-    for (size_t i = 0; !allowed && i < scene->desc->folder_count; i++)
-        allowed = lies_in(resolved, scene->desc->folders[i]);
-    if (!allowed)
-        return WEIR_FAIL(error, WEIR_INVALID,
-                         "it lies outside the model's folder; to use it, name its folder with --allow-folder");
-    return depend_on(scene, path, error);
+weir_status weir_check_encoding(weir_mapping file, weir_error *error) {
+    const uint8_t *b = file.bytes;
+    if (file.size >= 4 &&
+        ((b[0] == 0xff && b[1] == 0xfe) || (b[0] == 0xfe && b[1] == 0xff) || (!b[1] && !b[3] && b[0] && b[2])))
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "it is UTF-16 text; save it as UTF-8");
+    return WEIR_OK;
 }
 
-weir_status weir_scene_resolve(weir_scene *scene, const char *model, const char *name, const char **path,
-                               weir_error *error) {
-    size_t folder_length = (size_t)(base_name(model) - model), size = folder_length + strlen(name) + 1;
-    char *folder = weir_scope_string(&scene->memory, model, folder_length),
-         *joined = WEIR_NEW(&scene->memory, char, size);
-    if (!folder || !joined)
-        return WEIR_OUT_OF_MEMORY(error);
-    snprintf(joined, size, "%s%s", name[0] == '/' ? "" : folder, name);
-    /* Exporters on Windows write its separator. */
-    for (char *c = joined + strlen(joined) - strlen(name); *c; c++)
-        *c = *c == '\\' ? '/' : *c;
-    *path = joined;
-    char tile[WEIR_PATH_MAX];
-    return weir_error_name(
-        error, check_allowed(scene, folder_length ? folder : ".", weir_udim_first(joined, tile), error), joined);
+weir_status weir_scene_check_depth(int depth, weir_error *error) {
+    /* Room for the scene's node, the asset's, and a node's instances. */
+    enum { MAX_DEPTH = WEIR_MAX_NODE_DEPTH - 3 };
+    return depth < MAX_DEPTH ? WEIR_OK
+                             : WEIR_FAIL(error, WEIR_UNSUPPORTED, "its nodes nest more than %d deep", MAX_DEPTH);
+}
+
+weir_status weir_scene_add_node(weir_scene *scene, weir_node node, weir_error *error) {
+    if (!transform_finite(&node.transform))
+        return WEIR_FAIL(error, WEIR_DAMAGED, "the transform of node \"%s\" is not finite", node.name);
+    return node.name && WEIR_PUSH(scene->memory.heap, &scene->nodes, node) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+}
+
+static weir_status add_node(weir_scene *scene, const char *name, uint32_t mesh, weir_error *error) {
+    weir_node node = {.name = name, .mesh = mesh, .transform = transform_scale_and_move(1, (vec3){0, 0, 0})};
+    return weir_scene_add_node(scene, node, error);
+}
+
+weir_status weir_scene_add_whole(weir_scene *scene, weir_scene_mesh mesh, size_t first_material,
+                                 weir_error *error) {
+    mesh.name = scene->nodes.data[scene->nodes.count - 1].name;
+    mesh.first_material = (uint32_t)scene->mesh_materials.count;
+    for (uint32_t material = (uint32_t)first_material, own; material < scene->materials.count; material++)
+        WEIR_TRY(weir_scene_use_material(scene, &mesh, material, &own, error));
+    WEIR_TRY(add_node(scene, mesh.name, (uint32_t)scene->meshes.count, error));
+    return WEIR_PUSH(scene->memory.heap, &scene->meshes, mesh) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+}
+
+void weir_scene_state_up(weir_scene *scene, uint32_t axis) {
+    scene->up_axis = scene->up_known ? scene->up_axis : axis;
+    scene->up_known = true;
+}
+
+/* Far from the origin along X and Y, by more than its size and its height. */
+static bool lies_on_map(box3 bounds) {
+    vec3 centre = box3_centre(bounds), size = box3_size(bounds);
+    double near = fmin(fabs(centre.x), fabs(centre.y));
+    return near > 10000 && near > vec3_largest(size) && near > 4 * fabs(centre.z);
+}
+
+void weir_scene_guess_up(weir_scene *scene, const char *path, box3 sample, uint32_t usual) {
+    bool map = !box3_empty(sample) && lies_on_map(sample);
+    if (!scene->up_known)
+        weir_log_write(&scene->desc->log, "%s: taking %c as up, %s; --up changes that", path,
+                       "XYZ"[map ? 2 : usual],
+                       map ? "as these look like map coordinates" : "as the format does not say");
+    weir_scene_state_up(scene, map ? 2 : usual);
 }
 
 static bool looks_like_gltf(weir_mapping file) {
@@ -115,9 +120,9 @@ static bool looks_like_gltf(weir_mapping file) {
     return (at < file.size && file.bytes[at] == '{') || memcmp(file.bytes, "glTF", WEIR_MIN(file.size, 4)) == 0;
 }
 
-static weir_status add_node(weir_scene *scene, const char *name, weir_error *error) {
-    weir_node node = {.name = name, .mesh = WEIR_NONE, .transform = transform_scale_and_move(1, (vec3){0, 0, 0})};
-    return name && WEIR_PUSH(scene->memory.heap, &scene->nodes, node) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+static bool looks_like_ply(weir_mapping file) {
+    size_t at = weir_mark_bytes(file);
+    return file.size > at + 3 && memcmp(file.bytes + at, "ply", 3) == 0 && file.bytes[at + 3] <= ' ';
 }
 
 static weir_status import_input(weir_scene *scene, const char *path, weir_error *error) {
@@ -125,24 +130,40 @@ static weir_status import_input(weir_scene *scene, const char *path, weir_error 
     char tile[WEIR_PATH_MAX];
     const char *first = weir_udim_first(path, tile);
     WEIR_TRY(weir_scene_map(scene, first, &file, error));
-    WEIR_TRY(depend_on(scene, first, error));
+    WEIR_TRY(weir_scene_depend(scene, first, error));
+    /* These formats have no signature. */
+    if (weir_has_extension(path, "obj"))
+        return weir_import_obj(scene, path, file, error);
+    if (weir_assimp_reads(path))
+        return weir_import_assimp(scene, path, file, error);
+    if (looks_like_ply(file))
+        return weir_import_ply(scene, path, file, error);
     if (looks_like_gltf(file))
         return weir_import_gltf(scene, path, file, error);
     if (weir_image_recognise(file.bytes, file.size))
         return weir_import_image(scene, path, error);
     if (weir_pack_recognise(file.bytes, file.size))
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "it is a pack already");
-    return WEIR_FAIL(error, WEIR_UNSUPPORTED, "not a glTF or GLB model, nor a " WEIR_IMAGE_FORMATS " image");
+    WEIR_TRY(weir_check_encoding(file, error));
+    return WEIR_FAIL(error, WEIR_UNSUPPORTED,
+                     "not a " WEIR_MODEL_FORMATS " model, nor a " WEIR_IMAGE_FORMATS " image");
 }
 
 weir_status weir_scene_import(weir_scene *scene, weir_error *error) {
     const weir_bake_desc *desc = scene->desc;
     scene->up_axis = desc->up ? desc->up - WEIR_UP_X : 1;
-    WEIR_TRY(add_node(scene, "", error));
+    scene->up_known = desc->up != WEIR_UP_OF_SOURCE;
+    WEIR_TRY(add_node(scene, "", WEIR_NONE, error));
     for (size_t i = 0; i < desc->input_count; i++) {
-        size_t asset = scene->nodes.count;
-        WEIR_TRY(add_node(scene, weir_scene_stem(scene, desc->inputs[i]), error));
+        size_t asset = scene->nodes.count, meshes = scene->meshes.count;
+        WEIR_TRY(add_node(scene, weir_scene_stem(scene, desc->inputs[i]), WEIR_NONE, error));
         WEIR_TRY(weir_error_name(error, import_input(scene, desc->inputs[i], error), desc->inputs[i]));
+        while (meshes < scene->meshes.count && !scene->meshes.data[meshes].triangles)
+            meshes++;
+        if (scene->memory.failed)
+            return WEIR_OUT_OF_MEMORY(error);
+        if (meshes == scene->meshes.count)
+            return WEIR_FAIL(error, WEIR_UNSUPPORTED, "%s: its scene has no triangles", desc->inputs[i]);
         scene->nodes.data[asset].descendants = (uint32_t)(scene->nodes.count - asset - 1);
     }
     scene->nodes.data[0].descendants = (uint32_t)scene->nodes.count - 1;
@@ -154,8 +175,9 @@ void weir_scene_free(weir_scene *scene) {
         owner->release(owner->importer);
     WEIR_EACH (weir_mapping, mapping, &scene->mappings)
         weir_file_unmap(mapping);
-    void *blocks[] = {scene->nodes.data,    scene->meshes.data,   scene->mesh_materials.data, scene->materials.data,
-                      scene->textures.data, scene->mappings.data, scene->owners.data};
+    void *blocks[] = {scene->nodes.data,     scene->meshes.data,          scene->mesh_materials.data,
+                      scene->materials.data, scene->textures.data,        scene->mappings.data,
+                      scene->owners.data,    scene->shared_textures.cells};
     for (size_t i = 0; i < WEIR_COUNT(blocks); i++)
         weir_free(scene->memory.heap, blocks[i]);
     weir_scope_free(&scene->memory);

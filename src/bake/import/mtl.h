@@ -1,0 +1,32 @@
+/* The material libraries of an OBJ file. */
+#ifndef WEIR_BAKE_MTL_H
+#define WEIR_BAKE_MTL_H
+
+#include "bake/import/text.h"
+#include "bake/scene.h"
+
+typedef struct mtl_definition {
+    const char *path, *folder; /* of its library; the folder as the model names it */
+    const char *start, *end;   /* its lines */
+} mtl_definition;
+
+typedef struct mtl_libraries {
+    weir_scene *scene;
+    const char *model;
+    weir_scope memory;
+    WEIR_ARRAY(mtl_definition) definitions;
+    weir_map by_name, opened;
+    bool incomplete; /* a library was missing */
+} mtl_libraries;
+
+/* Takes what follows "mtllib". */
+weir_status mtl_open(mtl_libraries *libraries, text_span names, weir_error *error);
+/* Adds it as the scene's last material. Only now are its images looked for. */
+weir_status mtl_add_material(mtl_libraries *libraries, const char *name, weir_error *error);
+void mtl_close(mtl_libraries *libraries);
+
+static inline uint64_t mtl_key(text_span name) {
+    return weir_hash_bytes(0, name.start, name.length).low;
+}
+
+#endif

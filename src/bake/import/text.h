@@ -1,0 +1,95 @@
+/* Words and numbers of a line that ends in a line feed, whatever the locale. Each call moves `*at` past what it
+ * took. */
+#ifndef WEIR_BAKE_TEXT_H
+#define WEIR_BAKE_TEXT_H
+
+#include "base/common.h"
+
+#include <math.h>
+#include <strings.h>
+
+typedef struct text_span {
+    const char *start;
+    size_t length;
+} text_span;
+
+static inline bool text_is_space(char c) {
+    return (unsigned char)c <= ' ';
+}
+
+static inline bool text_is_digit(char c) {
+    return (unsigned char)(c - '0') < 10;
+}
+
+static inline const char *text_skip_spaces(const char *at) {
+    while (text_is_space(*at) && *at != '\n')
+        at++;
+    return at;
+}
+
+/* Whether only spaces and a comment are left. */
+static inline bool text_ends(const char **at) {
+    *at = text_skip_spaces(*at);
+    return **at == '\n' || **at == '#';
+}
+
+static inline const char *text_next_line(const char *at, const char *end) {
+    return *at == '\n' ? at + 1 : (const char *)memchr(at, '\n', (size_t)(end - at)) + 1;
+}
+
+static inline text_span text_word(const char **at) {
+    const char *start = text_skip_spaces(*at);
+    for (*at = start; !text_is_space(**at);)
+        ++*at;
+    return (text_span){start, (size_t)(*at - start)};
+}
+
+/* The rest of the line, without the spaces or quotes around it. */
+static inline text_span text_rest(const char *at) {
+    const char *start = text_skip_spaces(at), *end = start;
+    for (at = start; *at != '\n'; at++)
+        end = text_is_space(*at) ? end : at + 1;
+    bool quoted = end - start > 1 && *start == '"' && end[-1] == '"';
+    return (text_span){start + quoted, (size_t)(end - start) - 2 * (size_t)quoted};
+}
+
+/* In either letter case. */
+static inline bool text_is(text_span word, const char *expected) {
+    return word.length == strlen(expected) && strncasecmp(word.start, expected, word.length) == 0;
+}
+
+/* Up to 18 digits, with an optional sign. */
+static inline bool text_integer(const char **at, int64_t *value) {
+    const char *first = *at + (**at == '-' || **at == '+'), *c = first;
+    uint64_t size = 0;
+    for (; text_is_digit(*c); c++)
+        size = size * 10 + (uint64_t)(*c - '0');
+    *value = (int64_t)(**at == '-' ? 0 - size : size);
+    *at = c;
+    return c > first && c - first <= 18;
+}
+
+bool text_rare_number(const char **at, double *value);
+
+/* A number that a space follows. Up to 15 digits give the nearest double, and more give one next to it. A comma may
+ * be the decimal point, and every C library's spelling of infinity or NaN gives NaN. */
+static inline bool text_number(const char **at, double *value) {
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                  1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+    *at = text_skip_spaces(*at);
+    const char *first = *at + (**at == '-'), *c = first;
+    uint64_t digits = 0;
+    for (; text_is_digit(*c); c++)
+        digits = digits * 10 + (uint64_t)(*c - '0');
+    bool point = *c == '.';
+    const char *fraction = c += point;
+    for (; text_is_digit(*c); c++)
+        digits = digits * 10 + (uint64_t)(*c - '0');
+    if (!text_is_space(*c) || c - first == point || c - first > 18)
+        return text_rare_number(at, value);
+    *value = (double)(int64_t)digits / tens[c - fraction] * (**at == '-' ? -1 : 1);
+    *at = c;
+    return true;
+}
+
+#endif
