@@ -12,6 +12,7 @@ static const struct command {
     command_function run;
 } COMMANDS[] = {
     {"bake", "turn models and images into a pack", NULL},
+    {"extract", "give a pack's models and images back", NULL},
     {"info", "say what is in a pack", cli_info},
     {"verify", "check every page of a pack", cli_verify},
 #ifdef WEIR_HAS_VULKAN

@@ -9,6 +9,7 @@ add_library(weir_bake
   import/draco.cpp import/gltf_node.c import/remake.c
   import/assimp.c import/blocks.c import/mtl.c import/obj.c import/paths.c import/ply.c import/ply_header.c
   import/polygons.c import/surface.c import/text.c
+  extract/extract.c extract/image.c extract/mesh.c extract/model.c
   import/picture.c import/scene.c
   image/decoder.c image/udim.c import/textures.c
   tile/tiler.c
@@ -19,4 +20,4 @@ add_library(weir::bake ALIAS weir_bake)
 weir_add_kernels(weir_bake image/kernels.c)
 target_include_directories(weir_bake PRIVATE ..)
 target_link_libraries(weir_bake PUBLIC weir
-  PRIVATE PkgConfig::VIPS PkgConfig::JANSSON PkgConfig::DRACO assimp::assimp PkgConfig::ZSTD meshoptimizer::meshoptimizer m)
+  PRIVATE PkgConfig::VIPS PkgConfig::JANSSON PkgConfig::DRACO assimp::assimp ZLIB::ZLIB PkgConfig::ZSTD meshoptimizer::meshoptimizer m)
