@@ -11,3 +11,7 @@ endfunction()
 
 pkg_check_modules(OVERLAY_PEERS REQUIRED IMPORTED_TARGET cairo pixman-1)
 weir_add_bench(overlay SOURCES overlay.c LIBRARIES PkgConfig::OVERLAY_PEERS)
+
+enable_language(CXX)
+pkg_check_modules(ABSL REQUIRED IMPORTED_TARGET absl_flat_hash_map)
+weir_add_bench(residency SOURCES residency.c lru_peers.cpp LIBRARIES PkgConfig::ABSL)

@@ -8,7 +8,8 @@ include(overlay/sources.cmake)
 add_library(weir
   base/cpu.c base/hash.c base/heap.c base/jobs.c base/map.c base/os_file.c base/os_thread.c base/sort.c base/status.c
   base/team.c
-  residency/loads.c residency/pages.c residency/residency.c residency/slabs.c residency/slots.c residency/wants.c
+  residency/loads.c residency/pages.c residency/residency.c residency/slabs.c residency/slots.c
+  residency/victims.c residency/wants.c
   grid/grid.c
   pack/bytes.c pack/catalog.c pack/header.c pack/reader.c pack/unpack.c pack/verify.c
   texture/pyramid.c texture/table.c

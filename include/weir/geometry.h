@@ -19,7 +19,7 @@ typedef struct weir_view {
     double
         far_distance; /* orthographic only, as perspective has no far plane; default twice the way to the target */
     float error_pixels; /* how far the drawn surface may stray from the source's; default 1 */
-    float weight;       /* its claim on a budget that is too small, against other views'; default 1 */
+    float weight;       /* its claim on a budget that is too small, against other views'; default 1, at most 16 */
     float texture_bias; /* mip levels added to what each pixel samples */
     bool predicted;     /* it is not shown yet, as at the far side of a cut to come: its pages rank lower */
 } weir_view;
@@ -65,7 +65,7 @@ typedef struct weir_draw_list {
     float to_clip[16];
     double eye[3];
     float forward[3], up[3];
-    float texture_bias; /* the view's; give it to the shader as weir_bias */
+    float texture_bias, weight; /* the view's; give them to the shader as weir_bias and weir_weight */
     bool orthographic;
     uint32_t width, height;
     /* 0 for a picture to show. Otherwise the list is for feedback alone, and is this many times smaller than the

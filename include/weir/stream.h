@@ -149,6 +149,9 @@ weir_status weir_instance_destroy(weir_stream *stream, weir_instance instance, w
 /* The size of the buffer that shaders write feedback to. It starts each frame zeroed, and the budget counts it. */
 enum { WEIR_FEEDBACK_WORDS = 32768, WEIR_MAX_VIEWS = 16 };
 
+/* What one pixel of a view with weight 1 adds to a page's count. */
+enum { WEIR_FEEDBACK_UNIT = 16 };
+
 /* Hands over one finished frame's feedback buffer. Words that name no page are ignored. */
 void weir_stream_feedback(weir_stream *stream, const uint32_t *words, size_t count);
 

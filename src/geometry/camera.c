@@ -15,9 +15,11 @@ weir_status weir_camera_prepare(const weir_view *view, weir_camera *camera, weir
     if (!(distance > 0) || !isfinite(distance))
         return WEIR_FAIL(error, WEIR_INVALID, "a view's eye and target must be finite and apart");
     if (!view->width || !view->height || !(own->fov_y > 0 && own->fov_y < M_PI) || !(own->ortho_height >= 0) ||
-        !(own->near_distance > 0) || !(own->error_pixels > 0) || !(own->weight > 0) ||
+        !(own->near_distance > 0) || !(own->error_pixels > 0) || !(own->weight > 0 && own->weight <= 16) ||
         (own->ortho_height > 0 && !(own->far_distance > own->near_distance)))
-        return WEIR_FAIL(error, WEIR_INVALID, "a view's size, angle, distances, error and weight must be positive");
+        return WEIR_FAIL(
+            error, WEIR_INVALID,
+            "a view's size, angle, distances, error and weight must be positive, and its weight at most 16");
 
     camera->forward = vec3_unit(reach);
     /* Looking straight along the up axis, any other will do. */
@@ -50,6 +52,7 @@ void weir_camera_describe(const weir_camera *camera, weir_draw_list *list) {
     vec3_store_float(camera->forward, list->forward);
     vec3_store_float(camera->up, list->up);
     vec3_store(camera->eye, list->eye);
+    list->weight = view->weight;
     list->texture_bias = view->texture_bias;
     list->orthographic = flat;
     list->width = view->width;

@@ -4,28 +4,35 @@
 enum { FINE_ENOUGH = 253, OUT_OF_VIEW, OPEN };
 
 /* Of a group's sphere, about this share is its own front faces. */
-static const double COVERAGE = 1.0 / 32;
+static const double COVERAGE = 1.0 / 8;
 
 static uint32_t *visit_of(const weir_cut_mesh *mesh, const weir_link *link) {
     return link->page < mesh->page_count ? &mesh->visits->words[mesh->first_page + link->page] : NULL;
 }
 
-static uint32_t judge(weir_cut *cut, const weir_cut_mesh *mesh, const weir_link *link, double stretch) {
-    const weir_view *view = &cut->camera->view;
-    double radius = link->sphere[3] * stretch;
-    double scale = weir_camera_scale(cut->camera, transform_point(&mesh->to_view, VEC3(link->sphere)), radius);
-    double error = link->error * stretch * scale / view->error_pixels;
+/* A group's gain goes by the distance to its centre, since the nearest point of a loose sphere says little of what
+ * most of it looks like. It is capped by the gain of the group that led to it. */
+static uint32_t judge(weir_cut *cut, const weir_cut_mesh *mesh, const weir_link *link, double stretch,
+                      float *gain) {
+    const weir_camera *camera = cut->camera;
+    const weir_view *view = &camera->view;
+    vec3 centre = transform_point(&mesh->to_view, VEC3(link->sphere));
+    double radius = link->sphere[3] * stretch, error = link->error * stretch / view->error_pixels;
+    double scale = weir_camera_scale(camera, centre, radius);
     if (!(scale > 0))
         return OUT_OF_VIEW;
-    if (!(error > 1))
+    if (!(error * scale > 1))
         return FINE_ENOUGH;
-    double area = fmin(M_PI * COVERAGE * radius * radius * scale * scale, (double)view->width * view->height);
-    cut->want(cut->user, mesh->first_page + link->page, (float)fmin(error * area * view->weight, 1e30));
+    if (view->ortho_height == 0)
+        scale = camera->focal / WEIR_MAX(vec3_length(centre), radius / 2);
+    double area = WEIR_MIN(M_PI * radius * radius * scale * scale, (double)view->width * view->height) * COVERAGE;
+    *gain = (float)WEIR_MIN(error * scale * area * view->weight, *gain);
+    cut->want(cut->user, mesh->first_page + link->page, *gain);
     return 0;
 }
 
-static bool open_group(weir_cut *cut, uint32_t number, uint32_t group) {
-    weir_open_group opened = {0};
+static bool open_group(weir_cut *cut, uint32_t number, uint32_t group, float gain) {
+    weir_open_group opened = {.gain = gain};
     opened.page = cut->find(cut->user, number, &opened.place);
     if (!opened.page || group >= opened.page->group_count)
         return false;
@@ -44,7 +51,7 @@ static void open_groups(weir_cut *cut, const weir_cut_mesh *mesh) {
     }
     double stretch = transform_stretch(&mesh->to_view);
     cut->open.count = 0;
-    open_group(cut, mesh->root_page, mesh->root_group);
+    open_group(cut, mesh->root_page, mesh->root_group, 1e30f);
     for (size_t i = 0; i < cut->open.count; i++) {
         weir_open_group parent = cut->open.data[i];
         const weir_link *link = parent.page->links + parent.group->first_link;
@@ -52,9 +59,11 @@ static void open_groups(weir_cut *cut, const weir_cut_mesh *mesh) {
             uint32_t *visit = visit_of(mesh, link);
             if (!visit)
                 continue;
-            uint32_t state = *visit >> 8 == visits->stamp >> 8 ? *visit & 255 : judge(cut, mesh, link, stretch);
+            float gain = parent.gain;
+            uint32_t state =
+                *visit >> 8 == visits->stamp >> 8 ? *visit & 255 : judge(cut, mesh, link, stretch, &gain);
             if (state < FINE_ENOUGH && ++state == link->parents)
-                state = open_group(cut, mesh->first_page + link->page, 0) ? OPEN : FINE_ENOUGH;
+                state = open_group(cut, mesh->first_page + link->page, 0, gain) ? OPEN : FINE_ENOUGH;
             *visit = visits->stamp | state;
         }
     }

@@ -35,6 +35,7 @@ typedef struct weir_open_group {
     const weir_geometry_page *page;
     const weir_group *group;
     weir_place place;
+    float gain;
 } weir_open_group;
 
 typedef WEIR_ARRAY(weir_open_group) weir_open_groups;

@@ -121,9 +121,23 @@ static void retry_what_is_due(weir_residency *r) {
     }
 }
 
+typedef struct pool_room {
+    uint32_t slots;
+    bool full;
+} pool_room;
+
+/* Takes room for one page. It is found for a few at a time. */
+static bool has_room(weir_residency *r, uint32_t pool, pool_room *room) {
+    if (!room->slots && !room->full)
+        room->slots = weir_room_promise(r, pool, (uint32_t)WEIR_MIN(r->pools[pool]->counters.pending_pages, 64u));
+    room->full = !room->slots;
+    room->slots -= !room->full;
+    return !room->full;
+}
+
 void weir_loads_start(weir_residency *r, uint32_t cap) {
     retry_what_is_due(r);
-    uint32_t full_pools = 0;
+    pool_room room[WEIR_MAX_POOLS] = {0};
     for (uint32_t number; cap && (number = weir_queue_first(r)) != 0;) {
         page_entry *entry = entry_at(r, number);
         pool_record *pool = r->pools[entry->pool];
@@ -135,8 +149,7 @@ void weir_loads_start(weir_residency *r, uint32_t cap) {
             weir_entry_stop(r, number);
             weir_slot_refresh(r, number);
             command_add(r, WEIR_COMMAND_PRODUCE, entry);
-        } else if (!entry->pins && (full_pools >> entry->pool & 1 || !weir_room_promise(r, entry->pool))) {
-            full_pools |= 1u << entry->pool;
+        } else if (!entry->pins && !has_room(r, entry->pool, &room[entry->pool])) {
             pool->counters.rejections++;
             weir_entry_stop(r, number);
             weir_entry_release(r, number);
@@ -172,10 +185,9 @@ static void fail(weir_residency *r, uint32_t number, const load_record *load) {
     else
         weir_error_set(&r->last_failure, load->status, "page %u could not be loaded", entry->page);
     /* A pinned or resident page keeps its entry, whose spent attempts mark it. */
-    page_record *record = page_of(r, entry);
+    uint32_t *link = link_of(r, entry);
     weir_entry_release(r, number);
-    if (!record->link)
-        record->link = PAGE_FAILED;
+    *link = WEIR_OR(*link, PAGE_FAILED);
 }
 
 /* Ends a ready page's wait by giving it a slot. Its old slot, if it was invalidated, goes. */

@@ -68,7 +68,7 @@ void weir_entry_release(weir_residency *r, uint32_t number) {
     page_entry *entry = entry_at(r, number);
     if (entry->state != ENTRY_IDLE || entry->slot || entry->pins)
         return;
-    page_of(r, entry)->link = 0;
+    *link_of(r, entry) = 0;
     entry->wait.next = r->spare_entry;
     r->spare_entry = number;
 }
@@ -88,21 +88,21 @@ static uint32_t create_entry(weir_residency *r, uint32_t source, uint32_t page) 
     uint32_t number = r->spare_entry;
     if (number)
         r->spare_entry = entry_at(r, number)->wait.next;
-    else if (r->entries.count < PAGE_FAILED && WEIR_RESERVE(&r->heap, &r->entries, 1))
+    else if (r->entries.count < INT32_MAX && WEIR_RESERVE(&r->heap, &r->entries, 1))
         number = (uint32_t)r->entries.count++;
     else
         return 0;
     *entry_at(r, number) =
         (page_entry){.source = source, .page = page, .pool = (uint8_t)r->sources.data[source].desc.pool};
-    r->sources.data[source].pages[page].link = number;
+    r->sources.data[source].links[page] = number;
     return number;
 }
 
-static uint32_t entry_in(const page_record *record) {
-    return record->link == PAGE_FAILED ? 0 : record->link & ~PAGE_CURRENT;
+static uint32_t entry_in(const uint32_t *link) {
+    return *link == PAGE_FAILED ? 0 : *link;
 }
 
-static weir_status find_page(const weir_residency *r, weir_source handle, uint32_t page, page_record **record,
+static weir_status find_page(const weir_residency *r, weir_source handle, uint32_t page, uint32_t **link,
                              weir_error *error) {
     const source_record *source = source_find(r, handle);
     if (!source)
@@ -110,47 +110,69 @@ static weir_status find_page(const weir_residency *r, weir_source handle, uint32
     if (page >= source->desc.page_count)
         return WEIR_FAIL(error, WEIR_INVALID, "there is no page %u in a source of %u", page,
                          source->desc.page_count);
-    *record = &source->pages[page];
+    *link = &source->links[page];
     return WEIR_OK;
+}
+
+/* There is no branch on hit or miss, so the loads of many pages overlap. The hit after the last page is always 0.
+ */
+static inline size_t touch(const weir_residency *r, const source_record *source, const uint32_t *pages,
+                           size_t count, uint32_t *missing) {
+    uint32_t page_count = source->desc.page_count, tick = (uint32_t)r->tick,
+             *uses = r->pools[source->desc.pool]->uses;
+    const uint32_t *hits = source->hits;
+    size_t misses = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        uint32_t page = pages[i], hit = hits[WEIR_MIN(page, page_count)];
+        uses[hit & ~HIT_STALE] = tick;
+        if (missing)
+            missing[misses] = page;
+        misses += !is_current(hit);
+    }
+    return misses;
 }
 
 size_t weir_residency_touch(weir_residency *r, weir_source handle, const uint32_t *pages, size_t count,
                             uint32_t *missing) {
     const source_record *source = source_find(r, handle);
-    page_record *records = source ? source->pages : NULL;
-    uint32_t page_count = source ? source->desc.page_count : 0, tick = (uint32_t)r->tick, unwanted;
-    /* No branch on hit or miss, so the loads of many pages overlap. */
-    uint32_t *next = missing ? missing : &unwanted;
-    size_t step = missing ? SIZE_MAX : 0, misses = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t page = pages[i], link = 0;
-        if (page < page_count) {
-            records[page].used = tick;
-            link = records[page].link;
-        }
-        next[misses & step] = page;
-        misses += link < PAGE_CURRENT;
-    }
-    return misses;
+    if (source)
+        return missing ? touch(r, source, pages, count, missing) : touch(r, source, pages, count, NULL);
+    if (missing && count)
+        memmove(missing, pages, count * sizeof *pages);
+    return count;
 }
 
-weir_status weir_residency_request(weir_residency *r, weir_source source, const uint32_t *pages, size_t count,
+static bool request(weir_residency *r, uint32_t source, uint32_t page, uint32_t number, uint8_t priority) {
+    number = number ? number : create_entry(r, source, page);
+    page_entry *entry = entry_at(r, number);
+    if (entry->state == ENTRY_QUEUED)
+        weir_entry_stop(r, number);
+    entry->priority = WEIR_MAX(entry->priority, priority);
+    if (number && entry->state == ENTRY_IDLE && entry->attempts < r->desc.max_attempts)
+        weir_entry_enqueue(r, number);
+    return number != 0;
+}
+
+weir_status weir_residency_request(weir_residency *r, weir_source handle, const uint32_t *pages, size_t count,
                                    uint8_t priority, weir_error *error) {
-    for (size_t i = 0; i < count; i++) {
-        page_record *record;
-        WEIR_TRY(find_page(r, source, pages[i], &record, error));
-        record->used = (uint32_t)r->tick;
-        if (record->link >= PAGE_FAILED)
-            continue;
-        uint32_t number = record->link ? record->link : create_entry(r, source.index, pages[i]);
-        if (!number)
-            return WEIR_OUT_OF_MEMORY(error);
-        page_entry *entry = entry_at(r, number);
-        if (entry->state == ENTRY_QUEUED)
-            weir_entry_stop(r, number);
-        entry->priority = WEIR_MAX(entry->priority, priority);
-        if (entry->state == ENTRY_IDLE && entry->attempts < r->desc.max_attempts)
-            weir_entry_enqueue(r, number);
+    enum { BATCH = 128 };
+    const source_record *source = source_find(r, handle);
+    uint32_t missing[BATCH], *link;
+    if (!source)
+        return find_page(r, handle, 0, &link, error);
+    for (size_t done = 0; done < count; done += BATCH) {
+        size_t misses = touch(r, source, pages + done, WEIR_MIN(count - done, BATCH), missing), wanted = 0;
+        /* Pages that failed or are on their way are sifted out, again with no branch. Entry 0 is idle. */
+        for (size_t i = 0; i < misses; i++) {
+            if (missing[i] >= source->desc.page_count)
+                return find_page(r, handle, missing[i], &link, error);
+            link = &source->links[missing[wanted] = missing[i]];
+            wanted += (*link != PAGE_FAILED) & (entry_at(r, entry_in(link))->state <= ENTRY_QUEUED);
+        }
+        for (size_t i = 0; i < wanted; i++)
+            if (!request(r, handle.index, missing[i], source->links[missing[i]], priority))
+                return WEIR_OUT_OF_MEMORY(error);
     }
     return WEIR_OK;
 }
@@ -185,15 +207,15 @@ static void set_pinned(weir_residency *r, uint32_t number, bool pinned) {
     r->pools[entry->pool]->counters.pinned_pages += pinned ? 1 : UINT64_MAX;
     if (entry->slot)
         weir_slot_count_pin(r, entry->slot, pinned);
-    if (queued || (pinned && entry->state == ENTRY_IDLE && !(page_of(r, entry)->link & PAGE_CURRENT)))
+    if (queued || (pinned && entry->state == ENTRY_IDLE && !is_current(*hit_of(r, entry))))
         weir_entry_enqueue(r, number);
     weir_entry_release(r, number);
 }
 
 weir_status weir_residency_pin(weir_residency *r, weir_source source, uint32_t page, weir_error *error) {
-    page_record *record;
-    WEIR_TRY(find_page(r, source, page, &record, error));
-    uint32_t number = entry_in(record);
+    uint32_t *link;
+    WEIR_TRY(find_page(r, source, page, &link, error));
+    uint32_t number = entry_in(link);
     if (number && entry_at(r, number)->pins) {
         entry_at(r, number)->pins++;
         return WEIR_OK;
@@ -207,9 +229,9 @@ weir_status weir_residency_pin(weir_residency *r, weir_source source, uint32_t p
 }
 
 weir_status weir_residency_unpin(weir_residency *r, weir_source source, uint32_t page, weir_error *error) {
-    page_record *record;
-    WEIR_TRY(find_page(r, source, page, &record, error));
-    uint32_t number = entry_in(record);
+    uint32_t *link;
+    WEIR_TRY(find_page(r, source, page, &link, error));
+    uint32_t number = entry_in(link);
     if (!number || !entry_at(r, number)->pins)
         return WEIR_FAIL(error, WEIR_INVALID, "page %u is not pinned", page);
     if (entry_at(r, number)->pins > 1)
@@ -220,9 +242,9 @@ weir_status weir_residency_unpin(weir_residency *r, weir_source source, uint32_t
 }
 
 weir_status weir_residency_drop(weir_residency *r, weir_source source, uint32_t page, weir_error *error) {
-    page_record *record;
-    WEIR_TRY(find_page(r, source, page, &record, error));
-    uint32_t number = entry_in(record);
+    uint32_t *link;
+    WEIR_TRY(find_page(r, source, page, &link, error));
+    uint32_t number = entry_in(link);
     if (number && entry_at(r, number)->slot) {
         if (!commands_reserve(r, 1))
             return WEIR_OUT_OF_MEMORY(error);
@@ -230,16 +252,17 @@ weir_status weir_residency_drop(weir_residency *r, weir_source source, uint32_t 
     }
     if (number)
         weir_entry_drop(r, number);
-    record->link = 0;
+    *link = 0;
     return WEIR_OK;
 }
 
 weir_status weir_residency_invalidate(weir_residency *r, weir_source source, uint32_t page, weir_error *error) {
-    page_record *record;
-    WEIR_TRY(find_page(r, source, page, &record, error));
-    uint32_t number = record->link = entry_in(record);
+    uint32_t *link;
+    WEIR_TRY(find_page(r, source, page, &link, error));
+    uint32_t number = *link = entry_in(link);
     if (!number)
         return WEIR_OK;
+    *hit_of(r, entry_at(r, number)) |= entry_at(r, number)->slot ? HIT_STALE : 0;
     weir_entry_stop(r, number);
     entry_at(r, number)->attempts = 0;
     entry_at(r, number)->priority = UINT8_MAX;
@@ -248,12 +271,12 @@ weir_status weir_residency_invalidate(weir_residency *r, weir_source source, uin
 }
 
 weir_page_state weir_residency_find(const weir_residency *r, weir_source source, uint32_t page, weir_place *place) {
-    page_record *record;
-    if (find_page(r, source, page, &record, NULL) != WEIR_OK || !record->link)
+    uint32_t *link;
+    if (find_page(r, source, page, &link, NULL) != WEIR_OK || !*link)
         return WEIR_PAGE_ABSENT;
-    if (record->link == PAGE_FAILED)
+    if (*link == PAGE_FAILED)
         return WEIR_PAGE_FAILED;
-    const page_entry *entry = entry_at(r, entry_in(record));
+    const page_entry *entry = entry_at(r, entry_in(link));
     if (!entry->slot)
         return entry->state == ENTRY_QUEUED ? WEIR_PAGE_QUEUED
                : entry->state == ENTRY_IDLE ? WEIR_PAGE_FAILED

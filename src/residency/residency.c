@@ -1,6 +1,6 @@
 #include "residency/state.h"
 
-enum { REFILES_PER_SERVICE = 1024, FRAMES_BETWEEN_WARNINGS = 300 };
+enum { FRAMES_BETWEEN_WARNINGS = 300 };
 
 static weir_status set_bounds(weir_residency *r, uint64_t budget, uint64_t reserved, weir_error *error) {
     uint64_t minimum = weir_minimum_bytes(r, reserved);
@@ -55,6 +55,12 @@ weir_status weir_residency_create(const weir_residency_desc *desc, weir_residenc
     return status;
 }
 
+static void free_pool(weir_residency *r, pool_record *pool) {
+    weir_free(&r->heap, pool->uses);
+    weir_free(&r->heap, pool->candidates);
+    weir_free(&r->heap, pool);
+}
+
 void weir_residency_destroy(weir_residency *r) {
     if (!r)
         return;
@@ -63,7 +69,7 @@ void weir_residency_destroy(weir_residency *r) {
     weir_residency_wait(r);
     weir_workers_destroy(r->workers);
     WEIR_EACH (source_record, source, &r->sources) {
-        weir_free(&r->heap, source->pages);
+        weir_free(&r->heap, source->hits);
         if (source->desc.closed)
             source->desc.closed(source->desc.user);
     }
@@ -74,7 +80,7 @@ void weir_residency_destroy(weir_residency *r) {
     for (uint32_t i = 0; i < r->slab_capacity; i++)
         weir_free(&r->heap, r->slabs[i].slots);
     for (uint32_t p = 0; p < r->pool_count; p++)
-        weir_free(&r->heap, r->pools[p]);
+        free_pool(r, r->pools[p]);
     void *blocks[] = {r->sources.data,  r->entries.data, r->slabs,        r->by_hash.cells,     r->loads.data,
                       r->commands.data, r->wants.data,   r->ranking.data, r->want_numbers.cells};
     for (size_t i = 0; i < WEIR_COUNT(blocks); i++)
@@ -98,7 +104,11 @@ weir_status weir_pool_create(weir_residency *r, const weir_pool_desc *desc, uint
         return WEIR_OUT_OF_MEMORY(error);
     pool->desc = *desc;
     pool->desc.slots_per_slab = WEIR_OR(desc->slots_per_slab, (uint32_t)most);
-    pool->oldest = r->tick;
+    pool->next_slab = UINT32_MAX;
+    if (!weir_pool_fit(r, pool, r->slab_capacity)) {
+        free_pool(r, pool);
+        return WEIR_OUT_OF_MEMORY(error);
+    }
     r->most_slots = WEIR_MAX(r->most_slots, pool->desc.slots_per_slab);
     *number = r->pool_count;
     r->pools[r->pool_count++] = pool;
@@ -113,14 +123,15 @@ weir_status weir_source_open(weir_residency *r, const weir_source_desc *desc, we
     if (load_bytes > r->desc.host_bytes)
         return WEIR_FAIL(error, WEIR_NO_MEMORY, "one load of %u bytes passes the host cap", load_bytes);
     uint32_t index = 0;
-    while (index < r->sources.count && (r->sources.data[index].pages || r->sources.data[index].loads))
+    while (index < r->sources.count && (r->sources.data[index].hits || r->sources.data[index].loads))
         index++;
     if (index == r->sources.count && !WEIR_PUSH(&r->heap, &r->sources, (source_record){0}))
         return WEIR_OUT_OF_MEMORY(error);
     source_record *source = &r->sources.data[index];
-    source->pages = weir_alloc(&r->heap, desc->page_count, sizeof *source->pages);
-    if (!source->pages)
+    source->hits = weir_alloc(&r->heap, desc->page_count + (size_t)1, 2 * sizeof *source->hits);
+    if (!source->hits)
         return WEIR_OUT_OF_MEMORY(error);
+    source->links = source->hits + desc->page_count + 1;
     source->desc = *desc;
     r->most_load_bytes = WEIR_MAX(r->most_load_bytes, load_bytes);
     *handle = (weir_source){index, ++source->generation};
@@ -129,7 +140,7 @@ weir_status weir_source_open(weir_residency *r, const weir_source_desc *desc, we
 
 void weir_source_finish_closing(weir_residency *r, uint32_t index) {
     source_record *source = &r->sources.data[index];
-    if (source->pages || source->loads)
+    if (source->hits || source->loads)
         return;
     weir_source_desc desc = source->desc;
     source->desc = (weir_source_desc){0};
@@ -142,8 +153,8 @@ void weir_source_close(weir_residency *r, weir_source handle) {
     if (!source)
         return;
     for (uint32_t page = 0; page < source->desc.page_count; page++)
-        if (source->pages[page].link && source->pages[page].link != PAGE_FAILED)
-            weir_entry_drop(r, source->pages[page].link & ~PAGE_CURRENT);
+        if (source->links[page] && source->links[page] != PAGE_FAILED)
+            weir_entry_drop(r, source->links[page]);
     commands_reserve(r, 0);
     size_t kept = 0;
     WEIR_EACH (weir_command, command, &r->commands) {
@@ -151,8 +162,8 @@ void weir_source_close(weir_residency *r, weir_source handle) {
             r->commands.data[kept++] = *command;
     }
     r->commands.count = kept;
-    weir_free(&r->heap, source->pages);
-    source->pages = NULL;
+    weir_free(&r->heap, source->hits);
+    source->hits = source->links = NULL;
     weir_source_finish_closing(r, handle.index);
 }
 
@@ -164,8 +175,6 @@ weir_status weir_residency_begin(weir_residency *r, uint64_t frame, uint64_t fin
     r->tick++;
     r->frame = frame;
     r->finished_frame = WEIR_MAX(r->finished_frame, finished_frame);
-    for (uint32_t p = 0; p < r->pool_count; p++)
-        weir_slots_age(r, r->pools[p]);
     return WEIR_OK;
 }
 
@@ -197,7 +206,6 @@ size_t weir_residency_service(weir_residency *r, const weir_service_caps *caps, 
         weir_load_recycle(r, load);
     }
     r->bytes_left = caps && caps->bytes ? caps->bytes : UINT64_MAX;
-    r->refile_allowance = REFILES_PER_SERVICE;
     for (uint32_t p = 0; p < r->pool_count; p++) {
         r->bytes_left = WEIR_MAX(r->bytes_left, r->pools[p]->desc.slot_bytes);
         weir_slots_release(r, r->pools[p]);
@@ -224,7 +232,7 @@ size_t weir_residency_service(weir_residency *r, const weir_service_caps *caps, 
         }
     }
     for (uint32_t p = 0; p < r->pool_count; p++)
-        weir_cold_return(r, r->pools[p]);
+        r->pools[p]->cold_count = 0;
     warn_of_trouble(r);
     r->commands_handed_out = true;
     *commands = r->commands.data;

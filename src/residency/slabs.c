@@ -21,9 +21,10 @@ static void set_available(weir_residency *r, uint32_t index, bool available) {
     slab_record *slab = &r->slabs[index];
     pool_record *pool = r->pools[slab->pool];
     for (uint32_t i = 0; i < pool->desc.slots_per_slab; i++) {
-        if (slab->slots[i].state == SLOT_FREE && available)
+        bool is_free = !slab->slots[i].owners.first && !slab->slots[i].retiring;
+        if (is_free && available)
             list_insert(r, BY_SLOT, &pool->free, slot_number(index, i), false);
-        else if (slab->slots[i].state == SLOT_FREE)
+        else if (is_free)
             list_remove(r, BY_SLOT, &pool->free, slot_number(index, i));
     }
     uint32_t sign = available ? 1 : UINT32_MAX;
@@ -69,9 +70,16 @@ static bool create_slab(weir_residency *r, uint32_t pool) {
         *slab = (slab_record){
             .slots = slots, .hashes = (weir_hash *)(slots + r->most_slots), .capacity = r->most_slots};
     }
-    if (!commands_reserve(r, 1))
+    /* Entries for its pages and for some on their way, so that they need not grow once the budget is full. */
+    size_t entries = (size_t)(r->slab_limit - r->free_slabs + 1) * r->most_slots + r->desc.max_loads +
+                     WEIR_MIN(r->desc.max_queue, 4 * r->most_slots);
+    if (!commands_reserve(r, 1) ||
+        !WEIR_RESERVE(&r->heap, &r->entries, entries > r->entries.count ? entries - r->entries.count : 0))
         return false;
     memset(slab->slots, 0, r->pools[pool]->desc.slots_per_slab * sizeof *slab->slots);
+    memset(r->pools[pool]->uses + use_index(r->pools[pool], slot_number(index, 0)), 0,
+           r->pools[pool]->desc.slots_per_slab * sizeof(uint32_t));
+    slab->oldest_use = (uint32_t)r->tick;
     slab->live = true;
     slab->pool = (uint8_t)pool;
     slab->heir = NO_POOL;
@@ -84,6 +92,9 @@ static bool create_slab(weir_residency *r, uint32_t pool) {
 
 bool weir_slabs_set_limit(weir_residency *r, uint32_t limit) {
     if (limit > r->slab_capacity) {
+        for (uint32_t p = 0; p < r->pool_count; p++)
+            if (!weir_pool_fit(r, r->pools[p], limit))
+                return false;
         slab_record *slabs = weir_resize(&r->heap, r->slabs, limit, sizeof *slabs);
         if (!slabs)
             return false;
@@ -122,6 +133,7 @@ void weir_slabs_release(weir_residency *r) {
         uint32_t heir = slab->heir;
         set_heir(r, slab, NO_POOL);
         slab_command(r, WEIR_COMMAND_DESTROY_SLAB, i);
+        weir_cold_forget(r, r->pools[slab->pool]);
         slab->live = slab->draining = false;
         r->draining_slabs--;
         r->pools[slab->pool]->counters.slabs--;
@@ -143,10 +155,6 @@ void weir_slabs_drain(weir_residency *r) {
     }
 }
 
-static uint64_t age_of(const weir_residency *r, uint32_t slot) {
-    return r->tick - slot_at(r, slot)->time;
-}
-
 /* How many pages a pool must evict to give a slab away and still take in its own loads. */
 static uint32_t cost_of_giving(const pool_record *pool) {
     uint64_t needed = demand(pool) + pool->loading + pool->lent + pool->desc.slots_per_slab;
@@ -164,12 +172,12 @@ static uint32_t find_donor(weir_residency *r, uint32_t taker, uint64_t least_age
         uint32_t cost = cost_of_giving(pool);
         if (!cost)
             return p;
-        if (!weir_cold_gather(r, pool, 1) || age_of(r, pool->cold.first) < least_age ||
+        if (!weir_cold_gather(r, pool, 1) || weir_cold_age(r, pool, 0) < least_age ||
             !weir_cold_gather(r, pool, cost))
             continue;
-        if (age_of(r, pool->cold.last) >= least_age) {
+        if (weir_cold_age(r, pool, cost - 1) >= least_age) {
             best = p;
-            least_age = age_of(r, pool->cold.last) + 1;
+            least_age = weir_cold_age(r, pool, cost - 1) + 1ull;
         }
     }
     return best;
@@ -194,25 +202,29 @@ static bool take_slab(weir_residency *r, uint32_t taker, uint64_t least_age) {
     return true;
 }
 
-/* Whether one more page could be placed, were its load to finish now. Evicts nothing: the load may yet fail. */
-bool weir_room_promise(weir_residency *r, uint32_t index) {
+/* How many more pages, up to `most`, could be placed were their loads to finish now. Evicts nothing, as they may
+ * fail. */
+uint32_t weir_room_promise(weir_residency *r, uint32_t index, uint32_t most) {
     pool_record *pool = r->pools[index];
-    uint64_t needed = demand(pool) + pool->loading + pool->lent + 1;
-    uint64_t lacking = (uint64_t)fixed_slabs_lacking(pool) * pool->desc.slots_per_slab;
-    while (supply(pool) + lacking + pool->promised + pool->cold_count < needed) {
-        bool grows = !pool->desc.fixed_slabs;
-        if (grows && r->promised_slabs < r->free_slabs) {
+    bool grows = !pool->desc.fixed_slabs;
+    uint64_t taken = demand(pool) + pool->loading + pool->lent;
+    for (;;) {
+        uint64_t room =
+            supply(pool) + (uint64_t)fixed_slabs_lacking(pool) * pool->desc.slots_per_slab + pool->promised;
+        bool has_slab = grows && r->promised_slabs < r->free_slabs;
+        if (!has_slab && room < taken + most)
+            weir_cold_gather(r, pool, (uint32_t)(taken + most - room));
+        if (room + pool->cold_count > taken)
+            return (uint32_t)WEIR_MIN(room + pool->cold_count - taken, most);
+        uint32_t donor = grows && !has_slab ? find_donor(r, index, 1) : NO_POOL;
+        if (!has_slab && donor == NO_POOL)
+            return 0;
+        if (has_slab)
             r->promised_slabs++;
-            pool->promised += pool->desc.slots_per_slab;
-        } else if (!weir_cold_gather(r, pool, pool->cold_count + 1)) {
-            uint32_t donor = grows ? find_donor(r, index, 1) : NO_POOL;
-            if (donor == NO_POOL)
-                return false;
+        else
             r->pools[donor]->lent += r->pools[donor]->desc.slots_per_slab;
-            pool->promised += pool->desc.slots_per_slab;
-        }
+        pool->promised += pool->desc.slots_per_slab;
     }
-    return true;
 }
 
 static bool grow(weir_residency *r, uint32_t pool, uint64_t least_age) {
@@ -224,11 +236,16 @@ bool weir_room_make(weir_residency *r, uint32_t index) {
     pool_record *pool = r->pools[index];
     while (fixed_slabs_lacking(pool) && grow(r, index, 1)) {
     }
+    /* All at once, so that the memory of later victims is fetched while earlier ones go. */
+    if (!r->free_slabs && demand(pool) > supply(pool))
+        weir_cold_gather(r, pool, (uint32_t)(demand(pool) - supply(pool)));
     bool colder_elsewhere = !pool->desc.fixed_slabs;
     while (demand(pool) > supply(pool)) {
+        if (!colder_elsewhere && pool->cold_count && weir_cold_evict(r, pool))
+            continue;
         bool has_victim = (!r->free_slabs || pool->desc.fixed_slabs) && weir_cold_gather(r, pool, 1);
         /* The margin keeps two pools of like warmth from passing a slab back and forth. */
-        uint64_t least_age = has_victim ? age_of(r, pool->cold.first) * 3 / 2 + 8 : 1;
+        uint64_t least_age = has_victim ? weir_cold_age(r, pool, 0) * 3ull / 2 + 8 : 1;
         if (has_victim ? colder_elsewhere : !pool->desc.fixed_slabs) {
             colder_elsewhere = grow(r, index, least_age);
             if (colder_elsewhere)

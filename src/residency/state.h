@@ -3,7 +3,8 @@
  *   pages.c      the calls on pages, and the request queue
  *   wants.c      choosing the wants that fit the budget
  *   loads.c      loads in flight, and placing what they bring
- *   slots.c      who owns a slot, and the eviction order
+ *   slots.c      who owns a slot
+ *   victims.c    the eviction order
  *   slabs.c      finding room: growing, evicting, and moving slabs between pools */
 #ifndef WEIR_RESIDENCY_STATE_H
 #define WEIR_RESIDENCY_STATE_H
@@ -24,14 +25,11 @@ typedef struct list {
     uint32_t first, last;
 } list;
 
-/* All that a hit reads and writes. */
-typedef struct page_record {
-    uint32_t used; /* the low bits of the tick */
-    uint32_t link; /* an entry's number with PAGE_CURRENT, 0, or PAGE_FAILED */
-} page_record;
-
-#define PAGE_CURRENT 0x80000000u /* resident, and not invalidated since */
-#define PAGE_FAILED 0x7fffffffu
+/* A page's `hit` is all that a touch reads: where its slot's last use is kept in the pool's `uses`, or 0 with no
+ * slot. */
+#define HIT_STALE 0x80000000u /* it has been invalidated */
+/* A page's `link` is its entry's number, or 0, or this. */
+#define PAGE_FAILED UINT32_MAX
 
 typedef enum entry_state { ENTRY_IDLE, ENTRY_QUEUED, ENTRY_LOADING, ENTRY_BACKING_OFF, ENTRY_READY } entry_state;
 
@@ -57,15 +55,13 @@ enum { PRIORITY_PINNED = 256, PRIORITIES };
 
 /* A slot's number is (slab + 1) << 16 | its index in the slab. */
 typedef struct slot_record {
-    links order; /* in the free, retiring or eviction lists; in none while pinned, or free in a draining slab */
+    links order; /* in the free or the retiring list */
     list owners;
-    uint64_t time; /* resident: the tick that it is filed under; retiring: the last frame that may read it */
+    uint64_t retired; /* the last frame that may read it */
     uint32_t pinned_owners;
-    uint8_t state;
-    bool hashed;
+    bool retiring, hashed;
+    bool listed; /* among the pool's candidates */
 } slot_record;
-
-typedef enum slot_state { SLOT_FREE, SLOT_FILED, SLOT_COLD, SLOT_PINNED, SLOT_RETIRING } slot_state;
 
 enum { NO_POOL = 255, MAX_SLABS = 65534 };
 
@@ -74,13 +70,11 @@ typedef struct slab_record {
     weir_hash *hashes;
     uint32_t capacity;
     uint32_t resident, retiring;
+    uint32_t oldest_use; /* no slot that is not listed was last used before this */
     uint8_t pool;
     uint8_t heir; /* the pool that a draining slab goes to */
     bool live, draining;
 } slab_record;
-
-/* The eviction order is exact for this many frames back. */
-enum { BUCKETS = 2048 };
 
 typedef struct pool_record {
     weir_pool_desc desc;
@@ -89,16 +83,19 @@ typedef struct pool_record {
     /* `slabs`, `free_count` and `retiring_count` leave out draining slabs, whose pages are `displaced`. */
     uint32_t slabs, coming_slabs, free_count, retiring_count, displaced;
     uint32_t loading, ready_count, resident_slots;
-    /* Within one service call: the next victims, oldest first, and room promised to loads or to other pools. */
-    list cold;
-    uint32_t cold_count, promised, lent;
-    uint64_t oldest; /* `ancient` holds the slots filed before this tick */
-    list ancient, buckets[BUCKETS];
+    uint32_t promised, lent; /* within one service call: room promised to loads, and to other pools */
+    /* The tick of each slot's last use, from index 1, by slab. Ticks wrap round, so only their differences count.
+     */
+    uint32_t *uses;
+    /* Old slots, from `first_candidate` on. In a service call the first `cold_count` are known to be evictable. */
+    uint32_t *candidates;
+    uint32_t first_candidate, end_candidate, cold_count;
+    uint32_t threshold, next_slab; /* of the sweep for candidates: the latest use that it takes, and where it is */
 } pool_record;
 
 typedef struct source_record {
     weir_source_desc desc;
-    page_record *pages; /* NULL once closed */
+    uint32_t *hits, *links; /* for each page; NULL once closed */
     uint32_t generation, loads;
 } source_record;
 
@@ -150,7 +147,6 @@ struct weir_residency {
     uint32_t slab_capacity, slab_limit, free_slabs, promised_slabs, draining_slabs, excess_slabs;
     uint64_t reserved_bytes;
     weir_map by_hash;
-    uint32_t refile_allowance;
 
     WEIR_ARRAY(load_record *) loads;
     load_record *idle_loads, *spent_loads;
@@ -187,13 +183,29 @@ static inline weir_place place_of(uint32_t slot) {
     return (weir_place){(slot >> 16) - 1, slot & 0xffff};
 }
 
-static inline page_record *page_of(const weir_residency *r, const page_entry *entry) {
-    return &r->sources.data[entry->source].pages[entry->page];
+static inline uint32_t *link_of(const weir_residency *r, const page_entry *entry) {
+    return &r->sources.data[entry->source].links[entry->page];
+}
+
+static inline uint32_t *hit_of(const weir_residency *r, const page_entry *entry) {
+    return &r->sources.data[entry->source].hits[entry->page];
+}
+
+static inline bool is_current(uint32_t hit) {
+    return (int32_t)hit > 0;
+}
+
+static inline uint32_t use_index(const pool_record *pool, uint32_t slot) {
+    return 1 + ((slot >> 16) - 1) * pool->desc.slots_per_slab + (slot & 0xffff);
+}
+
+static inline uint32_t age_of(const weir_residency *r, uint32_t use) {
+    return (uint32_t)r->tick - use;
 }
 
 static inline source_record *source_find(const weir_residency *r, weir_source handle) {
     source_record *source = handle.index < r->sources.count ? &r->sources.data[handle.index] : NULL;
-    return source && source->pages && source->generation == handle.generation ? source : NULL;
+    return source && source->hits && source->generation == handle.generation ? source : NULL;
 }
 
 /* Which links a list runs through. Always a constant, so the choice compiles away. */
@@ -206,17 +218,20 @@ static inline links *links_at(const weir_residency *r, chain by, uint32_t number
     return by == BY_WAIT ? &entry->wait : by == BY_AGE ? &entry->age : &entry->owners;
 }
 
+/* Links are written and read one at a time: a load that spans two recent stores would have to wait for them. */
 static inline void list_insert(const weir_residency *r, chain by, list *into, uint32_t number, bool front) {
+    uint32_t previous = front ? 0 : into->last, next = front ? into->first : 0;
     links *own = links_at(r, by, number);
-    *own = front ? (links){0, into->first} : (links){into->last, 0};
-    *(own->previous ? &links_at(r, by, own->previous)->next : &into->first) = number;
-    *(own->next ? &links_at(r, by, own->next)->previous : &into->last) = number;
+    own->previous = previous;
+    own->next = next;
+    *(previous ? &links_at(r, by, previous)->next : &into->first) = number;
+    *(next ? &links_at(r, by, next)->previous : &into->last) = number;
 }
 
 static inline void list_remove(const weir_residency *r, chain by, list *from, uint32_t number) {
-    links own = *links_at(r, by, number);
-    *(own.previous ? &links_at(r, by, own.previous)->next : &from->first) = own.next;
-    *(own.next ? &links_at(r, by, own.next)->previous : &from->last) = own.previous;
+    uint32_t previous = links_at(r, by, number)->previous, next = links_at(r, by, number)->next;
+    *(previous ? &links_at(r, by, previous)->next : &from->first) = next;
+    *(next ? &links_at(r, by, next)->previous : &from->last) = previous;
 }
 
 /* Every change that the caller must hear of makes room for its commands first, and waits if there is none. */
@@ -280,17 +295,22 @@ void weir_slot_refresh(weir_residency *r, uint32_t number); /* its slot now hold
 void weir_slot_detach(weir_residency *r, uint32_t number);
 void weir_slot_count_pin(weir_residency *r, uint32_t slot, bool pinned);
 bool weir_slot_move(weir_residency *r, pool_record *pool, uint32_t from);
-void weir_slots_age(weir_residency *r, pool_record *pool);
 void weir_slots_release(weir_residency *r, pool_record *pool);
-bool weir_cold_gather(weir_residency *r, pool_record *pool, uint32_t count);
+bool weir_slot_evict(weir_residency *r, pool_record *pool, uint32_t slot);
+
+/* victims.c */
+bool weir_pool_fit(weir_residency *r, pool_record *pool, uint32_t slabs); /* sizes `uses` and `candidates` */
+void weir_note_use(weir_residency *r, pool_record *pool, uint32_t slot, uint32_t use);
+bool weir_cold_gather(weir_residency *r, pool_record *pool, uint32_t count); /* false if there are fewer */
+uint32_t weir_cold_age(const weir_residency *r, const pool_record *pool, uint32_t index);
 bool weir_cold_evict(weir_residency *r, pool_record *pool);
-void weir_cold_return(weir_residency *r, pool_record *pool);
+void weir_cold_forget(weir_residency *r, pool_record *pool);
 
 /* slabs.c */
 bool weir_slabs_set_limit(weir_residency *r, uint32_t limit);
 void weir_slabs_release(weir_residency *r);
 void weir_slabs_drain(weir_residency *r);
-bool weir_room_promise(weir_residency *r, uint32_t pool);
+uint32_t weir_room_promise(weir_residency *r, uint32_t pool, uint32_t most);
 bool weir_room_make(weir_residency *r, uint32_t pool);
 
 #endif

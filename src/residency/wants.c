@@ -44,7 +44,7 @@ static size_t rank(weir_residency *r) {
         if (!source)
             continue;
         weir_page_state state = weir_residency_find(r, own->source, own->page, NULL);
-        uint32_t link = source->pages[own->page].link & ~PAGE_CURRENT;
+        uint32_t link = source->links[own->page];
         r->choice.failed_pages += state == WEIR_PAGE_FAILED && own->needed;
         if (state == WEIR_PAGE_FAILED)
             continue;
@@ -117,7 +117,7 @@ void weir_wants_choose(weir_residency *r) {
         want_record *own = &r->wants.data[ranking[i].value];
         own->asked = weir_residency_find(r, own->source, own->page, NULL) == WEIR_PAGE_ABSENT;
         if (weir_residency_request(r, own->source, &own->page, 1, 0, NULL) == WEIR_OK)
-            entry_at(r, r->sources.data[own->source.index].pages[own->page].link)->late |= own->needed;
+            entry_at(r, r->sources.data[own->source.index].links[own->page])->late |= own->needed;
     }
 }
 
@@ -125,7 +125,7 @@ void weir_wants_withdraw(weir_residency *r) {
     for (size_t i = 0; i < r->want_requests; i++) {
         const want_record *own = &r->wants.data[r->ranking.data[i].value];
         if (own->asked && weir_residency_find(r, own->source, own->page, NULL) == WEIR_PAGE_QUEUED) {
-            uint32_t number = r->sources.data[own->source.index].pages[own->page].link;
+            uint32_t number = r->sources.data[own->source.index].links[own->page];
             weir_entry_stop(r, number);
             weir_entry_release(r, number);
         }

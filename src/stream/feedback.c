@@ -100,7 +100,8 @@ static void want_with_ancestors(const open_pack *pack, const weir_texture *textu
 void weir_feedback_want(weir_stream *stream) {
     WEIR_EACH (const sampled_page, page, &stream->sampled)
         want_with_ancestors(page->pack, page->texture, page->tile,
-                            (float)WEIR_MAX(pixels_in_rotation(stream, page), page->earlier_pixels),
+                            (float)WEIR_MAX(pixels_in_rotation(stream, page), page->earlier_pixels) /
+                                WEIR_FEEDBACK_UNIT,
                             page->word & AHEAD_BIT ? WANTED_AHEAD : NEEDED);
 }
 

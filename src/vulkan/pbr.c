@@ -44,7 +44,7 @@ typedef struct material_block {
 } material_block;
 
 typedef struct view_block {
-    float to_clip[16], to_eye[4], up[3], texture_bias, sun[3];
+    float to_clip[16], to_eye[3], weight, up[3], texture_bias, sun[3];
     uint32_t shrink;
 } view_block;
 
@@ -229,8 +229,7 @@ static material_block describe_material(const weir_material *material, bool lit)
 }
 
 static view_block describe_view(const weir_draw_list *list, const weir_lighting *lighting) {
-    view_block block = {
-        .to_eye[3] = !list->orthographic, .texture_bias = list->texture_bias, .shrink = list->shrink};
+    view_block block = {.weight = list->weight, .texture_bias = list->texture_bias, .shrink = list->shrink};
     memcpy(block.to_clip, list->to_clip, sizeof block.to_clip);
     vec3 up = vec3_length(VEC3(lighting->up)) > 0 ? vec3_unit(VEC3(lighting->up)) : (vec3){0, 1, 0};
     vec3 front = fabs(up.z) > 0.9 ? (vec3){0, -1, 0} : (vec3){0, 0, 1};

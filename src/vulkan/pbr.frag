@@ -127,8 +127,9 @@ vec4 shade(surface s, vec3 to_eye) {
 
 void main() {
     weir_shrink = view.shrink;
+    weir_weight = view.weight;
     weir_bias = view.texture_bias;
-    vec3 to_eye = normalize(view.to_eye.xyz - position * view.to_eye.w);
+    vec3 to_eye = normalize(view.to_eye == vec3(0.0) ? -position : view.to_eye);
     surface s = read_surface(to_eye);
 #ifdef MASKED
     if (s.base.a < material.alpha_cutoff)

@@ -17,7 +17,8 @@ layout(set = 1, binding = 0) uniform material_block {
 
 layout(push_constant) uniform view_block {
     mat4 to_clip;
-    vec4 to_eye; // for an orthographic view the direction and 0, else zero and 1
+    vec3 to_eye; // of an orthographic view, and else zero
+    float weight;
     vec3 up;
     float texture_bias;
     vec3 sun;

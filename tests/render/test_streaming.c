@@ -64,32 +64,32 @@ TEST(looking_ahead_brings_texture_pages_before_they_show) {
 }
 
 TEST(settling_is_not_bought_with_blur) {
-    enum { BIASES = 13 };
     weir_headless_desc desc = {.width = 800, .height = 600};
     stage ample = over_ground(desc);
     picture best = stage_settle(&ample);
-    double quality[BIASES], wanted[BIASES];
-    for (int i = 0; i < BIASES; i++) {
-        ample.view.texture_bias = (float)i / 4;
-        ample.view.error_pixels = exp2f(ample.view.texture_bias);
-        quality[i] = psnr(stage_settle(&ample), best);
-        wanted[i] = (double)ample.stats.residency.choice.wanted_bytes;
-    }
+    double wanted = (double)ample.stats.residency.choice.wanted_bytes;
     stage_close(&ample);
-    static const double shares[] = {2, 4, 10};
+    static const float shares[] = {2, 4, 10};
     for (size_t i = 0; i < 3; i++) {
-        /* The slabs that hold the share, with the tables and the feedback buffer. */
-        desc.budget_bytes = (uint64_t)ceil(wanted[0] / shares[i] / (512 << 10)) * (512 << 10) + (192 << 10);
+        /* Whole slabs, the tables and the feedback buffer: at a few MiB, a part of a slab would be much of it. */
+        desc.budget_bytes = (uint64_t)ceil(wanted / shares[i] / (512 << 10)) * (512 << 10) + (192 << 10);
         stage s = over_ground(desc);
-        double own = psnr(stage_settle(&s), best), kept = (double)s.stats.residency.choice.kept_bytes, uniform = 0;
-        for (int bias = 0; bias < BIASES; bias++)
-            uniform = wanted[bias] <= kept ? fmax(uniform, quality[bias]) : uniform;
+        double own = psnr(stage_settle(&s), best), uniform = 0;
         double held = (double)s.stats.residency.total.resident_bytes / (double)desc.budget_bytes;
+        assert_int_equal(s.stats.state, WEIR_STREAM_LIMITED);
+        /* A bias of one level wants a quarter of the pages, so no smaller one than this can fit. */
+        for (s.view.texture_bias = log2f(shares[i]) / 2 - 0.5f; s.stats.state == WEIR_STREAM_LIMITED;
+             s.view.texture_bias += 0.25f) {
+            s.view.error_pixels = exp2f(s.view.texture_bias);
+            uniform = psnr(stage_settle(&s), best);
+            assert_true(s.view.texture_bias < 6);
+        }
         print_message("1/%.0f: %.1f dB, against %.1f dB with a uniform bias; %.0f%% of %.1f MiB used\n", shares[i],
                       own, uniform, held * 100, (double)desc.budget_bytes / (1 << 20));
-        assert_int_equal(s.stats.state, WEIR_STREAM_LIMITED);
-        assert_true(uniform > 0 && own >= uniform - 1);
-        assert_true(held >= 0.85 || weir_vulkan_layout(weir_headless_vulkan(s.headless)).fetch == WEIR_FETCH_ATLAS);
+        assert_true(own >= uniform - 1);
+        /* A small atlas has room for no whole number of pages. */
+        assert_true(held >=
+                    (weir_vulkan_layout(weir_headless_vulkan(s.headless)).fetch == WEIR_FETCH_ATLAS ? 0.55 : 0.85));
         stage_close(&s);
     }
 }

@@ -151,7 +151,7 @@ static void give_feedback(const sim *s, const weir_draw_list *list, uint32_t *wo
         if (pixels[page]) {
             words[(*count)++] =
                 (s->texture + weir_table_first_entry(&pyramid) + page) | (list->shrink ? 0x80000000u : 0);
-            words[(*count)++] = pixels[page];
+            words[(*count)++] = pixels[page] * (uint32_t)(list->weight * WEIR_FEEDBACK_UNIT);
         }
     }
 }

@@ -196,19 +196,14 @@ TEST(the_budget_can_shrink_and_grow_while_running) {
 
 TEST(a_heavier_view_gets_more_of_a_small_budget) {
     for (int heavy = 0; heavy < 2; heavy++) {
-        sim *s = sim_on_ground(WEIR_FETCH_BUFFER, 1216 << 10, (weir_stream_desc){0});
-        s->blind = true;
+        sim *s = sim_on_ground(WEIR_FETCH_BUFFER, 3 << 20, (weir_stream_desc){0});
         s->view_count = 2;
-        s->views[0].error_pixels = 0.01f;
-        sim_look(s, 50, -1, 150, 50, 0);
+        sim_look(s, 50, -1, 30, 50, 0);
         s->views[1] = s->views[0];
-        s->views[0].ortho_height = s->views[1].ortho_height = 50;
-        sim_look(s, -50, -1, 150, -50, 0);
-        s->views[heavy].weight = 10000;
+        sim_look(s, -50, -1, 30, -50, 0);
+        s->views[heavy].weight = 16;
         sim_settle(s);
-        print_message("%d and %d triangles\n", (int)s->commands.lists[0].triangles,
-                      (int)s->commands.lists[1].triangles);
-        assert_true(s->commands.lists[heavy].triangles > 2 * s->commands.lists[!heavy].triangles);
+        assert_true(level_at(s, heavy ? 0.76f : 0.24f, 0.49f) < level_at(s, heavy ? 0.24f : 0.76f, 0.49f));
         sim_destroy(s);
     }
 }
