@@ -15,3 +15,7 @@ weir_add_bench(overlay SOURCES overlay.c LIBRARIES PkgConfig::OVERLAY_PEERS)
 enable_language(CXX)
 pkg_check_modules(ABSL REQUIRED IMPORTED_TARGET absl_flat_hash_map)
 weir_add_bench(residency SOURCES residency.c lru_peers.cpp LIBRARIES PkgConfig::ABSL)
+weir_add_bench(codec SOURCES codec.c LIBRARIES test_support)
+
+pkg_check_modules(BARE_LOOP REQUIRED IMPORTED_TARGET libzstd libxxhash)
+weir_add_bench(stream SOURCES stream.c LIBRARIES test_models PkgConfig::BARE_LOOP)

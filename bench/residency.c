@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <weir/residency.h>
 
-enum { SLAB_SLOTS = 1024, FRAMES_PER_RUN = 100, ROUNDS = 7 };
+enum { SLAB_SLOTS = 1024, FRAMES_PER_RUN = 100, TIMED_FRAMES = 4000, ROUNDS = 7 };
 
 static uint32_t random_below(uint64_t *seed, uint32_t limit) {
     *seed = *seed * 6364136223846793005u + 1442695040888963407u;
@@ -116,8 +116,7 @@ static int by_value(const void *a, const void *b) {
 /* The same frames three times, keeping the best time of each, so that the machine's hiccups do not count as Weir's.
  */
 static void time_worst_frame(const char *name, const trace *t) {
-    enum { FRAMES = 4000 };
-    static double seconds[FRAMES];
+    static double seconds[TIMED_FRAMES];
     for (int run = 0; run < 3; run++) {
         player p = create_player(t, NULL, 0);
         weir_residency_stats stats = {0};
@@ -125,19 +124,20 @@ static void time_worst_frame(const char *name, const trace *t) {
             play_frame(&p);
             weir_residency_get_stats(p.residency, &stats);
         }
-        for (int frame = 0; frame < FRAMES; frame++) {
+        for (int frame = 0; frame < TIMED_FRAMES; frame++) {
             double start = bench_now();
             play_frame(&p);
             seconds[frame] = fmin(bench_now() - start, run ? seconds[frame] : HUGE_VAL);
         }
         destroy_player(&p);
     }
-    qsort(seconds, FRAMES, sizeof *seconds, by_value);
-    bench_row(name, "us", BENCH_COST, seconds[FRAMES - 1] * 1e6, "median frame", seconds[FRAMES / 2] * 1e6);
+    qsort(seconds, TIMED_FRAMES, sizeof *seconds, by_value);
+    bench_row(name, "us", BENCH_COST, seconds[TIMED_FRAMES - 1] * 1e6, "median frame",
+              seconds[TIMED_FRAMES / 2] * 1e6);
 }
 
 static void compare(const char *kind, trace (*make)(uint32_t, uint32_t), uint32_t capacity) {
-    trace t = make(capacity, 30 * (capacity / (capacity < 100000 ? 1600 : 10000)) + FRAMES_PER_RUN * (ROUNDS + 1));
+    trace t = make(capacity, 30 * (capacity / (capacity < 100000 ? 1600 : 10000)) + TIMED_FRAMES);
     player players[3];
     bench_contender contenders[3];
     for (int i = 0; i < 3; i++) {

@@ -1,0 +1,212 @@
+/* The stream's update on large scenes, and its loading beside a bare loop that does the same work. */
+#include "base/os.h"
+#include "base/team.h"
+#include "bench.h"
+#include "pack/reader.h"
+#include "support/model.h"
+
+#include <weir/stream.h>
+#include <xxhash.h>
+#include <zstd.h>
+
+static weir_error error;
+
+typedef struct scene {
+    weir_stream *stream;
+    weir_pack pack;
+    weir_view view;
+    uint64_t frame;
+    weir_commands commands;
+    weir_stream_stats stats;
+} scene;
+
+static void update(scene *s) {
+    s->frame++;
+    assert_ok(
+        weir_stream_update(s->stream, &(weir_frame){s->frame, s->frame - 1, &s->view, 1}, &s->commands, &error));
+}
+
+static void settle(scene *s) {
+    do {
+        update(s);
+        weir_stream_wait(s->stream);
+        weir_stream_get_stats(s->stream, &s->stats);
+    } while (s->stats.state == WEIR_STREAM_LOADING);
+}
+
+static scene open_scene(const char *pack, weir_stream_desc desc) {
+    scene s = {.view = {.eye = {0, 0, 1}, .width = 1920, .height = 1080, .near_distance = 0.1}};
+    weir_bytes bytes;
+    desc.layout = weir_layout_plan(WEIR_FETCH_ATLAS, 256 << 20);
+    assert_ok(weir_stream_create(&desc, &s.stream, &error));
+    assert_ok(weir_bytes_open_file(pack, NULL, &bytes, &error));
+    assert_ok(weir_stream_open(s.stream, &bytes, &s.pack, &error));
+    settle(&s);
+    return s;
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* A field 8 units apart, with a little scatter. */
+static weir_transform place_in_field(uint32_t number, uint32_t side, double time) {
+    uint32_t row = number / side;
+    double x = (number % side - side / 2.0) * 8 + 2 * sin(number * 1.7 + time),
+           z = (row - side / 2.0) * 8 + 2 * cos(number * 2.3 + time);
+    return transform_scale_and_move(1, (vec3){x, sin(number), z});
+}
+
+static void time_crowd(const char *pack, const char *name, uint32_t count, bool moving, double height,
+                       uint32_t prefetch_frames) {
+    enum { FRAMES = 200, REPLACED = 100 };
+    scene s = open_scene(pack, (weir_stream_desc){.prefetch_frames = prefetch_frames});
+    weir_instance *instances = keep(count, sizeof *instances);
+    weir_transform *places = keep(count, sizeof *places);
+    uint32_t side = (uint32_t)ceil(sqrt(count));
+    for (uint32_t i = 0; i < count; i++) {
+        places[i] = place_in_field(i, side, 0);
+        assert_ok(weir_instance_create(s.stream, &(weir_instance_desc){weir_pack_scene(s.pack), &places[i], i},
+                                       &instances[i], &error));
+    }
+    double seconds[FRAMES];
+    for (int frame = 0; frame < FRAMES; frame++) {
+        vec3_store((vec3){0, height, side * 3.0 - frame * 0.5}, s.view.eye);
+        vec3_store((vec3){0, height * 0.8, s.view.eye[2] - height / 2 - 20}, s.view.target);
+        if (frame == 0)
+            settle(&s);
+        for (uint32_t i = 0; moving && i < count; i++)
+            places[i] = place_in_field(i, side, frame * 0.02);
+        double start = bench_now();
+        for (uint32_t i = 0; moving && i < count; i++) {
+            if (i % (count / REPLACED) == (uint32_t)frame % (count / REPLACED)) {
+                assert_ok(weir_instance_destroy(s.stream, instances[i], &error));
+                assert_ok(weir_instance_create(s.stream,
+                                               &(weir_instance_desc){weir_pack_scene(s.pack), &places[i], i},
+                                               &instances[i], &error));
+            } else {
+                assert_ok(weir_instance_move(s.stream, instances[i], &places[i], &error));
+            }
+        }
+        update(&s);
+        seconds[frame] = bench_now() - start;
+    }
+    qsort(seconds, FRAMES, sizeof *seconds, by_value);
+    bench_row(name, "ms", BENCH_COST, seconds[FRAMES / 2] * 1e3, NULL, 0);
+    printf("    (%u items, %.1f M triangles)\n", s.commands.lists[0].item_count,
+           (double)s.commands.lists[0].triangles * 1e-6);
+    weir_stream_destroy(s.stream);
+}
+
+/* Loading */
+
+enum { IMAGE_SIDE = 8192, PAGE_BYTES = WEIR_PAGE_SIDE * WEIR_PAGE_SIDE };
+
+typedef struct loader {
+    const char *pack;
+    scene s;
+    weir_file file;
+    weir_extent *extents;
+    uint32_t count;
+    weir_team *team;
+    ZSTD_DCtx *contexts[256];
+} loader;
+
+static void reopen(void *user) {
+    loader *l = user;
+    weir_stream_destroy(l->s.stream);
+    l->s = open_scene(l->pack, (weir_stream_desc){.upload_bytes = 64 << 20});
+}
+
+/* Frames come as fast as the loads allow. */
+static void stream_all(void *user) {
+    loader *l = user;
+    weir_region region = {.high = {1, 1}, .width = IMAGE_SIDE, .height = IMAGE_SIDE};
+    assert_ok(weir_pack_find_texture(l->s.stream, l->s.pack, "image", &region.texture, NULL, &error));
+    do {
+        assert_ok(weir_stream_want_region(l->s.stream, &region, &error));
+        update(&l->s);
+        weir_stream_wait(l->s.stream);
+        weir_stream_get_stats(l->s.stream, &l->s.stats);
+    } while (l->s.stats.residency.choice.missing_pages);
+}
+
+static weir_status load_bare(void *user, size_t task, uint32_t thread, weir_error *failure) {
+    const loader *l = user;
+    uint8_t stored[PAGE_BYTES], raw[PAGE_BYTES];
+    for (const weir_extent *page = l->extents + task * 64; page < l->extents + WEIR_MIN(task * 64 + 64, l->count);
+         page++) {
+        WEIR_TRY(
+            weir_file_read(l->file, page->offset, page->stored < page->raw ? stored : raw, page->stored, failure));
+        if (page->stored < page->raw)
+            ZSTD_decompressDCtx(l->contexts[thread], raw, sizeof raw, stored, page->stored);
+        if (XXH3_128bits_withSeed(raw, sizeof raw, WEIR_FORMAT_BC7).low64 != page->hash.low)
+            return WEIR_FAIL(failure, WEIR_DAMAGED, "a page's hash is wrong");
+    }
+    return WEIR_OK;
+}
+
+static void load_all_bare(void *user) {
+    loader *l = user;
+    assert_ok(weir_team_run(l->team, 0, weir_divide_up(l->count, 64), load_bare, l, &error));
+}
+
+/* A file answers each step before it returns. */
+static void check_step(weir_step *step, weir_status status) {
+    error = step->read.error;
+    assert_ok(status);
+}
+
+static void list_pages(loader *l, weir_heap *heap) {
+    weir_bytes bytes;
+    weir_unpacker unpacker;
+    weir_reader reader;
+    weir_step step = {
+        .done = check_step, .format = WEIR_FORMAT_BC7, .raw = keep(PAGE_BYTES, 1), .scratch = keep(PAGE_BYTES, 1)};
+    assert_ok(weir_bytes_open_file(l->pack, NULL, &bytes, &error));
+    weir_unpacker_init(&unpacker, heap);
+    weir_reader_init(&reader, &bytes, &unpacker, NULL);
+    weir_reader_read_header(&reader, &step);
+    weir_reader_read_catalog(&reader, &step);
+    l->count = reader.header.info.format_pages[WEIR_FORMAT_BC7];
+    l->extents = keep(l->count, sizeof *l->extents);
+    for (; step.page < l->count; step.page++) {
+        weir_reader_read_page(&reader, &step);
+        l->extents[step.page] = step.extent;
+        l->extents[step.page].offset += weir_body_start(&reader.header);
+    }
+    weir_reader_destroy(&reader);
+    weir_unpacker_destroy(&unpacker);
+}
+
+static void compare_loading(void) {
+    weir_heap heap = {0};
+    loader l = {.pack = bake(write_png(scratch("image.png"), picture_generate(IMAGE_SIDE, IMAGE_SIDE, 1)), NULL),
+                .team = weir_team_create(&heap, 0, (weir_progress){0})};
+    uint64_t size;
+    list_pages(&l, &heap);
+    assert_ok(weir_file_open(l.pack, &l.file, &size, &error));
+    for (uint32_t i = 0; i < weir_team_size(l.team); i++)
+        l.contexts[i] = ZSTD_createDCtx();
+    bench_contender contenders[] = {{"Weir", stream_all, &l, .prepare = reopen},
+                                    {"bare loop", load_all_bare, .user = &l}};
+    bench_compare(
+        (bench_case){"loading from the page cache", "MB/s", l.count * 1e-6 * PAGE_BYTES, .kind = BENCH_RATE},
+        contenders, 2);
+    for (uint32_t i = 0; i < weir_team_size(l.team); i++)
+        ZSTD_freeDCtx(l.contexts[i]);
+    weir_team_destroy(l.team);
+    weir_stream_destroy(l.s.stream);
+    weir_file_close(&l.file);
+}
+
+int main(void) {
+    test_mesh torus = mesh_torus(400, 125, 0.03f);
+    const char *pack = bake(write_model("torus", &(test_model){.meshes = &torus, .mesh_count = 1}), NULL);
+    time_crowd(pack, "100k instances, low flight, one cut", 100000, false, 6, WEIR_NO_PREFETCH);
+    time_crowd(pack, "100k instances, high flight, one cut", 100000, false, 400, WEIR_NO_PREFETCH);
+    time_crowd(pack, "100k instances, low flight, prefetching", 100000, false, 6, 0);
+    time_crowd(pack, "10k instances, all moving, 100 replaced", 10000, true, 30, 0);
+    compare_loading();
+    return 0;
+}
