@@ -35,6 +35,6 @@ WEIR_KERNEL_DECLARE(void, weir_bc7_encode, (const weir_batch *batch));
 WEIR_KERNEL_DECLARE(void, weir_bc7_decode, (const weir_batch *batch));
 
 /* Turns the RGBA8 texels in the second half of a row into the half floats that fill it. */
-WEIR_KERNEL_DECLARE(void, weir_widen_row, (uint8_t * row, size_t width, bool is_signed));
+WEIR_KERNEL_DECLARE(void, weir_row_to_halves, (uint8_t * row, size_t width, bool is_signed));
 
 #endif

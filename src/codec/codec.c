@@ -39,7 +39,7 @@ static void decode_batch(const weir_batch *batch, weir_simd simd) {
         WEIR_KERNEL_PICK(weir_palette_decode, run_simd)(&narrow);
     bool is_signed = batch->format == WEIR_BLOCK_BC4_SIGNED || batch->format == WEIR_BLOCK_BC5_SIGNED;
     for (size_t y = 0; batch->texel_bytes == 8 && y < 4 * (size_t)batch->rows; y++)
-        WEIR_KERNEL_PICK(weir_widen_row, simd)(batch->to + y * batch->row_bytes, width, is_signed);
+        WEIR_KERNEL_PICK(weir_row_to_halves, simd)(batch->to + y * batch->row_bytes, width, is_signed);
 }
 
 static void run_batch(const codec_call *call, const weir_batch *batch) {

@@ -14,7 +14,7 @@ WIDE_INLINE void widen_vector(wide_int texels, bool is_signed, uint8_t *to) {
     half_store_texels(to, channels);
 }
 
-void WEIR_KERNEL(weir_widen_row)(uint8_t *row, size_t width, bool is_signed) {
+void WEIR_KERNEL(weir_row_to_halves)(uint8_t *row, size_t width, bool is_signed) {
     const uint8_t *from = row + 4 * width;
     size_t x = 0;
     for (; x + WIDE_LANES <= width; x += WIDE_LANES)
