@@ -1,11 +1,10 @@
-#include "cli.h"
-
-#include <weir/bake.h>
+#include "images.h"
 
 int cli_bake(int argc, char **argv) {
     weir_bake_desc desc = {.log = cli_log()};
     uint32_t quality = 1, up = 0, simd = 0;
     cli_list folders = {0};
+    cli_images images = {0};
     const cli_option options[] = {
         {"output", "PACK", "the pack to write; it is replaced only when the bake succeeds", CLI_TEXT, &desc.output,
          'o', true},
@@ -14,18 +13,25 @@ int cli_bake(int argc, char **argv) {
         {"up", "x|y|z", "the up axis, for framing and lighting (default: the format's)", CLI_CHOICE, .value = &up},
         {"allow-folder", "DIR", "let models use files in DIR as well as in their own folder", CLI_LIST,
          .value = &folders},
+        CLI_IMAGE_OPTIONS(images),
+        {"keep-gutters", NULL, "let texels that no triangle uses into the mips", CLI_FLAG,
+         .value = &desc.keep_gutters},
         {"threads", "N", "default: one a core", CLI_WHOLE, .value = &desc.threads},
-        {"max-ram", "SIZE", "bake fewer things at once to stay within it (default: 3/4 of RAM)", CLI_BYTES,
+        {"max-ram", "SIZE", "bake fewer things at once to stay within it (default: 3/4 of what is free)", CLI_BYTES,
          .value = &desc.max_ram},
         {"simd", "baseline|avx2|avx512", "the highest instruction set to use; the pack is the same", CLI_CHOICE,
          .value = &simd}};
     const cli_syntax syntax = {
         "INPUT...",
-        "Turns glTF, OBJ, PLY, FBX, DAE and STL models, and PNG, JPEG, WebP and TIFF images, into one pack.",
+        "Turns glTF, OBJ, PLY, FBX, DAE and STL models, and images, into one pack. An image is PNG, JPEG,\n"
+        "WebP, TIFF, EXR, TGA, DDS or KTX2, or a set of them with <UDIM> in its name.",
         options, CLI_COUNT(options)};
     cli_arguments arguments;
     if (!cli_parse(argc, argv, &syntax, &arguments))
         return arguments.status;
+    if (!cli_images_finish(argv[0], &images))
+        return CLI_USAGE;
+    desc.images = images.options;
     desc.inputs = arguments.operands;
     desc.input_count = arguments.operand_count;
     desc.folders = folders.items;

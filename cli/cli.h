@@ -11,6 +11,7 @@ enum { CLI_OK, CLI_FAILED, CLI_USAGE, CLI_PATH_MAX = 4096 };
 /* Each takes its own name as argv[0], and returns the exit status. */
 int cli_bake(int argc, char **argv);
 int cli_extract(int argc, char **argv);
+int cli_convert(int argc, char **argv);
 int cli_info(int argc, char **argv);
 int cli_verify(int argc, char **argv);
 int cli_render(int argc, char **argv);

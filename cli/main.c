@@ -13,6 +13,7 @@ static const struct command {
 } COMMANDS[] = {
     {"bake", "turn models and images into a pack", NULL},
     {"extract", "give a pack's models and images back", NULL},
+    {"convert", "turn DDS and KTX2 into PNG, and pictures into DDS", NULL},
     {"info", "say what is in a pack", cli_info},
     {"verify", "check every page of a pack", cli_verify},
 #ifdef WEIR_HAS_VULKAN

@@ -6,20 +6,20 @@ include(codec/sources.cmake)
 include(container/sources.cmake)
 include(overlay/sources.cmake)
 add_library(weir
-  base/cpu.c base/hash.c base/heap.c base/jobs.c base/map.c base/os_file.c base/os_thread.c base/sort.c base/status.c
+  base/cpu.c base/hash.c base/heap.c base/jobs.c base/map.c base/os_file.c base/os_memory.c base/os_thread.c base/sort.c base/status.c
   base/team.c
   residency/loads.c residency/pages.c residency/residency.c residency/slabs.c residency/slots.c
   residency/victims.c residency/wants.c
   grid/grid.c
   pack/bytes.c pack/catalog.c pack/header.c pack/reader.c pack/unpack.c pack/verify.c
-  texture/pyramid.c texture/table.c
+  texture/pyramid.c texture/sampler.c texture/table.c
   geometry/camera.c geometry/cut.c geometry/draws.c geometry/page.c geometry/tree.c
   stream/decode.c stream/feedback.c stream/instances.c stream/layout.c stream/loading.c stream/names.c
   stream/packs.c stream/pages.c stream/scene.c stream/stream.c stream/tables.c stream/views.c
   ${OVERLAY_SOURCES}
   ${CODEC_SOURCES} ${CONTAINER_SOURCES})
 add_library(weir::weir ALIAS weir)
-weir_add_kernels(weir ${CODEC_KERNELS} ${CONTAINER_KERNELS} ${OVERLAY_KERNELS})
+weir_add_kernels(weir texture/filter.c ${CODEC_KERNELS} ${CONTAINER_KERNELS} ${OVERLAY_KERNELS})
 target_include_directories(weir PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 set_source_files_properties(base/status.c PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weir PRIVATE PkgConfig::ZSTD PkgConfig::XXHASH meshoptimizer::meshoptimizer Threads::Threads

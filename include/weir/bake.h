@@ -16,8 +16,30 @@ typedef enum weir_quality {
 
 typedef enum weir_up { WEIR_UP_OF_SOURCE, WEIR_UP_X, WEIR_UP_Y, WEIR_UP_Z } weir_up;
 
+typedef enum weir_image_meaning {
+    WEIR_IMAGE_GUESS,  /* colour, unless another option says otherwise or the file is BC5 */
+    WEIR_IMAGE_COLOR,  /* sRGB, with coverage in alpha */
+    WEIR_IMAGE_OPAQUE, /* sRGB; alpha is dropped */
+    WEIR_IMAGE_MASK,   /* sRGB, with an alpha that is tested against a cutoff */
+    WEIR_IMAGE_DATA,   /* linear channels */
+    WEIR_IMAGE_NORMAL  /* a tangent-space normal map */
+} weir_image_meaning;
+
+/* What files do not say of themselves. docs/textures.md has the details. */
+typedef struct weir_image_options {
+    /* For lone images; a model's materials decide these for its own: */
+    weir_image_meaning meaning;
+    float cutoff;          /* of a mask; default 0.5 */
+    const weir_wrap *wrap; /* two: for U and for V; default clamp */
+    bool as_stored;        /* ignore the orientation and the colour profile */
+    /* For every normal map: */
+    bool normal_y_down; /* green points down, as in Direct3D; it is flipped */
+    bool dxt5nm;        /* a BC3 file holds X in alpha */
+} weir_image_options;
+
 typedef struct weir_bake_desc {
-    /* Paths of models and images, recognised by their bytes. Each becomes an asset, in its own coordinates. */
+    /* Paths of models and images, recognised by their bytes. Each becomes an asset, in its own coordinates.
+     * <UDIM> in a file's name stands for the number of each tile of a set. */
     const char *const *inputs;
     size_t input_count;
     const char *output;
@@ -26,10 +48,13 @@ typedef struct weir_bake_desc {
     size_t folder_count;
     weir_quality quality;
     weir_up up;
+    weir_image_options images;
+    bool
+        keep_gutters; /* let texels that no triangle uses into the mips, for a texture that other UVs will sample */
     /* These three never change the pack's bytes. */
     uint32_t threads; /* default: one a core */
     weir_simd simd;
-    uint64_t max_ram; /* for the meshes and images being baked at once; default: three quarters of the machine's */
+    uint64_t max_ram; /* for the meshes and images being baked at once; default: three quarters of what is free */
     weir_allocator allocator; /* for Weir's own memory, not that of the libraries that it calls */
     weir_log log;             /* told what was dropped, from the calling thread */
     weir_log files_read;      /* told the path of each file that the pack depends on, likewise */

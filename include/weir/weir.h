@@ -10,6 +10,7 @@
 #include <weir/overlay.h>
 #include <weir/pack.h>
 #include <weir/residency.h>
+#include <weir/sampler.h>
 #include <weir/stream.h>
 #include <weir/texture.h>
 

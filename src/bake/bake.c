@@ -1,6 +1,7 @@
 /* The order of a bake. Each mesh and texture is a task, largest first, which spreads its own work over idle
  * threads. */
 #include "bake/baked.h"
+#include "bake/tile/cover.h"
 #include "base/sort.h"
 
 #include <meshoptimizer.h>
@@ -14,6 +15,7 @@ typedef struct bake {
     weir_header header;
     weir_output output;
     weir_keyed *tasks; /* the meshes' numbers, then the textures' */
+    weir_mapping cover;
     weir_lock lock;
     uint64_t memory_in_use;
 } bake;
@@ -38,16 +40,38 @@ static double texels_per_uv(const weir_scene *scene, const weir_scene_mesh *mesh
     return most;
 }
 
-static weir_status run_task(void *context, size_t index, uint32_t thread, weir_error *error) {
-    bake *b = context;
-    const weir_scene *scene = &b->baked.scene;
-    size_t task = b->tasks[index].value;
-    uint64_t memory = task_memory(scene, task);
+static void take_memory(bake *b, uint64_t memory) {
     weir_lock_take(&b->lock);
     while (b->memory_in_use + memory > b->baker.desc.max_ram)
         weir_lock_wait(&b->lock);
     b->memory_in_use += memory;
     weir_lock_give(&b->lock);
+}
+
+static void give_memory(bake *b, uint64_t memory) {
+    weir_mapping_release(b->cover);
+    weir_lock_take(&b->lock);
+    b->memory_in_use -= memory;
+    weir_lock_wake_all(&b->lock);
+    weir_lock_give(&b->lock);
+}
+
+static weir_status cover_mesh(void *context, size_t mesh, uint32_t thread, weir_error *error) {
+    (void)thread;
+    bake *b = context;
+    uint64_t memory = task_memory(&b->baked.scene, mesh);
+    take_memory(b, memory);
+    weir_status status = weir_cover_add(&b->baked.scene, &b->baked.scene.meshes.data[mesh], error);
+    give_memory(b, memory);
+    return status;
+}
+
+static weir_status run_task(void *context, size_t index, uint32_t thread, weir_error *error) {
+    bake *b = context;
+    const weir_scene *scene = &b->baked.scene;
+    size_t task = b->tasks[index].value;
+    uint64_t memory = task_memory(scene, task);
+    take_memory(b, memory);
 
     weir_status status;
     if (task < scene->meshes.count) {
@@ -60,27 +84,46 @@ static weir_status run_task(void *context, size_t index, uint32_t thread, weir_e
         status = weir_tiler_run(&b->baker, thread, &scene->textures.data[task], &b->baked.textures[task], error);
     }
 
-    weir_lock_take(&b->lock);
-    b->memory_in_use -= memory;
-    weir_lock_wake_all(&b->lock);
-    weir_lock_give(&b->lock);
+    give_memory(b, memory);
     return status;
 }
 
 static weir_status check_memory(const bake *b, size_t task, weir_error *error) {
     const weir_scene *scene = &b->baked.scene;
     uint64_t needed = task_memory(scene, task), allowed = b->baker.desc.max_ram;
+    if (task >= scene->meshes.count)
+        return weir_recipe_check_memory(scene->textures.data[task - scene->meshes.count].recipe, needed, allowed,
+                                        error);
     if (needed <= allowed)
         return WEIR_OK;
-    const weir_scene_texture *texture =
-        task < scene->meshes.count ? NULL : &scene->textures.data[task - scene->meshes.count];
-    const char *what = !texture ? "its largest mesh"
-                       : texture->decoder_bytes
-                           ? "it cannot be read by rows (it is progressive, interlaced, turned or WebP), so it"
-                           : "it";
     return WEIR_FAIL(error, WEIR_NO_MEMORY,
-                     "%s: %s needs about %" PRIu64 " bytes of memory, and the bake may use %" PRIu64,
-                     texture ? texture->image.label : scene->meshes.data[task].file, what, needed, allowed);
+                     "%s: its largest mesh needs about %" PRIu64 " bytes of memory, and --max-ram allows %" PRIu64,
+                     scene->meshes.data[task].file, needed, allowed);
+}
+
+/* The pages are on the disk twice: as they were made, and in order. They hardly compress unless the source is flat,
+ * and then its own file is small. */
+static weir_status check_disk(const bake *b, weir_error *error) {
+    enum { BYTES_PER_TRIANGLE = 10, MOST_GROWTH = 8 };
+    uint64_t likely = 0, free_bytes = weir_file_free_bytes(b->output.file);
+    WEIR_EACH (const weir_scene_mesh, mesh, &b->baked.scene.meshes)
+        likely += 2 * BYTES_PER_TRIANGLE * mesh->triangles;
+    uint64_t most = likely;
+    WEIR_EACH (const weir_scene_texture, texture, &b->baked.scene.textures) {
+        uint64_t bytes = weir_tiler_page_bytes(texture);
+        most += 2 * bytes;
+        likely += 2 * WEIR_MIN(bytes, MOST_GROWTH * texture->recipe->facts.file_bytes);
+    }
+    const char *output = b->baker.desc.output;
+    if (free_bytes < likely)
+        return WEIR_FAIL(error, WEIR_IO,
+                         "%s: the bake needs about %" PRIu64 " bytes of disk space there, and %" PRIu64 " are free",
+                         output, likely, free_bytes);
+    if (free_bytes < most)
+        weir_log_write(&b->baker.desc.log,
+                       "%s: the bake may need up to %" PRIu64 " bytes of disk space, and %" PRIu64 " are free",
+                       output, most, free_bytes);
+    return WEIR_OK;
 }
 
 static weir_status bake_parts(bake *b, weir_error *error) {
@@ -91,6 +134,8 @@ static weir_status bake_parts(bake *b, weir_error *error) {
     b->tasks = WEIR_NEW(&scene->memory, weir_keyed, 2 * count);
     if (scene->memory.failed)
         return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(check_disk(b, error));
+    WEIR_TRY(weir_cover_open(scene, &b->cover, error));
     for (uint32_t task = 0; task < count; task++) {
         const weir_texture_info *info = task < meshes ? NULL : &scene->textures.data[task - meshes].info;
         uint64_t work =
@@ -100,6 +145,8 @@ static weir_status bake_parts(bake *b, weir_error *error) {
         b->tasks[task] = (weir_keyed){~work, task};
     }
     weir_sort(b->tasks, count);
+    WEIR_TRY(weir_team_run(b->baker.team, 0, b->cover.size ? meshes : 0, cover_mesh, b, error));
+    weir_cover_finish(scene);
     return weir_team_run(b->baker.team, 0, count, run_task, b, error);
 }
 
@@ -107,6 +154,7 @@ static weir_status run(bake *b, weir_error *error) {
     const weir_bake_desc *desc = &b->baker.desc;
     const weir_scene *scene = &b->baked.scene;
     WEIR_TRY(weir_scene_import(&b->baked.scene, error));
+    WEIR_TRY(weir_scene_study_textures(&b->baked.scene, error));
     WEIR_TRY(weir_error_name(error, weir_output_open(desc->output, &b->output, error), desc->output));
     b->baker.team = weir_team_create(&b->baker.heap, desc->threads, desc->progress);
     if (!b->baker.team)
@@ -149,6 +197,7 @@ weir_status weir_bake(const weir_bake_desc *desc, weir_pack_info *info, weir_err
         weir_baked_mesh_free(&b.baked.meshes[i]);
     for (size_t i = 0; b.baked.textures && i < b.baked.scene.textures.count; i++)
         weir_scope_free(&b.baked.textures[i].memory);
+    weir_file_unmap(&b.cover);
     weir_scene_free(&b.baked.scene);
     weir_spill_close(&b.baker);
     weir_team_destroy(b.baker.team);

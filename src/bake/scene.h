@@ -51,7 +51,7 @@ typedef struct weir_image {
 typedef struct weir_scene_texture {
     weir_texture_info info; /* without its format */
     weir_image image;
-    uint64_t decoder_bytes; /* what decoding holds beyond a few rows */
+    struct weir_recipe *recipe; /* set by weir_scene_add_texture */
 } weir_scene_texture;
 
 typedef struct weir_scene_owner {
@@ -132,6 +132,9 @@ weir_status weir_scene_resolve(weir_scene *scene, const char *model, const char 
 /* Reads the image's header for the texture's size, and adds it. `*number` is what a material's map takes. */
 weir_status weir_scene_add_texture(weir_scene *scene, weir_scene_texture texture, uint32_t *number,
                                    weir_error *error);
+
+/* After the import: learns from the materials how each texture is used. It may add textures, and change maps. */
+weir_status weir_scene_study_textures(weir_scene *scene, weir_error *error);
 
 /* The file's name without its folder and extension. NULL when out of memory. */
 const char *weir_scene_stem(weir_scene *scene, const char *path);

@@ -26,7 +26,10 @@ bool weir_thread_start(weir_thread *thread, void *(*run)(void *), void *argument
 void weir_thread_join(weir_thread thread);
 
 uint32_t weir_os_cores(void);
-uint64_t weir_os_memory(void); /* bytes that this process can expect to get */
+/* Three quarters of the bytes that are free for this process, within its control groups and resource limits. */
+uint64_t weir_os_memory(void);
+/* The least that /proc and /sys below `root` allow; UINT64_MAX if they say nothing. */
+uint64_t weir_os_memory_under(const char *root);
 
 /* The sentences of these calls give the cause and leave naming the file to the caller. */
 typedef struct weir_file {
@@ -40,6 +43,8 @@ weir_status weir_file_scratch(const char *path, weir_file *file, weir_error *err
 weir_status weir_file_read(weir_file file, uint64_t offset, void *bytes, size_t size, weir_error *error);
 weir_status weir_file_write(weir_file file, uint64_t offset, const void *bytes, size_t size, weir_error *error);
 void weir_file_close(weir_file *file);
+/* What this user may still write to the file's disk; UINT64_MAX if it does not say. */
+uint64_t weir_file_free_bytes(weir_file file);
 bool weir_path_same_file(const char *a, const char *b);
 
 enum { WEIR_PATH_MAX = 4096 };
@@ -53,6 +58,10 @@ typedef struct weir_mapping {
 } weir_mapping;
 
 weir_status weir_file_map(const char *path, weir_mapping *mapping, weir_error *error);
+/* Zeroed, writable bytes in a nameless file beside `path`, which the system may page out. */
+weir_status weir_file_map_scratch(const char *path, size_t size, weir_mapping *mapping, weir_error *error);
+/* Lets go of the memory that a mapping has come to hold. Its bytes stay as they are. */
+void weir_mapping_release(weir_mapping mapping);
 void weir_file_unmap(weir_mapping *mapping);
 
 /* A file that takes the place of `path` when committed. Closing it sooner leaves `path` alone. */

@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 static weir_status system_failure(weir_error *error, const char *action) {
@@ -76,6 +77,12 @@ void weir_file_close(weir_file *file) {
     file->open = false;
 }
 
+uint64_t weir_file_free_bytes(weir_file file) {
+    struct statvfs disk;
+    return fstatvfs(file.descriptor, &disk) == 0 && disk.f_blocks ? (uint64_t)disk.f_bavail * disk.f_frsize
+                                                                  : UINT64_MAX;
+}
+
 static bool same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
@@ -103,6 +110,26 @@ weir_status weir_file_map(const char *path, weir_mapping *mapping, weir_error *e
         *mapping = (weir_mapping){bytes, size};
     weir_file_close(&file);
     return status;
+}
+
+weir_status weir_file_map_scratch(const char *path, size_t size, weir_mapping *mapping, weir_error *error) {
+    weir_file file = {0};
+    WEIR_TRY(weir_file_scratch(path, &file, error));
+    /* Reserved now, as a full disk would later be a signal. */
+    errno = posix_fallocate(file.descriptor, 0, (off_t)size);
+    void *bytes = errno ? NULL : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor, 0);
+    weir_status status = WEIR_OK;
+    if (!bytes || bytes == MAP_FAILED) /* NOLINT(performance-no-int-to-ptr) */
+        status = system_failure(error, "write");
+    else
+        *mapping = (weir_mapping){bytes, size};
+    weir_file_close(&file);
+    return status;
+}
+
+void weir_mapping_release(weir_mapping mapping) {
+    if (mapping.bytes)
+        madvise((void *)mapping.bytes, mapping.size, MADV_DONTNEED);
 }
 
 void weir_file_unmap(weir_mapping *mapping) {

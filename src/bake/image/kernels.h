@@ -8,18 +8,30 @@
 
 #define WEIR_OPAQUE 0xff000000u
 
-/* From grey, grey and alpha, RGB, or RGBA and more. `fill` is set in every texel. */
-WEIR_KERNEL_DECLARE(void, weir_widen_row,
-                    (const uint8_t *from, int bands, uint32_t width, uint32_t fill, uint32_t *to));
+/* From grey, grey and alpha, RGB, or RGBA and more. */
+WEIR_KERNEL_DECLARE(void, weir_widen_row, (const uint8_t *from, int bands, uint32_t width, uint32_t *to));
+
+/* Sets the bits of `fill` and inverts those of `flip`. */
+WEIR_KERNEL_DECLARE(void, weir_mask_row, (uint32_t * row, uint32_t width, uint32_t fill, uint32_t flip));
+
+/* The unit normals of a row whose X and Y are scaled. Each of the three outputs has room for `width` rounded up to
+ * 16, and so has the row. */
+WEIR_KERNEL_DECLARE(void, weir_unit_normals,
+                    (const uint32_t *row, uint32_t width, float scale, float *const to[3]));
 
 /* The source rows or texels that make output number `at` start at 2 * at, and number this many. */
 static inline uint32_t weir_halving_taps(uint32_t side) {
     return side == 1 ? 1 : 2 + side % 2;
 }
 
-/* Row `y` of the next level of a `width` by `height` one, from the rows that make it. */
-WEIR_KERNEL_DECLARE(void, weir_halve_row,
-                    (const uint32_t *const *rows, uint32_t width, uint32_t height, uint32_t y, weir_meaning meaning,
-                     uint32_t *to));
+/* A row is `width` texels, and then `planes` runs of as many floats. The first run is the weight of each texel. */
+typedef struct weir_halving {
+    const uint32_t *rows[3];
+    uint32_t width, height, planes;
+    uint32_t y; /* of the output */
+    weir_meaning meaning;
+} weir_halving;
+
+WEIR_KERNEL_DECLARE(void, weir_halve_row, (const weir_halving *from, uint32_t *to));
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef WEIR_BAKE_UDIM_H
 #define WEIR_BAKE_UDIM_H
 
-#include "base/os.h"
+#include "bake/image/decoder.h"
 
 enum { WEIR_UDIM_COLUMNS = 10, WEIR_UDIM_TILES = 1000 };
 
@@ -11,5 +11,8 @@ bool weir_udim_find(const char *pattern, uint32_t index, char tile[WEIR_PATH_MAX
 
 /* The first tile of a set, in `tile`; any other path comes back as it is. */
 const char *weir_udim_first(const char *path, char tile[WEIR_PATH_MAX]);
+
+/* Whether the set that a decoder reads has a tile there. Rows count from the top of the whole image. */
+bool weir_udim_has(const weir_decoder *decoder, uint32_t column, uint32_t row);
 
 #endif

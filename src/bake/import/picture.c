@@ -1,5 +1,5 @@
 /* A lone image becomes an unlit rectangle that faces +Z, one unit a texel. */
-#include "bake/scene.h"
+#include "bake/tile/recipe.h"
 
 static weir_status load_rectangle(const weir_scene_mesh *mesh, weir_scope *scope, weir_source_mesh *loaded,
                                   weir_error *error) {
@@ -23,9 +23,8 @@ static weir_status load_rectangle(const weir_scene_mesh *mesh, weir_scope *scope
 weir_status weir_import_image(weir_scene *scene, const char *path, weir_error *error) {
     weir_node *asset = &scene->nodes.data[scene->nodes.count - 1];
     weir_material material = weir_material_default();
-    weir_scene_texture texture = {
-        .info = {.name = asset->name, .meaning = WEIR_MEANING_COLOR, .wrap = {WEIR_WRAP_CLAMP, WEIR_WRAP_CLAMP}},
-        .image = {.label = path, .path = path, .lone = true}};
+    weir_scene_texture texture = {.info = {.name = asset->name},
+                                  .image = {.label = path, .path = path, .lone = true}};
     WEIR_TRY(weir_scene_add_texture(scene, texture, &material.maps[WEIR_MAP_BASE_COLOR].texture, error));
     weir_texture_info *info = WEIR_NEW(&scene->memory, weir_texture_info, 1);
     if (!info)
@@ -34,6 +33,11 @@ weir_status weir_import_image(weir_scene *scene, const char *path, weir_error *e
     material.name = asset->name;
     material.flags = WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_TWO_SIDED;
     material.alpha = info->meaning == WEIR_MEANING_COLOR ? WEIR_ALPHA_BLEND : WEIR_ALPHA_OPAQUE;
+    float cutoff = scene->textures.data[scene->textures.count - 1].recipe->use.cutoff;
+    if (material.alpha == WEIR_ALPHA_BLEND && cutoff > 0) {
+        material.alpha = WEIR_ALPHA_MASK;
+        material.alpha_cutoff = cutoff;
+    }
     material.metallic = 0;
     weir_scene_mesh mesh = {.name = asset->name,
                             .file = path,

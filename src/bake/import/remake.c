@@ -40,22 +40,20 @@ weir_status weir_remake_texture(weir_scene *scene, weir_scene_texture texture, c
 }
 
 static weir_status read_picture(remake *r, const weir_image *image, picture *read, weir_error *error) {
+    weir_reading reading = {*image, r->memory.heap, weir_simd_resolve(r->scene->desc->simd), .color = false};
     weir_decoder decoder;
-    WEIR_TRY(weir_decoder_open(image, &decoder, error));
-    decoder.simd = weir_simd_resolve(r->scene->desc->simd);
-    *read = (picture){NULL, decoder.width, decoder.height, decoder.has_alpha};
+    weir_status status = weir_decoder_open(&reading, &decoder, error);
+    *read = (picture){NULL, decoder.facts.width, decoder.facts.height, decoder.facts.has_alpha};
     uint64_t count = (uint64_t)read->width * read->height, allowed = r->scene->desc->max_ram;
-    uint32_t **rows = WEIR_NEW(&r->memory, uint32_t *, read->height);
-    weir_status status = WEIR_OK;
-    if (allowed && count * 20 > allowed)
+    if (status == WEIR_OK && decoder.facts.tiles[0])
+        status = WEIR_FAIL(error, WEIR_UNSUPPORTED, "a UDIM set cannot be merged with another map");
+    if (status == WEIR_OK && allowed && count * 20 > allowed)
         status = WEIR_FAIL(error, WEIR_NO_MEMORY,
                            "it must be converted whole, which takes more memory than the bake may use");
-    else if (!rows || !(read->texels = WEIR_NEW(&r->memory, uint32_t, count)))
+    if (status == WEIR_OK && !(read->texels = WEIR_NEW(&r->memory, uint32_t, count)))
         status = WEIR_OUT_OF_MEMORY(error);
-    for (size_t y = 0; status == WEIR_OK && y < read->height; y++)
-        rows[y] = read->texels + y * read->width;
     if (status == WEIR_OK)
-        status = weir_decoder_read(&decoder, 0, read->height, rows, error);
+        status = weir_decoder_read(&decoder, (weir_rows){0, read->height, read->texels, read->width, NULL}, error);
     weir_decoder_close(&decoder);
     return status;
 }

@@ -1,19 +1,118 @@
-#include "bake/image/decoder.h"
+/* The scene's textures, and what its materials ask of them. */
+#include "bake/image/udim.h"
+#include "bake/tile/recipe.h"
+
+static weir_status check_tiles(weir_scene *scene, const char *pattern, weir_error *error) {
+    char tile[WEIR_PATH_MAX];
+    for (uint32_t index = 0; pattern && strchr(pattern, '<') && index < WEIR_UDIM_TILES; index++) {
+        if (!weir_udim_find(pattern, index, tile))
+            continue;
+        const char *slash = strrchr(tile, '/'), *path;
+        WEIR_TRY(weir_scene_resolve(scene, pattern, slash ? slash + 1 : tile, &path, error));
+    }
+    return WEIR_OK;
+}
+
+static weir_status push_texture(weir_scene *scene, weir_scene_texture texture, const weir_recipe *recipe,
+                                uint32_t *number, weir_error *error) {
+    texture.recipe = WEIR_NEW(&scene->memory, weir_recipe, 1);
+    if (!texture.recipe || !WEIR_PUSH(scene->memory.heap, &scene->textures, texture))
+        return WEIR_OUT_OF_MEMORY(error);
+    memcpy(texture.recipe, recipe, sizeof *recipe);
+    *number = (uint32_t)scene->textures.count;
+    return WEIR_OK;
+}
 
 weir_status weir_scene_add_texture(weir_scene *scene, weir_scene_texture texture, uint32_t *number,
                                    weir_error *error) {
-    weir_decoder decoder;
-    WEIR_TRY(weir_decoder_open(&texture.image, &decoder, error));
-    texture.info.width = decoder.width;
-    texture.info.height = decoder.height;
-    texture.decoder_bytes = decoder.held_bytes;
-    if (texture.info.meaning == WEIR_MEANING_COLOR && !decoder.has_alpha)
-        texture.info.meaning = WEIR_MEANING_OPAQUE_COLOR;
-    if (decoder.deep)
-        weir_log_write(&scene->desc->log, "%s: only 8 bits of each channel are kept", texture.image.label);
-    weir_decoder_close(&decoder);
-    if (!WEIR_PUSH(scene->memory.heap, &scene->textures, texture))
-        return WEIR_OUT_OF_MEMORY(error);
-    *number = (uint32_t)scene->textures.count;
+    const weir_bake_desc *desc = scene->desc;
+    weir_texture_info *info = &texture.info;
+    weir_recipe recipe = {
+        .reading = {texture.image, scene->memory.heap, weir_simd_resolve(desc->simd), .color = false},
+        .meaning = info->meaning,
+        .wrap = {info->wrap[0], info->wrap[1]},
+        .exact = desc->quality == WEIR_QUALITY_LOSSLESS};
+    bool lone = texture.image.lone;
+    if (lone)
+        WEIR_TRY(weir_recipe_take_options(&recipe, &desc->images, error));
+    WEIR_TRY(check_tiles(scene, texture.image.path, error));
+    WEIR_TRY(weir_recipe_prepare(&recipe, &desc->images, lone && desc->images.meaning == WEIR_IMAGE_GUESS, error));
+    weir_recipe_warn(&recipe, &desc->log);
+    if (recipe.facts.surfaces > 1)
+        weir_log_write(&desc->log, "%s: only the first of its %u layers, faces or slices is baked",
+                       texture.image.label, recipe.facts.surfaces);
+    if (!lone && recipe.facts.tiles[0])
+        recipe.wrap[0] = recipe.wrap[1] = WEIR_WRAP_CLAMP;
+    *info = (weir_texture_info){info->name, recipe.facts.width, recipe.facts.height, .meaning = recipe.meaning,
+                                .wrap = {recipe.wrap[0], recipe.wrap[1]}};
+    return push_texture(scene, texture, &recipe, number, error);
+}
+
+static weir_recipe *recipe_of(const weir_scene *scene, uint32_t number) {
+    return number ? scene->textures.data[number - 1].recipe : NULL;
+}
+
+/* Gives a map the texture that serves this use, which is a copy if another use has the original. Uses that differ
+ * only in their factors share the first one's. */
+static weir_status take_use(weir_scene *scene, weir_texture_use use, uint32_t *number, weir_error *error) {
+    for (weir_recipe *recipe; (recipe = recipe_of(scene, *number)) != NULL; *number = recipe->next_use) {
+        if (!recipe->used) {
+            recipe->used = true;
+            recipe->use = use;
+        }
+        if (recipe->use.cutoff == use.cutoff && recipe->use.normals == use.normals)
+            break;
+        if (recipe->next_use)
+            continue;
+        uint32_t copy;
+        WEIR_TRY(push_texture(scene, scene->textures.data[*number - 1], recipe, &copy, error));
+        recipe_of(scene, copy)->used = false;
+        recipe->next_use = copy;
+    }
+    return WEIR_OK;
+}
+
+/* V runs down, so the set's first row of tiles spans 0 to 1, its second -1 to 0, and so on. */
+static void span_tiles(const weir_recipe *recipe, weir_material_map *map) {
+    if (!recipe || !recipe->facts.tiles[0] || recipe->reading.image.lone)
+        return;
+    map->transform[1][2] += (float)(recipe->facts.tiles[1] - 1);
+    for (int i = 0; i < 6; i++)
+        map->transform[i / 3][i % 3] /= (float)recipe->facts.tiles[i / 3];
+}
+
+static bool lie_alike(const weir_material_map *a, const weir_material_map *b) {
+    bool alike = a->uv_set == b->uv_set;
+    for (int i = 0; i < 6; i++)
+        alike &= a->transform[i / 3][i % 3] == b->transform[i / 3][i % 3];
+    return alike;
+}
+
+static weir_status study_material(weir_scene *scene, weir_material *material, weir_error *error) {
+    weir_material_map *maps = material->maps, *rough = &maps[WEIR_MAP_METAL_ROUGH];
+    for (int kind = 0; kind < WEIR_MAP_COUNT; kind++)
+        span_tiles(recipe_of(scene, maps[kind].texture), &maps[kind]);
+
+    const weir_recipe *color = recipe_of(scene, maps[WEIR_MAP_BASE_COLOR].texture);
+    float cutoff = material->alpha_cutoff / material->base_color[3];
+    bool masked = color && color->meaning == WEIR_MEANING_COLOR && material->alpha == WEIR_ALPHA_MASK &&
+                  cutoff > 0 && cutoff <= 1;
+    WEIR_TRY(take_use(scene, (weir_texture_use){.cutoff = masked ? cutoff : 0}, &maps[WEIR_MAP_BASE_COLOR].texture,
+                      error));
+
+    weir_texture_use use = {0, recipe_of(scene, maps[WEIR_MAP_NORMAL].texture),
+                            fminf(fabsf(material->normal_scale), 1000), fminf(material->roughness, 1)};
+    if (!lie_alike(rough, &maps[WEIR_MAP_NORMAL]) || !(use.roughness > 0.001f))
+        use.normals = NULL;
+    bool shared = maps[WEIR_MAP_OCCLUSION].texture == rough->texture;
+    WEIR_TRY(take_use(scene, use, &rough->texture, error));
+    if (shared)
+        maps[WEIR_MAP_OCCLUSION].texture = rough->texture;
+    return WEIR_OK;
+}
+
+weir_status weir_scene_study_textures(weir_scene *scene, weir_error *error) {
+    WEIR_EACH (weir_material, material, &scene->materials)
+        WEIR_TRY(study_material(scene, material, error));
     return WEIR_OK;
 }

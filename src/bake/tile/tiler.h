@@ -25,6 +25,8 @@ void weir_page_paste(weir_format format, const uint8_t *blocks, uint32_t across,
                      uint32_t y, uint8_t *page);
 
 uint64_t weir_tiler_memory(const weir_scene_texture *texture);
+/* Of all its pages, before they are compressed. */
+uint64_t weir_tiler_page_bytes(const weir_scene_texture *texture);
 
 /* Advances the team's progress by the number of texels. The caller frees `baked->memory` whatever the outcome. */
 weir_status weir_tiler_run(weir_baker *baker, uint32_t thread, const weir_scene_texture *texture,

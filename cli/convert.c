@@ -1,0 +1,82 @@
+#include "images.h"
+
+#include <string.h>
+#include <strings.h>
+#include <weir/convert.h>
+
+static bool read_wrap(const char *text, size_t length, weir_wrap *wrap) {
+    static const char *const modes[] = {"repeat", "clamp", "mirror"};
+    for (*wrap = WEIR_WRAP_REPEAT; *wrap <= WEIR_WRAP_MIRROR; ++*wrap)
+        if (strlen(modes[*wrap]) == length && memcmp(text, modes[*wrap], length) == 0)
+            return true;
+    return false;
+}
+
+bool cli_images_finish(const char *command, cli_images *images) {
+    const char *u = images->wrap_text ? images->wrap_text : "clamp", *comma = strchr(u, ','),
+               *v = comma ? comma + 1 : u;
+    if (!read_wrap(u, strcspn(u, ","), &images->wrap[0]) || !read_wrap(v, strlen(v), &images->wrap[1]))
+        return !cli_misuse(command, "--wrap takes repeat, clamp or mirror, or two of them, not \"%s\"", u);
+    if (images->cutoff < 0 || images->cutoff > 1)
+        return !cli_misuse(command, "--cutoff takes a number from 0 to 1");
+    images->options.meaning = images->meaning;
+    images->options.cutoff = (float)images->cutoff;
+    images->options.wrap = images->wrap;
+    images->options.normal_y_down = images->normal_y == 2;
+    return true;
+}
+
+int cli_convert(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        weir_block_format format;
+    } formats[] = {{"bc7", WEIR_BLOCK_BC7}, {"bc1", WEIR_BLOCK_BC1}, {"bc3", WEIR_BLOCK_BC3},
+                   {"bc4", WEIR_BLOCK_BC4}, {"bc5", WEIR_BLOCK_BC5}, {"bc7", WEIR_BLOCK_BC7}};
+    weir_convert_desc desc = {.log = cli_log()};
+    uint32_t format = 0, quality = 1;
+    cli_images images = {0};
+    const cli_option options[] = {
+        {"output", "OUT.png|OUT.dds", "the file to write; a DDS gets every mip", CLI_TEXT, &desc.output, 'o', true},
+        {"format", "bc1|bc3|bc4|bc5|bc7", "of a DDS (default: bc7)", CLI_CHOICE, .value = &format},
+        {"quality", "default|fast|high", "of the encoder", CLI_CHOICE, .value = &quality},
+        {"mip", "N", "the level to read, from 0", CLI_INDEX, .value = &desc.level},
+        {"layer", "N", "the layer of an array", CLI_INDEX, .value = &desc.layer},
+        {"face", "N", "the face of a cube: +X, -X, +Y, -Y, +Z, -Z", CLI_INDEX, .value = &desc.face},
+        {"slice", "N", "the slice of a volume", CLI_INDEX, .value = &desc.slice},
+        CLI_IMAGE_OPTIONS(images),
+        {"threads", "N", "default: one a core", CLI_WHOLE, .value = &desc.threads},
+        {"max-ram", "SIZE", "refuse an image that needs more (default: 3/4 of what is free)", CLI_BYTES,
+         .value = &desc.max_ram}};
+    const cli_syntax syntax = {"IMAGE",
+                               "Turns a DDS or KTX2 file, or any image that `bake` reads, into a PNG or a DDS.",
+                               options, CLI_COUNT(options)};
+    cli_arguments arguments;
+    if (!cli_parse(argc, argv, &syntax, &arguments))
+        return arguments.status;
+    if (!cli_images_finish(argv[0], &images))
+        return CLI_USAGE;
+    const char *dot = strrchr(desc.output, '.');
+    desc.dds = dot && strcasecmp(dot, ".dds") == 0;
+    if (!desc.dds && (!dot || strcasecmp(dot, ".png") != 0))
+        return cli_misuse(argv[0], "the output must end in .png or .dds, and \"%s\" does not", desc.output);
+    if (!desc.dds && format)
+        return cli_misuse(argv[0], "--format is for a DDS output");
+    desc.input = arguments.operands[0];
+    desc.format = formats[format].format;
+    desc.effort = quality - 1;
+    desc.image = images.options;
+    desc.progress = cli_progress("converting");
+    weir_convert_info info;
+    weir_error error;
+    weir_status status = weir_convert(&desc, &info, &error);
+    cli_progress_end();
+    if (status != WEIR_OK)
+        return cli_fail(&error);
+    cli_report report = {.json = arguments.json};
+    cli_report_count(&report, "width", info.width);
+    cli_report_count(&report, "height", info.height);
+    cli_report_text(&report, "format", desc.dds ? formats[format].name : info.source_format);
+    cli_report_count(&report, "source_mips", info.source_levels);
+    cli_report_count(&report, "source_surfaces", info.source_surfaces);
+    return cli_report_end(&report);
+}

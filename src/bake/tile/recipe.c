@@ -1,0 +1,69 @@
+#include "bake/tile/recipe.h"
+
+#include "texture/pyramid.h"
+
+weir_status weir_recipe_take_options(weir_recipe *recipe, const weir_image_options *options, weir_error *error) {
+    static const weir_meaning meanings[] = {
+        [WEIR_IMAGE_GUESS] = WEIR_MEANING_COLOR,         [WEIR_IMAGE_COLOR] = WEIR_MEANING_COLOR,
+        [WEIR_IMAGE_OPAQUE] = WEIR_MEANING_OPAQUE_COLOR, [WEIR_IMAGE_MASK] = WEIR_MEANING_COLOR,
+        [WEIR_IMAGE_DATA] = WEIR_MEANING_DATA,           [WEIR_IMAGE_NORMAL] = WEIR_MEANING_NORMAL};
+    for (int axis = 0; axis < 2; axis++)
+        recipe->wrap[axis] = options->wrap ? options->wrap[axis] : WEIR_WRAP_CLAMP;
+    if ((unsigned)options->meaning >= WEIR_COUNT(meanings) || !(options->cutoff >= 0 && options->cutoff <= 1) ||
+        (unsigned)recipe->wrap[0] > WEIR_WRAP_MIRROR || (unsigned)recipe->wrap[1] > WEIR_WRAP_MIRROR)
+        return WEIR_FAIL(error, WEIR_INVALID, "an image needs a known meaning and wrap, and a cutoff from 0 to 1");
+    weir_image_meaning meaning = options->meaning;
+    if (meaning == WEIR_IMAGE_GUESS && (options->dxt5nm || options->normal_y_down))
+        meaning = WEIR_IMAGE_NORMAL;
+    else if (meaning == WEIR_IMAGE_GUESS && options->cutoff > 0)
+        meaning = WEIR_IMAGE_MASK;
+    recipe->meaning = meanings[meaning];
+    recipe->use.cutoff = meaning != WEIR_IMAGE_MASK ? 0 : options->cutoff > 0 ? options->cutoff : 0.5f;
+    return WEIR_OK;
+}
+
+/* A model's images are taken as they are stored, as glTF asks. */
+weir_status weir_recipe_prepare(weir_recipe *recipe, const weir_image_options *options, bool guess,
+                                weir_error *error) {
+    weir_reading *reading = &recipe->reading;
+    bool lone = reading->image.lone, normal = recipe->meaning == WEIR_MEANING_NORMAL;
+    reading->upright = lone && !options->as_stored;
+    reading->color = weir_meaning_is_color(recipe->meaning);
+    reading->profile = reading->upright && reading->color && !recipe->exact;
+    reading->dxt5nm = normal && options->dxt5nm;
+    reading->flip_green = normal && options->normal_y_down;
+    WEIR_TRY(weir_image_probe(reading, &recipe->facts, error));
+    if (guess && strncmp(recipe->facts.format, "BC5", 3) == 0)
+        recipe->meaning = WEIR_MEANING_NORMAL;
+    if (recipe->meaning == WEIR_MEANING_COLOR && !recipe->facts.has_alpha)
+        recipe->meaning = WEIR_MEANING_OPAQUE_COLOR;
+    /* No material reads the alpha of data, and the encoder does better without. */
+    reading->drop_alpha = recipe->meaning == WEIR_MEANING_OPAQUE_COLOR ||
+                          (!reading->color && !lone && !recipe->exact && !recipe->facts.blocks);
+    return WEIR_OK;
+}
+
+void weir_recipe_warn(const weir_recipe *recipe, const weir_log *log) {
+    const weir_image_facts *facts = &recipe->facts;
+    const char *label = recipe->reading.image.label;
+    if (facts->hdr)
+        weir_log_write(log, "%s: its HDR range is lost: values are clipped to 0..1 and kept at 8 bits", label);
+    else if (facts->deep)
+        weir_log_write(log, "%s: only 8 bits of each channel are kept", label);
+    if (facts->has_profile && recipe->exact && recipe->reading.upright && recipe->reading.color)
+        weir_log_write(log, "%s: its colour profile is dropped, so that its texels stay exact", label);
+}
+
+weir_status weir_recipe_check_memory(const weir_recipe *recipe, uint64_t needed, uint64_t allowed,
+                                     weir_error *error) {
+    if (needed <= allowed)
+        return WEIR_OK;
+    const weir_recipe *normals = recipe->use.normals;
+    if (normals && normals->facts.held_bytes > recipe->facts.held_bytes)
+        recipe = normals;
+    bool held = recipe->facts.held_bytes != 0;
+    return WEIR_FAIL(error, WEIR_NO_MEMORY,
+                     "%s: %s%s needs about %" PRIu64 " bytes of memory, and --max-ram allows %" PRIu64,
+                     recipe->reading.image.label, held ? recipe->facts.held_for : "",
+                     held ? " cannot be read by rows, so it" : "it", needed, allowed);
+}

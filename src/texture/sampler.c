@@ -1,0 +1,101 @@
+#include "texture/filter.h"
+
+weir_status weir_sampler_create(const weir_sampler_desc *desc, weir_sampler **sampler, weir_error *error) {
+    const weir_layout *layout = &desc->layout;
+    if (!layout->slab_bytes)
+        return WEIR_FAIL(error, WEIR_INVALID, "a sampler needs the layout of its stream");
+    weir_sampler *s = weir_object_create(desc->allocator, 0, sizeof *s);
+    if (!s)
+        return WEIR_OUT_OF_MEMORY(error);
+    s->layout = *layout;
+    s->simd = weir_simd_resolve(desc->simd);
+    *sampler = s;
+    return WEIR_OK;
+}
+
+void weir_sampler_destroy(weir_sampler *sampler) {
+    if (!sampler)
+        return;
+    for (uint32_t i = 0; i < sampler->slabs.count; i++)
+        weir_free(&sampler->heap, sampler->slabs.data[i].pages);
+    weir_free(&sampler->heap, sampler->slabs.data);
+    weir_free(&sampler->heap, sampler->table);
+    weir_object_destroy(sampler);
+}
+
+static uint8_t *slot_of(const weir_sampler *sampler, weir_place place, uint32_t format) {
+    const weir_host_slab *slab = place.slab < sampler->slabs.count ? &sampler->slabs.data[place.slab] : NULL;
+    return slab && slab->format == format && place.slot < slab->slots
+               ? slab->pages + (size_t)place.slot * slab->page_bytes
+               : NULL;
+}
+
+static weir_status not_its_stream(weir_error *error) {
+    return WEIR_FAIL(error, WEIR_INVALID, "the sampler has missed commands, or has another layout than the stream");
+}
+
+static weir_status carry_out(weir_sampler *sampler, const weir_command *command, weir_error *error) {
+    while (sampler->slabs.count <= command->place.slab)
+        if (!WEIR_PUSH(&sampler->heap, &sampler->slabs, (weir_host_slab){0}))
+            return WEIR_OUT_OF_MEMORY(error);
+    weir_host_slab *slab = &sampler->slabs.data[command->place.slab];
+    if (command->kind == WEIR_COMMAND_CREATE_SLAB || command->kind == WEIR_COMMAND_DESTROY_SLAB) {
+        weir_free(&sampler->heap, slab->pages);
+        *slab = (weir_host_slab){0};
+    }
+    if (command->pool == WEIR_FORMAT_GEOMETRY || command->pool >= WEIR_FORMAT_COUNT)
+        return WEIR_OK;
+    uint32_t page_bytes = weir_format_page_bytes(command->pool);
+    if (command->kind == WEIR_COMMAND_CREATE_SLAB) {
+        const struct weir_slab_shape *shape = &sampler->layout.shapes[command->pool];
+        uint32_t slots = shape->across * shape->down;
+        uint8_t *pages = weir_alloc(&sampler->heap, slots, page_bytes);
+        if (!pages)
+            return WEIR_OUT_OF_MEMORY(error);
+        *slab = (weir_host_slab){pages, command->pool, page_bytes, shape->across, slots};
+    } else if (command->kind == WEIR_COMMAND_UPLOAD || command->kind == WEIR_COMMAND_MOVE) {
+        bool moved = command->kind == WEIR_COMMAND_MOVE;
+        uint8_t *to = slot_of(sampler, command->place, command->pool);
+        const void *from = moved ? slot_of(sampler, command->from, command->pool) : command->data;
+        if (!to || !from)
+            return not_its_stream(error);
+        memcpy(to, from, moved ? page_bytes : WEIR_MIN(command->bytes, page_bytes));
+    }
+    return WEIR_OK;
+}
+
+weir_status weir_sampler_apply(weir_sampler *sampler, const weir_commands *commands, weir_error *error) {
+    for (size_t i = 0; i < commands->slab_command_count; i++)
+        WEIR_TRY(carry_out(sampler, &commands->slab_commands[i], error));
+    if (commands->table_words != sampler->table_words) {
+        weir_free(&sampler->heap, sampler->table);
+        sampler->table = weir_alloc(&sampler->heap, commands->table_words, sizeof *sampler->table);
+        sampler->table_words = sampler->table ? commands->table_words : 0;
+        if (!sampler->table)
+            return WEIR_OUT_OF_MEMORY(error);
+    }
+    for (size_t i = 0; i < commands->patch_count; i++) {
+        weir_span patch = commands->patches[i];
+        memcpy(sampler->table + patch.first, commands->table + patch.first, patch.count * sizeof *sampler->table);
+    }
+    return WEIR_OK;
+}
+
+weir_status weir_sampler_sample(const weir_sampler *sampler, const weir_sample_batch *batch, weir_error *error) {
+    if ((unsigned)batch->filter > WEIR_FILTER_NEAREST || !batch->texture ||
+        (batch->count && (!batch->uvs || !batch->rgba)))
+        return WEIR_FAIL(error, WEIR_INVALID, "a batch needs a texture, a known filter, UVs and room for results");
+    weir_format format;
+    const uint32_t *head =
+        (uint64_t)batch->texture + WEIR_TABLE_HEAD <= sampler->table_words ? sampler->table + batch->texture : NULL;
+    if (!head || !head[WEIR_TABLE_TAIL] || !weir_sampler_page(sampler, head[WEIR_TABLE_TAIL], &format))
+        return WEIR_FAIL(error, WEIR_NOT_READY, "the texture is not resident");
+    weir_pyramid pyramid = {0};
+    if (head[0] - 1 < WEIR_MAX_TEXTURE_SIDE && head[1] - 1 < WEIR_MAX_TEXTURE_SIDE)
+        pyramid = weir_pyramid_of(head[0], head[1]);
+    if (!pyramid.levels || (head[2] >> 8 & 255) != pyramid.levels ||
+        (uint64_t)batch->texture + weir_table_size(&pyramid) > sampler->table_words)
+        return WEIR_FAIL(error, WEIR_INVALID, "%u is not the handle of a texture", batch->texture);
+    WEIR_KERNEL_PICK(weir_filter_batch, sampler->simd)(sampler, batch, &pyramid);
+    return WEIR_OK;
+}

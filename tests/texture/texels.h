@@ -1,0 +1,58 @@
+/* Reads baked textures back through a stream and the CPU sampler, and models them without pages. */
+#ifndef WEIR_TEST_TEXELS_H
+#define WEIR_TEST_TEXELS_H
+
+#include "support/model.h"
+#include "texture/pyramid.h"
+
+#include <math.h>
+#include <weir/sampler.h>
+
+typedef struct probe {
+    weir_stream *stream;
+    weir_sampler *sampler;
+    weir_pack pack;
+    uint64_t frame;
+    uint32_t texture;
+    weir_texture_info info;
+} probe;
+
+/* Zeros in `desc` mean a buffer of 64 MiB. `texture` may be NULL, to choose one later. */
+probe probe_open(const char *pack, const char *texture, weir_sampler_desc desc);
+void probe_close(probe *p);
+void probe_step(probe *p, const uint32_t *feedback);
+
+/* Samples the probe's texture with feedback until no page is missing. */
+float *probe_sample(probe *p, weir_filter filter, size_t count, const float *uvs, const float *lods);
+
+/* The stored texels of a level. */
+picture probe_level(probe *p, uint32_t level);
+
+/* A level of the one texture that baking a lone image gives. */
+picture baked_level(const char *image, const weir_bake_desc *settings, uint32_t level);
+
+/* Texels are written 0xAABBGGRR. */
+picture picture_paint(uint32_t width, uint32_t height, uint32_t (*texel)(uint32_t x, uint32_t y));
+picture picture_flat(uint32_t width, uint32_t height, uint32_t texel);
+uint32_t texel_at(picture image, uint32_t x, uint32_t y);
+int worst_difference(picture a, picture b);
+void assert_texel_near(uint32_t texel, uint32_t expected, int tolerance);
+
+/* A log that appends to the text at `*lines`. */
+weir_log log_into(const char **lines);
+
+/* The sRGB curve as IEC 61966-2-1 gives it. */
+double linear_of(double stored);
+double stored_of(double linear);
+
+/* An opaque colour texture as whole levels of linear light, each texel the mean of the area that it spans. */
+typedef struct unpaged {
+    uint32_t width, height, levels;
+    weir_wrap wrap[2];
+    double *rgb[WEIR_MAX_LEVELS];
+} unpaged;
+
+unpaged unpaged_create(picture image, const weir_wrap wrap[2]);
+double unpaged_sample(const unpaged *texture, double u, double v, double lod, int channel);
+
+#endif
