@@ -80,7 +80,8 @@ TEST(each_format_and_variant_gives_its_texels_whatever_its_name) {
         else
             assert_string_equal(lines, "");
         blob file = read_file(path);
-        assert_contains(bake_refusal(write_file(scratch("cut"), file.bytes, file.size / 2), NULL, WEIR_DAMAGED),
+        assert_contains(bake_refusal(write_file(scratch("cut"), file.bytes, WEIR_MIN(file.size / 2, 20000)), NULL,
+                                     WEIR_DAMAGED),
                         "cut: ");
     }
 }

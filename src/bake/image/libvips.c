@@ -56,7 +56,7 @@ static weir_status vips_failure(weir_error *error, bool *harmless) {
 
 /* Each format's own loader is named, so that no file can reach libvips's others. libjpeg reports corrupt data only
  * as a warning, so warnings fail a JPEG unless they prove harmless. */
-static weir_status load(const weir_image *image, pipeline *p, VipsAccess access, weir_error *error) {
+static weir_status load(const weir_image *image, pipeline *p, bool whole, weir_error *error) {
     static const char *const loaders[] = {"pngload_source", "jpegload_source", "webpload_source",
                                           "tiffload_source"};
     VIPS_UNREF(p->image);
@@ -66,7 +66,8 @@ static weir_status load(const weir_image *image, pipeline *p, VipsAccess access,
         return vips_failure(error, NULL);
     VipsFailOn fail_on = p->kind == JPEG && !p->lenient ? VIPS_FAIL_ON_WARNING : VIPS_FAIL_ON_ERROR;
     int failed =
-        vips_call(loaders[p->kind], source, &p->image, "access", access, "memory", TRUE, "fail_on", fail_on, NULL);
+        vips_call(loaders[p->kind], source, &p->image, "access",
+                  whole ? VIPS_ACCESS_RANDOM : VIPS_ACCESS_SEQUENTIAL, "memory", whole, "fail_on", fail_on, NULL);
     g_object_unref(source);
     return failed ? vips_failure(error, NULL) : WEIR_OK;
 }
@@ -112,13 +113,15 @@ static weir_status open_pipeline(weir_decoder *decoder, weir_error *error) {
     static const char *const names[] = {"PNG", "JPEG", "WebP", "TIFF"};
     pipeline *p = decoder->state;
     weir_image_facts *facts = &decoder->facts;
-    WEIR_TRY(load(&decoder->reading.image, p, VIPS_ACCESS_SEQUENTIAL, error));
+    WEIR_TRY(load(&decoder->reading.image, p, false, error));
     bool turned = decoder->reading.upright && vips_image_get_orientation(p->image) > 2;
-    if (turned)
-        WEIR_TRY(load(&decoder->reading.image, p, VIPS_ACCESS_RANDOM, error));
     bool interlaced = vips_image_get_typeof(p->image, "interlaced") != 0;
-    /* A progressive JPEG holds 16-bit coefficients, and WebP a frame and a canvas of four bytes a texel. */
-    uint64_t copies = turned + (p->kind == WEBP ? 3 : !interlaced ? 0 : p->kind == PNG ? 1 : 2);
+    /* Left to itself, libvips would put these in a temporary file, on a disk that nobody has checked. */
+    if (turned || (interlaced && p->kind == PNG))
+        WEIR_TRY(load(&decoder->reading.image, p, true, error));
+    /* A progressive JPEG holds 16-bit coefficients, an interlaced PNG is decoded whole and then copied, and WebP
+     * holds a frame and a canvas of four bytes a texel. */
+    uint64_t copies = turned + (p->kind == WEBP ? 3 : interlaced ? 2 : 0);
     facts->held_bytes = copies * VIPS_IMAGE_SIZEOF_IMAGE(p->image);
     facts->held_for = p->kind == WEBP  ? "a WebP image"
                       : !interlaced    ? "an image that is stored turned"

@@ -38,13 +38,15 @@ static uint64_t name_of(const weir_scene_texture *texture) {
 
 /* A normal map is never grey, not even in its first row. */
 static weir_status is_height_map(weir_scene *scene, const weir_image *image, bool *grey, weir_error *error) {
+    weir_reading reading = {*image, scene->memory.heap, weir_simd_resolve(scene->desc->simd), .color = false};
     weir_decoder decoder;
-    WEIR_TRY(weir_decoder_open(image, &decoder, error));
-    decoder.simd = weir_simd_resolve(scene->desc->simd);
-    uint32_t *row = weir_alloc(scene->memory.heap, decoder.width, sizeof *row);
-    weir_status status = row ? weir_decoder_read(&decoder, 0, 1, &row, error) : WEIR_OUT_OF_MEMORY(error);
+    weir_status status = weir_decoder_open(&reading, &decoder, error);
+    uint32_t *row = status == WEIR_OK ? weir_alloc(scene->memory.heap, decoder.facts.width, sizeof *row) : NULL;
+    if (status == WEIR_OK)
+        status = row ? weir_decoder_read(&decoder, (weir_rows){0, 1, row, decoder.facts.width, NULL}, error)
+                     : WEIR_OUT_OF_MEMORY(error);
     *grey = true;
-    for (uint32_t x = 0; status == WEIR_OK && x < decoder.width; x++)
+    for (uint32_t x = 0; status == WEIR_OK && x < decoder.facts.width; x++)
         *grey &= ((row[x] ^ row[x] >> 8) & 0xffff) == 0;
     weir_free(scene->memory.heap, row);
     weir_decoder_close(&decoder);
