@@ -134,12 +134,17 @@ weir_status weir_stream_want_region(weir_stream *stream, const weir_region *regi
     uint32_t level = (uint32_t)ilogb(
         fmax(fmax(across * pyramid->width / region->width, down * pyramid->height / region->height), 1));
     weir_tile first = tile_at(pyramid, level, region->low), last = tile_at(pyramid, level, region->high);
-    float pixels =
-        (float)region->width * (float)region->height / (float)((last.x - first.x + 1) * (last.y - first.y + 1));
-    for (uint32_t y = first.y; y <= last.y; y++)
-        for (uint32_t x = first.x; x <= last.x; x++)
-            want_with_ancestors(pack, texture, (weir_tile){level, x, y}, pixels,
-                                region->ahead ? WANTED_AHEAD : NEEDED);
+    const page_set *set = &pack->sets[current_row(pack, texture->info.format)][texture->info.format];
+    for (float gain = (float)region->width * (float)region->height; first.level < pyramid->paged_levels;) {
+        float share = gain / (float)((last.x - first.x + 1) * (last.y - first.y + 1));
+        for (uint32_t y = first.y; y <= last.y; y++)
+            for (uint32_t x = first.x; x <= last.x; x++)
+                weir_set_want(set, texture->first_page + weir_pyramid_page(pyramid, (weir_tile){first.level, x, y}),
+                              share, region->ahead ? WANTED_AHEAD : NEEDED);
+        first = weir_pyramid_parent(pyramid, first);
+        last = weir_pyramid_parent(pyramid, last);
+        gain *= 2;
+    }
     return WEIR_OK;
 }
 

@@ -11,6 +11,9 @@ bool weir_scene_prepare(open_pack *pack) {
         family *own = &pack->families[i];
         for (uint32_t child = i + 1; child <= i + nodes[i].descendants; child += 1 + nodes[child].descendants)
             own->children++;
+        own->unmoved = true;
+        for (int at = 0; at < 12; at++)
+            own->unmoved &= nodes[i].transform.m[at / 4][at % 4] == (at % 5 == 0);
         own->first_branch = (uint32_t)size;
         size += weir_tree_size(own->children);
     }
@@ -43,18 +46,16 @@ static void want_geometry(void *user, uint32_t page, float gain) {
         pack->gains[page] += WEIR_MAX(gain, 1e-9f);
 }
 
-static weir_cut_mesh mesh_on_grid(const instance_record *instance, const weir_transform *to_view,
-                                  const weir_grid *grid) {
-    weir_cut_mesh mesh = {.to_view = *to_view,
-                          .grid_size = grid->size,
-                          .first_material_order = instance->pack->first_material_order,
-                          .visits = &instance->pack->visits,
-                          .id = instance->id};
+static void put_on_grid(weir_cut_mesh *mesh, const instance_record *instance, const weir_transform *to_view,
+                        const weir_grid *grid) {
     for (int row = 0; row < 3; row++) {
-        mesh.to_view.m[row][3] += vec3_dot(VEC3(to_view->m[row]), VEC3(grid->origin));
-        vec3_store(vec3_scale(VEC3(to_view->m[row]), grid->step), mesh.to_view.m[row]);
+        mesh->to_view.m[row][3] = to_view->m[row][3] + vec3_dot(VEC3(to_view->m[row]), VEC3(grid->origin));
+        vec3_store(vec3_scale(VEC3(to_view->m[row]), grid->step), mesh->to_view.m[row]);
     }
-    return mesh;
+    mesh->grid_size = grid->size;
+    mesh->first_material_order = instance->pack->first_material_order;
+    mesh->visits = &instance->pack->visits;
+    mesh->id = instance->id;
 }
 
 /* The preview stands for the whole scene, and so for an asset that is all of it. */
@@ -63,7 +64,8 @@ static void cut_preview(weir_cut *cut, const instance_record *instance, const we
     if (instance->node > 1 || (instance->node == 1 && reader->header.info.assets != 1))
         return;
     static const uint32_t only_material = 0;
-    weir_cut_mesh mesh = mesh_on_grid(instance, to_view, &reader->header.preview_grid);
+    weir_cut_mesh mesh = {0};
+    put_on_grid(&mesh, instance, to_view, &reader->header.preview_grid);
     mesh.materials = &instance->pack->preview_material;
     mesh.material_numbers = &only_material;
     mesh.material_count = 1;
@@ -75,7 +77,8 @@ static void cut_preview(weir_cut *cut, const instance_record *instance, const we
 static void cut_mesh(weir_cut *cut, const instance_record *instance, uint32_t node, const weir_transform *to_view) {
     const weir_catalog *catalog = &instance->pack->reader.catalog;
     const weir_mesh *stored = &catalog->meshes[catalog->nodes[node].mesh];
-    weir_cut_mesh mesh = mesh_on_grid(instance, to_view, &stored->grid);
+    weir_cut_mesh mesh;
+    put_on_grid(&mesh, instance, to_view, &stored->grid);
     mesh.root_page = stored->root_page;
     mesh.root_group = stored->root_group;
     mesh.first_page = stored->first_page;
@@ -87,11 +90,14 @@ static void cut_mesh(weir_cut *cut, const instance_record *instance, uint32_t no
     weir_cut_add_mesh(cut, &mesh);
 }
 
-static weir_transform grown(const weir_transform *transform, const weir_branch *leaf, double growth) {
-    if (growth == 1)
-        return *transform;
-    weir_transform about = transform_scale_and_move(growth, vec3_scale(leaf->centre, 1 - growth));
-    return transform_join(&about, transform);
+/* Scales a transform about its leaf's centre, and then moves it. */
+static void grow(const weir_transform *transform, const weir_branch *leaf, double growth, vec3 move,
+                 weir_transform *grown) {
+    for (int row = 0; row < 3; row++) {
+        vec3_store(vec3_scale(VEC3(transform->m[row]), growth), grown->m[row]);
+        grown->m[row][3] =
+            transform->m[row][3] * growth + vec3_axis(leaf->centre, row) * (1 - growth) + vec3_axis(move, row);
+    }
 }
 
 static bool visit_child(void *user, const weir_branch *leaf, double growth);
@@ -115,8 +121,12 @@ static bool visit_node(walker *w, uint32_t node) {
 
 /* NOLINTNEXTLINE(misc-no-recursion): as above */
 static bool visit_child(void *user, const weir_branch *leaf, double growth) {
-    const walker *parent = user;
-    weir_transform own = grown(&parent->instance->pack->reader.catalog.nodes[leaf->item].transform, leaf, growth);
+    walker *parent = user;
+    const open_pack *pack = parent->instance->pack;
+    if (growth == 1 && pack->families[leaf->item].unmoved)
+        return visit_node(parent, leaf->item);
+    weir_transform own;
+    grow(&pack->reader.catalog.nodes[leaf->item].transform, leaf, growth, (vec3){0, 0, 0}, &own);
     return visit_node(
         &(walker){parent->stream, parent->desc, parent->instance, transform_join(&parent->to_view, &own)},
         leaf->item);
@@ -129,9 +139,7 @@ static bool visit_instance(void *user, const weir_branch *leaf, double growth) {
     open_pack *pack = w->instance->pack;
     if (!pack->sets[0][WEIR_FORMAT_GEOMETRY].source.generation)
         return true;
-    w->to_view = grown(&w->instance->at, leaf, growth);
-    for (int axis = 0; axis < 3; axis++)
-        w->to_view.m[axis][3] -= vec3_axis(cut->camera->eye, axis);
+    grow(&w->instance->at, leaf, growth, vec3_scale(cut->camera->eye, -1), &w->to_view);
     cut->user = &pack->sets[0][WEIR_FORMAT_GEOMETRY];
     /* Roots land on the preview one by one, as soon as their materials can be drawn. */
     if (pack->stage != PACK_READY)

@@ -38,6 +38,7 @@ typedef struct page_set {
 /* A node's children, in a tree. */
 typedef struct family {
     uint32_t children, first_branch;
+    bool unmoved; /* its own transform does nothing */
 } family;
 
 typedef enum pack_stage {
