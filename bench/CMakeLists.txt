@@ -19,3 +19,9 @@ weir_add_bench(codec SOURCES codec.c LIBRARIES test_support)
 
 pkg_check_modules(BARE_LOOP REQUIRED IMPORTED_TARGET libzstd libxxhash)
 weir_add_bench(stream SOURCES stream.c LIBRARIES test_models PkgConfig::BARE_LOOP)
+
+if(WEIR_VULKAN)
+  add_executable(weir_flight flight.c)
+  target_link_libraries(weir_flight PRIVATE weir_vulkan weir_bench)
+  set_target_properties(weir_flight PROPERTIES OUTPUT_NAME weir-flight)
+endif()

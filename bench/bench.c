@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 double bench_now(void) {
@@ -53,4 +54,12 @@ void bench_compare(bench_case about, bench_contender *contenders, size_t count) 
         bench_row(about.name, about.unit, about.kind, ours, NULL, 0);
     for (size_t i = 1; i < count; i++)
         bench_row(about.name, about.unit, about.kind, ours, contenders[i].name, figure_of(about, &contenders[i]));
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void bench_sort(double *values, size_t count) {
+    qsort(values, count, sizeof *values, by_value);
 }

@@ -30,6 +30,9 @@ typedef struct bench_case {
 /* Seconds on a monotonic clock. */
 double bench_now(void);
 
+/* Into rising order, for medians and percentiles. */
+void bench_sort(double *values, size_t count);
+
 /* Runs the contenders in turn, `rounds` times over, so that a busy spell of the machine falls on all alike. */
 void bench_race(bench_contender *contenders, size_t count, int rounds);
 

@@ -109,10 +109,6 @@ static void destroy_player(const player *p) {
     free(p->missing);
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* The same frames three times, keeping the best time of each, so that the machine's hiccups do not count as Weir's.
  */
 static void time_worst_frame(const char *name, const trace *t) {
@@ -131,7 +127,7 @@ static void time_worst_frame(const char *name, const trace *t) {
         }
         destroy_player(&p);
     }
-    qsort(seconds, TIMED_FRAMES, sizeof *seconds, by_value);
+    bench_sort(seconds, TIMED_FRAMES);
     bench_row(name, "us", BENCH_COST, seconds[TIMED_FRAMES - 1] * 1e6, "median frame",
               seconds[TIMED_FRAMES / 2] * 1e6);
 }

@@ -45,10 +45,6 @@ static scene open_scene(const char *pack, weir_stream_desc desc) {
     return s;
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* A field 8 units apart, with a little scatter. */
 static weir_transform place_in_field(uint32_t number, uint32_t side, double time) {
     uint32_t row = number / side;
@@ -91,7 +87,7 @@ static void time_crowd(const char *pack, const char *name, uint32_t count, bool 
         update(&s);
         seconds[frame] = bench_now() - start;
     }
-    qsort(seconds, FRAMES, sizeof *seconds, by_value);
+    bench_sort(seconds, FRAMES);
     bench_row(name, "ms", BENCH_COST, seconds[FRAMES / 2] * 1e3, NULL, 0);
     printf("    (%u items, %.1f M triangles)\n", s.commands.lists[0].item_count,
            (double)s.commands.lists[0].triangles * 1e-6);

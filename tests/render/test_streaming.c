@@ -1,4 +1,5 @@
 /* What a stream draws while it loads, moves and runs short of budget. */
+#include "support/program.h"
 #include "support/stage.h"
 
 #include <math.h>
@@ -35,6 +36,44 @@ static void assert_covered(picture image) {
 static void circle(stage *s, int frame) {
     double angle = frame * 0.02;
     stage_look(s, 0.6 * cos(angle), 0.6 * sin(angle), 0.2, 0.6 * cos(angle + 0.1), 0.6 * sin(angle + 0.1), 0);
+}
+
+/* Twice round the temple, climbing and diving, with nothing but the island in view. Returns the bytes that stay. */
+static uint64_t fly_over_island(const char *pack, uint64_t budget_bytes, uint32_t width) {
+    enum { FRAMES = 60 };
+    stage s = stage_open(pack, (weir_headless_desc){.width = width,
+                                                    .height = width * 3 / 4,
+                                                    .budget_bytes = budget_bytes,
+                                                    .anisotropy = 1,
+                                                    .stream.feedback_period = 4});
+    s.lighting.unlit = false;
+    for (int frame = 0, shown = 0; shown < FRAMES; frame++) {
+        double angle = shown * 4 * M_PI / FRAMES, radius = 2 + shown * 1.5 / FRAMES;
+        stage_look(&s, radius * cos(angle), 3.6 + cos(angle * 1.5), radius * sin(angle), radius * cos(angle + 0.2),
+                   0, radius * sin(angle + 0.2));
+        stage_frame(&s);
+        assert_true(frame < 1000 && (s.commands.lists[0].triangles || !shown));
+        if (s.commands.lists[0].triangles) {
+            assert_covered(stage_picture(&s));
+            shown++;
+        }
+        weir_stream_wait(s.stream);
+    }
+    print_message("budget %llu, peak %llu, %llu evictions\n", (unsigned long long)budget_bytes,
+                  (unsigned long long)weir_vulkan_get_stats(weir_headless_vulkan(s.headless)).peak_device_bytes,
+                  (unsigned long long)s.stats.residency.total.evictions);
+    assert_int_equal(s.stats.residency.total.evictions > 100, budget_bytes < 500 << 20);
+    stage_close(&s);
+    return s.stats.residency.total.resident_bytes;
+}
+
+/* WEIR_TEST_FULL_DEMO asks for the scene at its full size. */
+TEST(a_flight_through_the_demo_in_a_quarter_of_what_it_touches_has_no_holes) {
+    bool full = getenv("WEIR_TEST_FULL_DEMO") != NULL;
+    assert_int_equal(
+        run_program((const char *const[]){"weir-demo-scene", scratch("demo"), full ? "1" : "0.2", NULL}).status, 0);
+    const char *pack = bake(scratch("demo/island.gltf"), NULL);
+    fly_over_island(pack, fly_over_island(pack, 500 << 20, full ? 640 : 160) / 4, full ? 640 : 160);
 }
 
 TEST(looking_ahead_brings_texture_pages_before_they_show) {
@@ -164,6 +203,7 @@ TEST(a_surface_with_no_uv_gradient_wants_one_chain_of_pages) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_flight_through_the_demo_in_a_quarter_of_what_it_touches_has_no_holes),
         cmocka_unit_test(looking_ahead_brings_texture_pages_before_they_show),
         cmocka_unit_test(settling_is_not_bought_with_blur),
         cmocka_unit_test(the_budget_and_the_decode_mode_change_under_a_steady_picture),
