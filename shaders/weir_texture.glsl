@@ -6,7 +6,7 @@
 //     void weir_report(uint word)     records that the page with that table word is wanted
 //     vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, vec2 stretch, float ratio, bool srgb)
 //         the filtered, linear value at `texel` of a slot's 136 by 136, over a footprint `stretch` long that is
-//         `ratio` times longer than wide
+//         `ratio` times longer than wide; this file asks only for single bilinear taps, with 0 and 1
 
 const uint WEIR_PAGE_CONTENT = 128u, WEIR_PAGE_SIDE = 136u, WEIR_TABLE_HEAD = 4u;
 const float WEIR_PAGE_BORDER = 4.0;
@@ -48,8 +48,18 @@ vec4 weir_sample_level(weir_lookup at, uint level, out uint word) {
 
     vec2 stretch = at.major * vec2(size);
     stretch *= min(WEIR_LONGEST_STRETCH / max(length(stretch), 1e-6), 1.0);
-    return weir_fetch(entry >> 18, uvec2(entry >> 5 & 31u, entry >> 10 & 255u),
-                      at.uv * vec2(size) + origin + WEIR_PAGE_BORDER, stretch, at.ratio, at.srgb);
+    vec2 texel = at.uv * vec2(size) + origin + WEIR_PAGE_BORDER;
+
+    // The taps are placed here, as a driver's own anisotropy may follow the coordinates of neighbouring pixels,
+    // which jump at a page's edge. Mesa's lavapipe does, whatever gradients it is given.
+    float taps = ceil(at.ratio - 0.25), tap = 0.0;
+    vec2 step = stretch * (1.0 - 1.0 / at.ratio) / max(taps - 1.0, 1.0);
+    vec4 sum = vec4(0.0);
+    do {
+        sum += float(tap < taps) * weir_fetch(entry >> 18, uvec2(entry >> 5 & 31u, entry >> 10 & 255u),
+                                              texel + step * (tap - 0.5 * (taps - 1.0)), vec2(0.0), 1.0, at.srgb);
+    } while (++tap < taps);
+    return sum / taps;
 }
 
 // `dx` and `dy` are the screen-space derivatives of `uv`. Colours come back linear.
