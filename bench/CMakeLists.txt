@@ -24,6 +24,8 @@ if(WEIR_VULKAN)
   add_executable(weir_flight flight.c)
   target_link_libraries(weir_flight PRIVATE weir_vulkan weir_bench)
   set_target_properties(weir_flight PROPERTIES OUTPUT_NAME weir-flight)
+endif()
+
 if(WEIR_BAKE)
   pkg_check_modules(IMAGE_PEERS REQUIRED IMPORTED_TARGET vips)
   weir_add_bench(image SOURCES image.c LIBRARIES weir_bake PkgConfig::IMAGE_PEERS)

@@ -36,7 +36,7 @@ typedef enum cli_kind {
     CLI_NUMBERS /* double[]: as many as `argument` has, which commas separate */
 } cli_kind;
 
-typedef struct cli_option {
+typedef struct cli_option { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order of its tables */
     const char *name, *argument, *help;
     cli_kind kind;
     void *value;

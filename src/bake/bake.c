@@ -91,9 +91,11 @@ static weir_status run_task(void *context, size_t index, uint32_t thread, weir_e
 static weir_status check_memory(const bake *b, size_t task, weir_error *error) {
     const weir_scene *scene = &b->baked.scene;
     uint64_t needed = task_memory(scene, task), allowed = b->baker.desc.max_ram;
-    if (task >= scene->meshes.count)
-        return weir_recipe_check_memory(scene->textures.data[task - scene->meshes.count].recipe, needed, allowed,
-                                        error);
+    if (task >= scene->meshes.count) {
+        assert(scene->textures.data);
+        const weir_recipe *recipe = scene->textures.data[task - scene->meshes.count].recipe;
+        return weir_recipe_check_memory(recipe, needed, allowed, error);
+    }
     if (needed <= allowed)
         return WEIR_OK;
     return WEIR_FAIL(error, WEIR_NO_MEMORY,

@@ -58,7 +58,7 @@ WIDE_INLINE wide_float round_down(wide_float value) {
 
 /* Floats beyond 2^24 are even whole numbers. */
 WIDE_INLINE wide_float wrap(wide_float at, weir_wrap mode) {
-    at = wide_float_select(at - at == 0, at, wide_float_splat(0));
+    at = wide_float_select(((wide_int)at & 0x7f800000) != 0x7f800000, at, wide_float_splat(0));
     if (mode == WEIR_WRAP_CLAMP)
         return wide_float_clamp(at, 0, 1);
     at = wide_float_clamp(at, -0x1p24f, 0x1p24f) * (mode == WEIR_WRAP_REPEAT ? 1 : 0.5f);

@@ -205,6 +205,26 @@ TEST(a_model_s_uvs_find_their_udim_tiles) {
     probe_close(&p);
 }
 
+TEST(a_model_takes_dds_and_webp_through_their_extensions) {
+    picture placeholder = picture_flat(8, 8, 0xff000000), wanted = picture_flat(8, 8, 0xff3375b1);
+    weir_convert_desc desc = {write_png(scratch("wanted.png"), wanted), scratch("wanted.dds"), .dds = true};
+    weir_error error;
+    assert_ok(weir_convert(&desc, NULL, &error));
+    const char *const files[2][2] = {{"MSFT_texture_dds", desc.output},
+                                     {"EXT_texture_webp", save(wrap_picture(wanted), "wanted.webp[lossless]")}};
+    test_mesh sheet = mesh_sheet(1, 1, 0);
+    for (int i = 0; i < 2; i++) {
+        const char *textures = text("{\"extensions\": {\"%s\": {\"source\": 1}}}", files[i][0]);
+        const char *model =
+            write_model("extended", &(test_model){&sheet, 1, TEXTURED_MATERIAL, textures,
+                                                  .images = (picture[]){placeholder, placeholder}, 2});
+        assert_false(rename(files[i][1], scratch("extended-1.png")));
+        probe p = probe_open(bake(model, NULL), "extended-1", (weir_sampler_desc){0});
+        assert_in_range(worst_difference(probe_level(&p, 0), wanted), 0, 1);
+        probe_close(&p);
+    }
+}
+
 typedef struct usage {
     size_t now, most;
 } usage;
@@ -295,6 +315,7 @@ int main(void) {
         cmocka_unit_test(what_only_libvips_s_other_loaders_read_is_refused),
         cmocka_unit_test(a_udim_set_is_one_texture_that_is_clean_beside_a_missing_tile),
         cmocka_unit_test(a_model_s_uvs_find_their_udim_tiles),
+        cmocka_unit_test(a_model_takes_dds_and_webp_through_their_extensions),
         cmocka_unit_test(memory_does_not_grow_with_the_height_of_a_png_or_a_bigtiff_in_one_row_strips),
         cmocka_unit_test(what_cannot_be_read_by_rows_is_refused_past_max_ram_by_its_cause),
         cmocka_unit_test(a_bake_that_cannot_fit_the_disk_is_refused_at_once),

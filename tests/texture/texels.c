@@ -137,8 +137,9 @@ static double overlap(uint32_t fine, uint32_t side, uint32_t coarse, uint32_t ha
 
 unpaged unpaged_create(picture image, const weir_wrap wrap[2]) {
     unpaged t = {image.width, image.height, 1, {wrap[0], wrap[1]}, {keep((size_t)image.width * image.height, 24)}};
-    for (size_t i = 0; i < (size_t)3 * image.width * image.height; i++)
-        t.rgb[0][i] = linear_of(image.rgba[i / 3 * 4 + i % 3] / 255.0);
+    for (size_t i = 0; i < (size_t)image.width * image.height; i++)
+        for (size_t c = 0; c < 3; c++)
+            t.rgb[0][3 * i + c] = linear_of(image.rgba[4 * i + c] / 255.0);
     for (uint32_t w = t.width, h = t.height; w > 1 || h > 1; t.levels++) {
         uint32_t across = WEIR_MAX(w / 2, 1), down = WEIR_MAX(h / 2, 1);
         double *to = t.rgb[t.levels] = keep((size_t)across * down, 24);

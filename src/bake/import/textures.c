@@ -77,8 +77,9 @@ static void span_tiles(const weir_recipe *recipe, weir_material_map *map) {
     if (!recipe || !recipe->facts.tiles[0] || recipe->reading.image.lone)
         return;
     map->transform[1][2] += (float)(recipe->facts.tiles[1] - 1);
-    for (int i = 0; i < 6; i++)
-        map->transform[i / 3][i % 3] /= (float)recipe->facts.tiles[i / 3];
+    for (int axis = 0; axis < 2; axis++)
+        for (int i = 0; i < 3; i++)
+            map->transform[axis][i] /= (float)recipe->facts.tiles[axis];
 }
 
 static bool lie_alike(const weir_material_map *a, const weir_material_map *b) {

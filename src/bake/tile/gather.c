@@ -54,7 +54,7 @@ static uint32_t keep_coverage(const mip_level *level, uint32_t cutoff, uint32_t 
     uint32_t alpha = texel >> 24, threshold = level->threshold;
     uint32_t high = WEIR_MIN(cutoff + CLEARANCE, 255), low = cutoff - WEIR_MIN(cutoff, CLEARANCE + 1);
     if (alpha > threshold || (alpha == threshold && x * 3242174889u + y * 2447445414u <= level->passing_ties))
-        alpha = alpha == 255 ? 255 : high + (alpha - threshold) * (255 - high) / (255 - threshold);
+        alpha = 255 - (255 - alpha) * (255 - high) / WEIR_MAX(255 - threshold, 1);
     else
         alpha = alpha * low / threshold;
     return (texel & 0xffffff) | alpha << 24;
