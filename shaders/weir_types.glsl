@@ -2,7 +2,7 @@
 
 struct weir_item {
     ivec3 base;
-    uint placement, first_word, attributes, slab, unused;
+    uint placement, first_word, attributes, slab, level;
 };
 
 struct weir_placement {

@@ -47,6 +47,10 @@ layout(set = WEIR_SET, binding = 3, std430) readonly buffer weir_placement_block
     weir_placement weir_placements[];
 };
 
+weir_item weir_item_current() {
+    return weir_items[gl_InstanceIndex];
+}
+
 weir_placement weir_placement_current() {
     return weir_placements[weir_items[gl_InstanceIndex].placement];
 }
@@ -74,6 +78,9 @@ float weir_anisotropy() {
 uint weir_shrink = 0u;
 float weir_bias = 0.0, weir_weight = 1.0;
 
+// The table word of the last page that a sample asked for.
+uint weir_last_page = 0u;
+
 float weir_pixel_scale() {
     return exp2(weir_bias) / float(max(weir_shrink, 1u));
 }
@@ -81,6 +88,7 @@ float weir_pixel_scale() {
 // The buffer is a hash table of 16384 pairs: a page's table word, with the top bit set when it is wanted ahead, and
 // how many pixels reported it, in sixteenths and by weight.
 void weir_report(uint word) {
+    weir_last_page = word;
     if (weir_shrink == 0u && (uvec2(gl_FragCoord.xy) & weir_frame.feedback_mask) != weir_frame.feedback_phase)
         return;
     uint side = max(weir_shrink, 1u);

@@ -22,6 +22,9 @@ typedef struct weir_view {
     float weight;       /* its claim on a budget that is too small, against other views'; default 1, at most 16 */
     float texture_bias; /* mip levels added to what each pixel samples */
     bool predicted;     /* it is not shown yet, as at the far side of a cut to come: its pages rank lower */
+    /* Freezes the cut: geometry is culled, refined and wanted for that view, and drawn from this one. Textures
+     * still follow what is drawn. A size of zero there means this view's. Read during the update only. */
+    const struct weir_view *cut_for;
 } weir_view;
 
 /* Where a mesh is drawn. Laid out as shaders/weir_geometry.glsl reads it, like weir_item. */
@@ -39,7 +42,7 @@ typedef struct weir_item {
     uint32_t first_word; /* of the vertices, in the slab */
     uint32_t layout;     /* which attributes they have */
     uint32_t slab;
-    uint32_t unused;
+    uint32_t level; /* 0 for the source's own triangles, and one more each time that their error doubles */
 } weir_item;
 
 /* The indexed indirect draw of Vulkan, Direct3D 12 and Metal. The slab is its index buffer, of 16-bit indices, and

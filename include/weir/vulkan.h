@@ -94,10 +94,21 @@ typedef struct weir_pbr_desc {
     VkSampleCountFlagBits samples; /* default 1 */
 } weir_pbr_desc;
 
+/* What to show in place of materials. Levels run from red, the finest, through yellow, green and blue to violet. */
+typedef enum weir_debug {
+    WEIR_DEBUG_OFF,
+    WEIR_DEBUG_CLUSTERS, /* a colour for each group of clusters, which is what loads and refines as one */
+    WEIR_DEBUG_DETAIL,   /* the level of the geometry */
+    WEIR_DEBUG_PAGES,    /* a colour for each resident page of the base colour; grey for a mip tail or none */
+    WEIR_DEBUG_MIPS,     /* the level of that page */
+    WEIR_DEBUG_COUNT
+} weir_debug;
+
 typedef struct weir_lighting {
     bool unlit;   /* show base colours as they are */
     float up[3];  /* towards the sky; default +Y */
     float sun[3]; /* towards the sun; default high, and to the left of weir_view_framing's eye */
+    weir_debug debug;
 } weir_lighting;
 
 /* Destroy it before `vulkan`, with no frame in flight. */

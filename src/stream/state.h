@@ -209,6 +209,7 @@ bool weir_scene_prepare(open_pack *pack);                        /* false when o
 bool weir_scene_cut(weir_stream *stream, const scene_cut *desc); /* false, wanting nothing, when it does not fit */
 
 /* views.c */
+weir_status weir_views_prepare(const weir_view *view, weir_camera *camera, weir_error *error);
 void weir_views_cut(weir_stream *stream, const weir_frame *frame, const weir_camera *cameras);
 
 /* feedback.c */

@@ -150,7 +150,7 @@ weir_status weir_stream_update(weir_stream *stream, const weir_frame *frame, wei
         return WEIR_FAIL(error, WEIR_INVALID, "a frame has at most %d views", WEIR_MAX_VIEWS);
     weir_camera cameras[WEIR_MAX_VIEWS];
     for (uint32_t i = 0; i < frame->view_count; i++)
-        WEIR_TRY(weir_camera_prepare(&frame->views[i], &cameras[i], error));
+        WEIR_TRY(weir_views_prepare(&frame->views[i], &cameras[i], error));
     WEIR_TRY(weir_residency_begin(stream->residency, frame->number, frame->finished, error));
     stream->frame = frame->number;
     weir_tables_retire(stream, frame->finished);

@@ -13,7 +13,7 @@ static const float AHEAD_BIAS = -0.06f;
 static bool same_view(const weir_view *a, const weir_view *b) {
     bool same = a->width == b->width && a->height == b->height && a->fov_y == b->fov_y &&
                 a->ortho_height == b->ortho_height && a->error_pixels == b->error_pixels &&
-                a->weight == b->weight && a->texture_bias == b->texture_bias;
+                a->weight == b->weight && a->texture_bias == b->texture_bias && !a->cut_for == !b->cut_for;
     for (int axis = 0; axis < 3; axis++)
         same &= a->eye[axis] == b->eye[axis] && a->target[axis] == b->target[axis] && a->up[axis] == b->up[axis];
     return same;
@@ -40,9 +40,46 @@ static void cut_to_fit(weir_stream *stream, view_state *state, const weir_camera
     state->item_count = stream->cut.item_count;
 }
 
+static uint32_t level_of(const weir_stream *stream, const weir_item *item) {
+    const uint32_t slot_words = WEIR_GEOMETRY_BYTES / 4;
+    const weir_geometry_page *page = &stream->slabs.data[item->slab].groups[item->first_word / slot_words];
+    const weir_group *group = page->groups;
+    while (group + 1 < page->groups + page->group_count && group->first_word != item->first_word % slot_words)
+        group++;
+    return group->link_count ? 1 + (uint32_t)ilogbf(WEIR_CLAMP(page->links[group->first_link].error, 1.0f, 1e9f))
+                             : 0;
+}
+
 static void finish_list(weir_stream *stream, const weir_camera *camera, weir_draws *draws, weir_draw_list *list) {
     weir_camera_describe(camera, list);
     stream->out_of_memory |= !weir_draws_finish(&stream->heap, draws, list);
+    for (const weir_draw *draw = list->draws; list->draw_count && draw < list->draws + list->draw_count; draw++) {
+        weir_item *items = draws->items.data + draw->first_item;
+        for (uint32_t i = 0, level = level_of(stream, items); i < draw->item_count; i++)
+            items[i].level = level;
+    }
+}
+
+/* The camera that a view's geometry is cut for. */
+static weir_status find_cutter(const weir_camera *camera, weir_camera *cutter, weir_error *error) {
+    weir_view view = camera->view.cut_for ? *camera->view.cut_for : camera->view;
+    view.width = WEIR_OR(view.width, camera->view.width);
+    view.height = WEIR_OR(view.height, camera->view.height);
+    return weir_camera_prepare(&view, cutter, error);
+}
+
+weir_status weir_views_prepare(const weir_view *view, weir_camera *camera, weir_error *error) {
+    WEIR_TRY(weir_camera_prepare(view, camera, error));
+    return view->cut_for ? find_cutter(camera, &(weir_camera){0}, error) : WEIR_OK;
+}
+
+static void cut_frozen(weir_stream *stream, view_state *state, const weir_camera *camera) {
+    weir_camera cutter;
+    find_cutter(camera, &cutter, NULL);
+    cut_to_fit(stream, state, &cutter);
+    WEIR_EACH (weir_placement, placement, &state->draws.placements)
+        for (int axis = 0; axis < 3; axis++)
+            placement->to_view_origin[axis][3] += (float)vec3_axis(vec3_sub(cutter.eye, camera->eye), axis);
 }
 
 /* Takes a direction through the turn that took one camera to the next. */
@@ -130,10 +167,10 @@ void weir_views_cut(weir_stream *stream, const weir_frame *frame, const weir_cam
         stream->changed |= !same_view(&state->earlier[0].view, &camera->view);
         if (!camera->view.predicted && state->known && separation(camera, &state->earlier[0]) > CUT_SEPARATION)
             weir_feedback_discount(stream);
-        cut_to_fit(stream, state, camera);
+        (camera->view.cut_for ? cut_frozen : cut_to_fit)(stream, state, camera);
         stream->lists[i] = (weir_draw_list){.shrink = camera->view.predicted};
         finish_list(stream, camera, &state->draws, &stream->lists[i]);
-        if (frames && !camera->view.predicted)
+        if (frames && !camera->view.predicted && !camera->view.cut_for)
             look_ahead(stream, state, camera, frames, &stream->lists[i]);
         state->earlier[1] = state->earlier[0];
         state->earlier[0] = *camera;

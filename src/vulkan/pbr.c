@@ -14,18 +14,19 @@
 
 typedef enum shader { DEPTH_SHADER, VERTEX_SHADER, FRAGMENT_SHADER, MASKED_SHADER, SHADERS } shader;
 
-/* The bits of a pipeline's number. The first three are the fragment shader's constants. */
+/* The bits of a pipeline's number. The first four are the fragment shader's constants. */
 enum {
     TEXTURED = 1,
     LIT = 2,
     BLENDED = 4,
-    MASKED = 8,
-    TWO_SIDED = 16,
-    MIRRORED = 32,
-    BIASED = 64,
-    DEPTH_ONLY = 128,
-    FEEDBACK_ONLY = 256,
-    PIPELINES = 512
+    DEBUG = 8,
+    MASKED = 16,
+    TWO_SIDED = 32,
+    MIRRORED = 64,
+    BIASED = 128,
+    DEPTH_ONLY = 256,
+    FEEDBACK_ONLY = 512,
+    PIPELINES = 1024
 };
 
 /* As in pbr.glsl. */
@@ -45,7 +46,7 @@ typedef struct material_block {
 
 typedef struct view_block {
     float to_clip[16], to_eye[3], weight, up[3], texture_bias, sun[3];
-    uint32_t shrink;
+    uint32_t shrink, debug;
 } view_block;
 
 _Static_assert(sizeof(material_block) <= UPLOAD_ALIGNMENT, "materials lie one alignment apart");
@@ -126,9 +127,9 @@ void weir_pbr_destroy(weir_pbr *pbr) {
 }
 
 static weir_status create_pipeline(weir_pbr *pbr, uint32_t bits, weir_error *error) {
-    static const VkSpecializationMapEntry entries[] = {{0, 0, 4}, {1, 4, 4}, {2, 8, 4}};
+    static const VkSpecializationMapEntry entries[] = {{0, 0, 4}, {1, 4, 4}, {2, 8, 4}, {3, 12, 4}};
     static const VkDynamicState dynamic[] = {VK_DYNAMIC_STATE_VIEWPORT, VK_DYNAMIC_STATE_SCISSOR};
-    VkBool32 constants[] = {(bits & TEXTURED) != 0, (bits & LIT) != 0, (bits & BLENDED) != 0};
+    VkBool32 constants[] = {(bits & TEXTURED) != 0, (bits & LIT) != 0, (bits & BLENDED) != 0, (bits & DEBUG) != 0};
     VkPipelineShaderStageCreateInfo stages[] = {
         {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
          .stage = VK_SHADER_STAGE_VERTEX_BIT,
@@ -229,7 +230,10 @@ static material_block describe_material(const weir_material *material, bool lit)
 }
 
 static view_block describe_view(const weir_draw_list *list, const weir_lighting *lighting) {
-    view_block block = {.weight = list->weight, .texture_bias = list->texture_bias, .shrink = list->shrink};
+    view_block block = {.weight = list->weight,
+                        .texture_bias = list->texture_bias,
+                        .shrink = list->shrink,
+                        .debug = lighting->debug};
     memcpy(block.to_clip, list->to_clip, sizeof block.to_clip);
     vec3 up = vec3_length(VEC3(lighting->up)) > 0 ? vec3_unit(VEC3(lighting->up)) : (vec3){0, 1, 0};
     vec3 front = fabs(up.z) > 0.9 ? (vec3){0, -1, 0} : (vec3){0, 0, 1};
@@ -263,7 +267,8 @@ static weir_status find_material_room(weir_pbr *pbr, const weir_commands *comman
 }
 
 static weir_status draw_pass(weir_pbr *pbr, VkCommandBuffer command_buffer, const weir_draw_list *list,
-                             uint32_t number, bool depth_only, bool unlit, VkDeviceSize offset, weir_error *error) {
+                             uint32_t number, bool depth_only, const weir_lighting *lighting, VkDeviceSize offset,
+                             weir_error *error) {
     const weir_vulkan *vulkan = pbr->vulkan;
     const weir_material *bound_material = NULL;
     uint32_t bound_bits = PIPELINES, shading = 0;
@@ -272,7 +277,7 @@ static weir_status draw_pass(weir_pbr *pbr, VkCommandBuffer command_buffer, cons
         if (depth_only && material->alpha != WEIR_ALPHA_OPAQUE)
             break;
         if (!depth_only && material != bound_material) {
-            bool lit = !unlit && !(material->flags & WEIR_MATERIAL_UNLIT);
+            bool lit = !lighting->unlit && !lighting->debug && !(material->flags & WEIR_MATERIAL_UNLIT);
             material_block block = describe_material(material, lit);
             memcpy(pbr->materials[vulkan->current].mapped + offset, &block, sizeof block);
             vkCmdBindDescriptorSets(command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->layout, 1, 1,
@@ -280,9 +285,10 @@ static weir_status draw_pass(weir_pbr *pbr, VkCommandBuffer command_buffer, cons
             offset += UPLOAD_ALIGNMENT;
             bound_material = material;
             shading = (block.map_count ? TEXTURED : 0) |
-                      (list->shrink ? FEEDBACK_ONLY
-                       : lit        ? LIT
-                                    : 0) |
+                      (list->shrink      ? FEEDBACK_ONLY
+                       : lit             ? LIT
+                       : lighting->debug ? DEBUG
+                                         : 0) |
                       (material->alpha == WEIR_ALPHA_BLEND  ? BLENDED
                        : material->alpha == WEIR_ALPHA_MASK ? MASKED
                                                             : 0);
@@ -316,8 +322,8 @@ static weir_status draw_list(weir_pbr *pbr, VkCommandBuffer command_buffer, cons
     vkCmdSetViewport(command_buffer, 0, 1,
                      &(VkViewport){0, (float)list->height, (float)list->width, -(float)list->height, 0, 1});
     vkCmdSetScissor(command_buffer, 0, 1, &(VkRect2D){.extent = {list->width, list->height}});
-    WEIR_TRY(draw_pass(pbr, command_buffer, list, number, true, lighting->unlit, offset, error));
-    WEIR_TRY(draw_pass(pbr, command_buffer, list, number, false, lighting->unlit, offset, error));
+    WEIR_TRY(draw_pass(pbr, command_buffer, list, number, true, lighting, offset, error));
+    WEIR_TRY(draw_pass(pbr, command_buffer, list, number, false, lighting, offset, error));
     if (list->shrink)
         vkCmdClearAttachments(command_buffer, 1, &(VkClearAttachment){.aspectMask = VK_IMAGE_ASPECT_DEPTH_BIT}, 1,
                               &(VkClearRect){.rect.extent = {list->width, list->height}, .layerCount = 1});

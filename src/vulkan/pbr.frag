@@ -10,6 +10,7 @@ layout(early_fragment_tests) in;
 layout(constant_id = 0) const bool TEXTURED = true;
 layout(constant_id = 1) const bool LIT = true;
 layout(constant_id = 2) const bool BLENDED = false;
+layout(constant_id = 3) const bool DEBUG = false;
 
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 normal;
@@ -17,6 +18,7 @@ layout(location = 2) in vec4 color;
 layout(location = 3) in vec3 glow;
 layout(location = 4) in vec4 uvs;
 layout(location = 5) in vec4 tangent;
+layout(location = 6) flat in uint group;
 layout(location = 0) out vec4 result;
 
 const uint BASE_COLOR = 1u, METAL_ROUGH = 2u, NORMAL = 4u, OCCLUSION = 8u, EMISSIVE = 16u, SECOND_UV_SET = 32u;
@@ -125,6 +127,32 @@ vec4 shade(surface s, vec3 to_eye) {
     return vec4(light, max(1.0 - passed, max(light.r, max(light.g, light.b))));
 }
 
+vec3 hue(float turn) {
+    vec3 pure = clamp(abs(fract(turn + vec3(0.0, 2.0, 1.0) / 3.0) * 6.0 - 3.0) - 1.0, 0.0, 1.0);
+    return mix(vec3(0.04), vec3(0.85), pure * pure);
+}
+
+vec3 scattered_color(uint number) {
+    number = (number ^ number >> 15) * 0x9e3779b1u;
+    number = (number ^ number >> 15) * 0x9e3779b1u;
+    return mix(hue(float(number >> 22) / 1024.0), vec3(0.6), float(number >> 12 & 3u) * 0.12);
+}
+
+vec3 level_color(uint level, float coarsest) {
+    return hue(0.8 * min(float(level) / coarsest, 1.0));
+}
+
+// Only the base colour has been sampled, so the last page is its own.
+vec3 debug_color() {
+    const uint CLUSTERS = 1u, DETAIL = 2u, PAGES = 3u;
+    if (view.debug == CLUSTERS)
+        return scattered_color(group >> 5);
+    if (view.debug == DETAIL)
+        return level_color(group & 31u, 14.0);
+    uint entry = weir_table(weir_last_page);
+    return entry == 0u ? vec3(0.35) : view.debug == PAGES ? scattered_color(entry) : level_color((entry & 31u) - 1u, 7.0);
+}
+
 void main() {
     weir_shrink = view.shrink;
     weir_weight = view.weight;
@@ -136,5 +164,7 @@ void main() {
         discard;
 #endif
     result = LIT ? shade(s, to_eye) : vec4(s.base.rgb, 1.0) * (1.0 - 0.8 * material.transmission);
+    if (DEBUG)
+        result = vec4(debug_color() * (0.35 + 0.65 * abs(dot(s.normal, to_eye))), 1.0) * (1.0 - 0.8 * material.transmission);
     result = BLENDED ? result * clamp(s.base.a, 0.0, 1.0) : vec4(result.rgb, 1.0);
 }

@@ -23,4 +23,5 @@ layout(push_constant) uniform view_block {
     float texture_bias;
     vec3 sun;
     uint shrink;
+    uint debug;
 } view;

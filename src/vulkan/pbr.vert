@@ -11,6 +11,7 @@ layout(location = 2) out vec4 color;
 layout(location = 3) out vec3 glow;
 layout(location = 4) out vec4 uvs;
 layout(location = 5) out vec4 tangent;
+layout(location = 6) flat out uint group; // its place above its level's five bits
 #endif
 invariant gl_Position;
 
@@ -22,6 +23,8 @@ void main() {
     normal = vertex.normal;
     tangent = vertex.tangent;
     color = vertex.color;
+    weir_item item = weir_item_current();
+    group = (item.slab << 20 ^ item.first_word) << 5 | item.level;
     glow = vertex.glow;
     uvs = vec4(vertex.uv[0], vertex.uv[1]);
 #endif
