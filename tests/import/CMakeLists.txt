@@ -1,0 +1,11 @@
+if(WEIR_BAKE)
+  find_package(assimp REQUIRED)
+  find_package(meshoptimizer REQUIRED)
+  add_library(test_imported STATIC imported.c survey.c)
+  target_link_libraries(test_imported PUBLIC test_models assimp::assimp)
+endif()
+
+weir_add_test(gltf SOURCES test_gltf.c LIBRARIES test_imported meshoptimizer::meshoptimizer)
+weir_add_test(scans SOURCES test_scans.c LIBRARIES test_imported)
+weir_add_test(other_formats SOURCES test_other_formats.c LIBRARIES test_imported)
+weir_add_test(survey SOURCES test_survey.c LIBRARIES test_imported test_stage)

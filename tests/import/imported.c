@@ -1,0 +1,218 @@
+#include "import/imported.h"
+
+#include <assimp/cimport.h>
+#include <assimp/postprocess.h>
+#include <assimp/scene.h>
+#include <weir/extract.h>
+
+static void keep_line(void *log, const char *line) {
+    *(const char **)log = text("%s%s\n", *(const char **)log, line);
+}
+
+static void add_instance(const weir_scene *scene, const weir_scene_mesh *mesh, const weir_transform *at,
+                         imported *model) {
+    weir_scope scope = {.heap = scene->memory.heap};
+    weir_source_mesh loaded;
+    weir_error error;
+    assert_ok(mesh->load(mesh, &scope, &loaded, &error));
+    assert_int_equal(loaded.triangle_count, mesh->triangles);
+    for (size_t i = 0; i < loaded.triangle_count * 3; i++) {
+        corner *own = &model->corners[3 * model->triangles + i];
+        *own = (corner){transform_point(at, loaded.positions[loaded.indices[i]]),
+                        loaded.attributes[loaded.indices[i]]};
+        own->attributes.material = scene->mesh_materials.data[mesh->first_material + own->attributes.material];
+    }
+    model->triangles += loaded.triangle_count;
+    model->vertices += loaded.vertex_count;
+    model->instances++;
+    weir_scope_free(&scope);
+}
+
+imported import(const char *path, const weir_bake_desc *settings) {
+    imported model = {.log = ""};
+    weir_bake_desc desc = settings ? *settings : (weir_bake_desc){0};
+    desc.inputs = &path;
+    desc.input_count = 1;
+    desc.output = "";
+    desc.max_ram = 1 << 30;
+    desc.log = (weir_log){keep_line, &model.log};
+    weir_heap heap = {0};
+    weir_scene scene = {.desc = &desc, .memory = {.heap = &heap}};
+    weir_error error;
+    assert_ok(weir_scene_import(&scene, &error));
+    size_t triangles = 0;
+    WEIR_EACH (const weir_node, node, &scene.nodes)
+        triangles += node->mesh == WEIR_NONE ? 0 : scene.meshes.data[node->mesh].triangles;
+    model.corners = keep(3 * triangles, sizeof *model.corners);
+    weir_transform *placed = keep(scene.nodes.count, sizeof *placed);
+    placed[0] = scene.nodes.data[0].transform;
+    for (size_t i = 0; i < scene.nodes.count; i++) {
+        const weir_node *nodes = scene.nodes.data;
+        for (size_t child = i + 1; child <= i + nodes[i].descendants; child += 1 + nodes[child].descendants)
+            placed[child] = transform_join(&placed[i], &nodes[child].transform);
+        if (nodes[i].mesh != WEIR_NONE)
+            add_instance(&scene, &scene.meshes.data[nodes[i].mesh], &placed[i], &model);
+    }
+    model.materials = keep(scene.materials.count, sizeof *model.materials);
+    WEIR_EACH (weir_material, material, &scene.materials) {
+        material->name = text("%s", material->name);
+        material->extras = text("%s", WEIR_OR(material->extras, ""));
+        model.materials[model.material_count++] = *material;
+    }
+    model.textures = keep(scene.textures.count, sizeof *model.textures);
+    WEIR_EACH (weir_scene_texture, texture, &scene.textures) {
+        texture->info.name = text("%s", texture->info.name);
+        model.textures[model.texture_count++] = texture->info;
+    }
+    model.mesh_count = scene.meshes.count;
+    model.up_axis = scene.up_axis;
+    weir_scene_free(&scene);
+    assert_int_equal(heap.used, 0);
+    return model;
+}
+
+/* Only counts while the model has no corners. NOLINTNEXTLINE(misc-no-recursion): as deep as a test's model */
+static void add_assimp_node(const struct aiScene *scene, const struct aiNode *node, weir_transform at,
+                            imported *model) {
+    float rows[16];
+    weir_transform own;
+    memcpy(rows, &node->mTransformation, sizeof rows);
+    for (int i = 0; i < 12; i++)
+        own.m[i / 4][i % 4] = rows[i];
+    at = transform_join(&at, &own);
+    for (unsigned m = 0; m < node->mNumMeshes; m++) {
+        const struct aiMesh *mesh = scene->mMeshes[node->mMeshes[m]];
+        for (unsigned i = 0; model->corners && i < 3 * mesh->mNumFaces; i++) {
+            unsigned v = mesh->mFaces[i / 3].mIndices[i % 3];
+            corner *to = &model->corners[3 * model->triangles + i];
+            to->position =
+                transform_point(&at, (vec3){mesh->mVertices[v].x, mesh->mVertices[v].y, mesh->mVertices[v].z});
+            to->attributes.material = mesh->mMaterialIndex;
+            to->attributes.uv[0][0] = mesh->mTextureCoords[0] ? mesh->mTextureCoords[0][v].x : 0;
+            to->attributes.uv[0][1] = mesh->mTextureCoords[0] ? 1 - mesh->mTextureCoords[0][v].y : 0;
+        }
+        model->triangles += mesh->mNumFaces;
+    }
+    for (unsigned i = 0; i < node->mNumChildren; i++)
+        add_assimp_node(scene, node->mChildren[i], at, model);
+}
+
+imported import_by_assimp(const char *path) {
+    const struct aiScene *scene = aiImportFile(path, aiProcess_Triangulate | aiProcess_ValidateDataStructure);
+    if (!scene) {
+        fail_msg("%s: %s", path, aiGetErrorString());
+        abort();
+    }
+    imported counted = {0}, model = {.material_count = scene->mNumMaterials};
+    weir_transform unmoved = transform_scale_and_move(1, (vec3){0, 0, 0});
+    add_assimp_node(scene, scene->mRootNode, unmoved, &counted);
+    model.corners = keep(3 * counted.triangles, sizeof *model.corners);
+    add_assimp_node(scene, scene->mRootNode, unmoved, &model);
+    model.materials = keep(model.material_count, sizeof *model.materials);
+    for (size_t i = 0; i < model.material_count; i++) {
+        struct aiString name = {0};
+        aiGetMaterialString(scene->mMaterials[i], AI_MATKEY_NAME, &name);
+        aiGetMaterialFloatArray(scene->mMaterials[i], AI_MATKEY_BASE_COLOR, model.materials[i].base_color,
+                                &(unsigned){4});
+        model.materials[i].name = text("%s", name.data);
+    }
+    aiReleaseImport(scene);
+    return model;
+}
+
+const char *write_text(const char *name, const char *content) {
+    char *copy = text("%s", content);
+    for (char *c = copy; (c = strchr(c, '\'')) != NULL;)
+        *c = '"';
+    return write_file(scratch(name), copy, strlen(copy));
+}
+
+const char *extract(const char *pack) {
+    weir_bytes bytes;
+    weir_error error;
+    const char *folder = text("%s-out", pack);
+    assert_ok(weir_bytes_open_file(pack, NULL, &bytes, &error));
+    assert_ok(weir_pack_extract(&bytes, &(weir_extract_desc){.folder = folder}, &error));
+    return folder;
+}
+
+picture flat_picture(uint8_t red, uint8_t green, uint8_t blue, uint8_t alpha) {
+    picture image = picture_create(4, 4);
+    for (uint8_t *texel = image.rgba; texel < pixel_at(image, 0, 4); texel += 4)
+        texel[0] = red, texel[1] = green, texel[2] = blue, texel[3] = alpha;
+    return image;
+}
+
+vec3 area_of(const imported *model) {
+    vec3 sum = {0, 0, 0};
+    for (const corner *c = model->corners; c < model->corners + 3 * model->triangles; c += 3)
+        sum = vec3_step(sum, triangle_normal(c[0].position, c[1].position, c[2].position), 0.5);
+    return sum;
+}
+
+typedef struct ranked {
+    double key;
+    const corner *corners;
+} ranked;
+
+/* Along a direction that no model lines up with. It moves by no more than the corners do. */
+static double key_of(const corner *c) {
+    return vec3_dot(vec3_add(vec3_add(c[0].position, c[1].position), c[2].position),
+                    (vec3){0.1373, 0.1931, 0.2237});
+}
+
+static int by_key(const void *a, const void *b) {
+    double first = ((const ranked *)a)->key, second = ((const ranked *)b)->key;
+    return (first > second) - (first < second);
+}
+
+static bool is_same(const corner *a, const weir_material *of_a, const corner *b, const weir_material *of_b,
+                    double error) {
+    for (int turn = 0; turn < 3; turn++) {
+        bool same = true;
+        for (int c = 0; same && c < 3; c++) {
+            const corner *other = &b[(c + turn) % 3];
+            same = vec3_distance(a[c].position, other->position) <= error;
+            for (int axis = 0; axis < 2; axis++)
+                same &= fabsf(a[c].attributes.uv[0][axis] - other->attributes.uv[0][axis]) < 1e-4;
+        }
+        if (same)
+            return strcmp(of_a->name, of_b->name) == 0 &&
+                   vec3_distance(VEC3(of_a->base_color), VEC3(of_b->base_color)) < 1e-6;
+    }
+    return false;
+}
+
+/* How many triangles of `wanted` are not in `among`, leaving out those with an edge shorter than `shortest`. */
+static size_t count_missing(const imported *wanted, const imported *among, double error, double shortest) {
+    ranked *order = keep(among->triangles, sizeof *order);
+    for (size_t t = 0; t < among->triangles; t++)
+        order[t] = (ranked){key_of(among->corners + 3 * t), among->corners + 3 * t};
+    qsort(order, among->triangles, sizeof *order, by_key);
+    size_t missing = 0;
+    for (const corner *own = wanted->corners; own < wanted->corners + 3 * wanted->triangles; own += 3) {
+        size_t low = 0;
+        double key = key_of(own);
+        for (size_t high = among->triangles; low < high;) {
+            size_t middle = (low + high) / 2;
+            if (order[middle].key < key - error)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        bool found = false;
+        for (int c = 0; c < 3; c++)
+            found |= vec3_distance(own[c].position, own[(c + 1) % 3].position) < shortest;
+        for (; !found && low < among->triangles && order[low].key <= key + error; low++)
+            found = is_same(own, &wanted->materials[own->attributes.material], order[low].corners,
+                            &among->materials[order[low].corners->attributes.material], error);
+        missing += !found;
+    }
+    return missing;
+}
+
+void assert_same_triangles(const imported *source, const imported *found, double error) {
+    assert_true(found->triangles && found->triangles <= source->triangles);
+    assert_int_equal(count_missing(source, found, error, 2 * error), 0);
+    assert_int_equal(count_missing(found, source, error, 0), 0);
+}

@@ -1,0 +1,370 @@
+#include "import/imported.h"
+
+#include <meshoptimizer.h>
+
+enum { I8 = 5120, U8, I16, U16, U32 = 5125, F32 };
+
+/* Array n is buffer view n and accessor n. */
+typedef struct document {
+    uint8_t bytes[2048];
+    size_t size, count;
+    const char *views, *accessors;
+} document;
+
+static void add(document *d, const void *bytes, size_t size, const char *view, const char *accessor) {
+    memcpy(d->bytes + d->size, bytes, size);
+    d->views = text("%s%s{'buffer': 0, 'byteOffset': %zu, 'byteLength': %zu%s}", d->count ? d->views : "",
+                    d->count ? ", " : "", d->size, size, view);
+    d->accessors =
+        text("%s%s{'bufferView': %zu, %s}", d->count ? d->accessors : "", d->count ? ", " : "", d->count, accessor);
+    d->size += weir_round_up(size, 4);
+    d->count++;
+}
+
+static const char *form(int type, int width, int count) {
+    return text("'componentType': %d, 'type': '%s', 'count': %d", type,
+                width == 1    ? "SCALAR"
+                : width == 16 ? "MAT4"
+                              : text("VEC%d", width),
+                count);
+}
+
+static const char *normalised(int type, int width, int count) {
+    return text("%s, 'normalized': true", form(type, width, count));
+}
+
+#define ADD(d, accessor, type, ...) add(d, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}), "", accessor)
+
+static document triangle(void) {
+    document d = {0};
+    ADD(&d, form(F32, 3, 3), float, 0, 0, 0, 1, 0, 0, 0, 1, 0);
+    return d;
+}
+
+/* Members of `rest` replace those of the same name, as a later key does in JSON. */
+static const char *write_gltf(const document *d, const char *primitive, const char *rest) {
+    write_file(scratch("a b.bin"), d->bytes, d->size);
+    write_png(scratch("map.png"), flat_picture(200, 100, 50, 128));
+    return write_text(
+        "model.gltf",
+        text("{'asset': {'version': '2.0'}, 'buffers': [{'uri': 'a%%20b.bin', 'byteLength': %zu}], "
+             "'bufferViews': [%s], 'accessors': [%s], 'meshes': [{'primitives': [{%s}]}], 'nodes': [{'mesh': 0}], "
+             "'images': [{'uri': 'map.png'}], 'textures': [{'source': 0}]%s%s}",
+             d->size, d->views, d->accessors, primitive, *rest ? ", " : "", rest));
+}
+
+#define PLAIN "'attributes': {'POSITION': 0}"
+
+static imported load(const document *d, const char *primitive, const char *rest) {
+    return import(write_gltf(d, primitive, rest), NULL);
+}
+
+static const char *with_material(const char *material) {
+    document d = triangle();
+    return write_gltf(&d, PLAIN ", 'material': 0", text("'materials': [{%s}]", material));
+}
+
+static const char *refusal(const document *d, const char *primitive, const char *rest, weir_status status) {
+    const char *sentence = bake_refusal(write_gltf(d, primitive, rest), NULL, status);
+    assert_contains(sentence, "model.gltf: ");
+    return sentence;
+}
+
+TEST(a_sparse_accessor_replaces_values_or_zeros) {
+    document d = triangle();
+    ADD(&d, form(U16, 1, 2), uint16_t, 1, 2);
+    ADD(&d, form(F32, 3, 2), float, 5, 0, 0, 0, 7, 0);
+    for (int based = 0; based < 2; based++) {
+        d.accessors = text("{%s%s, 'sparse': {'count': %d, 'indices': {'bufferView': 1, 'componentType': 5123}, "
+                           "'values': {'bufferView': 2}}}",
+                           based ? "'bufferView': 0, " : "", form(F32, 3, 3), 2 - based);
+        imported model = load(&d, PLAIN, "");
+        assert_at(model.corners[1].position, 5, 0, 0);
+        assert_at(model.corners[2].position, 0, based ? 1 : 7, 0);
+    }
+}
+
+TEST(quantised_and_normalised_attributes_keep_their_values) {
+    document d = {0};
+    add(&d, (int16_t[]){-100, 0, 0, 9, 300, 0, 0, 9, 0, 200, -1, 9}, 24, ", 'byteStride': 8", form(I16, 3, 3));
+    add(&d, (int8_t[]){-128, 0, 0, 0, 0, 127, 0, 0, 0, 0, 127, 0}, 12, ", 'byteStride': 4", normalised(I8, 3, 3));
+    ADD(&d, normalised(U16, 2, 3), uint16_t, 0, 65535, 13107, 0, 0, 0);
+    ADD(&d, normalised(U8, 4, 3), uint8_t, 255, 55, 0, 128, 0, 0, 0, 0, 0, 0, 0, 0);
+    imported model =
+        load(&d, "'attributes': {'POSITION': 0, 'NORMAL': 1, 'TEXCOORD_0': 2, 'COLOR_0': 3}",
+             "'extensionsRequired': ['KHR_mesh_quantization'], 'nodes': [{'mesh': 0, 'scale': [0.5, 0.5, 0.5]}]");
+    assert_at(model.corners[0].position, -50, 0, 0);
+    assert_at(model.corners[2].position, 0, 100, -0.5);
+    assert_at(weir_normal_unpack(model.corners[0].attributes.normal), -1, 0, 0);
+    assert_near(model.corners[0].attributes.uv[0][1], 1, 1e-7);
+    assert_near(model.corners[1].attributes.uv[0][0], 0.2, 1e-7);
+    assert_int_equal(model.corners[0].attributes.color, 0x800080ff);
+}
+
+TEST(strips_and_fans_keep_one_winding_and_lines_are_listed_as_dropped) {
+    document d = {0};
+    ADD(&d, form(F32, 3, 4), float, 0, 0, 0, 1, 0, 0, 0, 1, 0, 1, 1, 0);
+    ADD(&d, form(U8, 1, 4), uint8_t, 0, 1, 3, 2);
+    imported strip = load(&d, PLAIN ", 'mode': 5}, {" PLAIN ", 'mode': 1", ""),
+             fan = load(&d, PLAIN ", 'mode': 6, 'indices': 1", "");
+    assert_at(area_of(&strip), 0, 0, 1);
+    assert_at(area_of(&fan), 0, 0, 1);
+    assert_contains(strip.log, "has no triangles, and is dropped");
+}
+
+TEST(any_two_uv_sets_are_kept_and_a_third_is_listed) {
+    document d = triangle();
+    for (int set = 0; set < 3; set++)
+        ADD(&d, form(F32, 2, 3), float, (float)set + 1, 0, 0, 0, 0, 0);
+    imported model =
+        load(&d, "'attributes': {'POSITION': 0, 'TEXCOORD_0': 1, 'TEXCOORD_1': 2, 'TEXCOORD_2': 3}, 'material': 0",
+             "'materials': [{'pbrMetallicRoughness': {'baseColorTexture': {'index': 0, 'texCoord': 2}}, "
+             "'occlusionTexture': {'index': 0}, 'emissiveTexture': {'index': 0, 'texCoord': 1}}]");
+    const weir_material_map *maps = model.materials->maps;
+    assert_near(model.corners->attributes.uv[maps[WEIR_MAP_BASE_COLOR].uv_set][0], 3, 0);
+    assert_near(model.corners->attributes.uv[maps[WEIR_MAP_OCCLUSION].uv_set][0], 1, 0);
+    assert_int_equal(maps[WEIR_MAP_EMISSIVE].texture, 0);
+    assert_contains(model.log, "UV set 1 is dropped");
+}
+
+TEST(a_buffer_may_be_a_data_uri) {
+    document d = triangle();
+    imported model = load(&d, PLAIN,
+                          "'buffers': [{'byteLength': 36, 'uri': 'data:application/octet-stream;base64,"
+                          "AAAAAAAAAAAAAAAAAAAAQAAAAAAAAAAAAAAAAAAAQEAAAAAA'}]");
+    assert_at(area_of(&model), 0, 0, 3);
+}
+
+TEST(nodes_and_gpu_instances_place_one_mesh_many_times) {
+    document d = triangle();
+    ADD(&d, form(F32, 3, 2), float, 0, 0, 0, 0, 0, 4);
+    ADD(&d, normalised(I16, 4, 2), int16_t, 0, 0, 0, 32767, 0, 0, 23170, 23170);
+    imported model =
+        load(&d, PLAIN,
+             "'nodes': [{'translation': [10, 0, 0], 'scale': [-2, 1, 1], 'children': [1]}, {'mesh': 0, "
+             "'matrix': [1,0,0,0, 0,1,0,0, 0,0,1,0, 0,3,0,1], "
+             "'extensions': {'EXT_mesh_gpu_instancing': {'attributes': {'TRANSLATION': 1, 'ROTATION': 2}}}}]");
+    assert_int_equal(model.mesh_count, 1);
+    assert_int_equal(model.instances, 2);
+    assert_at(model.corners[1].position, 8, 3, 0);
+    assert_at(model.corners[4].position, 10, 4, 4);
+}
+
+TEST(meshopt_compression_decodes) {
+    static const float positions[] = {0, 0, 0, 4, 0, 0, 0, 1, 0};
+    uint8_t packed[1024];
+    document d = {0};
+    size_t size = meshopt_encodeVertexBuffer(packed, sizeof packed, positions, 3, 12);
+    add(&d, packed, size, "", form(F32, 3, 3));
+    d.views = text("{'buffer': 0, 'byteLength': 36, 'extensions': {'EXT_meshopt_compression': {'buffer': 0, "
+                   "'byteLength': %zu, 'byteStride': 12, 'count': 3, 'mode': 'ATTRIBUTES'}}}",
+                   size);
+    imported model = load(&d, PLAIN, "'extensionsRequired': ['EXT_meshopt_compression']");
+    assert_at(area_of(&model), 0, 0, 2);
+    d.bytes[0] = 0;
+    assert_contains(refusal(&d, PLAIN, "", WEIR_DAMAGED), "does not decode");
+}
+
+TEST(draco_compression_decodes) {
+    /* Draco 1.5.5's encoding of the unit triangle, with byte UVs of 0,0 and 255,0 and 0,51. */
+    static const uint8_t packed[] = {68, 82, 65, 67,  79,  2,   2,  1,   0,  0, 0, 1, 3, 1,   0, 1, 2,   1,  2,
+                                     0,  9,  3,  0,   0,   3,   2,  2,   0,  1, 0, 1, 0, 0,   0, 0, 0,   0,  0,
+                                     0,  0,  0,  0,   0,   0,   0,  128, 63, 0, 0, 0, 0, 0,   0, 0, 0,   0,  0,
+                                     0,  0,  0,  0,   128, 63,  0,  0,   0,  0, 0, 1, 1, 0,   8, 3, 173, 42, 19,
+                                     85, 21, 3,  160, 122, 129, 36, 48,  3,  0, 0, 0, 0, 255, 0, 0, 0};
+    const char *primitive =
+        "'attributes': {'POSITION': 0, 'TEXCOORD_0': 1}, 'extensions': {'KHR_draco_mesh_compression': "
+        "{'bufferView': 0, 'attributes': {'POSITION': 0, 'TEXCOORD_0': 1}}}";
+    document d = {0};
+    add(&d, packed, sizeof packed, "", "");
+    d.accessors = text("{%s}, {%s}", form(F32, 3, 3), normalised(U8, 2, 3));
+    imported model = load(&d, primitive, "'extensionsRequired': ['KHR_draco_mesh_compression']");
+    assert_at(area_of(&model), 0, 0, 0.5);
+    assert_near(model.corners[2].attributes.uv[0][1], 0.2, 1e-7);
+    d.views = "{'buffer': 0, 'byteLength': 40}";
+    assert_contains(refusal(&d, primitive, "", WEIR_DAMAGED), "Draco");
+}
+
+TEST(morphs_take_the_weights_of_the_node_or_else_of_the_mesh) {
+    document d = triangle();
+    ADD(&d, form(F32, 3, 3), float, 0, 0, 8, 0, 0, 0, 0, 0, 0);
+    imported model =
+        load(&d, "",
+             "'meshes': [{'weights': [0.25], 'primitives': [{" PLAIN ", 'targets': [{'POSITION': 1}]}]}], "
+             "'nodes': [{'mesh': 0}, {'mesh': 0, 'weights': [1]}, {'mesh': 0}]");
+    assert_int_equal(model.mesh_count, 2);
+    assert_at(model.corners[0].position, 0, 0, 2);
+    assert_at(model.corners[3].position, 0, 0, 8);
+}
+
+TEST(a_skin_is_posed_by_its_joints_and_not_by_its_node) {
+    document d = triangle();
+    ADD(&d, form(U8, 4, 3), uint8_t, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0);
+    ADD(&d, form(F32, 4, 3), float, 1, 0, 0, 0, 1, 0, 0, 0, 0.5f, 0.5f, 0, 0);
+    ADD(&d, form(F32, 16, 2), float, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0,
+        1, 0, -1, 0, 0, 1);
+    ADD(&d, form(F32, 3, 3), float, 1, 0, 0, 1, 0, 0, 1, 0, 0);
+    const char *primitive = "'attributes': {'POSITION': 0, 'JOINTS_0': 1, 'WEIGHTS_0': 2, 'NORMAL': 4}",
+               *nodes = "'nodes': [{'mesh': 0, 'skin': 0, 'translation': [99, 0, 0]}, {'translation': [0, 0, 5], "
+                        "'children': [2]}, {'translation': [3, 0, 0], 'rotation': [0, 0, 1, 1]}]";
+    imported model =
+        load(&d, primitive, text("%s, 'skins': [{'joints': [1, 2], 'inverseBindMatrices': 3}]", nodes));
+    assert_at(model.corners[0].position, 0, 0, 5);
+    assert_at(model.corners[1].position, 3, 0, 5);
+    assert_at(model.corners[2].position, 1, 0, 5);
+    assert_at(weir_normal_unpack(model.corners[1].attributes.normal), 0, 1, 0);
+    assert_contains(refusal(&d, primitive, text("%s, 'skins': [{'joints': [1]}]", nodes), WEIR_DAMAGED),
+                    "joint 1 of 1");
+}
+
+TEST(tangents_survive_a_bake_with_their_handedness) {
+    document d = triangle();
+    ADD(&d, form(F32, 3, 3), float, 0, 0, 1, 0, 0, 1, 0, 0, 1);
+    ADD(&d, form(F32, 4, 3), float, 0, 1, 0, -1, 0, 1, 0, -1, 0, 1, 0, -1);
+    const char *path = write_gltf(&d, "'attributes': {'POSITION': 0, 'NORMAL': 1, 'TANGENT': 2}, 'material': 0",
+                                  "'materials': [{'normalTexture': {'index': 0}}]");
+    uint32_t tangent = import(text("%s/model.gltf", extract(bake(path, NULL))), NULL).corners->attributes.tangent;
+    assert_true(tangent & WEIR_TANGENT_FLIPPED);
+    assert_near(weir_normal_unpack(tangent & ~WEIR_TANGENT_FLIPPED).y, 1, 1e-4);
+}
+
+TEST(material_extensions_are_read_and_come_back_out) {
+    const char *path = with_material(
+        "'name': 'glass', 'extras': {'id': 9007199254740993, 'k': 0.1}, 'emissiveFactor': [1, 0.5, 0], "
+        "'emissiveTexture': {'index': 0, 'extensions': {'KHR_texture_transform': {'offset': [0.25, 0.5], "
+        "'rotation': 1.5707963268, 'scale': [2, -3], 'texCoord': 1}}}, 'extensions': {'KHR_materials_unlit': {}, "
+        "'KHR_materials_emissive_strength': {'emissiveStrength': 4}, 'KHR_materials_transmission': "
+        "{'transmissionFactor': 0.75}}");
+    for (int back = 0; back < 2; back++) {
+        const weir_material *material =
+            import(back ? text("%s/model.gltf", extract(bake(path, NULL))) : path, NULL).materials;
+        assert_string_equal(material->name, "glass");
+        assert_string_equal(material->extras, "{\"id\":9007199254740993,\"k\":0.1}");
+        assert_int_equal(material->flags, WEIR_MATERIAL_UNLIT);
+        assert_int_equal(material->alpha, WEIR_ALPHA_BLEND);
+        assert_near(material->transmission, 0.75, 0);
+        assert_at(VEC3(material->emissive), 4, 2, 0);
+        assert_int_equal(material->maps[WEIR_MAP_EMISSIVE].uv_set, 1);
+        assert_at(VEC3(material->maps[WEIR_MAP_EMISSIVE].transform[0]), 0, -3, 0.25);
+        assert_at(VEC3(material->maps[WEIR_MAP_EMISSIVE].transform[1]), -2, 0, 0.5);
+    }
+}
+
+TEST(the_extras_of_the_file_its_nodes_and_its_meshes_survive) {
+    document d = triangle();
+    const char *path = write_gltf(&d, "",
+                                  "'extras': {'by': 'me'}, 'nodes': [{'mesh': 0, 'extras': [1, true]}], "
+                                  "'meshes': [{'extras': 'hull', 'primitives': [{" PLAIN "}]}]");
+    const char *json = (const char *)read_file(text("%s/model.gltf", extract(bake(path, NULL)))).bytes;
+    assert_contains(json, "\"extras\":{\"by\":\"me\"}");
+    assert_contains(json, "\"extras\":[1,true]");
+    assert_contains(json, "\"extras\":\"hull\"");
+}
+
+#define GLOSSY "'extensions': {'KHR_materials_pbrSpecularGlossiness': "
+
+TEST(specular_glossiness_becomes_metallic_roughness) {
+    const weir_material *gold =
+        import(with_material(GLOSSY "{'diffuseFactor': [0, 0, 0, 1], "
+                                    "'specularFactor': [1, 0.75, 0.25], 'glossinessFactor': 0.75}}"),
+               NULL)
+            .materials;
+    assert_near(gold->metallic, 1, 1e-4);
+    assert_near(gold->roughness, 0.25, 1e-6);
+    assert_near(gold->base_color[1], 0.75, 1e-3);
+    const weir_material *paint =
+        import(with_material(GLOSSY "{'diffuseFactor': [0.5, 0, 0, 1], "
+                                    "'specularFactor': [0.04, 0.04, 0.04], 'diffuseTexture': {'index': 0}}}"),
+               NULL)
+            .materials;
+    assert_near(paint->metallic, 0, 1e-4);
+    assert_near(paint->base_color[0], 0.5, 1e-3);
+    assert_int_equal(paint->maps[WEIR_MAP_BASE_COLOR].texture, 1);
+
+    const char *path =
+        with_material(GLOSSY "{'diffuseFactor': [0, 0, 0, 1], 'specularGlossinessTexture': {'index': 0}}}");
+    const char *folder = extract(bake(path, &(weir_bake_desc){.quality = WEIR_QUALITY_LOSSLESS}));
+    assert_memory_equal(read_png(text("%s/map.png", folder)).rgba, ((uint8_t[]){200, 100, 50}), 3);
+    assert_memory_equal(read_png(text("%s/map-2.png", folder)).rgba + 1, ((uint8_t[]){127, 255}), 2);
+}
+
+TEST(a_dds_image_serves_when_a_texture_has_no_other) {
+    uint32_t dds[34] = {0x20534444, 124, 0x1007, 4, 4, [19] = 32, 4, 0x31545844, [27] = 0x1000, [32] = 0xf800};
+    write_file(scratch("red.dds"), dds, sizeof dds);
+    document d = triangle();
+    const char *path = write_gltf(
+        &d, PLAIN ", 'material': 0",
+        "'extensionsRequired': ['MSFT_texture_dds'], 'images': [{'uri': 'red.dds'}], "
+        "'textures': [{'extensions': {'MSFT_texture_dds': {'source': 0}}}], 'materials': [" TEXTURED_MATERIAL "]");
+    assert_true(psnr(read_png(text("%s/red.png", extract(bake(path, NULL)))), flat_picture(255, 0, 0, 255)) > 45);
+}
+
+TEST(an_unknown_extension_is_refused_if_required_and_listed_if_not) {
+    document d = triangle();
+    assert_contains(refusal(&d, PLAIN, "'extensionsRequired': ['ACME_voxels']", WEIR_UNSUPPORTED), "ACME_voxels");
+    imported model = load(&d, PLAIN, "'extensionsUsed': ['ACME_voxels'], 'animations': [{}]");
+    assert_contains(model.log, "ACME_voxels is dropped");
+    assert_contains(model.log, "animations are dropped");
+}
+
+TEST(missing_and_damaged_parts_are_refused_with_their_cause) {
+    document d = triangle();
+    ADD(&d, form(U8, 1, 3), uint8_t, 0, 1, 3);
+    const struct {
+        const char *primitive, *rest;
+        weir_status status;
+        const char *cause;
+    } cases[] = {
+        {PLAIN, "'buffers': [{'uri': 'gone.bin'}]", WEIR_NOT_FOUND, "gone.bin"},
+        {PLAIN, "'buffers': [{'uri': 'a b.bin', 'byteLength': 99}]", WEIR_TRUNCATED, "40 of its 99 bytes"},
+        {PLAIN ", 'material': 0", "'materials': [" TEXTURED_MATERIAL "], 'images': [{'uri': 'gone.png'}]",
+         WEIR_NOT_FOUND, "gone.png"},
+        {PLAIN ", 'indices': 1", "", WEIR_DAMAGED, "vertex 3 of 3"},
+        {PLAIN ", 'material': 7", "", WEIR_DAMAGED, "materials[7]"},
+        {PLAIN, text("'accessors': [{'bufferView': 0, %s}]", form(F32, 3, 4)), WEIR_DAMAGED, "past the end"},
+        {PLAIN, "'scenes': [{'nodes': [0]}], 'nodes': [{'children': [0]}]", WEIR_DAMAGED, "own ancestor"},
+        {PLAIN, "'nodes': [{}]", WEIR_UNSUPPORTED, "no triangles"},
+        {PLAIN, "'asset': {'version': '1.0'}", WEIR_UNSUPPORTED, "glTF 1.0"},
+        {PLAIN, "oops", WEIR_DAMAGED, "JSON is broken"}};
+    for (size_t i = 0; i < WEIR_COUNT(cases); i++)
+        assert_contains(refusal(&d, cases[i].primitive, cases[i].rest, cases[i].status), cases[i].cause);
+}
+
+TEST(a_glb_reads_whole_and_is_refused_when_cut_at_any_byte) {
+    document d = triangle();
+    blob json = read_file(write_gltf(&d, PLAIN, "'buffers': [{'byteLength': 36}]"));
+    uint32_t padded = (uint32_t)weir_round_up(json.size, 4), size = 28 + padded + 36;
+    uint8_t *glb = memset(keep(size, 1), ' ', size);
+    memcpy(glb, (uint32_t[]){0x46546c67, 2, size, padded, 0x4e4f534a}, 20);
+    memcpy(glb + 20, json.bytes, json.size);
+    memcpy(glb + 20 + padded, (uint32_t[]){36, 0x004e4942}, 8);
+    memcpy(glb + 28 + padded, d.bytes, 36);
+    imported model = import(write_file(scratch("whole.glb"), glb, size), NULL);
+    assert_at(area_of(&model), 0, 0, 0.5);
+    for (size_t cut = 0; cut < size; cut++)
+        assert_contains(bake_refusal(write_file(scratch("cut.glb"), glb, cut), NULL, WEIR_TRUNCATED), "cut.glb");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_sparse_accessor_replaces_values_or_zeros),
+        cmocka_unit_test(quantised_and_normalised_attributes_keep_their_values),
+        cmocka_unit_test(strips_and_fans_keep_one_winding_and_lines_are_listed_as_dropped),
+        cmocka_unit_test(any_two_uv_sets_are_kept_and_a_third_is_listed),
+        cmocka_unit_test(a_buffer_may_be_a_data_uri),
+        cmocka_unit_test(nodes_and_gpu_instances_place_one_mesh_many_times),
+        cmocka_unit_test(meshopt_compression_decodes),
+        cmocka_unit_test(draco_compression_decodes),
+        cmocka_unit_test(morphs_take_the_weights_of_the_node_or_else_of_the_mesh),
+        cmocka_unit_test(a_skin_is_posed_by_its_joints_and_not_by_its_node),
+        cmocka_unit_test(tangents_survive_a_bake_with_their_handedness),
+        cmocka_unit_test(material_extensions_are_read_and_come_back_out),
+        cmocka_unit_test(the_extras_of_the_file_its_nodes_and_its_meshes_survive),
+        cmocka_unit_test(specular_glossiness_becomes_metallic_roughness),
+        cmocka_unit_test(a_dds_image_serves_when_a_texture_has_no_other),
+        cmocka_unit_test(an_unknown_extension_is_refused_if_required_and_listed_if_not),
+        cmocka_unit_test(missing_and_damaged_parts_are_refused_with_their_cause),
+        cmocka_unit_test(a_glb_reads_whole_and_is_refused_when_cut_at_any_byte),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

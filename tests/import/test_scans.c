@@ -1,0 +1,328 @@
+/* OBJ, MTL and PLY. */
+#include "import/imported.h"
+#include "import/survey.h"
+
+#define SQUARE "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
+
+static imported obj(const char *content) {
+    return import(write_text("model.obj", content), NULL);
+}
+
+static const char *with_library(const char *folder, const char *library) {
+    write_text(text("%s/my library.mtl", folder),
+               text("newmtl unused\nmap_Kd gone.png\nnewmtl my skin \n%s", library));
+    return write_text(text("%s/model.obj", folder),
+                      "mtllib my library.mtl\n" SQUARE "vt 0 0\nusemtl my skin\nf 1/1 2/1 3/1");
+}
+
+TEST(obj_reads_as_exporters_write_it) {
+    static const char *const spellings[] = {
+        SQUARE "f 1 2 3 4",
+        "\xef\xbb\xbfv 0 0 0\r\nv 1 0 0\r\n\r\nv 1 1 0\r\nv 0 1 0\r\nf 1 2 3 4\r\n",
+        "v 0 0 0\rv 1 0 0\rv 1 1 0\rv 0 1 0\rf 1 2 3 4\r",
+        "v 9 9 9\n" SQUARE "f -4 -3 -2 -1\nv 8 8 8\n",
+        "f 1 2 3 4\n" SQUARE,
+        "# from C:\\scans\\\n  v\t0 0 0 1\nv +1.0 -0 0 # east\nv 10E-1 .1e+1 0.\nv 0,0 1,000 0\ng\ns off\nf 1 2 "
+        "\\\r\n 3 4 # top\n",
+        SQUARE "vt 0\nvn 0 0 1\nf 1/1/1 2//1 3/1 \nf 1/ 3/0/0 4//\nl 1 2\n",
+        SQUARE "f 1/1/1 2/2/2 3/3/3 4/4/4\n"};
+    for (size_t i = 0; i < WEIR_COUNT(spellings); i++) {
+        imported model = obj(spellings[i]);
+        assert_int_equal(model.triangles, 2);
+        assert_at(area_of(&model), 0, 0, 1);
+        assert_at(model.corners[2].position, 1, 1, 0);
+    }
+}
+
+TEST(numbers_are_read_as_the_c_library_reads_them) {
+    enum { COUNT = 3000 };
+    uint64_t seed = 1;
+    double *expected = keep(COUNT, sizeof *expected);
+    char *content = keep(COUNT, 96), *at = content;
+    for (int i = 0; i < COUNT; i++) {
+        double value = ((double)random_next(&seed) / 1e19 - 0.9) * pow(10, random_below(&seed, 12) - 4.0);
+        char *number = text((const char *[]){"%.6f", "%.12e", "%.25f"}[i % 3], value);
+        expected[i] = strtod(number, NULL);
+        at += sprintf(at, "v %s 0 0\n%s", number, i % 3 == 2 ? "f -3 -2 -1\n" : "");
+    }
+    imported model = obj(content);
+    for (int i = 0; i < COUNT; i++)
+        assert_near(model.corners[i].position.x, expected[i], i % 3 == 2 ? fabs(expected[i]) * 5e-16 : 0);
+    assert_true(isnan(obj("v -1.#IND00 nan inf\n" SQUARE "f 1 2 3").corners->position.x));
+}
+
+TEST(a_concave_polygon_is_cut_inside_its_outline) {
+    imported model =
+        obj("v 0 0 0\nv 3 0 0\nv 3 3 0\nv 2 3 0\nv 2 1 0\nv 1 1 0\nv 1 3 0\nv 0 3 0\nf 1 2 3 4 5 6 7 8\n");
+    assert_int_equal(model.triangles, 6);
+    assert_at(area_of(&model), 0, 0, 7);
+    for (const corner *c = model.corners; c < model.corners + 18; c += 3)
+        assert_true(triangle_normal(c[0].position, c[1].position, c[2].position).z >= 0);
+}
+
+TEST(corners_share_a_vertex_only_when_they_agree) {
+    imported model = obj(SQUARE "vt 0 0\nvt 1 0.25\nvt 0 0\nvn 0 0 2\nf 1/1/1 2/2/1 3/1/1\nf 1/3/1 3/2/1 4/1/1\n");
+    assert_int_equal(model.vertices, 5);
+    assert_near(model.corners[2].attributes.uv[0][0], 0, 0);
+    assert_near(model.corners[4].attributes.uv[0][1], 0.75, 0);
+    assert_at(weir_normal_unpack(model.corners[4].attributes.normal), 0, 0, 1);
+    char *content = keep(300, 64), *at = content + sprintf(content, SQUARE);
+    for (int i = 0; i < 300; i++)
+        at += sprintf(at, "vt %d 0\nf 1/-1 2/-1 3/-1\n", i);
+    model = obj(content);
+    for (int i = 0; i < 900; i++)
+        assert_int_equal(model.corners[i].attributes.uv[0][0], i / 3);
+}
+
+TEST(vertex_colours_run_to_1_or_to_255_and_show_unlit) {
+    for (int bytes = 0; bytes < 2; bytes++) {
+        imported model = obj(text("v 0 0 0 %s\nv 1 0 0 %s\nv 0 1 0 0 0 0\nf 1 2 3", bytes ? "1 0 0" : "0.004 0 0",
+                                  bytes ? "255 51 0" : "1 0.2 0"));
+        assert_int_equal(model.corners[0].attributes.color, 0xff000001);
+        assert_int_equal(model.corners[1].attributes.color, 0xff0033ff);
+        assert_int_equal(model.materials->flags, WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_TWO_SIDED);
+        assert_at(VEC3(model.materials->base_color), 1, 1, 1);
+    }
+    assert_int_equal(obj(SQUARE "f 1 2 3").materials->flags, WEIR_MATERIAL_TWO_SIDED);
+}
+
+TEST(a_scan_is_neither_darkened_nor_hidden_and_finds_its_image_however_it_is_spelt) {
+    write_png(scratch("scan/Maps/My Photo.png"), flat_picture(9, 9, 9, 255));
+    static const char *const names[] = {"Maps/My Photo.png", "maps\\my photo.PNG", "'.\\Maps\\My Photo.png'",
+                                        "C:\\Users\\me\\scan\\maps\\My Photo.png",
+                                        "-bm 1 -blendu on Maps/My Photo.png"};
+    for (size_t i = 0; i < WEIR_COUNT(names); i++) {
+        imported model =
+            import(with_library("scan", text("Kd 0.64 0.64 0.64\r\nTr 1\r\nmap_Kd %s\r\n", names[i])), NULL);
+        assert_int_equal(model.material_count, 1);
+        assert_string_equal(model.materials->name, "my skin");
+        assert_string_equal(model.textures->name, "My Photo");
+        assert_int_equal(model.materials->flags, WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_TWO_SIDED);
+        assert_int_equal(model.materials->alpha, WEIR_ALPHA_OPAQUE);
+        assert_at(VEC3(model.materials->base_color + 1), 1, 1, 1);
+    }
+}
+
+TEST(an_authored_material_keeps_its_factors_and_maps) {
+    write_png(scratch("made/color.png"), flat_picture(10, 20, 30, 255));
+    write_png(scratch("made/normal.png"), flat_picture(128, 128, 255, 255));
+    write_png(scratch("made/grey.png"), flat_picture(77, 77, 77, 255));
+    write_png(scratch("made/mask.png"), flat_picture(0, 0, 0, 200));
+    const char *path =
+        with_library("made", "Kd 1 0.5 0\nKe 0 0 2\nd 0.5\nTr 0.9\nPm 0.25\nmap_Pr grey.png\nmap_d mask.png\n"
+                             "map_Kd -s 2 4 -o 0.5 0.25 -clamp on color.png\nmap_Bump -bm 0.5 normal.png\n");
+    imported model = import(path, NULL);
+    const weir_material *material = model.materials;
+    assert_int_equal(material->flags, WEIR_MATERIAL_TWO_SIDED);
+    assert_int_equal(material->alpha, WEIR_ALPHA_BLEND);
+    assert_at(VEC3(material->base_color + 1), 0.5, 0, 0.5);
+    assert_at(VEC3(material->emissive), 0, 0, 2);
+    assert_near(material->metallic, 0.25, 0);
+    assert_near(material->normal_scale, 0.5, 0);
+    assert_true(material->maps[WEIR_MAP_NORMAL].texture);
+    assert_at(VEC3(material->maps[WEIR_MAP_BASE_COLOR].transform[1]), 0, 4, -3.25);
+    assert_int_equal(model.textures->wrap[1], WEIR_WRAP_CLAMP);
+    const char *folder = extract(bake(path, &(weir_bake_desc){.quality = WEIR_QUALITY_LOSSLESS}));
+    assert_memory_equal(read_png(text("%s/color.png", folder)).rgba, ((uint8_t[]){10, 20, 30, 200}), 4);
+    assert_int_equal(read_png(text("%s/grey.png", folder)).rgba[1], 77);
+    model = import(with_library("made", "bump grey.png\n"), NULL);
+    assert_int_equal(model.texture_count, 0);
+    assert_contains(model.log, "height map is dropped");
+}
+
+static bool never_called(void *user, double fraction) {
+    (void)user;
+    fail_msg("the bake got to %g", fraction);
+    return false;
+}
+
+TEST(a_missing_image_is_named_before_the_work_and_a_missing_library_is_listed) {
+    const char *path = with_library("lost", "map_Kd photo.jpg\n");
+    assert_contains(bake_refusal(path, &(weir_bake_desc){.progress = {never_called}}, WEIR_NOT_FOUND),
+                    "lost/photo.jpg");
+    assert_contains(obj("mtllib gone.mtl\nusemtl a\n" SQUARE "f 1 2 3").log, "gone.mtl");
+}
+
+TEST(an_image_outside_the_folder_needs_leave) {
+    write_png(scratch("common/photo.png"), flat_picture(9, 9, 9, 255));
+    const char *path = with_library("inner", "map_Kd ../COMMON/photo.png\n"), *folder = scratch("common");
+    assert_contains(bake_refusal(path, NULL, WEIR_INVALID), "--allow-folder");
+    assert_int_equal(import(path, &(weir_bake_desc){.folders = &folder, .folder_count = 1}).texture_count, 1);
+}
+
+TEST(a_damaged_obj_is_refused_with_its_line) {
+    const struct {
+        const char *content;
+        weir_status status;
+        const char *cause;
+    } cases[] = {{SQUARE "f 1 2 5\n", WEIR_DAMAGED, "line 5 names a vertex"},
+                 {SQUARE "f 0 1 2\n", WEIR_DAMAGED, "line 5 names a vertex"},
+                 {SQUARE "vt 0 0\nf 1/2 2/1 3/1\n", WEIR_DAMAGED, "line 6 names a UV"},
+                 {SQUARE "f 1 2 x\n", WEIR_DAMAGED, "\"f 1 2 x\""},
+                 {"v 1 2 3z\n" SQUARE "f 1 2 3\n", WEIR_DAMAGED, "line 1 does not have three"},
+                 {SQUARE "f 1 2 3\nf 1 2", WEIR_TRUNCATED, "line 6"},
+                 {SQUARE "f 1 2 3\nv 1 2", WEIR_TRUNCATED, "line 6"},
+                 {SQUARE, WEIR_UNSUPPORTED, "no faces"},
+                 {"\xff\xfev 1", WEIR_UNSUPPORTED, "UTF-16"}};
+    for (size_t i = 0; i < WEIR_COUNT(cases); i++)
+        assert_contains(bake_refusal(write_text("bad.obj", cases[i].content), NULL, cases[i].status),
+                        cases[i].cause);
+}
+
+TEST(a_file_of_many_blocks_reads_as_assimp_reads_it) {
+    write_png(scratch("0-field.png"), flat_picture(9, 9, 9, 255));
+    write_png(scratch("1-field.png"), flat_picture(9, 9, 9, 255));
+    assert_true(survey_write(&(survey){0, 0, 100, 140, {2, 1}, "field.png"}, scratch("field")));
+    imported ours = import(scratch("field.obj"), &(weir_bake_desc){.threads = 3}),
+             theirs = import_by_assimp(scratch("field.obj"));
+    assert_int_equal(ours.vertices, 142 * 141);
+    assert_int_equal(ours.up_axis, 1);
+    for (size_t i = 0; i < theirs.material_count; i++)
+        vec3_store_float((vec3){1, 1, 1}, theirs.materials[i].base_color);
+    assert_same_triangles(&theirs, &ours, 1e-4);
+}
+
+typedef struct ply_file {
+    uint8_t *bytes;
+    size_t size;
+    int format;
+} ply_file;
+
+enum { ASCII, LITTLE, BIG, FORMATS };
+
+static ply_file ply_begin(int format, const char *header) {
+    ply_file file = {keep(4 << 20, 1), 0, format};
+    file.size =
+        (size_t)sprintf((char *)file.bytes, "ply\r\nformat %s 1.0\r\n%send_header\n",
+                        (const char *[]){"ascii", "binary_little_endian", "binary_big_endian"}[format], header);
+    return file;
+}
+
+/* One record. Its types are b for uchar, i for int, f for float and d for double. */
+static void ply_add(ply_file *file, const char *types, const double *values) {
+    for (; *types; types++, values++) {
+        union {
+            uint8_t bytes[8];
+            int32_t i;
+            float f;
+            double d;
+        } value = {.d = *values};
+        size_t size = *types == 'b' ? 1 : *types == 'd' ? 8 : 4;
+        if (*types == 'f')
+            value.f = (float)*values;
+        else if (*types != 'd')
+            value.i = (int32_t)*values;
+        for (size_t i = 0; file->format != ASCII && i < size; i++)
+            file->bytes[file->size++] = value.bytes[file->format == BIG ? size - 1 - i : i];
+        if (file->format == ASCII)
+            file->size +=
+                (size_t)sprintf((char *)file->bytes + file->size, "%.12g %s", *values, types[1] ? "" : "\r\n");
+    }
+}
+
+#define RECORD(file, types, ...) ply_add(file, types, (double[]){__VA_ARGS__})
+#define XYZ "property double x\nproperty double y\nproperty double z\n"
+#define CORNERS "property list uchar int vertex_indices\n"
+
+static const char *ply_end(const ply_file *file, size_t size) {
+    return write_file(scratch("scan.ply"), file->bytes, size);
+}
+
+static ply_file ply_ribbon(int format, int quads) {
+    ply_file file = ply_begin(
+        format, text("comment by a scanner\nelement camera 1\nproperty float focus\nelement vertex %d\n" XYZ
+                     "property float quality\nproperty uchar red\nproperty uchar green\nproperty uchar "
+                     "blue\nproperty float nx\n"
+                     "property float ny\nproperty float nz\nelement face %d\nproperty uchar flags\n" CORNERS,
+                     2 * quads + 2, quads));
+    RECORD(&file, "f", 35);
+    for (int i = 0; i < 2 * quads + 2; i++)
+        RECORD(&file, "dddfbbbfff", 500000.123 + (i >> 1), 5000000.456 + i % 2, 7, 0.5, i % 256, 2, 3, 0, 0, 1);
+    for (int i = 0; i < 2 * quads; i += 2)
+        RECORD(&file, "bbiiii", 0, 4, i, i + 2, i + 3, i + 1);
+    return file;
+}
+
+TEST(ply_reads_as_text_and_in_both_byte_orders) {
+    for (int format = ASCII; format < FORMATS; format++) {
+        ply_file file = ply_ribbon(format, 20000);
+        imported model = import(ply_end(&file, file.size), NULL);
+        assert_int_equal(model.triangles, 40000);
+        assert_near(area_of(&model).z, 20000, 1e-3);
+        const corner *last = &model.corners[3 * 40000 - 1];
+        assert_at(last->position, 519999.123, 5000001.456, 7);
+        assert_int_equal(last->attributes.color, 0xff030200 | 39999 % 256);
+        assert_at(weir_normal_unpack(last->attributes.normal), 0, 0, 1);
+        assert_int_equal(model.up_axis, 2);
+        assert_true(model.materials->flags & WEIR_MATERIAL_UNLIT);
+        assert_contains(model.log, "\"camera\" is dropped");
+    }
+}
+
+TEST(ply_faces_carry_uvs_textures_or_colours) {
+    write_png(scratch("one.png"), flat_picture(9, 9, 9, 255));
+    write_png(scratch("two maps.png"), flat_picture(9, 9, 9, 255));
+    for (int i = 0; i < 2 * FORMATS; i++) {
+        bool textured = i >= FORMATS;
+        ply_file file = ply_begin(
+            i % FORMATS, text("%selement vertex 3\n" XYZ "element face 2\n" CORNERS
+                              "property list uchar float texcoord\nproperty int texnumber\nproperty float "
+                              "red\nproperty float green\nproperty float blue\n",
+                              textured ? "comment TextureFile one.png\ncomment TextureFile two maps.png\n" : ""));
+        for (int v = 0; v < 3; v++)
+            RECORD(&file, "ddd", v == 1, v == 2, 0);
+        for (int face = 0; face < 2; face++)
+            RECORD(&file, "biiibffffffifff", 3, 0, 1, 2, 6, 0, 0, 1, 0, face, 0.25, face, face, 0.2, 0);
+        imported model = import(ply_end(&file, file.size), NULL);
+        assert_near(model.corners[2].attributes.uv[0][0], 0, 0);
+        assert_at(((vec3){model.corners[5].attributes.uv[0][0], model.corners[5].attributes.uv[0][1], 0}), 1, 0.75,
+                  0);
+        assert_string_equal(model.materials[model.corners[5].attributes.material].name, textured ? "two maps" : "");
+        assert_int_equal(model.corners[5].attributes.color, textured ? UINT32_MAX : 0xff0033ff);
+    }
+}
+
+TEST(a_ply_cut_at_any_byte_or_damaged_is_refused) {
+    for (int format = ASCII; format < BIG; format++) {
+        ply_file file = ply_ribbon(format, 1);
+        for (size_t cut = 4; cut < file.size - (format == ASCII ? 3 : 0); cut++)
+            assert_contains(bake_refusal(ply_end(&file, cut), NULL, WEIR_TRUNCATED), "scan.ply: truncated");
+    }
+    const struct {
+        const char *content;
+        weir_status status;
+        const char *cause;
+    } cases[] = {{"1\n" XYZ "end_header\n0 0 0\n", WEIR_UNSUPPORTED, "point clouds"},
+                 {"1\nproperty real x\nend_header\n", WEIR_DAMAGED, "property real x"},
+                 {"999999999999\n" XYZ "element face 1\n" CORNERS "end_header\n0 0 0\n", WEIR_TRUNCATED,
+                  "1 of its 999999999999 vertices"},
+                 {"1\n" XYZ "element face 1\n" CORNERS "end_header\n0 0 0\n3 0 0 1\n", WEIR_DAMAGED,
+                  "line 11 names a vertex"},
+                 {"2\n" XYZ "element face 1\n" CORNERS "end_header\n0 0 0\n3 0 0 0\n", WEIR_DAMAGED,
+                  "line 11 does not hold"}};
+    for (size_t i = 0; i < WEIR_COUNT(cases); i++) {
+        const char *path =
+            write_text("bad.ply", text("ply\nformat ascii 1.0\nelement vertex %s", cases[i].content));
+        assert_contains(bake_refusal(path, NULL, cases[i].status), cases[i].cause);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(obj_reads_as_exporters_write_it),
+        cmocka_unit_test(numbers_are_read_as_the_c_library_reads_them),
+        cmocka_unit_test(a_concave_polygon_is_cut_inside_its_outline),
+        cmocka_unit_test(corners_share_a_vertex_only_when_they_agree),
+        cmocka_unit_test(vertex_colours_run_to_1_or_to_255_and_show_unlit),
+        cmocka_unit_test(a_scan_is_neither_darkened_nor_hidden_and_finds_its_image_however_it_is_spelt),
+        cmocka_unit_test(an_authored_material_keeps_its_factors_and_maps),
+        cmocka_unit_test(a_missing_image_is_named_before_the_work_and_a_missing_library_is_listed),
+        cmocka_unit_test(an_image_outside_the_folder_needs_leave),
+        cmocka_unit_test(a_damaged_obj_is_refused_with_its_line),
+        cmocka_unit_test(a_file_of_many_blocks_reads_as_assimp_reads_it),
+        cmocka_unit_test(ply_reads_as_text_and_in_both_byte_orders),
+        cmocka_unit_test(ply_faces_carry_uvs_textures_or_colours),
+        cmocka_unit_test(a_ply_cut_at_any_byte_or_damaged_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
