@@ -38,7 +38,7 @@ TEST(every_triangle_material_and_instance_comes_back_within_the_stated_error) {
                                "\"translation\": [9, 0, 0]}, "
                                "{\"mesh\": 0, \"scale\": [-30, 2, 1], \"translation\": [0, 5, 0]}",
                       .images = &image, .image_count = 1});
-    assert_round_trip(path, "scene");
+    assert_round_trip(with_scene(path), "scene");
     const char *pack = bake(path, NULL);
     imported back = import(text("%s/scene.gltf", extract(pack)), NULL);
     assert_int_equal(back.mesh_count, 2);

@@ -127,6 +127,11 @@ const char *write_text(const char *name, const char *content) {
     return write_file(scratch(name), copy, strlen(copy));
 }
 
+const char *with_scene(const char *path) {
+    char *json = text("{\"scene\": 0, \"scenes\": [{\"nodes\": [0]}], %s", read_file(path).bytes + 1);
+    return write_file(path, json, strlen(json));
+}
+
 const char *extract(const char *pack) {
     weir_bytes bytes;
     weir_error error;

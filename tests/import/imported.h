@@ -27,6 +27,8 @@ imported import_by_assimp(const char *path);
 
 /* Writes text into the scratch folder, with double quotes for single ones. */
 const char *write_text(const char *name, const char *content);
+/* Assimp reads only glTF that has a scene. This gives a written model one, of its first node. */
+const char *with_scene(const char *path);
 /* Returns the folder. */
 const char *extract(const char *pack);
 picture flat_picture(uint8_t red, uint8_t green, uint8_t blue, uint8_t alpha);

@@ -14,7 +14,7 @@ static const char *export_torus(const char *format, const char *name, const char
                                            .images = &texture, .image_count = 1});
     char *json = (char *)read_file(source).bytes, *uri = strstr(json, "torus-0.png");
     write_text("torus.gltf", text("%.*s%s%s", (int)(uri - json), json, image, uri + strlen("torus-0.png")));
-    const struct aiScene *scene = aiImportFile(source, 0);
+    const struct aiScene *scene = aiImportFile(with_scene(source), 0);
     assert_non_null(scene);
     assert_int_equal(aiExportScene(scene, format, scratch(name), 0), aiReturn_SUCCESS);
     aiReleaseImport(scene);
