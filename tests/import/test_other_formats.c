@@ -22,7 +22,7 @@ static const char *export_torus(const char *format, const char *name, const char
 }
 
 TEST(fbx_dae_and_3ds_keep_triangles_uvs_places_and_textures) {
-    static const char *const formats[][2] = {{"fbx", "a.fbx"}, {"collada", "a.DAE"}, {"3ds", "a.3ds"}};
+    static const char *const formats[][2] = {{"fbxa", "a.fbx"}, {"collada", "a.DAE"}, {"3ds", "a.3ds"}};
     for (size_t i = 0; i < WEIR_COUNT(formats); i++) {
         const char *path = export_torus(formats[i][0], formats[i][1], "torus-0.png");
         imported model = import(path, NULL), source = import(scratch("torus.gltf"), NULL);
@@ -51,13 +51,13 @@ TEST(stl_is_flat_lit_and_z_up) {
 
 TEST(their_images_must_exist_and_lie_in_the_folder) {
     assert_contains(bake_refusal(export_torus("collada", "b.dae", "gone.png"), NULL, WEIR_NOT_FOUND), "gone.png");
-    assert_contains(bake_refusal(export_torus("fbx", "inner/b.fbx", "../torus-0.png"), NULL, WEIR_INVALID),
+    assert_contains(bake_refusal(export_torus("fbxa", "inner/b.fbx", "../torus-0.png"), NULL, WEIR_INVALID),
                     "--allow-folder");
 }
 
 TEST(cut_files_and_unlisted_formats_are_refused) {
     static const char *const formats[][2] = {
-        {"fbx", "c.fbx"}, {"collada", "c.dae"}, {"stlb", "c.stl"}, {"stl", "d.stl"}};
+        {"fbxa", "c.fbx"}, {"collada", "c.dae"}, {"stlb", "c.stl"}, {"stl", "d.stl"}};
     for (size_t i = 0; i < WEIR_COUNT(formats); i++) {
         blob whole = read_file(export_torus(formats[i][0], formats[i][1], "torus-0.png"));
         const char *path = write_file(scratch(formats[i][1]), whole.bytes, whole.size / 2);

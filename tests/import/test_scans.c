@@ -130,6 +130,12 @@ TEST(an_authored_material_keeps_its_factors_and_maps) {
     assert_contains(model.log, "height map is dropped");
 }
 
+TEST(a_material_is_found_however_its_accents_are_composed) {
+    write_text("accents.mtl", "newmtl cafe\xcc\x81\nKd 1 0 0\n");
+    assert_at(VEC3(obj("mtllib accents.mtl\nusemtl caf\xc3\xa9\n" SQUARE "f 1 2 3").materials->base_color), 1, 0,
+              0);
+}
+
 static bool never_called(void *user, double fraction) {
     (void)user;
     fail_msg("the bake got to %g", fraction);
@@ -316,6 +322,7 @@ int main(void) {
         cmocka_unit_test(vertex_colours_run_to_1_or_to_255_and_show_unlit),
         cmocka_unit_test(a_scan_is_neither_darkened_nor_hidden_and_finds_its_image_however_it_is_spelt),
         cmocka_unit_test(an_authored_material_keeps_its_factors_and_maps),
+        cmocka_unit_test(a_material_is_found_however_its_accents_are_composed),
         cmocka_unit_test(a_missing_image_is_named_before_the_work_and_a_missing_library_is_listed),
         cmocka_unit_test(an_image_outside_the_folder_needs_leave),
         cmocka_unit_test(a_damaged_obj_is_refused_with_its_line),

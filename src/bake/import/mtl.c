@@ -2,7 +2,17 @@
 
 #include "bake/import/surface.h"
 
+#include <glib.h>
 #include <stdio.h>
+
+uint64_t mtl_key(text_span name) {
+    bool valid = g_utf8_validate(name.start, (gssize)name.length, NULL);
+    char *composed = valid ? g_utf8_normalize(name.start, (gssize)name.length, G_NORMALIZE_NFC) : NULL;
+    uint64_t key =
+        weir_hash_bytes(0, composed ? composed : name.start, composed ? strlen(composed) : name.length).low;
+    g_free(composed);
+    return key;
+}
 
 static weir_status index_library(mtl_libraries *l, mtl_definition library, weir_error *error) {
     for (const char *line = library.start; line < library.end; line = text_next_line(line, library.end)) {

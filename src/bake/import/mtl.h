@@ -25,8 +25,7 @@ weir_status mtl_open(mtl_libraries *libraries, text_span names, weir_error *erro
 weir_status mtl_add_material(mtl_libraries *libraries, const char *name, weir_error *error);
 void mtl_close(mtl_libraries *libraries);
 
-static inline uint64_t mtl_key(text_span name) {
-    return weir_hash_bytes(0, name.start, name.length).low;
-}
+/* Equal for names that differ only in how their accents are composed. */
+uint64_t mtl_key(text_span name);
 
 #endif

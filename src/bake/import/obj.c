@@ -82,10 +82,8 @@ static weir_status survey_statement(survey *s, const weir_window *window, const 
     s->objects += text_is(word, "o");
     s->dropped += text_is(word, "l") || text_is(word, "p") || text_is(word, "curv") || text_is(word, "surf");
     /* Skipping a vertex would shift every later one. */
-    bool plain = true;
-    for (size_t i = 0; i < word.length && word.start[0] != '#'; i++)
-        plain &= (unsigned char)word.start[i] < 0x80 && word.start[i] != '"' && word.start[i] != ',';
-    if (!plain || text_is(word, "v") || text_is(word, "vt") || text_is(word, "vn") || text_is(word, "f"))
+    if (!text_is_plain(word) || text_is(word, "v") || text_is(word, "vt") || text_is(word, "vn") ||
+        text_is(word, "f"))
         return weir_window_fail(window, word.start, "is not understood", error);
     return WEIR_OK;
 }

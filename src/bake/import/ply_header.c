@@ -85,7 +85,7 @@ static weir_status read_line(ply *p, const char *line, ply_property **free_prope
                              weir_error *error) {
     const char *at = line;
     text_span word = text_word(&at);
-    bool sound = true;
+    bool sound = text_is_plain(word);
     if (text_is(word, "format")) {
         text_span format = text_word(&at);
         p->blocks.text = text_is(format, "ascii");

@@ -1,5 +1,12 @@
 #include "bake/import/text.h"
 
+bool text_is_plain(text_span word) {
+    bool plain = true;
+    for (const char *c = word.start; c < word.start + word.length && *word.start != '#'; c++)
+        plain &= (unsigned)((*c | 0x20) - 'a') < 26 || text_is_digit(*c) || strchr("_.:-+/", *c);
+    return plain;
+}
+
 static bool spells_no_number(const char *at) {
     return strncasecmp(at, "nan", 3) == 0 || strncasecmp(at, "inf", 3) == 0 || strncmp(at, "1.#", 3) == 0;
 }

@@ -58,6 +58,9 @@ static inline bool text_is(text_span word, const char *expected) {
     return word.length == strlen(expected) && strncasecmp(word.start, expected, word.length) == 0;
 }
 
+/* Whether it could be a keyword, if an unknown one, or starts a comment. Anything else may hide a known one. */
+bool text_is_plain(text_span word);
+
 /* Up to 18 digits, with an optional sign. */
 static inline bool text_integer(const char **at, int64_t *value) {
     const char *first = *at + (**at == '-' || **at == '+'), *c = first;
