@@ -24,6 +24,8 @@ if(WEIR_VULKAN)
   add_executable(weir_flight flight.c)
   target_link_libraries(weir_flight PRIVATE weir_vulkan weir_bench)
   set_target_properties(weir_flight PROPERTIES OUTPUT_NAME weir-flight)
+endif()
+
 if(WEIR_BAKE)
   find_package(assimp REQUIRED)
   weir_add_bench(import SOURCES import.c LIBRARIES weir_bake assimp::assimp)

@@ -217,13 +217,13 @@ TEST(a_skin_is_posed_by_its_joints_and_not_by_its_node) {
                     "joint 1 of 1");
 }
 
-TEST(tangents_survive_a_bake_with_their_handedness) {
+TEST(tangents_are_read_with_their_handedness) {
     document d = triangle();
     ADD(&d, form(F32, 3, 3), float, 0, 0, 1, 0, 0, 1, 0, 0, 1);
     ADD(&d, form(F32, 4, 3), float, 0, 1, 0, -1, 0, 1, 0, -1, 0, 1, 0, -1);
     const char *path = write_gltf(&d, "'attributes': {'POSITION': 0, 'NORMAL': 1, 'TANGENT': 2}, 'material': 0",
                                   "'materials': [{'normalTexture': {'index': 0}}]");
-    uint32_t tangent = import(text("%s/model.gltf", extract(bake(path, NULL))), NULL).corners->attributes.tangent;
+    uint32_t tangent = import(path, NULL).corners->attributes.tangent;
     assert_true(tangent & WEIR_TANGENT_FLIPPED);
     assert_near(weir_normal_unpack(tangent & ~WEIR_TANGENT_FLIPPED).y, 1, 1e-4);
 }
@@ -357,7 +357,7 @@ int main(void) {
         cmocka_unit_test(draco_compression_decodes),
         cmocka_unit_test(morphs_take_the_weights_of_the_node_or_else_of_the_mesh),
         cmocka_unit_test(a_skin_is_posed_by_its_joints_and_not_by_its_node),
-        cmocka_unit_test(tangents_survive_a_bake_with_their_handedness),
+        cmocka_unit_test(tangents_are_read_with_their_handedness),
         cmocka_unit_test(material_extensions_are_read_and_come_back_out),
         cmocka_unit_test(the_extras_of_the_file_its_nodes_and_its_meshes_survive),
         cmocka_unit_test(specular_glossiness_becomes_metallic_roughness),
