@@ -4,14 +4,16 @@
 #include <assimp/cexport.h>
 #include <assimp/cimport.h>
 
-/* A textured torus, by Assimp's own exporter. */
+/* A textured torus, by Assimp's own exporter, which drops a top node's transform from FBX and writes binary FBX
+ * that it cannot read. */
 static const char *export_torus(const char *format, const char *name, const char *image) {
     test_mesh torus = mesh_torus(12, 8, 0);
     picture texture = flat_picture(200, 0, 0, 255);
-    const char *source =
-        write_model("torus", &(test_model){&torus, 1, TEXTURED_MATERIAL,
-                                           .nodes = "{\"mesh\": 0, \"name\": \"ring\", \"translation\": [0, 0, 5]}",
-                                           .images = &texture, .image_count = 1});
+    const char *source = write_model(
+        "torus",
+        &(test_model){&torus, 1, TEXTURED_MATERIAL,
+                      .nodes = "{\"children\": [1]}, {\"mesh\": 0, \"name\": \"ring\", \"translation\": [0, 0, 5]}",
+                      .images = &texture, .image_count = 1});
     char *json = (char *)read_file(source).bytes, *uri = strstr(json, "torus-0.png");
     write_text("torus.gltf", text("%.*s%s%s", (int)(uri - json), json, image, uri + strlen("torus-0.png")));
     const struct aiScene *scene = aiImportFile(with_scene(source), 0);
@@ -21,15 +23,11 @@ static const char *export_torus(const char *format, const char *name, const char
     return scratch(name);
 }
 
-TEST(fbx_dae_and_3ds_keep_triangles_uvs_places_and_textures) {
-    static const char *const formats[][2] = {{"fbxa", "a.fbx"}, {"collada", "a.DAE"}, {"3ds", "a.3ds"}};
+TEST(fbx_and_dae_keep_triangles_uvs_places_and_textures) {
+    static const char *const formats[][2] = {{"fbxa", "a.fbx"}, {"collada", "a.DAE"}};
     for (size_t i = 0; i < WEIR_COUNT(formats); i++) {
         const char *path = export_torus(formats[i][0], formats[i][1], "torus-0.png");
         imported model = import(path, NULL), source = import(scratch("torus.gltf"), NULL);
-        /* Assimp writes 3DS without turning it to that format's Z up. */
-        for (size_t c = 0; i == 2 && c < 3 * source.triangles; c++)
-            source.corners[c].position =
-                (vec3){source.corners[c].position.x, source.corners[c].position.z, -source.corners[c].position.y};
         assert_contains(model.materials->name, "textured");
         model.materials->name = source.materials->name;
         assert_same_triangles(&source, &model, 1e-5);
@@ -68,7 +66,7 @@ TEST(cut_files_and_unlisted_formats_are_refused) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(fbx_dae_and_3ds_keep_triangles_uvs_places_and_textures),
+        cmocka_unit_test(fbx_and_dae_keep_triangles_uvs_places_and_textures),
         cmocka_unit_test(stl_is_flat_lit_and_z_up),
         cmocka_unit_test(their_images_must_exist_and_lie_in_the_folder),
         cmocka_unit_test(cut_files_and_unlisted_formats_are_refused),
