@@ -52,9 +52,10 @@ weir_status weir_decoder_read(weir_decoder *decoder, weir_rows rows, weir_error 
         weir_mapping_release(decoder->file);
     uint32_t fill = reading->drop_alpha && decoder->facts.has_alpha ? WEIR_OPAQUE : 0,
              flip = reading->flip_green ? 0xff00 : 0;
-    for (size_t y = 0; (fill || flip) && y < rows.count; y++)
-        WEIR_KERNEL_PICK(weir_mask_row, reading->simd)
-        (rows.texels + y * rows.stride, decoder->facts.width, fill, flip);
+    for (size_t y = 0; (fill || flip) && y < rows.count; y++) {
+        uint32_t *row = rows.texels + y * rows.stride;
+        WEIR_KERNEL_PICK(weir_mask_row, reading->simd)(row, decoder->facts.width, fill, flip);
+    }
     return WEIR_OK;
 }
 
