@@ -20,10 +20,11 @@ add_library(weir
   ${CODEC_SOURCES} ${CONTAINER_SOURCES})
 add_library(weir::weir ALIAS weir)
 weir_add_kernels(weir texture/filter.c ${CODEC_KERNELS} ${CONTAINER_KERNELS} ${OVERLAY_KERNELS})
-target_include_directories(weir PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
+target_include_directories(weir PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 set_source_files_properties(base/status.c PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weir PRIVATE PkgConfig::ZSTD PkgConfig::XXHASH meshoptimizer::meshoptimizer Threads::Threads
                                    ZLIB::ZLIB m)
+weir_install_library(weir "Streams 3D assets that are larger than memory")
 
 if(WEIR_BAKE)
   add_subdirectory(bake)

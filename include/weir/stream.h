@@ -38,10 +38,18 @@ typedef struct weir_layout {
         uint32_t width, height; /* of an atlas, in texels */
         uint32_t across, down;  /* slot s lies at (s % across, s / across) pages, or in a buffer at s pages */
     } shapes[WEIR_FORMAT_COUNT];
+    uint32_t fixed_slabs[WEIR_FORMAT_COUNT]; /* all 0, unless it is from weir_layout_plan_fixed */
 } weir_layout;
 
 /* Slabs of atlases grow with the budget, from 256 KiB to 4 MiB. In a buffer they are 512 KiB. */
 weir_layout weir_layout_plan(weir_fetch fetch, uint64_t budget_bytes);
+
+/* For a renderer that cannot bind slabs one by one. The pools split the budget for good in proportion to `shares`,
+ * less room for feedback and for `table_words`, the sum over the packs to be open at once. A pool is one buffer, or
+ * one atlas in which its slabs lie each below the last. Slabs are numbered from 0 through the pools in order, and
+ * pages never move. A pack that needs a pool with no share is refused. */
+weir_layout weir_layout_plan_fixed(uint64_t budget_bytes, const float shares[WEIR_FORMAT_COUNT],
+                                   uint32_t table_words);
 
 /* The least budget from which every planned layout holds what the pack pins. */
 uint64_t weir_layout_minimum_budget(weir_fetch fetch, weir_decode decode, const weir_pack_info *pack);

@@ -34,6 +34,61 @@ weir_layout weir_layout_plan(weir_fetch fetch, uint64_t budget_bytes) {
     return layout;
 }
 
+/* A stream starts with the smallest table, which lives on for a moment beside a larger one. */
+static uint64_t reserved_bytes(uint32_t table_words) {
+    uint64_t words = weir_layout_table_size((uint64_t)FIRST_TABLE_WORD + table_words);
+    return 4 * (WEIR_FEEDBACK_WORDS + words + (words > WEIR_TABLE_STEP ? WEIR_TABLE_STEP : 0));
+}
+
+/* A slab is one row of RGBA8 pages or four of blocks. Atlases are as wide as keeps an RGBA8 one near square. */
+weir_layout weir_layout_plan_fixed(uint64_t budget_bytes, const float shares[WEIR_FORMAT_COUNT],
+                                   uint32_t table_words) {
+    uint32_t width = 1024;
+    while (width < 4096 && (uint64_t)width * width * 8 < budget_bytes)
+        width *= 2;
+    weir_layout layout = {.fetch = WEIR_FETCH_ATLAS, .slab_bytes = (uint64_t)width * WEIR_PAGE_SIDE * 4};
+    layout.budget_bytes = WEIR_MIN(budget_bytes, layout.slab_bytes * WEIR_TABLE_MAX_SLABS);
+    for (int format = 0; format < WEIR_FORMAT_COUNT; format++) {
+        uint32_t down = format == WEIR_FORMAT_RGBA8 ? 1 : 4;
+        layout.shapes[format] =
+            (struct weir_slab_shape){width, down * WEIR_PAGE_SIDE, width / WEIR_PAGE_SIDE, down};
+    }
+    layout.shapes[WEIR_FORMAT_GEOMETRY] = (struct weir_slab_shape){
+        .across = 1, .down = (uint32_t)(layout.slab_bytes / weir_format_page_bytes(WEIR_FORMAT_GEOMETRY))};
+
+    /* Each pool with a share gets a slab, even past the budget, for the stream to refuse. The rest go one by one to
+     * the pool that is farthest below its share. */
+    uint32_t *fixed = layout.fixed_slabs, given = 0;
+    for (int format = 0; format < WEIR_FORMAT_COUNT; format++)
+        given += fixed[format] = shares[format] > 0;
+    if (!given)
+        return (weir_layout){0};
+    for (; (given + 1) * layout.slab_bytes + reserved_bytes(table_words) <= layout.budget_bytes; given++) {
+        int poorest = 0;
+        for (int format = 1; format < WEIR_FORMAT_COUNT; format++)
+            if (!fixed[poorest] || (fixed[format] && (double)fixed[format] * shares[poorest] <
+                                                         (double)fixed[poorest] * shares[format]))
+                poorest = format;
+        fixed[poorest]++;
+    }
+    return layout;
+}
+
+static uint32_t fixed_slabs_in_all(const weir_layout *layout) {
+    uint32_t slabs = 0;
+    for (int pool = 0; pool < WEIR_FORMAT_COUNT; pool++)
+        slabs += layout->fixed_slabs[pool];
+    return slabs;
+}
+
+weir_status weir_layout_check_pool(const weir_layout *layout, weir_format pool, uint32_t pins, weir_error *error) {
+    uint32_t slots = layout->fixed_slabs[pool] * slots_per_slab(layout, pool);
+    if (fixed_slabs_in_all(layout) && slots < WEIR_MAX(pins, 1))
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "the fixed %s pool has %u slots, and needs at least %u",
+                         weir_format_name(pool), slots, WEIR_MAX(pins, 1));
+    return WEIR_OK;
+}
+
 weir_format weir_layout_pool(weir_fetch fetch, weir_decode decode, weir_format format) {
     bool decoded = fetch == WEIR_FETCH_BUFFER || decode == WEIR_DECODE_ON_RESIDENCY;
     return decoded && format != WEIR_FORMAT_GEOMETRY ? WEIR_FORMAT_RGBA8 : format;
@@ -56,10 +111,7 @@ uint64_t weir_layout_need(const weir_layout *layout, weir_decode decode, const w
         pins[weir_layout_pool(layout->fetch, decode, format)] += pack->pinned_pages[format];
     for (uint32_t pool = 0; pool < WEIR_FORMAT_COUNT; pool++)
         slabs += weir_divide_up(pins[pool], slots_per_slab(layout, pool));
-    /* A stream starts with the smallest table, which lives on for a moment beside a larger one. */
-    uint64_t words = weir_layout_table_size((uint64_t)FIRST_TABLE_WORD + pack->table_words);
-    return slabs * layout->slab_bytes +
-           4 * (WEIR_FEEDBACK_WORDS + words + (words > WEIR_TABLE_STEP ? WEIR_TABLE_STEP : 0));
+    return WEIR_OR(fixed_slabs_in_all(layout), slabs) * layout->slab_bytes + reserved_bytes(pack->table_words);
 }
 
 /* Larger slabs can round worse, so a budget that is enough says nothing yet of a larger one. */

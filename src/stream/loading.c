@@ -71,6 +71,7 @@ weir_status weir_set_open(page_set *set, open_pack *pack, weir_format format, we
     }
     if (!info->format_pages[format])
         return WEIR_OK;
+    WEIR_TRY(weir_layout_check_pool(&stream->desc.layout, set->pool, info->pinned_pages[format], error));
     weir_source_desc desc = {.pool = set->pool,
                              .page_count = info->format_pages[format],
                              .load_bytes =

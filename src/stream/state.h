@@ -222,6 +222,7 @@ void weir_feedback_phase(const weir_stream *stream, weir_commands *commands);
 enum { WEIR_TABLE_STEP = 16384 }; /* words; no device rounds an allocation of 64 KiB up */
 weir_format weir_layout_pool(weir_fetch fetch, weir_decode decode, weir_format format);
 weir_status weir_layout_check_decode(weir_fetch fetch, weir_decode decode, weir_error *error);
+weir_status weir_layout_check_pool(const weir_layout *layout, weir_format pool, uint32_t pins, weir_error *error);
 uint32_t weir_layout_table_size(uint64_t words);
 uint64_t weir_layout_need(const weir_layout *layout, weir_decode decode, const weir_pack_info *pack);
 

@@ -29,7 +29,8 @@ static weir_status start(weir_stream *stream, weir_error *error) {
     stream->workers = weir_residency_workers(stream->residency);
     for (uint32_t format = 0, pool; format < WEIR_FORMAT_COUNT; format++) {
         weir_pool_desc pool_desc = {.slot_bytes = weir_format_page_bytes(format),
-                                    .slots_per_slab = slots_per_slab(&desc->layout, format)};
+                                    .slots_per_slab = slots_per_slab(&desc->layout, format),
+                                    .fixed_slabs = desc->layout.fixed_slabs[format]};
         WEIR_TRY(weir_pool_create(stream->residency, &pool_desc, &pool, error));
     }
     if (!weir_pages_make_room(stream, (uint32_t)(desc->layout.budget_bytes / desc->layout.slab_bytes)))

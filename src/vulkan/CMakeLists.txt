@@ -1,22 +1,4 @@
 find_package(Vulkan 1.2 REQUIRED)
-find_program(GLSLANG glslangValidator REQUIRED)
-
-file(GLOB SHADER_INCLUDES ${PROJECT_SOURCE_DIR}/shaders/*.glsl ${CMAKE_CURRENT_SOURCE_DIR}/*.glsl)
-set(SHADER_HEADERS)
-
-# Compiles SOURCE into the arrays NAME_atlas and NAME_buffer, each in a header of its name.
-function(weir_add_shader name source)
-  foreach(fetch atlas buffer)
-    set(header ${CMAKE_CURRENT_BINARY_DIR}/${name}_${fetch}.h)
-    string(TOUPPER WEIR_${fetch} define)
-    add_custom_command(OUTPUT ${header}
-      COMMAND ${GLSLANG} -V --quiet -I${PROJECT_SOURCE_DIR}/shaders -D${define} ${ARGN} --vn ${name}_${fetch}
-              -o ${header} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
-      DEPENDS ${source} ${SHADER_INCLUDES} VERBATIM)
-    list(APPEND SHADER_HEADERS ${header})
-  endforeach()
-  set(SHADER_HEADERS ${SHADER_HEADERS} PARENT_SCOPE)
-endfunction()
 
 weir_add_shader(depth pbr.vert -DDEPTH_ONLY)
 weir_add_shader(vertex pbr.vert)
@@ -31,3 +13,4 @@ add_library(weir::vulkan ALIAS weir_vulkan)
 target_include_directories(weir_vulkan PRIVATE ..)
 target_include_directories(weir_vulkan SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(weir_vulkan PUBLIC weir Vulkan::Vulkan PRIVATE m)
+weir_install_library(weir_vulkan "Weir's Vulkan back end" weir vulkan)

@@ -1,0 +1,37 @@
+# Writes the man page OUTPUT from the --help of PROGRAM and of each command that it lists. Run with cmake -P.
+
+function(ask result)
+  execute_process(COMMAND ${PROGRAM} ${ARGN} OUTPUT_VARIABLE text OUTPUT_STRIP_TRAILING_WHITESPACE
+                  COMMAND_ERROR_IS_FATAL ANY)
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+# An indented name starts a tagged paragraph. Its text follows two or more spaces, on that line or the next.
+function(append_roff text)
+  string(REPLACE "\\" "\\e" text "\n${text}")
+  string(REPLACE "-" "\\-" text "${text}")
+  string(REGEX REPLACE "\n  ([^ \n]+( [^ \n]+)*)" "\n@TAG@\\\\fB\\1\\\\fR\n" text "${text}")
+  string(REGEX REPLACE "\\\\fR\n\n? *" "\\\\fR\n" text "${text}")
+  string(REGEX REPLACE "\n +" "\n" text "${text}")
+  string(REGEX REPLACE "\n([.'])" "\n\\\\&\\1" text "${text}")
+  string(REGEX REPLACE "\nUsage: ([^\n]*)" "\n\\\\fB\\1\\\\fR" text "${text}")
+  string(REGEX REPLACE "`([^`]*)`" "\\\\fB\\1\\\\fR" text "${text}")
+  string(REGEX REPLACE "\n\n+" "\n.PP\n" text "${text}")
+  string(REPLACE "@TAG@" ".TP\n" text "${text}")
+  set(page "${page}${text}\n" PARENT_SCOPE)
+endfunction()
+
+ask(version --version)
+ask(help --help)
+string(REGEX MATCH "^Weir ([^\n]*)\\.\n\n(.*)" _ "${help}")
+set(page ".TH WEIR 1 \"\" \"${version}\"\n.nh\n.ad l\n.SH NAME\nweir \\- ${CMAKE_MATCH_1}\n.SH SYNOPSIS")
+append_roff("${CMAKE_MATCH_2}")
+string(APPEND page ".SH COMMANDS\n")
+string(REGEX MATCHALL "\n  [a-z]+" commands "${help}")
+list(TRANSFORM commands STRIP)
+foreach(command IN LISTS commands)
+  ask(text ${command} --help)
+  string(APPEND page ".SS ${command}")
+  append_roff("${text}")
+endforeach()
+file(WRITE ${OUTPUT} "${page}")

@@ -1,0 +1,6 @@
+weir_add_test(fixed_pools SOURCES test_fixed_pools.c LIBRARIES test_models)
+weir_add_test(guide SOURCES test_guide.c)
+weir_add_test(examples SOURCES test_examples.c LIBRARIES test_stage)
+if(TARGET test_examples)
+  add_dependencies(test_examples gles_render terrain vulkan_engine)
+endif()

@@ -1,0 +1,65 @@
+#include "support/model.h"
+
+#include <weir/stream.h>
+
+static const float SHARES[WEIR_FORMAT_COUNT] = {[WEIR_FORMAT_GEOMETRY] = 1, [WEIR_FORMAT_RGBA8] = 3};
+
+TEST(fixed_pools_fill_the_budget_by_their_shares_and_are_numbered_in_order) {
+    for (uint64_t budget = 2 << 20; budget < 1 << 30; budget += budget / 3) {
+        weir_layout layout = weir_layout_plan_fixed(budget, SHARES, 100000);
+        uint32_t geometry = layout.fixed_slabs[WEIR_FORMAT_GEOMETRY],
+                 texels = layout.fixed_slabs[WEIR_FORMAT_RGBA8];
+        assert_in_range(texels + 3, 3 * geometry, 3 * geometry + 4);
+        assert_in_range((geometry + texels) * layout.slab_bytes, budget - layout.slab_bytes - (700 << 10),
+                        budget - 400000);
+
+        weir_stream *stream;
+        weir_commands commands;
+        weir_error error;
+        assert_ok(weir_stream_create(&(weir_stream_desc){.layout = layout}, &stream, &error));
+        assert_ok(weir_stream_update(stream, &(weir_frame){.number = 1}, &commands, &error));
+        assert_int_equal(commands.slab_command_count, geometry + texels);
+        for (uint32_t i = 0; i < geometry + texels; i++) {
+            assert_int_equal(commands.slab_commands[i].place.slab, i);
+            assert_int_equal(commands.slab_commands[i].pool,
+                             i < geometry ? WEIR_FORMAT_GEOMETRY : WEIR_FORMAT_RGBA8);
+        }
+        weir_stream_destroy(stream);
+    }
+}
+
+TEST(fixed_pools_need_a_share_and_a_slab_each) {
+    weir_stream *stream;
+    weir_stream_desc desc = {.layout = weir_layout_plan_fixed(1 << 20, SHARES, 0)};
+    assert_int_equal(weir_stream_create(&desc, &stream, NULL), WEIR_OVER_BUDGET);
+    desc.layout = weir_layout_plan_fixed(64 << 20, (float[WEIR_FORMAT_COUNT]){0}, 0);
+    assert_int_equal(weir_stream_create(&desc, &stream, NULL), WEIR_INVALID);
+}
+
+TEST(a_pack_that_needs_a_pool_with_no_share_is_refused) {
+    const char *path = bake(write_png(scratch("image.png"), picture_generate(200, 200, 1)), NULL);
+    weir_stream *stream;
+    weir_bytes bytes;
+    weir_pack pack;
+    weir_commands commands;
+    weir_error error;
+    weir_stream_desc desc = {.layout = weir_layout_plan_fixed(8 << 20, SHARES, 1000),
+                             .jobs.threads = WEIR_NO_THREADS};
+    assert_ok(weir_stream_create(&desc, &stream, &error));
+    assert_ok(weir_bytes_open_file(path, NULL, &bytes, &error));
+    assert_ok(weir_stream_open(stream, &bytes, &pack, &error));
+    for (uint64_t frame = 1; frame < 10; frame++)
+        assert_ok(
+            weir_stream_update(stream, &(weir_frame){.number = frame, .finished = frame - 1}, &commands, &error));
+    assert_int_equal(weir_pack_status(stream, pack, &error), WEIR_UNSUPPORTED);
+    assert_contains(error.message, "the fixed bc7 pool has 0 slots");
+    weir_stream_destroy(stream);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(fixed_pools_fill_the_budget_by_their_shares_and_are_numbered_in_order),
+        cmocka_unit_test(fixed_pools_need_a_share_and_a_slab_each),
+        cmocka_unit_test(a_pack_that_needs_a_pool_with_no_share_is_refused)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

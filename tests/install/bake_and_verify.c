@@ -1,0 +1,19 @@
+/* An outside program, which bakes its first argument into its second. */
+#include <stdio.h>
+#include <weir/bake.h>
+
+int main(int argc, char **argv) {
+    if (argc != 3)
+        return 2;
+    weir_bake_desc desc = {.inputs = (const char *[]){argv[1]}, .input_count = 1, .output = argv[2]};
+    weir_bytes bytes;
+    weir_error error;
+    uint64_t bad_pages;
+    if (weir_bake(&desc, NULL, &error) || weir_bytes_open_file(argv[2], NULL, &bytes, &error) ||
+        weir_pack_verify(&bytes, NULL, &bad_pages, &error)) {
+        fprintf(stderr, "%s\n", error.message);
+        return 1;
+    }
+    puts(weir_version());
+    return 0;
+}
