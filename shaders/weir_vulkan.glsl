@@ -77,13 +77,12 @@ float weir_anisotropy() {
 #include "weir_feedback.glsl"
 
 #ifdef WEIR_ATLAS
-layout(set = WEIR_SET, binding = 6) uniform sampler weir_sampler;
-layout(set = WEIR_SET, binding = 7) uniform texture2D weir_atlases[]; // for each slab, as it is and as sRGB
+layout(set = WEIR_SET, binding = 6) uniform sampler2D weir_atlases[]; // for each slab, as it is and as sRGB
 
 vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, vec2 stretch, float ratio, bool srgb) {
     uint view = 2u * slab + uint(srgb);
-    vec2 scale = 1.0 / vec2(textureSize(nonuniformEXT(sampler2D(weir_atlases[nonuniformEXT(view)], weir_sampler)), 0));
-    return textureGrad(nonuniformEXT(sampler2D(weir_atlases[nonuniformEXT(view)], weir_sampler)),
+    vec2 scale = 1.0 / vec2(textureSize(weir_atlases[nonuniformEXT(view)], 0));
+    return textureGrad(weir_atlases[nonuniformEXT(view)],
                        (vec2(slot * 136u) + texel) * scale, stretch * scale, vec2(-stretch.y, stretch.x) / ratio * scale);
 }
 #else

@@ -144,7 +144,7 @@ static bool visit_instance(void *user, const weir_branch *leaf, double growth) {
     /* Roots land on the preview one by one, as soon as their materials can be drawn. */
     if (pack->stage != PACK_READY)
         cut_preview(cut, w->instance, &w->to_view);
-    return pack->stage < LOADING_ROOTS || visit_node(w, w->instance->node);
+    return pack->stage < LOADING_ROOTS ? cut->item_count <= w->desc->max_items : visit_node(w, w->instance->node);
 }
 
 bool weir_scene_cut(weir_stream *stream, const scene_cut *desc) {

@@ -51,7 +51,7 @@ static weir_status plan_atlases(weir_vulkan *vulkan, weir_error *error) {
     /* Each slab is an allocation and three descriptors; the caller keeps a quarter of both. */
     uint64_t most =
         WEIR_MIN(limits->maxMemoryAllocationCount,
-                 WEIR_MIN(limits->maxPerStageDescriptorSampledImages, limits->maxDescriptorSetSampledImages) / 3) /
+                 WEIR_MIN(limits->maxPerStageDescriptorSampledImages, limits->maxPerStageDescriptorSamplers) / 3) /
         4 * 3;
     vulkan->slab_count =
         (uint32_t)WEIR_MIN(most, WEIR_MAX(layout->budget_bytes, vulkan->desc.max_budget_bytes) / dearest + 1);
@@ -83,8 +83,7 @@ static weir_status create_descriptors(weir_vulkan *vulkan, weir_error *error) {
         {BIND_PLACEMENTS, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, vertex, NULL},
         {BIND_TABLES, VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, 1, fragment, NULL},
         {BIND_FEEDBACK, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, fragment, NULL},
-        {BIND_SAMPLER, VK_DESCRIPTOR_TYPE_SAMPLER, 1, fragment, &vulkan->sampler},
-        {BIND_ATLASES, VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, 2 * vulkan->slab_count, fragment, NULL}};
+        {BIND_ATLASES, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, 2 * vulkan->slab_count, fragment, NULL}};
     VkDescriptorBindingFlags flags[BINDINGS] = {[BIND_SLABS] = VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT,
                                                 [BIND_ATLASES] = VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT};
     VkDescriptorSetLayoutBindingFlagsCreateInfo partial = {
@@ -93,7 +92,7 @@ static weir_status create_descriptors(weir_vulkan *vulkan, weir_error *error) {
         .pBindingFlags = flags};
     VkDescriptorSetLayoutCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
                                             .pNext = atlas ? &partial : NULL,
-                                            .bindingCount = atlas ? BINDINGS : BIND_SAMPLER,
+                                            .bindingCount = atlas ? BINDINGS : BIND_ATLASES,
                                             .pBindings = bindings};
     return weir_descriptors_create(&vulkan->device, &info, vulkan->desc.frames_in_flight, &vulkan->descriptors,
                                    error);
@@ -155,6 +154,7 @@ void weir_vulkan_destroy(weir_vulkan *vulkan) {
     for (size_t i = 0; i < WEIR_COUNT(others); i++)
         weir_resource_destroy(own, others[i]);
     weir_free(&vulkan->heap, vulkan->slabs);
+    weir_free(&vulkan->heap, vulkan->atlas_copies.data);
     weir_object_destroy(vulkan);
 }
 

@@ -5,6 +5,7 @@
 #ifndef WEIR_VULKAN_BACKEND_H
 #define WEIR_VULKAN_BACKEND_H
 
+#include "base/sort.h"
 #include "vulkan/device.h"
 
 /* As shaders/weir_vulkan.glsl numbers them. */
@@ -15,7 +16,7 @@ enum {
     BIND_PLACEMENTS,
     BIND_TABLES,
     BIND_FEEDBACK,
-    BIND_SAMPLER,
+
     BIND_ATLASES,
     BINDINGS
 };
@@ -45,6 +46,7 @@ struct weir_vulkan {
     /* With a buffer for texels, slabs are ranges from the start of `arena`, and the tables are its end. */
     resource arena;
     slab *slabs;
+    WEIR_ARRAY(weir_keyed) atlas_copies; /* a frame's, by where they come from and go */
     uint32_t slab_count, slabs_used;
     uint64_t most_budget_bytes;
     bool shares_memory; /* with the host, as every device does but a discrete GPU */

@@ -178,7 +178,7 @@ void weir_descriptor_write(const device *own, VkDescriptorSet set, uint32_t bind
                                   .descriptorType = type};
     if (type == VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER)
         write.pTexelBufferView = content;
-    else if (type == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE)
+    else if (type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER)
         write.pImageInfo = content;
     else
         write.pBufferInfo = content;

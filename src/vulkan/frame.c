@@ -60,7 +60,8 @@ static weir_status upload_lists(weir_vulkan *vulkan, const weir_commands *comman
         for (uint32_t i = 0; i < list->draw_count; i++) {
             weir_draw draw = list->draws[i];
             /* Not as the index buffer's offset, which Mesa 22's lavapipe ignores in an indirect draw. */
-            draw.first_index += (uint32_t)(slab_start(vulkan, list->items[draw.first_item].slab).offset / sizeof(uint16_t));
+            draw.first_index +=
+                (uint32_t)(slab_start(vulkan, list->items[draw.first_item].slab).offset / sizeof(uint16_t));
             draw.first_item += first_item;
             draws[i] = draw;
         }
@@ -93,9 +94,11 @@ static void update_set(weir_vulkan *vulkan) {
             weir_descriptor_write(own, set, BIND_SLABS, i, VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER,
                                   &changed->own.words);
         for (uint32_t srgb = 0; changed->own.image && srgb < 2; srgb++)
-            weir_descriptor_write(own, set, BIND_ATLASES, 2 * i + srgb, VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE,
-                                  &(VkDescriptorImageInfo){.imageView = changed->own.views[srgb],
-                                                           .imageLayout = VK_IMAGE_LAYOUT_GENERAL});
+            weir_descriptor_write(
+                own, set, BIND_ATLASES, 2 * i + srgb, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+                &(VkDescriptorImageInfo){.sampler = vulkan->sampler,
+                                         .imageView = changed->own.views[srgb],
+                                         .imageLayout = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL});
     }
 }
 

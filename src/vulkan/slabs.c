@@ -47,7 +47,29 @@ weir_status weir_arena_create(weir_vulkan *vulkan, weir_error *error) {
                            error);
 }
 
-/* Atlases stay in the general layout, since each is sampled in the frames in which its other slots are written. */
+/* An atlas rests in SAMPLED between its copies. */
+static const VkImageLayout SAMPLED = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL,
+                           READ = VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL,
+                           WRITTEN = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
+
+static void change_layout(VkCommandBuffer command_buffer, VkImage atlas, VkImageLayout from, VkImageLayout to) {
+    VkImageMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                                    .srcAccessMask = from == WRITTEN ? VK_ACCESS_TRANSFER_WRITE_BIT : 0,
+                                    .dstAccessMask = to == SAMPLED ? VK_ACCESS_SHADER_READ_BIT
+                                                     : to == READ  ? VK_ACCESS_TRANSFER_READ_BIT
+                                                                   : VK_ACCESS_TRANSFER_WRITE_BIT,
+                                    .oldLayout = from,
+                                    .newLayout = to,
+                                    .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+                                    .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+                                    .image = atlas,
+                                    .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
+    vkCmdPipelineBarrier(command_buffer,
+                         from == SAMPLED ? VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT : VK_PIPELINE_STAGE_TRANSFER_BIT,
+                         to == SAMPLED ? VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT : VK_PIPELINE_STAGE_TRANSFER_BIT, 0,
+                         0, NULL, 0, NULL, 1, &barrier);
+}
+
 static weir_status create_slab(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_command *command,
                                weir_error *error) {
     if (command->place.slab >= vulkan->slab_count)
@@ -62,15 +84,7 @@ static weir_status create_slab(weir_vulkan *vulkan, VkCommandBuffer command_buff
     for (int srgb = 0; srgb < 2; srgb++)
         WEIR_TRY(
             weir_image_view(&vulkan->device, own->image, FORMATS[command->pool][srgb], &own->views[srgb], error));
-    VkImageMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-                                    .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
-                                    .newLayout = VK_IMAGE_LAYOUT_GENERAL,
-                                    .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-                                    .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-                                    .image = own->image,
-                                    .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
-    vkCmdPipelineBarrier(command_buffer, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0,
-                         NULL, 0, NULL, 1, &barrier);
+    change_layout(command_buffer, own->image, VK_IMAGE_LAYOUT_UNDEFINED, SAMPLED);
     return WEIR_OK;
 }
 
@@ -97,27 +111,49 @@ static void copy_buffer(VkCommandBuffer command_buffer, buffer_place from, buffe
         vkCmdCopyBuffer(command_buffer, from.buffer, to.buffer, 1, &(VkBufferCopy){from.offset, to.offset, size});
 }
 
-static void fill_slot(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_command *command) {
-    weir_format format = command->pool;
+static void fill_buffer_slot(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_command *command) {
     bool moved = command->kind == WEIR_COMMAND_MOVE;
-    if (vulkan->arena.buffer || !is_atlas(format)) {
-        buffer_place from = moved ? slot_in_buffer(vulkan, command->slot_bytes, command->from)
-                                  : stage(vulkan, command->data, command->bytes);
-        copy_buffer(command_buffer, from, slot_in_buffer(vulkan, command->slot_bytes, command->place),
-                    moved ? command->slot_bytes : command->bytes);
-        return;
-    }
-    VkImage atlas = vulkan->slabs[command->place.slab].own.image;
-    VkOffset3D to = slot_in_atlas(vulkan, format, command->place);
-    if (moved) {
-        VkImageCopy copy = {COLOR_LAYER, slot_in_atlas(vulkan, format, command->from), COLOR_LAYER, to,
-                            PAGE_EXTENT};
-        vkCmdCopyImage(command_buffer, vulkan->slabs[command->from.slab].own.image, VK_IMAGE_LAYOUT_GENERAL, atlas,
-                       VK_IMAGE_LAYOUT_GENERAL, 1, &copy);
-    } else {
-        buffer_place from = stage(vulkan, command->data, command->bytes);
-        vkCmdCopyBufferToImage(command_buffer, from.buffer, atlas, VK_IMAGE_LAYOUT_GENERAL, 1,
-                               &(VkBufferImageCopy){from.offset, 0, 0, COLOR_LAYER, to, PAGE_EXTENT});
+    buffer_place from = moved ? slot_in_buffer(vulkan, command->slot_bytes, command->from)
+                              : stage(vulkan, command->data, command->bytes);
+    copy_buffer(command_buffer, from, slot_in_buffer(vulkan, command->slot_bytes, command->place),
+                moved ? command->slot_bytes : command->bytes);
+}
+
+/* One call fills all of an atlas's slots that come from one place. */
+static void fill_atlases(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_command *commands,
+                         size_t count) {
+    enum { MOST_SLOTS = 256 };
+    weir_keyed *order = vulkan->atlas_copies.data;
+    weir_sort(order, count);
+    for (size_t first = 0, regions; first < count; first += regions) {
+        const weir_command *command = &commands[order[first].value];
+        bool moved = command->kind == WEIR_COMMAND_MOVE;
+        VkBufferImageCopy uploads[MOST_SLOTS];
+        VkImageCopy moves[MOST_SLOTS];
+        for (regions = 0;
+             regions < WEIR_MIN(count - first, MOST_SLOTS) && order[first + regions].key == order[first].key;
+             regions++) {
+            command = &commands[order[first + regions].value];
+            VkOffset3D to = slot_in_atlas(vulkan, command->pool, command->place);
+            if (moved)
+                moves[regions] = (VkImageCopy){COLOR_LAYER, slot_in_atlas(vulkan, command->pool, command->from),
+                                               COLOR_LAYER, to, PAGE_EXTENT};
+            else
+                uploads[regions] = (VkBufferImageCopy){
+                    stage(vulkan, command->data, command->bytes).offset, 0, 0, COLOR_LAYER, to, PAGE_EXTENT};
+        }
+        VkImage atlas = vulkan->slabs[command->place.slab].own.image;
+        change_layout(command_buffer, atlas, SAMPLED, WRITTEN);
+        if (moved) {
+            VkImage from = vulkan->slabs[command->from.slab].own.image;
+            change_layout(command_buffer, from, SAMPLED, READ);
+            vkCmdCopyImage(command_buffer, from, READ, atlas, WRITTEN, (uint32_t)regions, moves);
+            change_layout(command_buffer, from, READ, SAMPLED);
+        } else {
+            vkCmdCopyBufferToImage(command_buffer, vulkan->frames[vulkan->current].upload.buffer, atlas, WRITTEN,
+                                   (uint32_t)regions, uploads);
+        }
+        change_layout(command_buffer, atlas, WRITTEN, SAMPLED);
     }
 }
 
@@ -189,15 +225,23 @@ weir_status weir_slabs_apply(weir_vulkan *vulkan, VkCommandBuffer command_buffer
                              weir_error *error) {
     if (commands->finished >= vulkan->old_table_frame)
         weir_resource_destroy(&vulkan->device, &vulkan->old_table);
+    size_t atlas_copies = 0;
+    if (!WEIR_RESERVE(&vulkan->heap, &vulkan->atlas_copies, 2 * commands->slab_command_count))
+        return WEIR_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < commands->slab_command_count; i++) {
         const weir_command *command = &commands->slab_commands[i];
         vulkan->slabs_used = WEIR_MAX(vulkan->slabs_used, command->place.slab + 1);
-        if (command->kind == WEIR_COMMAND_UPLOAD || command->kind == WEIR_COMMAND_MOVE)
-            fill_slot(vulkan, command_buffer, command);
+        bool moved = command->kind == WEIR_COMMAND_MOVE, fills = moved || command->kind == WEIR_COMMAND_UPLOAD;
+        if (fills && vulkan->slabs && is_atlas(command->pool))
+            vulkan->atlas_copies.data[atlas_copies++] = (weir_keyed){
+                (uint64_t)(moved ? command->from.slab : WEIR_NONE) << 32 | command->place.slab, (uint32_t)i};
+        else if (fills)
+            fill_buffer_slot(vulkan, command_buffer, command);
         else if (command->kind == WEIR_COMMAND_CREATE_SLAB && vulkan->slabs)
             WEIR_TRY(create_slab(vulkan, command_buffer, command, error));
         else if (command->kind == WEIR_COMMAND_DESTROY_SLAB && vulkan->slabs)
             weir_resource_destroy(&vulkan->device, &vulkan->slabs[command->place.slab].own);
     }
+    fill_atlases(vulkan, command_buffer, commands->slab_commands, atlas_copies);
     return update_table(vulkan, command_buffer, commands, error);
 }

@@ -58,7 +58,10 @@ TEST(a_lone_image_comes_back_at_its_own_size) {
         stage s = stage_open(bake(path, &(weir_bake_desc){.quality = cases[i].quality}),
                              (weir_headless_desc){.width = 333, .height = 201});
         s.lighting.unlit = false;
-        assert_true(psnr(stage_settle(&s), image) >= cases[i].least);
+        double quality = psnr(stage_settle(&s), image);
+        /* A sampler's sRGB curve may be a step out, which alone comes to 48 dB. */
+        bool sampled = weir_vulkan_layout(weir_headless_vulkan(s.headless)).fetch == WEIR_FETCH_ATLAS;
+        assert_true(quality >= (sampled ? fmin(cases[i].least, 48) : cases[i].least));
         stage_close(&s);
     }
 }

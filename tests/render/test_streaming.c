@@ -103,7 +103,11 @@ TEST(looking_ahead_brings_texture_pages_before_they_show) {
 }
 
 TEST(settling_is_not_bought_with_blur) {
-    weir_headless_desc desc = {.width = 800, .height = 600};
+    /* Compressed, a tenth of this view is less than the roots' slabs. The choice of pages is the same on both
+     * paths. */
+    if (getenv("WEIR_TEST_ATLAS"))
+        skip();
+    weir_headless_desc desc = {.width = 800, .height = 600, .fetch = WEIR_CHOOSE_BUFFER};
     stage ample = over_ground(desc);
     picture best = stage_settle(&ample);
     double wanted = (double)ample.stats.residency.choice.wanted_bytes;
@@ -126,15 +130,13 @@ TEST(settling_is_not_bought_with_blur) {
         print_message("1/%.0f: %.1f dB, against %.1f dB with a uniform bias; %.0f%% of %.1f MiB used\n", shares[i],
                       own, uniform, held * 100, (double)desc.budget_bytes / (1 << 20));
         assert_true(own >= uniform - 1);
-        /* A small atlas has room for no whole number of pages. */
-        assert_true(held >=
-                    (weir_vulkan_layout(weir_headless_vulkan(s.headless)).fetch == WEIR_FETCH_ATLAS ? 0.55 : 0.85));
+        assert_true(held >= 0.85);
         stage_close(&s);
     }
 }
 
 TEST(the_budget_and_the_decode_mode_change_under_a_steady_picture) {
-    stage s = over_ground((weir_headless_desc){.budget_bytes = 24 << 20, .max_budget_bytes = 48 << 20});
+    stage s = over_ground((weir_headless_desc){.budget_bytes = 20 << 20, .max_budget_bytes = 48 << 20});
     picture before = stage_settle(&s);
     weir_error error;
     assert_ok(weir_headless_set_budget(s.headless, 4 << 20, &error));

@@ -128,6 +128,18 @@ TEST(a_full_draw_list_coarsens_and_still_covers_the_crowd) {
     sim_destroy(s);
 }
 
+TEST(a_crowd_of_previews_fits_the_draw_list_too) {
+    sim *s = sim_on_ground(WEIR_FETCH_ATLAS, 0, (weir_stream_desc){.max_items = 100});
+    for (int y = 0; y < 30; y++)
+        for (int x = 0; x < 30; x++)
+            place(s, weir_pack_scene(s->pack), x - 15, y, 0.002, 0);
+    while (!s->commands.lists || !s->commands.lists[0].item_count)
+        sim_frame(s);
+    assert_true(s->commands.lists[0].batches[0].material->flags & WEIR_MATERIAL_PREVIEW);
+    assert_in_range(s->commands.lists[0].item_count, 10, 100);
+    sim_destroy(s);
+}
+
 TEST(packs_share_one_budget_and_their_equal_pages) {
     sim *s = sim_on_ground(WEIR_FETCH_BUFFER, 0, (weir_stream_desc){0});
     s->blind = true;
@@ -251,6 +263,7 @@ int main(void) {
         cmocka_unit_test(things_are_found_by_name_once_they_have_arrived),
         cmocka_unit_test(instances_come_move_hide_and_go_in_the_next_frame),
         cmocka_unit_test(a_full_draw_list_coarsens_and_still_covers_the_crowd),
+        cmocka_unit_test(a_crowd_of_previews_fits_the_draw_list_too),
         cmocka_unit_test(packs_share_one_budget_and_their_equal_pages),
         cmocka_unit_test(many_packs_grow_the_page_tables_within_a_full_budget),
         cmocka_unit_test(opening_and_closing_a_thousand_times_leaves_nothing),
