@@ -33,15 +33,15 @@ static void restore_z(uint8_t *texels) {
 }
 
 /* Gives the first texel of the content of a page of the finest level, which in a small texture is in its tail. */
-static weir_status read_texels(writing *w, uint8_t *buffers, weir_tile tile, const uint8_t **texels,
+static weir_status read_texels(writing *w, const band *own, weir_tile tile, const uint8_t **texels,
                                weir_error *error) {
     const weir_texture *texture = w->texture;
     bool paged = texture->pyramid.paged_levels;
     weir_step step = {.format = texture->info.format,
                       .page = paged ? texture->first_page + weir_pyramid_page(&texture->pyramid, tile)
                                     : texture->tail_page,
-                      .raw = buffers,
-                      .scratch = buffers + EXTRACT_PAGE_BYTES};
+                      .raw = own->buffers,
+                      .scratch = own->buffers + EXTRACT_PAGE_BYTES};
     WEIR_TRY(extract_read_page(w->x, &step, error));
     uint8_t *page = step.raw;
     if (step.format != WEIR_FORMAT_RGBA8) {
@@ -88,7 +88,7 @@ static weir_status make_band(void *context, size_t index, uint32_t thread, weir_
         own->rows[y * w->row_bytes] = SUB_FILTER;
     for (uint32_t x = 0; x < info->width; x += WEIR_PAGE_CONTENT) {
         const uint8_t *texels;
-        WEIR_TRY(read_texels(w, own->buffers, (weir_tile){0, x / WEIR_PAGE_CONTENT, number}, &texels, error));
+        WEIR_TRY(read_texels(w, own, (weir_tile){0, x / WEIR_PAGE_CONTENT, number}, &texels, error));
         for (size_t y = 0; y < rows; y++)
             difference(texels + y * WEIR_PAGE_SIDE * 4, WEIR_MIN(info->width - x, WEIR_PAGE_CONTENT), w->channels,
                        &left[y], own->rows + y * w->row_bytes + !w->tiff + x * w->channels);

@@ -113,7 +113,7 @@ static weir_status survey_lines(void *context, weir_window *window, bool *done, 
         } else {
             uint64_t corners = 0;
             for (; *at != '\n' && *at != '#'; at++)
-                corners += text_is_space(at[-1]) & !text_is_space(at[0]);
+                corners += text_is_space(at[-1]) > text_is_space(at[0]);
             if (corners < 3 && at == window->start + window->block->size)
                 return weir_window_fail(window, at, "has too few corners", error);
             if (corners >= 3 && s->pending)
@@ -245,7 +245,7 @@ static weir_status load_with(loading *l, bool several_materials, weir_scope *scr
 
 static weir_status load_mesh(const weir_scene_mesh *source, weir_scope *scope, weir_source_mesh *mesh,
                              weir_error *error) {
-    loading l = {source->importer, .polygons = {mesh, scope}};
+    loading l = {source->importer, .polygons = {.mesh = mesh, .scope = scope}};
     weir_scope scratch = {.heap = scope->heap};
     weir_status status = load_with(&l, source->material_count > 1, &scratch, error);
     weir_scope_free(&scratch);
