@@ -1,5 +1,5 @@
 /* A Vulkan device, a stream and a picture in one, in the `weir_vulkan` library: for tools and tests with no
- * renderer. */
+ * renderer. It has no window of its own, but can show the picture in one that the caller makes. */
 #ifndef WEIR_HEADLESS_H
 #define WEIR_HEADLESS_H
 
@@ -13,6 +13,14 @@ typedef struct weir_headless weir_headless;
 
 typedef enum weir_fetch_choice { WEIR_CHOOSE_BEST, WEIR_CHOOSE_ATLAS, WEIR_CHOOSE_BUFFER } weir_fetch_choice;
 
+/* A window of the caller's, which must outlast the weir_headless. */
+typedef struct weir_window {
+    VkResult (*create_surface)(void *user, VkInstance instance, VkSurfaceKHR *surface);
+    void *user;
+    const char *const *extensions; /* that the instance needs for it; up to 8 */
+    uint32_t extension_count;
+} weir_window;
+
 typedef struct weir_headless_desc {
     uint32_t width, height;
     uint64_t budget_bytes, max_budget_bytes; /* as in weir_vulkan_desc */
@@ -23,6 +31,9 @@ typedef struct weir_headless_desc {
     weir_stream_desc stream;
     /* If set, the validation layer runs with its synchronisation checks, and its messages go here. */
     weir_log validation;
+    /* Optional. With one, the defaults suit the device: 4 samples and a feedback period of 4 on a GPU, and 1 of
+     * each in software. */
+    weir_window window;
 } weir_headless_desc;
 
 /* Takes the best device there is: discrete, then integrated, then software. */
@@ -32,9 +43,14 @@ void weir_headless_destroy(weir_headless *headless);
 weir_stream *weir_headless_stream(const weir_headless *headless);
 const weir_vulkan *weir_headless_vulkan(const weir_headless *headless);
 const char *weir_headless_device_name(const weir_headless *headless);
+bool weir_headless_is_software(const weir_headless *headless);
 
 /* Changes the stream's budget and the back end's, each at the right time. */
 weir_status weir_headless_set_budget(weir_headless *headless, uint64_t budget_bytes, weir_error *error);
+
+/* Waits for the device if the size is new. The picture is lost until the next frame. After a failure other than
+ * WEIR_INVALID, only destroy it. */
+weir_status weir_headless_resize(weir_headless *headless, uint32_t width, uint32_t height, weir_error *error);
 
 /* Updates the stream and submits a frame, leaving up to two in flight. The view takes the picture's size. The
  * optional `commands` are the stream's. */
@@ -46,6 +62,24 @@ weir_status weir_headless_finish(weir_headless *headless, weir_error *error);
 
 /* The last frame as sRGB with straight alpha, top row first. */
 weir_status weir_headless_read(weir_headless *headless, uint8_t *rgba, weir_error *error);
+
+/* Pixels to lay over the picture: sRGB, multiplied by alpha after encoding, top row first. */
+typedef struct weir_layer {
+    const uint8_t *rgba;
+    int32_t x, y;
+    uint32_t width, height;
+} weir_layer;
+
+typedef struct weir_screen {
+    uint32_t width, height; /* the window's, in pixels */
+    uint8_t backdrop[2][3]; /* sRGB, at the top and at the bottom */
+    const weir_layer *layers;
+    uint32_t layer_count;
+} weir_screen;
+
+/* Shows the last frame in the window, stretched to fill it, and may wait for the display. WEIR_NOT_READY if the
+ * window changed meanwhile: call it again. */
+weir_status weir_headless_present(weir_headless *headless, const weir_screen *screen, weir_error *error);
 
 #ifdef __cplusplus
 }

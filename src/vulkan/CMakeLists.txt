@@ -4,10 +4,12 @@ weir_add_shader(depth pbr.vert -DDEPTH_ONLY)
 weir_add_shader(vertex pbr.vert)
 weir_add_shader(fragment pbr.frag)
 weir_add_shader(masked pbr.frag -DMASKED)
+weir_add_shader(screen_vertex screen.vert)
+weir_add_shader(screen_fragment screen.frag)
 
 add_custom_target(weir_shaders DEPENDS ${SHADER_HEADERS})
 
-add_library(weir_vulkan backend.c context.c device.c frame.c headless.c pbr.c slabs.c)
+add_library(weir_vulkan backend.c context.c device.c frame.c headless.c pbr.c screen.c slabs.c)
 add_dependencies(weir_vulkan weir_shaders)
 add_library(weir::vulkan ALIAS weir_vulkan)
 target_include_directories(weir_vulkan PRIVATE ..)

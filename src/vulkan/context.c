@@ -9,10 +9,13 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL pass_on(VkDebugUtilsMessageSeverityFlagBit
     return VK_FALSE;
 }
 
-static weir_status create_instance(context *own, weir_error *error) {
+static weir_status create_instance(context *own, const weir_window *window, weir_error *error) {
     static const char *const layer = "VK_LAYER_KHRONOS_validation";
-    static const char *const extensions[] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
-                                             VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
+    enum { FOR_VALIDATION = 2, FOR_WINDOW = 8 };
+    const char *extensions[FOR_VALIDATION + FOR_WINDOW] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
+                                                           VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
+    if (window->extension_count > FOR_WINDOW)
+        return WEIR_FAIL(error, WEIR_INVALID, "a window may need up to %d extensions", FOR_WINDOW);
     static const VkValidationFeatureEnableEXT synchronisation =
         VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
     VkValidationFeaturesEXT checks = {.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
@@ -21,14 +24,19 @@ static weir_status create_instance(context *own, weir_error *error) {
     VkApplicationInfo application = {
         .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "Weir", .apiVersion = VK_API_VERSION_1_2};
     bool validate = own->validation.write != NULL;
+    uint32_t count = validate ? FOR_VALIDATION : 0;
+    for (uint32_t i = 0; i < window->extension_count; i++)
+        extensions[count++] = window->extensions[i];
     VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                  .pNext = validate ? &checks : NULL,
                                  .pApplicationInfo = &application,
                                  .enabledLayerCount = validate,
                                  .ppEnabledLayerNames = &layer,
-                                 .enabledExtensionCount = validate ? WEIR_COUNT(extensions) : 0,
+                                 .enabledExtensionCount = count,
                                  .ppEnabledExtensionNames = extensions};
     VK_TRY(vkCreateInstance, &info, NULL, &own->instance);
+    if (window->create_surface)
+        VK_TRY(window->create_surface, window->user, own->instance, &own->surface);
     if (!validate)
         return WEIR_OK;
     VkDebugUtilsMessengerCreateInfoEXT messenger = {
@@ -45,13 +53,17 @@ static weir_status create_instance(context *own, weir_error *error) {
     return WEIR_OK;
 }
 
-static uint32_t graphics_family(VkPhysicalDevice physical) {
+static uint32_t graphics_family(VkPhysicalDevice physical, VkSurfaceKHR surface) {
     VkQueueFamilyProperties families[16];
     uint32_t count = WEIR_COUNT(families);
     vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
-    for (uint32_t i = 0; i < count; i++)
-        if (families[i].queueFlags & VK_QUEUE_GRAPHICS_BIT)
+    for (uint32_t i = 0; i < count; i++) {
+        VkBool32 presents = !surface;
+        if (surface)
+            vkGetPhysicalDeviceSurfaceSupportKHR(physical, i, surface, &presents);
+        if (presents && families[i].queueFlags & VK_QUEUE_GRAPHICS_BIT)
             return i;
+    }
     return WEIR_NONE;
 }
 
@@ -66,7 +78,7 @@ static weir_status choose_device(context *own, weir_fetch_choice fetch, weir_err
         VkPhysicalDeviceType type = properties.deviceType;
         int rank = type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? 3 : type == VK_PHYSICAL_DEVICE_TYPE_CPU ? 1 : 2;
         if (rank > best && properties.apiVersion >= VK_API_VERSION_1_1 &&
-            graphics_family(devices[i]) != WEIR_NONE &&
+            graphics_family(devices[i], own->surface) != WEIR_NONE &&
             (fetch != WEIR_CHOOSE_ATLAS || weir_vulkan_has_atlases(devices[i]))) {
             best = rank;
             own->physical = devices[i];
@@ -79,17 +91,19 @@ static weir_status choose_device(context *own, weir_fetch_choice fetch, weir_err
             "no device here has the descriptor indexing and BC formats that atlases and decoding per sample need");
     if (!best)
         return WEIR_FAIL(error, WEIR_DEVICE,
-                         "there is no Vulkan 1.1 device that can draw; Mesa's lavapipe needs no GPU");
+                         "there is no Vulkan 1.1 device that can draw%s; Mesa's lavapipe needs no GPU",
+                         own->surface ? " in this window" : "");
     own->fetch = fetch == WEIR_CHOOSE_BEST    ? weir_vulkan_best_fetch(own->physical)
                  : fetch == WEIR_CHOOSE_ATLAS ? WEIR_FETCH_ATLAS
                                               : WEIR_FETCH_BUFFER;
-    own->family = graphics_family(own->physical);
+    own->family = graphics_family(own->physical, own->surface);
     return WEIR_OK;
 }
 
-weir_status weir_context_create(weir_fetch_choice fetch, weir_log validation, context *own, weir_error *error) {
+weir_status weir_context_create(weir_fetch_choice fetch, weir_log validation, const weir_window *window,
+                                context *own, weir_error *error) {
     *own = (context){.validation = validation};
-    WEIR_TRY(create_instance(own, error));
+    WEIR_TRY(create_instance(own, window, error));
     WEIR_TRY(choose_device(own, fetch, error));
     VkPhysicalDeviceFeatures features = {0};
     VkPhysicalDeviceVulkan12Features features12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
@@ -102,6 +116,8 @@ weir_status weir_context_create(weir_fetch_choice fetch, weir_log validation, co
                                .pNext = own->fetch == WEIR_FETCH_ATLAS ? &features12 : NULL,
                                .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &queue,
+                               .enabledExtensionCount = own->surface != VK_NULL_HANDLE,
+                               .ppEnabledExtensionNames = &(const char *){VK_KHR_SWAPCHAIN_EXTENSION_NAME},
                                .pEnabledFeatures = &features};
     VkDevice handle;
     VK_TRY(vkCreateDevice, own->physical, &info, NULL, &handle);
@@ -112,6 +128,8 @@ weir_status weir_context_create(weir_fetch_choice fetch, weir_log validation, co
 
 void weir_context_destroy(const context *own) {
     vkDestroyDevice(own->device.handle, NULL);
+    if (own->surface)
+        vkDestroySurfaceKHR(own->instance, own->surface, NULL);
     if (own->messenger)
         ((PFN_vkDestroyDebugUtilsMessengerEXT)vkGetInstanceProcAddr(
             own->instance, "vkDestroyDebugUtilsMessengerEXT"))(own->instance, own->messenger, NULL);

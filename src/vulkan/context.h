@@ -11,6 +11,7 @@ typedef struct context {
     weir_log validation;
     VkInstance instance;
     VkDebugUtilsMessengerEXT messenger;
+    VkSurfaceKHR surface; /* if there is a window */
     VkPhysicalDevice physical;
     VkPhysicalDeviceProperties properties;
     weir_fetch fetch;
@@ -20,7 +21,8 @@ typedef struct context {
 } context;
 
 /* Destroy it whatever the outcome. */
-weir_status weir_context_create(weir_fetch_choice fetch, weir_log validation, context *created, weir_error *error);
+weir_status weir_context_create(weir_fetch_choice fetch, weir_log validation, const weir_window *window,
+                                context *created, weir_error *error);
 void weir_context_destroy(const context *destroyed);
 
 #endif

@@ -1,5 +1,5 @@
 #include "base/srgb.h"
-#include "vulkan/context.h"
+#include "vulkan/screen.h"
 
 enum { FRAMES = 2 };
 
@@ -13,6 +13,8 @@ struct weir_headless {
     resource targets[TARGETS], pixels;
     VkRenderPass pass;
     VkFramebuffer framebuffer;
+    bool drawn; /* the targets hold a picture */
+    presenter presenter;
     VkCommandPool pool;
     VkCommandBuffer command_buffers[FRAMES];
     VkFence fences[FRAMES];
@@ -31,9 +33,10 @@ static weir_status create_targets(weir_headless *h, weir_error *error) {
         VkImageCreateInfo info = {.format = i == DEPTH ? VK_FORMAT_D32_SFLOAT : VK_FORMAT_R8G8B8A8_SRGB,
                                   .extent = {h->desc.width, h->desc.height, 1},
                                   .samples = i == PICTURE ? 1 : h->desc.samples,
-                                  .usage = i == DEPTH ? VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
-                                                      : VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
-                                                            VK_IMAGE_USAGE_TRANSFER_SRC_BIT};
+                                  .usage = i == DEPTH
+                                               ? VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
+                                               : VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
+                                                     VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_SAMPLED_BIT};
         WEIR_TRY(weir_image_declare(own, info, &h->targets[i], error));
         WEIR_TRY(weir_resource_allocate(own, ON_DEVICE, &h->targets[i], error));
         WEIR_TRY(weir_image_view(own, h->targets[i].image, info.format, &h->targets[i].views[0], error));
@@ -70,7 +73,8 @@ static weir_status create_targets(weir_headless *h, weir_error *error) {
                                    .pSubpasses = &subpass,
                                    .dependencyCount = WEIR_COUNT(dependencies),
                                    .pDependencies = dependencies};
-    VK_TRY(vkCreateRenderPass, own->handle, &pass, NULL, &h->pass);
+    if (!h->pass)
+        VK_TRY(vkCreateRenderPass, own->handle, &pass, NULL, &h->pass);
     VkFramebufferCreateInfo framebuffer = {.sType = VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO,
                                            .renderPass = h->pass,
                                            .attachmentCount = count,
@@ -79,8 +83,38 @@ static weir_status create_targets(weir_headless *h, weir_error *error) {
                                            .height = h->desc.height,
                                            .layers = 1};
     VK_TRY(vkCreateFramebuffer, own->handle, &framebuffer, NULL, &h->framebuffer);
-    return weir_buffer_create(own, (VkDeviceSize)h->desc.width * h->desc.height * 4,
-                              VK_BUFFER_USAGE_TRANSFER_DST_BIT, FOR_READING, &h->pixels, error);
+    return WEIR_OK;
+}
+
+static void destroy_targets(weir_headless *h) {
+    const device *own = &h->context.device;
+    vkDestroyFramebuffer(own->handle, h->framebuffer, NULL);
+    h->framebuffer = VK_NULL_HANDLE;
+    for (int i = 0; i < TARGETS; i++)
+        weir_resource_destroy(own, &h->targets[i]);
+    weir_resource_destroy(own, &h->pixels);
+    h->drawn = false;
+}
+
+static weir_status check_size(const weir_headless *h, uint32_t width, uint32_t height, weir_error *error) {
+    const VkPhysicalDeviceLimits *limits = &h->context.device.limits;
+    if (width - 1 >= limits->maxFramebufferWidth || height - 1 >= limits->maxFramebufferHeight ||
+        (h->desc.samples != 1 && h->desc.samples != 4))
+        return WEIR_FAIL(error, WEIR_INVALID,
+                         "this device draws pictures of up to %u by %u pixels, with 1 or 4 samples",
+                         limits->maxFramebufferWidth, limits->maxFramebufferHeight);
+    return WEIR_OK;
+}
+
+weir_status weir_headless_resize(weir_headless *h, uint32_t width, uint32_t height, weir_error *error) {
+    if (width == h->desc.width && height == h->desc.height)
+        return WEIR_OK;
+    WEIR_TRY(check_size(h, width, height, error));
+    VK_TRY(vkDeviceWaitIdle, h->context.device.handle);
+    destroy_targets(h);
+    h->desc.width = width;
+    h->desc.height = height;
+    return create_targets(h, error);
 }
 
 static weir_status create_frames(weir_headless *h, weir_error *error) {
@@ -102,16 +136,17 @@ static weir_status create_frames(weir_headless *h, weir_error *error) {
 static weir_status start(weir_headless *h, weir_error *error) {
     weir_headless_desc *desc = &h->desc;
     bool needs_atlases = desc->fetch == WEIR_CHOOSE_BEST && desc->stream.decode == WEIR_DECODE_PER_SAMPLE;
-    WEIR_TRY(
-        weir_context_create(needs_atlases ? WEIR_CHOOSE_ATLAS : desc->fetch, desc->validation, &h->context, error));
-    const VkPhysicalDeviceLimits *limits = &h->context.device.limits;
-    if (desc->width - 1 >= limits->maxFramebufferWidth || desc->height - 1 >= limits->maxFramebufferHeight ||
-        (desc->samples != 1 && desc->samples != 4))
-        return WEIR_FAIL(error, WEIR_INVALID,
-                         "this device draws pictures of up to %u by %u pixels, with 1 or 4 samples",
-                         limits->maxFramebufferWidth, limits->maxFramebufferHeight);
+    WEIR_TRY(weir_context_create(needs_atlases ? WEIR_CHOOSE_ATLAS : desc->fetch, desc->validation, &desc->window,
+                                 &h->context, error));
+    bool quick = h->context.surface && !weir_headless_is_software(h);
+    desc->samples = WEIR_OR(desc->samples, quick ? 4 : 1);
+    if (h->context.surface)
+        desc->stream.feedback_period = WEIR_OR(desc->stream.feedback_period, quick ? 4 : 1);
+    WEIR_TRY(check_size(h, desc->width, desc->height, error));
     WEIR_TRY(create_targets(h, error));
     WEIR_TRY(create_frames(h, error));
+    if (h->context.surface)
+        WEIR_TRY(weir_presenter_create(&h->context, h->pool, &h->presenter, error));
     weir_vulkan_desc vulkan = {
         h->context.physical, h->context.device.handle, h->context.fetch,      desc->budget_bytes, FRAMES,
         desc->anisotropy,    desc->stream.allocator,   desc->max_budget_bytes};
@@ -127,7 +162,6 @@ weir_status weir_headless_create(const weir_headless_desc *desc, weir_headless *
     if (!h)
         return WEIR_OUT_OF_MEMORY(error);
     h->desc = *desc;
-    h->desc.samples = WEIR_OR(desc->samples, 1);
     weir_status status = start(h, error);
     if (status == WEIR_OK)
         *created = h;
@@ -148,11 +182,9 @@ void weir_headless_destroy(weir_headless *h) {
         weir_vulkan_destroy(h->vulkan);
         for (int i = 0; i < FRAMES; i++)
             vkDestroyFence(own->handle, h->fences[i], NULL);
-        vkDestroyFramebuffer(own->handle, h->framebuffer, NULL);
+        weir_presenter_destroy(&h->presenter);
+        destroy_targets(h);
         vkDestroyRenderPass(own->handle, h->pass, NULL);
-        for (int i = 0; i < TARGETS; i++)
-            weir_resource_destroy(own, &h->targets[i]);
-        weir_resource_destroy(own, &h->pixels);
     }
     weir_context_destroy(&h->context);
     weir_object_destroy(h);
@@ -168,6 +200,10 @@ const weir_vulkan *weir_headless_vulkan(const weir_headless *h) {
 
 const char *weir_headless_device_name(const weir_headless *h) {
     return h->context.properties.deviceName;
+}
+
+bool weir_headless_is_software(const weir_headless *h) {
+    return h->context.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
 }
 
 static weir_status wait_for_fence(const weir_headless *h, uint64_t frame, weir_error *error) {
@@ -249,12 +285,24 @@ weir_status weir_headless_frame(weir_headless *h, const weir_view *view, const w
     weir_vulkan_end(h->vulkan, command_buffer);
     WEIR_TRY(submit(h, command_buffer, error));
     h->submitted++;
+    h->drawn = true;
     return WEIR_OK;
 }
 
+weir_status weir_headless_present(weir_headless *h, const weir_screen *screen, weir_error *error) {
+    if (!h->context.surface || !h->drawn)
+        return WEIR_FAIL(error, WEIR_INVALID, "presenting needs a window and a frame");
+    return weir_presenter_show(&h->presenter, &h->targets[PICTURE], screen, error);
+}
+
 weir_status weir_headless_read(weir_headless *h, uint8_t *rgba, weir_error *error) {
-    if (!h->submitted)
+    if (!h->drawn)
         return WEIR_FAIL(error, WEIR_INVALID, "no frame has been drawn");
+    if (!h->pixels.mapped) {
+        weir_resource_destroy(&h->context.device, &h->pixels);
+        WEIR_TRY(weir_buffer_create(&h->context.device, (VkDeviceSize)h->desc.width * h->desc.height * 4,
+                                    VK_BUFFER_USAGE_TRANSFER_DST_BIT, FOR_READING, &h->pixels, error));
+    }
     /* Reading must not change which frames the stream is told have finished, so their fences stay as they are. */
     WEIR_TRY(wait_until(h, FRAMES - 1, error));
     VkCommandBuffer command_buffer;
