@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <weir/headless.h>
+#include <weir/marks.h>
 
 #define TRY(call)                                                                                                  \
     do {                                                                                                           \
@@ -18,13 +19,15 @@ typedef struct settings {
     const char *output;
     uint64_t budget;
     uint32_t size[2], path, frames, shade, decode, fetch, samples;
-    double camera[6], error_pixels;
+    double camera[6], paint[6], error_pixels;
     cli_list folders;
 } settings;
 
 typedef struct run {
     weir_headless *headless;
     weir_pack pack;
+    weir_instance instance;
+    const double *paint; /* until it has been made */
     weir_pack_info info;
     weir_view view;
     weir_stream_stats stats;
@@ -64,7 +67,14 @@ static weir_status step(run *r, const weir_view *view, const weir_lighting *ligh
     TRY(weir_headless_finish(r->headless, error));
     weir_status opened = weir_pack_status(stream, r->pack, error);
     TRY(opened == WEIR_NOT_READY ? WEIR_OK : opened);
+    if (opened == WEIR_OK && r->paint) {
+        weir_paint paint = {.brush.value = {(float)r->paint[3], (float)r->paint[4], (float)r->paint[5]}};
+        TRY(weir_mark_disc(stream, r->instance, &paint, r->paint[0], r->paint[1], r->paint[2], NULL, error));
+        r->paint = NULL;
+    }
     weir_stream_get_stats(stream, &r->stats);
+    if (r->stats.state == WEIR_STREAM_FAILED)
+        return (*error = r->stats.failure).status;
     if (r->stats.residency.total.failures) {
         *error = r->stats.residency.last_failure;
         return error->status;
@@ -129,9 +139,9 @@ static weir_status open_scene(run *r, const settings *s, const char *input, weir
     TRY(weir_headless_create(&desc, &r->headless, error));
     TRY(cli_open_pack(pack, &bytes, error));
     TRY(weir_stream_open(weir_headless_stream(r->headless), &bytes, &r->pack, error));
-    weir_instance instance;
+    r->paint = isnan(s->paint[0]) ? NULL : s->paint;
     return weir_instance_create(weir_headless_stream(r->headless),
-                                &(weir_instance_desc){.asset = weir_pack_scene(r->pack)}, &instance, error);
+                                &(weir_instance_desc){.asset = weir_pack_scene(r->pack)}, &r->instance, error);
 }
 
 static weir_status write_picture(const run *r, const settings *s, weir_error *error) {
@@ -170,7 +180,7 @@ static int report_run(const run *r, const settings *s, bool json) {
 }
 
 int cli_render(int argc, char **argv) {
-    settings s = {.budget = 256 << 20, .size = {1280, 720}, .camera = {NAN}, .error_pixels = 1};
+    settings s = {.budget = 256 << 20, .size = {1280, 720}, .camera = {NAN}, .paint = {NAN}, .error_pixels = 1};
     const cli_option options[] = {
         {"output", "PNG", "the picture to write; its background is transparent", CLI_TEXT, &s.output, 'o', true},
         {"budget", "SIZE", "the ceiling on device memory, such as 64M (default 256M)", CLI_BYTES,
@@ -189,6 +199,8 @@ int cli_render(int argc, char **argv) {
          CLI_CHOICE, .value = &s.decode},
         {"fetch", "atlas|buffer", "how the device holds them (default: atlases on a GPU)", CLI_CHOICE,
          .value = &s.fetch},
+        {"paint", "u,v,radius,r,g,b", "mark every base-colour texture with a disc in UV; sRGB from 0 to 1",
+         CLI_NUMBERS, .value = s.paint},
         {"allow-folder", "DIR", "as for `weir bake`", CLI_LIST, .value = &s.folders}};
     const cli_syntax syntax = {"PACK",
                                "Streams a pack under a budget, with no window, and writes the last frame.\nPACK "
@@ -201,6 +213,9 @@ int cli_render(int argc, char **argv) {
         return cli_misuse(argv[0], "--error must be above 0");
     if (s.camera[0] == s.camera[3] && s.camera[1] == s.camera[4] && s.camera[2] == s.camera[5])
         return cli_misuse(argv[0], "--camera's eye and target must differ");
+    if (!isnan(s.paint[0]) && (s.paint[2] <= 0 || fmin(fmin(s.paint[3], s.paint[4]), s.paint[5]) < 0 ||
+                               fmax(fmax(s.paint[3], s.paint[4]), s.paint[5]) > 1))
+        return cli_misuse(argv[0], "--paint's radius must be above 0, and its colour from 0 to 1");
     run r = {0};
     weir_error error;
     bool done = open_scene(&r, &s, arguments.operands[0], &error) == WEIR_OK &&

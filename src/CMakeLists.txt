@@ -13,9 +13,10 @@ add_library(weir
   grid/grid.c
   pack/bytes.c pack/catalog.c pack/header.c pack/reader.c pack/unpack.c pack/verify.c
   texture/pyramid.c texture/sampler.c texture/table.c
-  geometry/camera.c geometry/cut.c geometry/draws.c geometry/page.c geometry/tree.c
+  geometry/camera.c geometry/cut.c geometry/draws.c geometry/page.c geometry/ray.c geometry/tree.c
   stream/decode.c stream/feedback.c stream/instances.c stream/layout.c stream/loading.c stream/names.c
   stream/packs.c stream/pages.c stream/scene.c stream/stream.c stream/tables.c stream/views.c
+  stream/ball.c stream/canvas.c stream/copies.c stream/marks.c stream/marks_file.c stream/probe.c stream/stand_ins.c
   ${OVERLAY_SOURCES}
   ${CODEC_SOURCES} ${CONTAINER_SOURCES})
 add_library(weir::weir ALIAS weir)

@@ -54,7 +54,8 @@ weir_layout weir_layout_plan_fixed(uint64_t budget_bytes, const float shares[WEI
 /* The least budget from which every planned layout holds what the pack pins. */
 uint64_t weir_layout_minimum_budget(weir_fetch fetch, weir_decode decode, const weir_pack_info *pack);
 
-/* Turns a page's blocks into 136 rows of 136 RGBA8 texels, on a job's thread. Default: weir_codec_decode. */
+/* Turns a page's blocks into 136 rows of 136 RGBA8 texels, on a job's thread, or in an update for a page that has
+ * marks. Default: weir_codec_decode. */
 typedef struct weir_page_decoder {
     weir_status (*decode)(void *user, weir_format format, const uint8_t *blocks, uint8_t *rgba, weir_error *error);
     void *user;

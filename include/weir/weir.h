@@ -7,6 +7,7 @@
 #include <weir/container.h>
 #include <weir/geometry.h>
 #include <weir/grid.h>
+#include <weir/marks.h>
 #include <weir/overlay.h>
 #include <weir/pack.h>
 #include <weir/residency.h>

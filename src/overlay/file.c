@@ -1,5 +1,5 @@
 /* Saving and loading. docs/overlay.md gives the format. */
-#include "base/os.h"
+#include "overlay/parts.h"
 #include "overlay/state.h"
 
 #include <math.h>
@@ -72,7 +72,7 @@ static void entry_fields(weir_fields *fields, tile_entry *entry, weir_hash *chai
 
 typedef struct overlay_saver {
     weir_overlay *overlay;
-    weir_output output;
+    weir_file file;
     uint64_t at;
     weir_hash chain;
     weir_status status;
@@ -80,7 +80,7 @@ typedef struct overlay_saver {
 } overlay_saver;
 
 static bool put(overlay_saver *saver, const void *bytes, size_t size) {
-    saver->status = weir_file_write(saver->output.file, saver->at, bytes, size, saver->error);
+    saver->status = weir_file_write(saver->file, saver->at, bytes, size, saver->error);
     saver->at += size;
     return saver->status == WEIR_OK;
 }
@@ -94,19 +94,26 @@ static bool save_tile(void *user, overlay_tile *tile) {
     return put(saver, bytes, sizeof bytes) && put(saver, content.bytes, content.size);
 }
 
+weir_status weir_overlay_write(weir_overlay *overlay, weir_file file, uint64_t *at, weir_error *error) {
+    uint8_t header[OVERLAY_HEADER_BYTES];
+    overlay_saver saver = {.overlay = overlay, .file = file, .at = *at + sizeof header, .error = error};
+    if (!weir_tiles_visit(overlay, TILES_LIVE, overlay_whole(overlay), save_tile, &saver))
+        return saver.status;
+    weir_overlay_header_write(overlay, MAGIC, saver.at - *at - sizeof header, saver.chain, header);
+    WEIR_TRY(weir_file_write(file, *at, header, sizeof header, error));
+    *at = saver.at;
+    return WEIR_OK;
+}
+
 weir_status weir_overlay_save(weir_overlay *overlay, const char *path, weir_error *error) {
-    overlay_saver saver = {.overlay = overlay, .at = OVERLAY_HEADER_BYTES, .error = error};
-    saver.status = weir_output_open(path, &saver.output, error);
-    if (saver.status == WEIR_OK &&
-        weir_tiles_visit(overlay, TILES_LIVE, overlay_whole(overlay), save_tile, &saver)) {
-        uint8_t header[OVERLAY_HEADER_BYTES];
-        weir_overlay_header_write(overlay, MAGIC, saver.at - sizeof header, saver.chain, header);
-        saver.at = 0;
-        if (put(&saver, header, sizeof header))
-            saver.status = weir_output_commit(&saver.output, error);
-    }
-    weir_output_close(&saver.output);
-    return weir_error_name(error, saver.status, path);
+    weir_output output = {0};
+    weir_status status = weir_output_open(path, &output, error);
+    if (status == WEIR_OK)
+        status = weir_overlay_write(overlay, output.file, &(uint64_t){0}, error);
+    if (status == WEIR_OK)
+        status = weir_output_commit(&output, error);
+    weir_output_close(&output);
+    return weir_error_name(error, status, path);
 }
 
 /* `inside` has a bit for each of the row's texels that lie in the texture. */
@@ -178,17 +185,24 @@ static weir_status load(weir_mapping file, weir_overlay_desc desc, weir_overlay 
     return WEIR_OK;
 }
 
+weir_status weir_overlay_read(weir_mapping part, weir_overlay_desc desc, weir_overlay **overlay,
+                              weir_error *error) {
+    *overlay = NULL;
+    weir_status status = load(part, desc, overlay, error);
+    if (status != WEIR_OK) {
+        weir_overlay_destroy(*overlay);
+        *overlay = NULL;
+    }
+    return status;
+}
+
 weir_status weir_overlay_load(const char *path, const weir_overlay_desc *desc, weir_overlay **overlay,
                               weir_error *error) {
     *overlay = NULL;
     weir_mapping file = {0};
     weir_status status = weir_file_map(path, &file, error);
     if (status == WEIR_OK)
-        status = load(file, desc ? *desc : (weir_overlay_desc){0}, overlay, error);
+        status = weir_overlay_read(file, desc ? *desc : (weir_overlay_desc){0}, overlay, error);
     weir_file_unmap(&file);
-    if (status != WEIR_OK) {
-        weir_overlay_destroy(*overlay);
-        *overlay = NULL;
-    }
     return weir_error_name(error, status, path);
 }

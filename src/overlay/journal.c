@@ -1,6 +1,7 @@
 /* History is kept twice: as the calls, which are small and replay anywhere, and as each tile's bytes before its
  * first write in a frame, which rewind without replaying. */
 #include "overlay/marks.h"
+#include "overlay/parts.h"
 
 static const char MAGIC[] = "WEIRJRNL";
 
@@ -69,12 +70,6 @@ void weir_journal_add(weir_overlay *overlay, const overlay_mark *mark) {
         overlay->frames.data[overlay->frames.count++] = (overlay_frame){overlay->frame, at, overlay->undo.count};
     overlay->log.count += write_record(overlay, *mark, overlay->log.data + at, overlay->log.capacity - at);
 }
-
-/* A point in the history. */
-typedef struct history_point {
-    overlay_frame frame;
-    size_t frames_at;
-} history_point;
 
 static history_point history_end(const weir_overlay *overlay) {
     return (history_point){{overlay->frame, overlay->log.count, overlay->undo.count}, overlay->frames.count};
@@ -182,6 +177,38 @@ weir_status weir_overlay_journal(const weir_overlay *overlay, uint64_t frame, vo
     return WEIR_OK;
 }
 
+void weir_overlay_begin_writes(weir_overlay *overlay) {
+    overlay->before_writes = history_end(overlay);
+    overlay->undoable = true;
+    overlay->epoch++;
+}
+
+/* A frame needs only the earliest copy of each tile. */
+static void drop_later_copies(weir_overlay *overlay) {
+    size_t kept = start_of_frame(overlay, overlay->frame).frame.undo_at;
+    overlay->epoch++;
+    for (size_t i = kept; i < overlay->undo.count; i++) {
+        overlay_undo undo = overlay->undo.data[i];
+        if (undo.tile->saved_epoch == overlay->epoch) {
+            drop_undo(overlay, undo.tile, undo.block);
+        } else {
+            undo.tile->saved_epoch = overlay->epoch;
+            overlay->undo.data[kept++] = undo;
+        }
+    }
+    overlay->undo.count = kept;
+}
+
+void weir_overlay_end_writes(weir_overlay *overlay, bool keep) {
+    if (!keep)
+        roll_back(overlay, overlay->before_writes);
+    overlay->undoable = overlay->journal;
+    if (overlay->journal)
+        drop_later_copies(overlay);
+    else
+        forget_before(overlay, history_end(overlay));
+}
+
 static weir_status replay_records(weir_overlay *overlay, weir_fields fields, weir_error *error) {
     while (fields.at < fields.size) {
         overlay_mark mark = {0};
@@ -206,16 +233,10 @@ weir_status weir_overlay_replay(weir_overlay *overlay, const void *bytes, size_t
     header.shape.tiles_across = overlay->shape.tiles_across;
     if (memcmp(&header.shape, &overlay->shape, sizeof header.shape) != 0)
         return WEIR_FAIL(error, WEIR_INVALID, "the journal is of an overlay with another shape");
-    history_point before = history_end(overlay);
-    overlay->undoable = true;
-    overlay->epoch++;
+    weir_overlay_begin_writes(overlay);
     weir_status status = replay_records(overlay, weir_fields_read(body, header.body_bytes), error);
     if (status == WEIR_OK)
         advance(overlay, header.frame);
-    else
-        roll_back(overlay, before);
-    overlay->undoable = overlay->journal;
-    if (!overlay->journal)
-        forget_before(overlay, history_end(overlay));
+    weir_overlay_end_writes(overlay, status == WEIR_OK);
     return status;
 }

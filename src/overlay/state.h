@@ -63,6 +63,12 @@ typedef struct overlay_frame {
     size_t log_at, undo_at;
 } overlay_frame;
 
+/* A point in the history. */
+typedef struct history_point {
+    overlay_frame frame;
+    size_t frames_at;
+} history_point;
+
 struct weir_overlay {
     weir_heap heap;
     weir_overlay_shape shape;
@@ -77,12 +83,13 @@ struct weir_overlay {
     WEIR_ARRAY(weir_hash) hashes;
     bool hashes_fresh;
 
-    bool journal, undoable; /* a replay is undoable even without a journal */
+    bool journal, undoable; /* a group of writes is undoable even without a journal */
     uint64_t frame, oldest_frame;
     uint64_t epoch; /* a tile is saved at its first write in each */
     WEIR_ARRAY(overlay_undo) undo;
     WEIR_ARRAY(overlay_frame) frames;
     WEIR_ARRAY(uint8_t) log;
+    history_point before_writes;
 };
 
 static inline uint8_t *block_bytes(overlay_block block) {

@@ -5,8 +5,8 @@
 /* Creating or destroying scatters the tree as much as this many moves. */
 enum { MOVES_PER_CHANGE = 64 };
 
-static weir_status find_instance(const weir_stream *stream, weir_instance handle, instance_record **instance,
-                                 weir_error *error) {
+weir_status weir_find_instance(const weir_stream *stream, weir_instance handle, instance_record **instance,
+                               weir_error *error) {
     *instance = handle.index < stream->instances.count ? &stream->instances.data[handle.index] : NULL;
     if (!*instance || !(*instance)->pack || (*instance)->generation != handle.generation)
         return WEIR_FAIL(error, WEIR_INVALID, "the instance does not exist");
@@ -29,6 +29,8 @@ static weir_status take_transform(const weir_transform *at, weir_transform *own,
 }
 
 static void make_spare(weir_stream *stream, instance_record *instance) {
+    weir_marks_destroy(instance->marks);
+    instance->marks = NULL;
     instance->pack = NULL;
     instance->node = stream->spare_instance;
     stream->spare_instance = (uint32_t)(instance - stream->instances.data) + 1;
@@ -74,7 +76,7 @@ weir_status weir_instance_create(weir_stream *stream, const weir_instance_desc *
 weir_status weir_instance_move(weir_stream *stream, weir_instance handle, const weir_transform *at,
                                weir_error *error) {
     instance_record *instance;
-    WEIR_TRY(find_instance(stream, handle, &instance, error));
+    WEIR_TRY(weir_find_instance(stream, handle, &instance, error));
     WEIR_TRY(take_transform(at, &instance->at, error));
     note_change(stream, instance, 1);
     return WEIR_OK;
@@ -82,7 +84,7 @@ weir_status weir_instance_move(weir_stream *stream, weir_instance handle, const 
 
 weir_status weir_instance_hide(weir_stream *stream, weir_instance handle, bool hidden, weir_error *error) {
     instance_record *instance;
-    WEIR_TRY(find_instance(stream, handle, &instance, error));
+    WEIR_TRY(weir_find_instance(stream, handle, &instance, error));
     if (instance->hidden != hidden)
         note_change(stream, instance, 1);
     instance->hidden = hidden;
@@ -91,7 +93,7 @@ weir_status weir_instance_hide(weir_stream *stream, weir_instance handle, bool h
 
 weir_status weir_instance_destroy(weir_stream *stream, weir_instance handle, weir_error *error) {
     instance_record *instance;
-    WEIR_TRY(find_instance(stream, handle, &instance, error));
+    WEIR_TRY(weir_find_instance(stream, handle, &instance, error));
     make_spare(stream, instance);
     note_change(stream, instance, 1);
     return WEIR_OK;

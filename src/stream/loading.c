@@ -18,6 +18,14 @@ static bool is_converted(const page_set *set) {
     return set->format == WEIR_FORMAT_GEOMETRY || set->format != set->pool;
 }
 
+weir_status weir_decode_page(const weir_stream *stream, weir_format format, const uint8_t *blocks, uint8_t *rgba,
+                             weir_error *error) {
+    const weir_stream_desc *desc = &stream->desc;
+    weir_codec_desc codec = {weir_block_format_of(format), WEIR_PAGE_SIDE, WEIR_PAGE_SIDE, .simd = desc->simd};
+    return desc->decoder.decode ? desc->decoder.decode(desc->decoder.user, format, blocks, rgba, error)
+                                : weir_codec_decode(&codec, blocks, rgba, error);
+}
+
 static void page_read(weir_step *step, weir_status status) {
     const load_work *work = (const load_work *)step;
     weir_load *load = work->load;
@@ -27,12 +35,7 @@ static void page_read(weir_step *step, weir_status status) {
                                       &step->read.error);
         status = weir_reader_blame_page(step, status);
     } else if (status == WEIR_OK && is_converted(set)) {
-        const weir_stream_desc *desc = &set->pack->stream->desc;
-        weir_codec_desc codec = {weir_block_format_of(set->format), WEIR_PAGE_SIDE, WEIR_PAGE_SIDE,
-                                 .simd = desc->simd};
-        status = desc->decoder.decode ? desc->decoder.decode(desc->decoder.user, set->format, step->raw, load->data,
-                                                             &step->read.error)
-                                      : weir_codec_decode(&codec, step->raw, load->data, &step->read.error);
+        status = weir_decode_page(set->pack->stream, set->format, step->raw, load->data, &step->read.error);
     }
     load->hash = step->extent.hash;
     if (status != WEIR_OK)

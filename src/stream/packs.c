@@ -9,10 +9,7 @@ static void step_done(weir_step *step, weir_status status) {
         status = weir_error_name(&step->read.error, WEIR_OUT_OF_MEMORY(&step->read.error), pack->reader.bytes.name);
     pack->step_status = status;
     pack->stepping = false;
-    weir_lock_take(&stream->lock);
-    stream->steps--;
-    weir_lock_wake_all(&stream->lock);
-    weir_lock_give(&stream->lock);
+    weir_step_finished(stream);
 }
 
 static void run_step(void *argument) {
@@ -27,10 +24,7 @@ static void start_step(open_pack *pack, pack_stage stage) {
     pack->stepping = true;
     pack->step = (weir_step){.done = step_done, .user = pack};
     pack->job = (weir_job){.run = run_step, .argument = pack};
-    weir_lock_take(&stream->lock);
-    stream->steps++;
-    weir_lock_give(&stream->lock);
-    weir_workers_submit(stream->workers, &pack->job);
+    weir_step_submit(stream, &pack->job);
 }
 
 weir_status weir_stream_open(weir_stream *stream, const weir_bytes *bytes, weir_pack *handle, weir_error *error) {
@@ -70,7 +64,7 @@ static void close_sets(open_pack *pack, weir_format first) {
 }
 
 static bool is_busy(const open_pack *pack) {
-    bool busy = pack->stepping;
+    bool busy = pack->stepping || pack->copy_reads;
     for (int format = 0; format < WEIR_FORMAT_COUNT; format++)
         busy |= pack->sets[0][format].open || pack->sets[1][format].open;
     return busy;
@@ -82,7 +76,7 @@ void weir_stream_close(weir_stream *stream, weir_pack handle) {
         return;
     close_sets(pack, WEIR_FORMAT_GEOMETRY);
     weir_instances_follow_pack(stream, pack, true);
-    weir_feedback_forget(stream, pack);
+    weir_feedback_forget(stream, pack, NULL);
     weir_tables_remove(pack);
     stream->packs.data[handle.index].pack = NULL;
     stream->changed = true;
@@ -99,6 +93,7 @@ void weir_packs_free_closed(weir_stream *stream) {
             continue;
         }
         *link = pack->next_closed;
+        weir_marking_forget(stream, pack);
         weir_reader_destroy(&pack->reader);
         weir_free(&stream->heap, pack);
     }

@@ -22,8 +22,6 @@ weir_status weir_set_pins_arrived(page_set *set, uint32_t end, weir_error *error
 }
 
 void weir_set_want(const page_set *set, uint32_t page, float gain, want_kind wanted) {
-    /* What may be seen soon gives way to what is seen now. */
-    const float AHEAD_SHARE = 0.25f;
     weir_stream *stream = set->pack->stream;
     weir_want want = {page, wanted == NEEDED ? gain : gain * AHEAD_SHARE, wanted != NEEDED};
     stream->out_of_memory |= weir_residency_want(stream->residency, set->source, &want, 1, NULL) == WEIR_NO_MEMORY;
@@ -85,9 +83,12 @@ static void follow_texture(weir_stream *stream, const page_set *set, const weir_
         for (size_t i = (size_t)(texture - set->textures) + 1; i && set->textures[i - 1].tail_page == command->page;
              i--) {
             uint32_t at = pack->first_word + set->textures[i - 1].first_word;
-            if (takes_entry(command, current, table->words[at + WEIR_TABLE_TAIL],
-                            weir_table_entry(0, command->from, across)))
+            uint32_t before = table->words[at + WEIR_TABLE_TAIL];
+            if (takes_entry(command, current, before, weir_table_entry(0, command->from, across)))
                 weir_table_map_tail(table, at, weir_table_entry(0, command->place, across));
+            if (pack->marked)
+                weir_stand_ins_follow_base(stream, &set->textures[i - 1],
+                                           (weir_tile){set->textures[i - 1].pyramid.paged_levels, 0, 0}, before);
         }
         return;
     }
@@ -95,11 +96,14 @@ static void follow_texture(weir_stream *stream, const page_set *set, const weir_
     const weir_pyramid *pyramid = &texture->pyramid;
     uint32_t page = command->page - texture->first_page, at = pack->first_word + texture->first_word;
     weir_tile tile = weir_pyramid_tile(pyramid, page);
+    uint32_t before = weir_own_entry(stream, at, texture, tile);
     if (command->kind == WEIR_COMMAND_EVICT)
         weir_table_unmap(table, at, pyramid, tile, weir_table_entry(tile.level, command->place, across));
     else if (takes_entry(command, current, table->words[at + weir_table_first_entry(pyramid) + page],
                          weir_table_entry(tile.level, command->from, across)))
         weir_table_map(table, at, pyramid, tile, weir_table_entry(tile.level, command->place, across));
+    if (pack->marked)
+        weir_stand_ins_follow_base(stream, texture, tile, before);
 }
 
 void weir_pages_follow(weir_stream *stream, const weir_command *commands, size_t count) {

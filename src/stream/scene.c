@@ -87,6 +87,11 @@ static void cut_mesh(weir_cut *cut, const instance_record *instance, uint32_t no
     mesh.material_numbers = catalog->mesh_materials + stored->first_material;
     mesh.material_count = stored->material_count;
     mesh.node = node;
+    if (instance->marks) {
+        mesh.materials = instance->marks->materials;
+        mesh.first_material_order = instance->marks->first_material_order;
+        instance->marks->drawn = instance->pack->stream->frame;
+    }
     weir_cut_add_mesh(cut, &mesh);
 }
 

@@ -10,7 +10,8 @@
  *   scene.c      walking instances and nodes for a view
  *   views.c      fitting a view's draw list, and looking ahead
  *   feedback.c   wanting texture pages
- *   layout.c     the shape of slabs */
+ *   layout.c     the shape of slabs
+ * marks.h lists the files of marks and rays. */
 #ifndef WEIR_STREAM_STATE_H
 #define WEIR_STREAM_STATE_H
 
@@ -22,6 +23,8 @@
 #include "texture/table.h"
 
 typedef struct open_pack open_pack;
+typedef struct mark_layer mark_layer;
+typedef struct marking marking;
 
 /* A pack's pages of one format. */
 typedef struct page_set {
@@ -69,6 +72,8 @@ struct open_pack {
     float *gains; /* for each geometry page, in the cut being made */
     family *families;
     weir_branch *branches;
+    uint32_t marked;             /* instances that have marks */
+    _Atomic uint32_t copy_reads; /* in flight */
     open_pack *next_closed;
 };
 
@@ -77,18 +82,44 @@ typedef struct pack_handle {
     uint32_t generation;
 } pack_handle;
 
+typedef struct instance_marks {
+    open_pack *pack;
+    mark_layer *layers;
+    struct instance_marks *next;
+    uint64_t drawn; /* the last frame in which it was */
+    uint64_t step;  /* the latest that has not been undone */
+    uint32_t undo_steps, remembered;
+    bool in_step;
+    uint32_t first_material_order;
+    weir_material materials[]; /* the pack's, with the layers' handles */
+} instance_marks;
+
+/* Whose page table a word is in. */
+typedef struct table_owner {
+    open_pack *pack; /* NULL for nobody's */
+    const weir_texture *texture;
+    mark_layer *layer; /* NULL in the texture's own */
+    uint32_t first_word;
+} table_owner;
+
+/* All of a pack's tables, or one layer's. */
+typedef struct table_room {
+    table_owner owner;
+    uint32_t size;
+} table_room;
+
 typedef struct instance_record {
     weir_transform at;
     uint64_t id;
     open_pack *pack; /* NULL in a spare record, whose `node` is the next spare's index + 1 */
     uint32_t node, generation, leaf;
     bool hidden, stale;
+    instance_marks *marks;
 } instance_record;
 
 /* A page that feedback has named, and on how many pixels, in this rotation and the last. */
 typedef struct sampled_page {
-    const open_pack *pack;
-    const weir_texture *texture;
+    table_owner table;
     weir_tile tile;
     uint32_t word, pixels, earlier_pixels;
     uint32_t frames; /* of feedback in its first rotation so far, or 0 after that */
@@ -105,6 +136,9 @@ typedef struct cut_want {
 } cut_want;
 
 typedef enum want_kind { NOT_WANTED, WANTED_AHEAD, NEEDED } want_kind;
+
+/* What may be seen soon gives way to what is seen now. */
+#define AHEAD_SHARE 0.25f
 
 typedef struct view_state {
     weir_camera earlier[2]; /* of the last frame and the one before, as far as `known` */
@@ -132,7 +166,7 @@ struct weir_stream {
     WEIR_ARRAY(slab_view) slabs;
 
     weir_table table;
-    WEIR_ARRAY(open_pack *) table_order;
+    WEIR_ARRAY(table_room) table_order;
     uint32_t wanted_table_size, retiring_table_size;
     uint64_t table_retires;
 
@@ -148,6 +182,8 @@ struct weir_stream {
     weir_map sampled_by_word;
     uint32_t feedback_count;
 
+    marking *marking; /* from the first mark or ray on */
+
     weir_cut cut;
     WEIR_ARRAY(cut_want) cut_wants;
     view_state views[WEIR_MAX_VIEWS];
@@ -159,6 +195,11 @@ struct weir_stream {
     weir_stream_state state;
 };
 
+/* stream.c. Steps are the reads that are not the residency service's. */
+void weir_step_submit(weir_stream *stream, weir_job *job);
+void weir_step_finished(weir_stream *stream);
+void weir_steps_wait(weir_stream *stream);
+
 /* packs.c */
 weir_status weir_find_pack(const weir_stream *stream, weir_pack handle, open_pack **pack, weir_error *error);
 void weir_packs_advance(weir_stream *stream);
@@ -167,6 +208,8 @@ void weir_packs_free_closed(weir_stream *stream);
 /* loading.c */
 weir_status weir_set_open(page_set *set, open_pack *pack, weir_format format, weir_error *error);
 void weir_set_close(page_set *set);
+weir_status weir_decode_page(const weir_stream *stream, weir_format format, const uint8_t *blocks, uint8_t *rgba,
+                             weir_error *error);
 
 /* What the host keeps of a geometry page follows the device's part in a load's buffer. */
 static inline weir_geometry_page *kept_part(const void *data) {
@@ -186,12 +229,18 @@ weir_status weir_tables_start(weir_stream *stream, weir_error *error);
 weir_status weir_tables_admit(open_pack *pack, weir_error *error); /* WEIR_NOT_READY while room is being made */
 void weir_tables_remove(open_pack *pack);
 void weir_tables_retire(weir_stream *stream, uint64_t finished_frame);
-const weir_texture *weir_tables_find(const weir_stream *stream, uint32_t word, const open_pack **pack);
+table_owner weir_tables_find(const weir_stream *stream, uint32_t word);
+/* Fails as weir_tables_admit does. Whoever gives up while it is not ready releases with `waiting`. */
+weir_status weir_tables_take(weir_stream *stream, table_owner owner, uint32_t size, uint32_t *first_word,
+                             weir_error *error);
+void weir_tables_release(weir_stream *stream, uint32_t first_word, bool waiting);
 
 /* decode.c */
 void weir_decode_advance(weir_stream *stream);
 
 /* instances.c */
+weir_status weir_find_instance(const weir_stream *stream, weir_instance handle, instance_record **instance,
+                               weir_error *error);
 void weir_instances_follow_pack(weir_stream *stream, const open_pack *pack,
                                 bool closed); /* or its bounds changed */
 void weir_instances_refit(weir_stream *stream);
@@ -215,8 +264,27 @@ void weir_views_cut(weir_stream *stream, const weir_frame *frame, const weir_cam
 /* feedback.c */
 void weir_feedback_discount(weir_stream *stream); /* what was sampled before a camera cut */
 void weir_feedback_want(weir_stream *stream);
-void weir_feedback_forget(weir_stream *stream, const open_pack *pack);
+void weir_feedback_forget(weir_stream *stream, const open_pack *pack, const mark_layer *layer);
+void weir_feedback_copy(weir_stream *stream, table_owner from, table_owner to); /* two tables of one texture */
 void weir_feedback_phase(const weir_stream *stream, weir_commands *commands);
+
+/* marks.c */
+enum { MOST_COPY_READS = 32 };
+void weir_marking_advance(weir_stream *stream, uint64_t finished_frame);
+void weir_marking_forget(weir_stream *stream, const open_pack *pack);
+void weir_marking_destroy(weir_stream *stream);
+const weir_error *weir_marking_failure(const weir_stream *stream); /* or NULL */
+void weir_marks_destroy(instance_marks *marks);
+
+/* stand_ins.c. A tail is the tile at 0, 0 of its first level. */
+uint32_t weir_own_entry(const weir_stream *stream, uint32_t table, const weir_texture *texture,
+                        weir_tile tile); /* 0 where an ancestor stands in */
+void weir_stand_ins_follow_base(weir_stream *stream, const weir_texture *texture, weir_tile tile, uint32_t before);
+/* For any page of a pack that has marks. False unless a mark reaches it, so that the base page is wanted instead.
+ */
+bool weir_stand_ins_want(const table_owner *table, weir_tile tile, float pixels, want_kind wanted);
+void weir_stand_ins_request(weir_stream *stream);
+void weir_stand_ins_place(weir_stream *stream, weir_commands *commands);
 
 /* layout.c */
 enum { WEIR_TABLE_STEP = 16384 }; /* words; no device rounds an allocation of 64 KiB up */

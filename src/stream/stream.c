@@ -21,7 +21,7 @@ static weir_status start(weir_stream *stream, weir_error *error) {
         .budget_bytes = WEIR_MAX(desc->layout.budget_bytes, (WEIR_FEEDBACK_WORDS + WEIR_TABLE_STEP) * 4u),
         .slab_bytes = desc->layout.slab_bytes,
         .host_bytes = desc->host_bytes / 4,
-        .max_loads = WEIR_READER_PAGES,
+        .max_loads = WEIR_READER_PAGES - MOST_COPY_READS,
         .allocator = weir_heap_allocator(&stream->heap),
         .jobs = desc->jobs,
         .log = desc->log};
@@ -59,7 +59,21 @@ weir_status weir_stream_create(const weir_stream_desc *desc, weir_stream **creat
     return status;
 }
 
-static void wait_for_steps(weir_stream *stream) {
+void weir_step_submit(weir_stream *stream, weir_job *job) {
+    weir_lock_take(&stream->lock);
+    stream->steps++;
+    weir_lock_give(&stream->lock);
+    weir_workers_submit(stream->workers, job);
+}
+
+void weir_step_finished(weir_stream *stream) {
+    weir_lock_take(&stream->lock);
+    stream->steps--;
+    weir_lock_wake_all(&stream->lock);
+    weir_lock_give(&stream->lock);
+}
+
+void weir_steps_wait(weir_stream *stream) {
     weir_lock_take(&stream->lock);
     while (stream->steps)
         weir_lock_wait(&stream->lock);
@@ -67,7 +81,7 @@ static void wait_for_steps(weir_stream *stream) {
 }
 
 void weir_stream_wait(weir_stream *stream) {
-    wait_for_steps(stream);
+    weir_steps_wait(stream);
     weir_residency_wait(stream->residency);
 }
 
@@ -76,9 +90,10 @@ void weir_stream_destroy(weir_stream *stream) {
         return;
     for (uint32_t i = 0; i < stream->packs.count; i++)
         weir_stream_close(stream, (weir_pack){i, stream->packs.data[i].generation});
-    wait_for_steps(stream);
+    weir_steps_wait(stream);
     weir_residency_destroy(stream->residency);
     weir_packs_free_closed(stream);
+    weir_marking_destroy(stream);
     weir_heap *heap = &stream->heap;
     WEIR_EACH (const slab_view, slab, &stream->slabs)
         weir_free(heap, slab->groups);
@@ -117,12 +132,12 @@ weir_status weir_stream_set_budget(weir_stream *stream, uint64_t budget_bytes, w
     return WEIR_OK;
 }
 
-static const weir_error *failed_pack(const weir_stream *stream) {
+static const weir_error *failure_of(const weir_stream *stream) {
     WEIR_EACH (const pack_handle, handle, &stream->packs) {
         if (handle->pack && handle->pack->failure.status != WEIR_OK)
             return &handle->pack->failure;
     }
-    return NULL;
+    return weir_marking_failure(stream);
 }
 
 /* After a change, a whole rotation of feedback must come back to show that nothing more is wanted. On a full budget
@@ -139,7 +154,7 @@ static void judge_state(weir_stream *stream, const weir_frame *frame) {
     if (stream->quiet_frames <
         stream->desc.feedback_period * (limited ? 2 : 1) + frame->number - frame->finished - 1)
         stream->state = WEIR_STREAM_LOADING;
-    else if (stats.choice.failed_pages || failed_pack(stream))
+    else if (stats.choice.failed_pages || failure_of(stream))
         stream->state = WEIR_STREAM_FAILED;
     else
         stream->state = limited ? WEIR_STREAM_LIMITED : WEIR_STREAM_SETTLED;
@@ -158,10 +173,14 @@ weir_status weir_stream_update(weir_stream *stream, const weir_frame *frame, wei
     weir_packs_advance(stream);
     weir_decode_advance(stream);
     weir_instances_refit(stream);
+    if (stream->marking)
+        weir_marking_advance(stream, frame->finished);
 
     /* A cut may draw a page that this frame evicts: its slot is not reused until the frame has finished. */
     weir_views_cut(stream, frame, cameras);
     weir_feedback_want(stream);
+    if (stream->marking)
+        weir_stand_ins_request(stream);
 
     *commands = (weir_commands){.frame = frame->number,
                                 .finished = frame->finished,
@@ -171,6 +190,8 @@ weir_status weir_stream_update(weir_stream *stream, const weir_frame *frame, wei
     commands->slab_command_count = weir_residency_service(stream->residency, &caps, &commands->slab_commands);
     stream->changed |= commands->slab_command_count != 0;
     weir_pages_follow(stream, commands->slab_commands, commands->slab_command_count);
+    if (stream->marking)
+        weir_stand_ins_place(stream, commands);
     weir_packs_free_closed(stream);
     commands->table = stream->table.words;
     commands->table_words = stream->table.size;
@@ -194,5 +215,5 @@ void weir_stream_get_stats(const weir_stream *stream, weir_stream_stats *stats) 
                                  .host_peak_bytes = stream->heap.peak};
     weir_residency_get_stats(stream->residency, &stats->residency);
     if (stream->state == WEIR_STREAM_FAILED)
-        stats->failure = failed_pack(stream) ? *failed_pack(stream) : stats->residency.last_failure;
+        stats->failure = failure_of(stream) ? *failure_of(stream) : stats->residency.last_failure;
 }

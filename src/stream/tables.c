@@ -15,8 +15,8 @@ weir_status weir_tables_start(weir_stream *stream, weir_error *error) {
     return reserve(stream, 0, error);
 }
 
-static uint64_t end_of(const open_pack *pack) {
-    return (uint64_t)pack->first_word + pack->reader.header.info.table_words;
+static uint64_t end_of(const table_room *room) {
+    return (uint64_t)room->owner.first_word + room->size;
 }
 
 static weir_status grow(weir_stream *stream, uint64_t words, weir_error *error) {
@@ -49,23 +49,29 @@ void weir_tables_retire(weir_stream *stream, uint64_t finished_frame) {
     }
 }
 
+weir_status weir_tables_take(weir_stream *stream, table_owner owner, uint32_t size, uint32_t *first_word,
+                             weir_error *error) {
+    size_t at = 0, count = stream->table_order.count;
+    uint64_t first = FIRST_TABLE_WORD;
+    for (; at < count && stream->table_order.data[at].owner.first_word - first < size; at++)
+        first = end_of(&stream->table_order.data[at]);
+    if (first + size > stream->table.size)
+        WEIR_TRY(grow(stream, first + size, error));
+    if (!WEIR_RESERVE(&stream->heap, &stream->table_order, 1))
+        return WEIR_OUT_OF_MEMORY(error);
+    table_room *order = stream->table_order.data;
+    memmove(order + at + 1, order + at, (stream->table_order.count++ - at) * sizeof *order);
+    *first_word = owner.first_word = (uint32_t)first;
+    order[at] = (table_room){owner, size};
+    return WEIR_OK;
+}
+
 weir_status weir_tables_admit(open_pack *pack, weir_error *error) {
     weir_stream *stream = pack->stream;
     const weir_pack_info *info = &pack->reader.header.info;
     if (!info->textures)
         return WEIR_OK;
-    size_t at = 0, count = stream->table_order.count;
-    uint64_t first = FIRST_TABLE_WORD;
-    for (; at < count && stream->table_order.data[at]->first_word - first < info->table_words; at++)
-        first = end_of(stream->table_order.data[at]);
-    if (first + info->table_words > stream->table.size)
-        WEIR_TRY(grow(stream, first + info->table_words, error));
-    if (!WEIR_RESERVE(&stream->heap, &stream->table_order, 1))
-        return WEIR_OUT_OF_MEMORY(error);
-    open_pack **order = stream->table_order.data;
-    memmove(order + at + 1, order + at, (stream->table_order.count++ - at) * sizeof *order);
-    order[at] = pack;
-    pack->first_word = (uint32_t)first;
+    WEIR_TRY(weir_tables_take(stream, (table_owner){.pack = pack}, info->table_words, &pack->first_word, error));
 
     weir_catalog *catalog = &pack->reader.catalog;
     for (const weir_texture *texture = catalog->textures; texture < catalog->textures + info->textures; texture++)
@@ -77,29 +83,31 @@ weir_status weir_tables_admit(open_pack *pack, weir_error *error) {
     return WEIR_OK;
 }
 
-void weir_tables_remove(open_pack *pack) {
-    weir_stream *stream = pack->stream;
+void weir_tables_release(weir_stream *stream, uint32_t first_word, bool waiting) {
     size_t kept = 0;
     for (size_t i = 0; i < stream->table_order.count; i++)
-        if (stream->table_order.data[i] != pack)
+        if (stream->table_order.data[i].owner.first_word != first_word)
             stream->table_order.data[kept++] = stream->table_order.data[i];
     stream->table_order.count = kept;
-    /* Another pack that waits for room asks again. */
-    if (pack->stage == AWAITING_TABLE)
+    /* Another that waits for room asks again. */
+    if (waiting)
         reserve(stream, 0, NULL);
 }
 
-const weir_texture *weir_tables_find(const weir_stream *stream, uint32_t word, const open_pack **pack) {
-    if (!stream->table_order.count)
-        return NULL;
-    open_pack *const *found = stream->table_order.data;
-    for (size_t left = stream->table_order.count; left > 1; left -= left / 2)
-        found += found[left / 2]->first_word <= word ? left / 2 : 0;
-    *pack = *found;
-    if (word < (*pack)->first_word || word >= end_of(*pack))
-        return NULL;
-    const weir_texture *texture;
-    FIND_TEXTURE(texture, (*pack)->reader.catalog.textures, (*pack)->reader.header.info.textures, first_word,
-                 word - (*pack)->first_word);
-    return texture;
+void weir_tables_remove(open_pack *pack) {
+    weir_tables_release(pack->stream, pack->first_word, pack->stage == AWAITING_TABLE);
+}
+
+table_owner weir_tables_find(const weir_stream *stream, uint32_t word) {
+    const table_room *room;
+    FIND_TEXTURE(room, stream->table_order.data, (uint32_t)stream->table_order.count, owner.first_word, word);
+    if (!stream->table_order.count || word < room->owner.first_word || word >= end_of(room))
+        return (table_owner){0};
+    table_owner owner = room->owner;
+    if (!owner.layer) {
+        FIND_TEXTURE(owner.texture, owner.pack->reader.catalog.textures, owner.pack->reader.header.info.textures,
+                     first_word, word - owner.first_word);
+        owner.first_word += owner.texture->first_word;
+    }
+    return owner;
 }

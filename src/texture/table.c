@@ -49,6 +49,11 @@ void weir_table_start(weir_table *table, uint32_t at, const weir_texture_info *i
         set_word(table, at + word, 0);
 }
 
+void weir_table_copy(weir_table *table, uint32_t at, uint32_t from, uint32_t size) {
+    for (uint32_t word = 0; word < size; word++)
+        set_word(table, at + word, table->words[from + word]);
+}
+
 void weir_table_map_tail(weir_table *table, uint32_t at, uint32_t entry) {
     set_word(table, at + WEIR_TABLE_TAIL, entry);
 }

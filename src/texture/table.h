@@ -53,6 +53,7 @@ void weir_table_free(weir_heap *heap, weir_table *table);
 /* In all of these, `at` is the first word of the texture's table. */
 void weir_table_start(weir_table *table, uint32_t at, const weir_texture_info *info, const weir_pyramid *pyramid,
                       const uint8_t tail_blocks[][2]);
+void weir_table_copy(weir_table *table, uint32_t at, uint32_t from, uint32_t size);
 void weir_table_map_tail(weir_table *table, uint32_t at, uint32_t entry);
 void weir_table_map(weir_table *table, uint32_t at, const weir_pyramid *pyramid, weir_tile tile, uint32_t entry);
 /* Does nothing unless the page is mapped by that entry. */

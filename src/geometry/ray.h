@@ -1,0 +1,41 @@
+/* A geometry page's triangles, unpacked for queries on the host. */
+#ifndef WEIR_GEOMETRY_RAY_H
+#define WEIR_GEOMETRY_RAY_H
+
+#include "base/heap.h"
+#include "geometry/page.h"
+
+typedef struct weir_corner {
+    uint32_t position[3]; /* in steps of the mesh's grid */
+    float uv[2][2];
+} weir_corner;
+
+/* A section's triangles. */
+typedef struct weir_triangles {
+    const weir_corner *corners;
+    const uint16_t *indices;
+    uint32_t count;
+    box3 bounds;
+} weir_triangles;
+
+/* One block to free, which starts with an element for each of the page's sections. NULL when out of memory. */
+weir_triangles *weir_triangles_unpack(weir_heap *heap, const weir_geometry_page *page, const void *device);
+
+static inline const weir_corner *weir_triangle_corner(const weir_triangles *triangles, uint32_t triangle,
+                                                      uint32_t corner) {
+    return &triangles->corners[triangles->indices[3 * triangle + corner]];
+}
+
+/* A ray in a mesh's grid, and its nearest hit so far. */
+typedef struct weir_cast {
+    vec3 origin, direction;
+    bool two_sided;
+    double distance; /* in lengths of the direction */
+    uint32_t triangle;
+    double weights[3]; /* of its corners */
+} weir_cast;
+
+/* True if it found a nearer hit. */
+bool weir_triangles_cast(const weir_triangles *triangles, weir_cast *cast);
+
+#endif
