@@ -188,6 +188,33 @@ TEST(a_file_of_many_blocks_reads_as_assimp_reads_it) {
     assert_same_triangles(&theirs, &ours, 1e-4);
 }
 
+static void *grant_some(void *left, void *memory, size_t old_bytes, size_t new_bytes) {
+    (void)old_bytes;
+    if (new_bytes)
+        return --*(int *)left == 0 ? NULL : realloc(memory, new_bytes);
+    free(memory);
+    return NULL;
+}
+
+TEST(each_allocation_of_an_import_may_fail) {
+    write_png(scratch("tight/a.png"), flat_picture(9, 9, 9, 255));
+    const char *path = with_library("tight", "map_Kd a.png\nmap_Pr a.png\n");
+    for (int failing = 1, left = 0; left <= 0; failing++) {
+        weir_heap heap = {.allocator = {grant_some, &left}};
+        weir_bake_desc desc = {.inputs = &path, .input_count = 1, .output = "", .max_ram = 1 << 30};
+        weir_scene scene = {.desc = &desc, .memory = {.heap = &heap}};
+        weir_source_mesh mesh;
+        weir_error error;
+        left = failing;
+        weir_status status = weir_scene_import(&scene, &error);
+        if (status == WEIR_OK)
+            status = scene.meshes.data->load(scene.meshes.data, &scene.memory, &mesh, &error);
+        assert_int_equal(status, left > 0 ? WEIR_OK : WEIR_NO_MEMORY);
+        weir_scene_free(&scene);
+        assert_int_equal(heap.used, 0);
+    }
+}
+
 typedef struct ply_file {
     uint8_t *bytes;
     size_t size;
@@ -327,6 +354,7 @@ int main(void) {
         cmocka_unit_test(an_image_outside_the_folder_needs_leave),
         cmocka_unit_test(a_damaged_obj_is_refused_with_its_line),
         cmocka_unit_test(a_file_of_many_blocks_reads_as_assimp_reads_it),
+        cmocka_unit_test(each_allocation_of_an_import_may_fail),
         cmocka_unit_test(ply_reads_as_text_and_in_both_byte_orders),
         cmocka_unit_test(ply_faces_carry_uvs_textures_or_colours),
         cmocka_unit_test(a_ply_cut_at_any_byte_or_damaged_is_refused),

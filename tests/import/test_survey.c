@@ -1,5 +1,6 @@
 #include "import/imported.h"
 #include "import/survey.h"
+#include "render/reference.h"
 #include "support/stage.h"
 
 static const char *write_survey(const char *name, double x, int cells, int patches, picture image) {
@@ -65,10 +66,26 @@ TEST(a_detailed_texture_on_two_triangles_is_sharp_in_map_coordinates) {
     stage_close(&s);
 }
 
+TEST(simplifying_a_flat_sheet_does_not_stretch_its_mirrored_uvs) {
+    test_mesh sheet = mesh_sheet(96, 96, 0);
+    for (size_t i = 0; i < sheet.vertex_count; i++)
+        sheet.uvs[2 * i] = fabsf(2 * sheet.uvs[2 * i] - 1);
+    picture image = picture_generate(64, 64, 3);
+    const char *path =
+        write_model("mirrored", &(test_model){&sheet, 1, TEXTURED_MATERIAL, .images = &image, .image_count = 1});
+    stage s = stage_open(bake(path, &(weir_bake_desc){.quality = WEIR_QUALITY_LOSSLESS}),
+                         (weir_headless_desc){.width = 128, .height = 128, .anisotropy = 1});
+    stage_look(&s, 0, 0, 2.2, 0, 0, 0);
+    assert_true(psnr(stage_settle(&s), reference_draw(&sheet, image, &s.view)) > 35);
+    assert_true(s.commands.lists[0].triangles < sheet.triangle_count);
+    stage_close(&s);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_survey_bakes_upright_and_keeps_a_millimetre),
         cmocka_unit_test(tiles_baked_together_keep_their_places_and_meet_without_a_crack),
+        cmocka_unit_test(simplifying_a_flat_sheet_does_not_stretch_its_mirrored_uvs),
         cmocka_unit_test(a_detailed_texture_on_two_triangles_is_sharp_in_map_coordinates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
