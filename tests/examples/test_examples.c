@@ -34,8 +34,7 @@ static const char *rings(void) {
 static picture on_vulkan(void) {
     static picture drawn;
     if (!drawn.rgba) {
-        stage s =
-            stage_open(rings(), (weir_headless_desc){.width = 480, .height = 360});
+        stage s = stage_open(rings(), (weir_headless_desc){.width = 480, .height = 360});
         drawn = stage_settle(&s);
         stage_close(&s);
     }
