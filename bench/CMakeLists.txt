@@ -11,6 +11,7 @@ endfunction()
 
 pkg_check_modules(OVERLAY_PEERS REQUIRED IMPORTED_TARGET cairo pixman-1)
 weir_add_bench(overlay SOURCES overlay.c LIBRARIES PkgConfig::OVERLAY_PEERS)
+weir_add_bench(marks SOURCES marks.c)
 
 enable_language(CXX)
 pkg_check_modules(ABSL REQUIRED IMPORTED_TARGET absl_flat_hash_map)

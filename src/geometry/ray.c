@@ -1,5 +1,21 @@
 #include "geometry/ray.h"
 
+/* Returns the end of the runs that it filled. */
+static weir_run_bounds *bound(weir_triangles *section, weir_run_bounds *run) {
+    for (uint32_t first = 0; first < section->count; first += WEIR_RUN_TRIANGLES, run++) {
+        *run = (weir_run_bounds){.low = {UINT32_MAX, UINT32_MAX, UINT32_MAX}};
+        for (uint32_t i = 3 * first; i < 3 * WEIR_MIN(first + WEIR_RUN_TRIANGLES, section->count); i++) {
+            const uint32_t *position = section->corners[section->indices[i]].position;
+            for (int axis = 0; axis < 3; axis++) {
+                run->low[axis] = WEIR_MIN(run->low[axis], position[axis]);
+                run->high[axis] = WEIR_MAX(run->high[axis], position[axis]);
+            }
+        }
+        section->bounds = box3_join(section->bounds, weir_run_box(section, first));
+    }
+    return run;
+}
+
 weir_triangles *weir_triangles_unpack(weir_heap *heap, const weir_geometry_page *page, const void *device) {
     const weir_group *groups = page->groups, *end = groups + page->group_count;
     size_t section_count = 0, corner_count = 0, index_count = 0;
@@ -8,11 +24,14 @@ weir_triangles *weir_triangles_unpack(weir_heap *heap, const weir_geometry_page 
         corner_count += group->vertices;
         index_count += (size_t)3 * group->triangles;
     }
-    weir_triangles *sections = weir_resize(
-        heap, NULL, 1, section_count * sizeof *sections + corner_count * sizeof(weir_corner) + index_count * 2 + 1);
+    size_t run_count = index_count / 3 / WEIR_RUN_TRIANGLES + section_count;
+    weir_triangles *sections = weir_resize(heap, NULL, 1,
+                                           section_count * sizeof *sections + run_count * sizeof(weir_run_bounds) +
+                                               corner_count * sizeof(weir_corner) + index_count * 2 + 1);
     if (!sections)
         return NULL;
-    weir_corner *corners = (weir_corner *)(sections + section_count);
+    weir_run_bounds *runs = (weir_run_bounds *)(sections + section_count);
+    weir_corner *corners = (weir_corner *)(runs + run_count);
     uint16_t *indices = (uint16_t *)(corners + corner_count);
     for (const weir_group *group = groups; group < end; corners += group++->vertices) {
         for (uint32_t i = 0; i < group->vertices; i++) {
@@ -22,23 +41,23 @@ weir_triangles *weir_triangles_unpack(weir_heap *heap, const weir_geometry_page 
         }
         memcpy(indices, weir_geometry_indices(device, group), group->triangles * 3u * sizeof *indices);
         for (uint32_t i = group->first_section; i < group->first_section + group->section_count; i++) {
-            sections[i] = (weir_triangles){corners, indices, page->sections[i].triangles, BOX3_EMPTY};
-            for (uint32_t left = 3 * sections[i].count; left; left--, indices++)
-                sections[i].bounds = box3_add(sections[i].bounds, VEC3(corners[*indices].position));
+            sections[i] = (weir_triangles){corners, indices, runs, page->sections[i].triangles, BOX3_EMPTY};
+            runs = bound(&sections[i], runs);
+            indices += (size_t)3 * sections[i].count;
         }
     }
     return sections;
 }
 
 /* The box is half a step larger all round, so that a flat one has an inside. */
-static bool meets_box(box3 box, const weir_cast *cast) {
+static inline bool meets_box(box3 box, const weir_cast *cast, vec3 rates) {
     double enter = 0, leave = cast->distance;
     for (int axis = 0; axis < 3; axis++) {
-        double from = vec3_axis(cast->origin, axis), rate = 1 / vec3_axis(cast->direction, axis);
+        double from = vec3_axis(cast->origin, axis), rate = vec3_axis(rates, axis);
         double low = (vec3_axis(box.low, axis) - 0.5 - from) * rate,
                high = (vec3_axis(box.high, axis) + 0.5 - from) * rate;
-        enter = fmax(enter, fmin(low, high));
-        leave = fmin(leave, fmax(low, high));
+        enter = WEIR_MAX(WEIR_MIN(low, high), enter);
+        leave = WEIR_MIN(WEIR_MAX(low, high), leave);
     }
     return enter <= leave;
 }
@@ -48,7 +67,12 @@ static bool meets_box(box3 box, const weir_cast *cast) {
 bool weir_triangles_cast(const weir_triangles *triangles, weir_cast *cast) {
     const double HAIR = 1e-7;
     bool found = false;
-    for (uint32_t i = 0, count = meets_box(triangles->bounds, cast) ? triangles->count : 0; i < count; i++) {
+    vec3 rates = {1 / cast->direction.x, 1 / cast->direction.y, 1 / cast->direction.z};
+    for (uint32_t i = 0, count = meets_box(triangles->bounds, cast, rates) ? triangles->count : 0; i < count; i++) {
+        if (i % WEIR_RUN_TRIANGLES == 0 && !meets_box(weir_run_box(triangles, i), cast, rates)) {
+            i += WEIR_RUN_TRIANGLES - 1;
+            continue;
+        }
         vec3 first = VEC3(weir_triangle_corner(triangles, i, 0)->position);
         vec3 to_second = vec3_sub(VEC3(weir_triangle_corner(triangles, i, 1)->position), first);
         vec3 to_third = vec3_sub(VEC3(weir_triangle_corner(triangles, i, 2)->position), first);

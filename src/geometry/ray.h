@@ -10,10 +10,18 @@ typedef struct weir_corner {
     float uv[2][2];
 } weir_corner;
 
+/* A page's triangles are in an order that keeps neighbours together, so a run of them has small bounds. */
+enum { WEIR_RUN_TRIANGLES = 16 };
+
+typedef struct weir_run_bounds {
+    uint32_t low[3], high[3];
+} weir_run_bounds;
+
 /* A section's triangles. */
 typedef struct weir_triangles {
     const weir_corner *corners;
     const uint16_t *indices;
+    const weir_run_bounds *runs;
     uint32_t count;
     box3 bounds;
 } weir_triangles;
@@ -24,6 +32,12 @@ weir_triangles *weir_triangles_unpack(weir_heap *heap, const weir_geometry_page 
 static inline const weir_corner *weir_triangle_corner(const weir_triangles *triangles, uint32_t triangle,
                                                       uint32_t corner) {
     return &triangles->corners[triangles->indices[3 * triangle + corner]];
+}
+
+/* Of the run that holds a triangle. */
+static inline box3 weir_run_box(const weir_triangles *triangles, uint32_t triangle) {
+    const weir_run_bounds *run = &triangles->runs[triangle / WEIR_RUN_TRIANGLES];
+    return (box3){VEC3(run->low), VEC3(run->high)};
 }
 
 /* A ray in a mesh's grid, and its nearest hit so far. */

@@ -157,6 +157,11 @@ static weir_status cover_section(probe *p, const weir_triangles *triangles, cons
     bool two_sided = material->flags & WEIR_MATERIAL_TWO_SIDED;
     vec3 facing = vec3_scale(b->facing, two_sided ? 0 : transform_determinant(to_origin) < 0 ? -1 : 1);
     for (uint32_t triangle = 0; triangle < triangles->count; triangle++) {
+        if (triangle % WEIR_RUN_TRIANGLES == 0 &&
+            !in_reach(box3_transform(weir_run_box(triangles, triangle), to_origin), p->radius)) {
+            triangle += WEIR_RUN_TRIANGLES - 1;
+            continue;
+        }
         vec3 points[3];
         for (uint32_t i = 0; i < 3; i++)
             points[i] = transform_point(to_origin, VEC3(weir_triangle_corner(triangles, triangle, i)->position));
