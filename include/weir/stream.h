@@ -182,7 +182,7 @@ typedef struct weir_texel_source {
     weir_place place;
 } weir_texel_source;
 
-weir_status weir_stream_find_texel(const weir_stream *stream, uint32_t texture, float u, float v, uint32_t level,
+weir_status weir_stream_find_texel(const weir_stream *stream, uint32_t handle, float u, float v, uint32_t level,
                                    weir_texel_source *found, weir_error *error);
 
 typedef struct weir_frame {

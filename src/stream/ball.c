@@ -211,28 +211,28 @@ static weir_status write_patches(ball_probe *b, instance_marks *marks, uint64_t 
     return WEIR_OK;
 }
 
-weir_status weir_mark_ball(weir_stream *stream, weir_instance handle, const weir_paint *paint,
+weir_status weir_mark_ball(weir_stream *stream, weir_instance instance, const weir_paint *paint,
                            const weir_ball *ball, uint64_t *touched, weir_error *error) {
-    instance_record *instance;
-    WEIR_TRY(weir_find_ready_instance(stream, handle, &instance, error));
+    instance_record *record;
+    WEIR_TRY(weir_find_ready_instance(stream, instance, &record, error));
     ball_probe b = {.base = {.stream = stream,
                              .origin = VEC3(ball->centre),
                              .direction = {0, 0, 1},
                              .radius = fmin(ball->radius, 1e100),
                              .tolerance = ball->radius * TOLERANCE,
                              .wait = ball->wait,
-                             .only = instance,
+                             .only = record,
                              .visit = cover_section,
                              .error = error},
                     .paint = *paint,
                     .facing = VEC3(ball->facing)};
-    WEIR_TRY(weir_paint_settle(instance, &b.paint, error));
+    WEIR_TRY(weir_paint_settle(record, &b.paint, error));
     if (!vec3_finite(b.base.origin) || !vec3_finite(b.facing) || !isfinite(ball->radius) || !(ball->radius > 0))
         return WEIR_FAIL(error, WEIR_INVALID, "a ball must be finite, and its radius above 0");
     uint64_t count = 0;
     weir_status status = weir_probe_run(&b.base);
-    if (status == WEIR_OK && b.patches.count && (status = weir_marks_begin(instance, error)) == WEIR_OK)
-        status = weir_marks_end(instance->marks, write_patches(&b, instance->marks, &count, error));
+    if (status == WEIR_OK && b.patches.count && (status = weir_marks_begin(record, error)) == WEIR_OK)
+        status = weir_marks_end(record->marks, write_patches(&b, record->marks, &count, error));
     if (stream->marking) {
         weir_free(&stream->marking->overlay_heap, b.patches.data);
         weir_free(&stream->marking->overlay_heap, b.patches_by_place.cells);

@@ -175,20 +175,20 @@ weir_status weir_find_ready_instance(weir_stream *stream, weir_instance handle, 
     return WEIR_FAIL(error, WEIR_NOT_READY, "%s: still opening", pack->reader.bytes.name);
 }
 
-weir_status weir_marks_start(weir_stream *stream, weir_instance handle, const weir_marks_desc *desc,
+weir_status weir_marks_start(weir_stream *stream, weir_instance instance, const weir_marks_desc *desc,
                              weir_error *error) {
-    instance_record *instance;
-    WEIR_TRY(weir_find_ready_instance(stream, handle, &instance, error));
-    if (instance->marks)
+    instance_record *record;
+    WEIR_TRY(weir_find_ready_instance(stream, instance, &record, error));
+    if (record->marks)
         return WEIR_FAIL(error, WEIR_INVALID, "the instance's marks have been started already");
-    return weir_marks_create(instance->pack, desc ? desc->undo_steps : 0, &instance->marks, error);
+    return weir_marks_create(record->pack, desc ? desc->undo_steps : 0, &record->marks, error);
 }
 
-weir_status weir_marks_clear(weir_stream *stream, weir_instance handle, weir_error *error) {
-    instance_record *instance;
-    WEIR_TRY(weir_find_instance(stream, handle, &instance, error));
-    weir_marks_destroy(instance->marks);
-    instance->marks = NULL;
+weir_status weir_marks_clear(weir_stream *stream, weir_instance instance, weir_error *error) {
+    instance_record *record;
+    WEIR_TRY(weir_find_instance(stream, instance, &record, error));
+    weir_marks_destroy(record->marks);
+    record->marks = NULL;
     return WEIR_OK;
 }
 
@@ -253,19 +253,19 @@ weir_status weir_marks_end(instance_marks *marks, weir_status status) {
     return status;
 }
 
-weir_status weir_marks_overlay(weir_stream *stream, weir_instance handle, uint32_t texture, weir_overlay **overlay,
-                               weir_error *error) {
-    instance_record *instance;
-    WEIR_TRY(weir_find_ready_instance(stream, handle, &instance, error));
-    WEIR_TRY(weir_marks_begin(instance, error));
-    return weir_marks_end(instance->marks, weir_marks_writable(instance->marks, texture, overlay, error));
+weir_status weir_marks_overlay(weir_stream *stream, weir_instance instance, uint32_t texture,
+                               weir_overlay **overlay, weir_error *error) {
+    instance_record *record;
+    WEIR_TRY(weir_find_ready_instance(stream, instance, &record, error));
+    WEIR_TRY(weir_marks_begin(record, error));
+    return weir_marks_end(record->marks, weir_marks_writable(record->marks, texture, overlay, error));
 }
 
-uint32_t weir_marks_texture(const weir_stream *stream, weir_instance handle, uint32_t texture) {
-    instance_record *instance;
-    if (weir_find_instance(stream, handle, &instance, NULL) != WEIR_OK)
+uint32_t weir_marks_texture(const weir_stream *stream, weir_instance instance, uint32_t texture) {
+    instance_record *record;
+    if (weir_find_instance(stream, instance, &record, NULL) != WEIR_OK)
         return 0;
-    const mark_layer *layer = weir_layer_find(instance->marks, texture_of(instance->pack, texture));
+    const mark_layer *layer = weir_layer_find(record->marks, texture_of(record->pack, texture));
     return layer && layer->first_word ? layer->first_word : texture;
 }
 
@@ -302,31 +302,31 @@ static weir_status write_discs(const instance_record *instance, disc *d, weir_er
     return WEIR_OK;
 }
 
-weir_status weir_mark_disc(weir_stream *stream, weir_instance handle, const weir_paint *paint, double u, double v,
+weir_status weir_mark_disc(weir_stream *stream, weir_instance instance, const weir_paint *paint, double u, double v,
                            double radius, uint64_t *touched, weir_error *error) {
-    instance_record *instance;
+    instance_record *record;
     disc d = {*paint, u, v, radius, 0};
-    WEIR_TRY(weir_find_ready_instance(stream, handle, &instance, error));
-    WEIR_TRY(weir_paint_settle(instance, &d.paint, error));
-    WEIR_TRY(weir_marks_begin(instance, error));
-    WEIR_TRY(weir_marks_end(instance->marks, write_discs(instance, &d, error)));
+    WEIR_TRY(weir_find_ready_instance(stream, instance, &record, error));
+    WEIR_TRY(weir_paint_settle(record, &d.paint, error));
+    WEIR_TRY(weir_marks_begin(record, error));
+    WEIR_TRY(weir_marks_end(record->marks, write_discs(record, &d, error)));
     if (touched)
         *touched = d.touched;
     return WEIR_OK;
 }
 
-weir_status weir_marks_end_step(weir_stream *stream, weir_instance handle, weir_error *error) {
-    instance_record *instance;
-    WEIR_TRY(weir_find_instance(stream, handle, &instance, error));
-    if (instance->marks)
-        instance->marks->in_step = false;
+weir_status weir_marks_end_step(weir_stream *stream, weir_instance instance, weir_error *error) {
+    instance_record *record;
+    WEIR_TRY(weir_find_instance(stream, instance, &record, error));
+    if (record->marks)
+        record->marks->in_step = false;
     return WEIR_OK;
 }
 
-weir_status weir_marks_undo(weir_stream *stream, weir_instance handle, weir_error *error) {
-    instance_record *instance;
-    WEIR_TRY(weir_find_instance(stream, handle, &instance, error));
-    instance_marks *marks = instance->marks;
+weir_status weir_marks_undo(weir_stream *stream, weir_instance instance, weir_error *error) {
+    instance_record *record;
+    WEIR_TRY(weir_find_instance(stream, instance, &record, error));
+    instance_marks *marks = record->marks;
     if (!marks || !marks->remembered)
         return WEIR_FAIL(error, WEIR_NOT_FOUND, "there is no mark to undo");
     /* A layer whose frame is earlier has nothing of this step, and refuses. */

@@ -116,7 +116,7 @@ static inline weir_rect page_rect(const weir_pyramid *pyramid, weir_tile tile) {
 weir_status weir_marking_start(weir_stream *stream, weir_error *error);
 weir_status weir_find_ready_instance(weir_stream *stream, weir_instance handle, instance_record **instance,
                                      weir_error *error);
-weir_status weir_marks_create(open_pack *pack, uint32_t undo_steps, instance_marks **marks, weir_error *error);
+weir_status weir_marks_create(open_pack *pack, uint32_t undo_steps, instance_marks **created, weir_error *error);
 weir_overlay_desc weir_layer_desc(const instance_marks *marks, const weir_texture *texture);
 /* Takes over `overlay` whatever the outcome. */
 weir_status weir_layer_add(instance_marks *marks, const weir_texture *texture, weir_overlay *overlay,
@@ -127,7 +127,7 @@ weir_status weir_paint_settle(const instance_record *instance, weir_paint *paint
 
 /* The writes to an instance's layers between these two are kept only if `status` is WEIR_OK, which is returned. */
 weir_status weir_marks_begin(instance_record *instance, weir_error *error);
-weir_status weir_marks_writable(instance_marks *marks, uint32_t texture, weir_overlay **overlay, weir_error *error);
+weir_status weir_marks_writable(instance_marks *marks, uint32_t handle, weir_overlay **overlay, weir_error *error);
 weir_status weir_marks_end(instance_marks *marks, weir_status status);
 
 /* probe.c: a ray from `origin` if `radius` is 0, or else a ball about it. */
@@ -153,7 +153,7 @@ weir_status weir_probe_run(probe *p);
 /* copies.c. A texture page's copy is its stored texels, and a geometry page's is an array of weir_triangles. */
 
 /* WEIR_NOT_READY until it has been read, and WEIR_NO_MEMORY when the copies that are held leave no room for it. */
-weir_status weir_copy_find(open_pack *pack, weir_format format, uint32_t page, const void **copy,
+weir_status weir_copy_find(open_pack *pack, weir_format format, uint32_t page, const void **content,
                            weir_error *error);
 /* Reads it only into room that nothing recent needs. */
 void weir_copy_read_ahead(open_pack *pack, weir_format format, uint32_t page);

@@ -61,13 +61,13 @@ static weir_status save(const instance_record *instance, weir_output *output, we
     return weir_output_commit(output, error);
 }
 
-weir_status weir_marks_save(weir_stream *stream, weir_instance handle, const char *path, weir_error *error) {
-    instance_record *instance;
-    WEIR_TRY(weir_find_ready_instance(stream, handle, &instance, error));
+weir_status weir_marks_save(weir_stream *stream, weir_instance instance, const char *path, weir_error *error) {
+    instance_record *record;
+    WEIR_TRY(weir_find_ready_instance(stream, instance, &record, error));
     weir_output output = {0};
     weir_status status = weir_output_open(path, &output, error);
     if (status == WEIR_OK)
-        status = save(instance, &output, error);
+        status = save(record, &output, error);
     weir_output_close(&output);
     return weir_error_name(error, status, path);
 }
@@ -115,19 +115,18 @@ static weir_status load(instance_marks *marks, weir_mapping file, weir_error *er
                                  : WEIR_OK;
 }
 
-weir_status weir_marks_load(weir_stream *stream, weir_instance handle, const char *path, weir_error *error) {
-    instance_record *instance;
-    WEIR_TRY(weir_find_ready_instance(stream, handle, &instance, error));
+weir_status weir_marks_load(weir_stream *stream, weir_instance instance, const char *path, weir_error *error) {
+    instance_record *record;
+    WEIR_TRY(weir_find_ready_instance(stream, instance, &record, error));
     weir_mapping file = {0};
     instance_marks *marks = NULL;
     weir_status status = weir_file_map(path, &file, error);
     if (status == WEIR_OK)
-        status =
-            weir_marks_create(instance->pack, instance->marks ? instance->marks->undo_steps : 0, &marks, error);
+        status = weir_marks_create(record->pack, record->marks ? record->marks->undo_steps : 0, &marks, error);
     if (status == WEIR_OK)
         status = load(marks, file, error);
     weir_file_unmap(&file);
-    weir_marks_destroy(status == WEIR_OK ? instance->marks : marks);
-    instance->marks = status == WEIR_OK ? marks : instance->marks;
+    weir_marks_destroy(status == WEIR_OK ? record->marks : marks);
+    record->marks = status == WEIR_OK ? marks : record->marks;
     return weir_error_name(error, status, path);
 }
