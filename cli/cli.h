@@ -12,6 +12,7 @@ enum { CLI_OK, CLI_FAILED, CLI_USAGE, CLI_PATH_MAX = 4096 };
 int cli_bake(int argc, char **argv);
 int cli_extract(int argc, char **argv);
 int cli_convert(int argc, char **argv);
+int cli_outline(int argc, char **argv);
 int cli_info(int argc, char **argv);
 int cli_verify(int argc, char **argv);
 int cli_render(int argc, char **argv);

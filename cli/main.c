@@ -14,6 +14,7 @@ static const struct command {
     {"bake", "turn models and images into a pack", NULL},
     {"extract", "give a pack's models and images back", NULL},
     {"convert", "turn DDS and KTX2 into PNG, and pictures into DDS", NULL},
+    {"outline", "write a model's outline as PLY or GLB", NULL},
     {"info", "say what is in a pack", cli_info},
     {"verify", "check every page of a pack", cli_verify},
 #ifdef WEIR_HAS_VULKAN

@@ -3,22 +3,28 @@
 #ifndef WEIR_OUTLINE_H
 #define WEIR_OUTLINE_H
 
+#include <weir/bake.h>
 #include <weir/texture.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-enum { WEIR_OUTLINE_DEFAULT_CELLS = 40, WEIR_OUTLINE_MIN_CELLS = 4, WEIR_OUTLINE_MAX_CELLS = 192 };
+enum {
+    WEIR_OUTLINE_DEFAULT_CELLS = 40,
+    WEIR_OUTLINE_MIN_CELLS = 4,
+    WEIR_OUTLINE_MAX_CELLS = 192,
+    WEIR_OUTLINE_MAX_INSET = 1
+};
 
 /* A colour over a surface: the factor, times the image if there is one. */
-typedef struct weir_paint {
+typedef struct weir_outline_paint {
     float factor[3];     /* linear */
     const uint8_t *rgba; /* sRGB; a small level of the texture is best */
     uint32_t width, height;
     uint32_t wrap[2]; /* of weir_wrap */
     const float *uvs; /* two a vertex */
-} weir_paint;
+} weir_outline_paint;
 
 typedef struct weir_outline_part {
     const float *positions; /* three a vertex; triangles with one that is not finite are passed over */
@@ -27,14 +33,14 @@ typedef struct weir_outline_part {
     size_t triangle_count;
     const weir_transform *transform; /* optional */
     const float *colors;             /* optional: three a vertex, linear, multiplying `color` */
-    weir_paint color, emissive;
+    weir_outline_paint color, emissive;
 } weir_outline_part;
 
 typedef struct weir_outline_desc {
     const weir_outline_part *parts;
     size_t part_count;
-    uint32_t cells; /* along the longest side */
-    float inset;    /* in cells; default 0.1, and negative for none */
+    uint32_t cells; /* along the longest side; 0 for the default */
+    float inset;    /* in cells; default 0.07, and negative for none */
     weir_allocator allocator;
 } weir_outline_desc;
 
@@ -54,6 +60,16 @@ typedef struct weir_outline {
 /* WEIR_NOT_FOUND when the parts have no area to outline. */
 weir_status weir_outline_create(const weir_outline_desc *desc, weir_outline **outline, weir_error *error);
 void weir_outline_destroy(weir_outline *outline);
+
+typedef struct weir_outline_report {
+    uint64_t source_triangles; /* with instances counted */
+    double build_seconds;      /* without reading the model */
+} weir_outline_report;
+
+/* The outline of the models that `source` names, read as weir_bake reads them; its output and quality are unused.
+ * So are the parts and the allocator of `desc`. `report` is optional. */
+weir_status weir_outline_create_from_files(const weir_bake_desc *source, const weir_outline_desc *desc,
+                                           weir_outline **outline, weir_outline_report *report, weir_error *error);
 
 /* Whether an outline is small enough to be worth showing in place of its source. */
 bool weir_outline_pays(uint64_t outline_triangles, uint64_t source_triangles);

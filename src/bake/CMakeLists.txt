@@ -14,9 +14,10 @@ add_library(weir_bake
   import/picture.c import/scene.c
   image/container.c image/decoder.c image/exr.c image/libvips.c image/tga.c image/udim.c import/textures.c
   tile/convert.c tile/cover.c tile/gather.c tile/mips.c tile/recipe.c tile/tiler.c
-  cluster/damage.c cluster/hierarchy.c cluster/partition.c cluster/patch.c cluster/quantise.c cluster/simplify.c
-  cluster/split.c
-  outline/flood.c outline/mark.c outline/outline.c)
+  cluster/hierarchy.c cluster/partition.c cluster/patch.c cluster/quantise.c cluster/simplify.c
+  cluster/split.c cluster/tangents.c cluster/thin.c
+  outline/fit.c outline/flood.c outline/mark.c outline/model.c outline/outline.c outline/paint.c
+  outline/parts.c outline/webs.c)
 add_library(weir::bake ALIAS weir_bake)
 weir_add_kernels(weir_bake image/kernels.c)
 target_link_libraries(weir_bake PRIVATE PkgConfig::IMAGE_FORMATS)

@@ -21,23 +21,8 @@ typedef struct bake {
 } bake;
 
 static uint64_t task_memory(const weir_scene *scene, size_t task) {
-    return task < scene->meshes.count ? weir_hierarchy_memory(&scene->meshes.data[task])
+    return task < scene->meshes.count ? weir_hierarchy_memory(scene, &scene->meshes.data[task])
                                       : weir_tiler_memory(&scene->textures.data[task - scene->meshes.count]);
-}
-
-static double texels_per_uv(const weir_scene *scene, const weir_scene_mesh *mesh) {
-    double most = 0;
-    for (uint32_t i = 0; i < mesh->material_count; i++) {
-        const weir_material *material =
-            &scene->materials.data[scene->mesh_materials.data[mesh->first_material + i]];
-        for (const weir_material_map *map = material->maps; map < material->maps + WEIR_MAP_COUNT; map++) {
-            const weir_texture_info *info = map->texture ? &scene->textures.data[map->texture - 1].info : NULL;
-            for (int row = 0; info && row < 2; row++)
-                most = fmax(most, (double)(fabsf(map->transform[row][0]) + fabsf(map->transform[row][1])) *
-                                      (row ? info->height : info->width));
-        }
-    }
-    return most;
 }
 
 static void take_memory(bake *b, uint64_t memory) {
@@ -76,8 +61,10 @@ static weir_status run_task(void *context, size_t index, uint32_t thread, weir_e
     weir_status status;
     if (task < scene->meshes.count) {
         const weir_scene_mesh *mesh = &scene->meshes.data[task];
-        weir_hierarchy_desc desc = {mesh, texels_per_uv(scene, mesh),
-                                    mesh->triangles * OUTLINE_TRIANGLES / b->header.info.triangles};
+        weir_hierarchy_desc desc = {.scene = scene,
+                                    .mesh = mesh,
+                                    .coarse_triangles =
+                                        mesh->triangles * OUTLINE_TRIANGLES / b->header.info.triangles};
         status = weir_hierarchy_build(&b->baker, thread, &desc, &b->baked.meshes[task], error);
     } else {
         task -= scene->meshes.count;
@@ -183,26 +170,35 @@ __attribute__((constructor)) static void choose_mesh_encodings(void) {
     meshopt_encodeIndexVersion(1);
 }
 
+void weir_baker_init(const weir_bake_desc *desc, weir_baker *baker, weir_baked *baked) {
+    *baker = (weir_baker){.heap = {.allocator = desc->allocator}, .desc = *desc};
+    baker->desc.simd = weir_simd_resolve(desc->simd);
+    baker->desc.max_ram = WEIR_OR(desc->max_ram, weir_os_memory());
+    *baked = (weir_baked){.scene = {.desc = &baker->desc, .memory = {.heap = &baker->heap}}};
+}
+
+void weir_baker_free(weir_baker *baker, weir_baked *baked) {
+    for (size_t i = 0; baked->meshes && i < baked->scene.meshes.count; i++)
+        weir_baked_mesh_free(&baked->meshes[i]);
+    for (size_t i = 0; baked->textures && i < baked->scene.textures.count; i++)
+        weir_scope_free(&baked->textures[i].memory);
+    weir_scene_free(&baked->scene);
+    weir_spill_close(baker);
+    weir_team_destroy(baker->team);
+}
+
 weir_status weir_bake(const weir_bake_desc *desc, weir_pack_info *info, weir_error *error) {
     if (!desc->input_count || !desc->output || (unsigned)desc->quality > WEIR_QUALITY_LOSSLESS ||
         (unsigned)desc->up > WEIR_UP_Z)
         return WEIR_FAIL(error, WEIR_INVALID, "a bake needs an input, an output, and a known quality and up axis");
-    bake b = {.baker = {.heap = {.allocator = desc->allocator}, .desc = *desc}};
-    b.baker.desc.simd = weir_simd_resolve(desc->simd);
-    b.baker.desc.max_ram = WEIR_OR(desc->max_ram, weir_os_memory());
-    b.baked.scene = (weir_scene){.desc = &b.baker.desc, .memory = {.heap = &b.baker.heap}};
+    bake b = {.tasks = NULL};
+    weir_baker_init(desc, &b.baker, &b.baked);
     weir_lock_init(&b.lock);
     weir_status status = run(&b, error);
     if (status == WEIR_OK && info)
         *info = b.header.info;
-    for (size_t i = 0; b.baked.meshes && i < b.baked.scene.meshes.count; i++)
-        weir_baked_mesh_free(&b.baked.meshes[i]);
-    for (size_t i = 0; b.baked.textures && i < b.baked.scene.textures.count; i++)
-        weir_scope_free(&b.baked.textures[i].memory);
     weir_file_unmap(&b.cover);
-    weir_scene_free(&b.baked.scene);
-    weir_spill_close(&b.baker);
-    weir_team_destroy(b.baker.team);
+    weir_baker_free(&b.baker, &b.baked);
     weir_output_close(&b.output);
     weir_lock_destroy(&b.lock);
     return status;

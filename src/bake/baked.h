@@ -11,6 +11,10 @@ typedef struct weir_baked {
     weir_baked_texture *textures;
 } weir_baked;
 
+/* bake.c. Neither may move between the two. */
+void weir_baker_init(const weir_bake_desc *desc, weir_baker *baker, weir_baked *baked);
+void weir_baker_free(weir_baker *baker, weir_baked *baked);
+
 /* preview.c. Fills the header's bounds and preview, with extents in the scratch file. */
 weir_status weir_preview_build(weir_baker *baker, const weir_baked *baked, weir_header *header, weir_error *error);
 

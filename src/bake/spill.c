@@ -25,6 +25,8 @@ void weir_spill_close(weir_baker *baker) {
 
 weir_status weir_spill_add(weir_baker *baker, uint32_t thread, uint32_t kind, const void *bytes, size_t size,
                            weir_extent *extent, weir_error *error) {
+    if (!baker->compressors)
+        return WEIR_OK;
     compressor *own = &baker->compressors[thread];
     if (!own->zstd)
         own->zstd = ZSTD_createCCtx();

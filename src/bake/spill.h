@@ -21,7 +21,8 @@ typedef struct weir_baker {
 weir_status weir_spill_open(weir_baker *baker, weir_error *error);
 void weir_spill_close(weir_baker *baker);
 
-/* `kind` is a page's format or another WEIR_KIND. The extent's offset is in the scratch file. */
+/* `kind` is a page's format or another WEIR_KIND. The extent's offset is in the scratch file. Unless that is
+ * open, the page is thrown away. */
 weir_status weir_spill_add(weir_baker *baker, uint32_t thread, uint32_t kind, const void *bytes, size_t size,
                            weir_extent *extent, weir_error *error);
 

@@ -1,8 +1,12 @@
 #include "bake/cluster/cluster.h"
+#include "base/map.h"
 #include "base/sort.h"
 
-/* Measured: the peak for each source triangle and vertex, and a triangle's time in texels. */
-enum { BYTES_PER_TRIANGLE = 64, BYTES_PER_VERTEX = 128, WORK_PER_TRIANGLE = 150 };
+/* The source's arrays, and the larger of what splitting and grouping add to them; and two threads' workspace. */
+enum { BYTES_PER_TRIANGLE = 32, BYTES_PER_VERTEX = 78, TANGENT_BYTES_PER_VERTEX = 104, BYTES_PER_MESH = 8 << 20 };
+
+/* A triangle's time, in texels. */
+enum { WORK_PER_TRIANGLE = 60 };
 
 typedef struct level {
     uint32_t *indices;
@@ -12,6 +16,7 @@ typedef struct level {
 
 typedef struct builder {
     weir_baker *baker;
+    const weir_hierarchy_desc *desc;
     weir_baked_mesh *baked;
     weir_scope memory;
     grid_mesh mesh;
@@ -21,17 +26,18 @@ typedef struct builder {
     partition groups;
     level *results;
     size_t first_page;
-    bool unlocked;
+    bool thin_materials, thin_triangles;
 } builder;
 
 typedef struct group_work {
     patch own;
-    simplified simple;
     uint8_t record[WEIR_GEOMETRY_RAW_BYTES];
 } group_work;
 
-uint64_t weir_hierarchy_memory(const weir_scene_mesh *mesh) {
-    return mesh->triangles * BYTES_PER_TRIANGLE + mesh->vertices * BYTES_PER_VERTEX;
+uint64_t weir_hierarchy_memory(const weir_scene *scene, const weir_scene_mesh *mesh) {
+    bool tangents = weir_mesh_has_normal_map(&(weir_hierarchy_desc){.scene = scene, .mesh = mesh});
+    return BYTES_PER_MESH + mesh->triangles * BYTES_PER_TRIANGLE +
+           mesh->vertices * (BYTES_PER_VERTEX + (tangents ? TANGENT_BYTES_PER_VERTEX : 0));
 }
 
 uint64_t weir_hierarchy_work(const weir_scene_mesh *mesh) {
@@ -52,12 +58,12 @@ static void free_level(weir_heap *heap, level *own) {
 
 static weir_status encode_group(builder *b, cluster *clusters, size_t count, group_work *work, weir_record *record,
                                 weir_error *error) {
-    weir_heap *heap = &b->baker->heap;
-    WEIR_TRY(weir_patch_gather(heap, b->mesh.vertices, b->current.indices, clusters, count, &work->own, error));
+    if (!weir_patch_gather(&b->mesh, clusters, count, &work->own))
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a group does not fit a page");
     for (weir_link *link = work->own.links; link < work->own.links + work->own.link_count; link++)
         *link = b->links.data[link->page];
     record->bytes = work->record;
-    return weir_patch_encode(heap, &work->own, b->mesh.layout, record, error);
+    return weir_patch_encode(&b->baker->heap, &work->own, record, error);
 }
 
 static void bound_group(const patch *own, weir_link *link) {
@@ -72,10 +78,28 @@ static void bound_group(const patch *own, weir_link *link) {
     double radius = 0;
     /* Above the finest level, the children's spheres hold every vertex. */
     for (uint32_t i = 0; !own->link_count && i < own->vertex_count; i++)
-        radius = fmax(radius, vec3_distance(VEC3(link->sphere), VEC3(own->vertices[i].position)));
+        radius = fmax(radius, vec3_distance(VEC3(link->sphere), VEC3(own->points[i].position)));
     for (const weir_link *child = own->links; child < own->links + own->link_count; child++)
         radius = fmax(radius, vec3_distance(VEC3(link->sphere), VEC3(child->sphere)) + child->sphere[3]);
     link->sphere[3] = (float)(radius * 1.00001);
+}
+
+static bool simplify_group(builder *b, patch *own, weir_link *link) {
+    uint32_t before = own->triangle_count;
+    float damage = WEIR_MAX(link->error / 2, 0.5f);
+    if (!weir_simplify(&b->baker->heap, b->desc, b->groups.shared_places, own, &damage))
+        return false;
+    if (b->thin_triangles && own->triangle_count * 4 > before * 3)
+        damage = fmaxf(damage, weir_thin_triangles(own));
+    if (b->thin_materials)
+        damage = fmaxf(damage, weir_thin_materials(own, (own->section_count + 3) / 4));
+    /* The two errors are rarely at their worst in one place and one direction. */
+    link->error = sqrtf(link->error * link->error + damage * damage);
+    /* A vertex that moved is this group's alone, so no other thread reads it. */
+    for (uint32_t i = 0; i < own->vertex_count; i++)
+        if (b->mesh.points[own->numbers[i]].place != own->points[i].place)
+            b->mesh.points[own->numbers[i]] = own->points[i];
+    return true;
 }
 
 static weir_status build_group_in(builder *b, size_t number, uint32_t thread, group_work *work, weir_error *error) {
@@ -90,17 +114,17 @@ static weir_status build_group_in(builder *b, size_t number, uint32_t thread, gr
     weir_link *link = &b->links.data[page];
     *link = (weir_link){.page = page};
     bound_group(&work->own, link);
-    /* Half a step, at least, so that errors rise from level to level. */
-    WEIR_TRY(weir_simplify(heap, &b->mesh, &work->own, b->unlocked ? NULL : b->groups.shared_places,
-                           WEIR_MAX(link->error / 4, 0.5f), &work->simple, error));
-    /* The two errors are rarely at their worst in one place and one direction. */
-    link->error = sqrtf(link->error * link->error + work->simple.error * work->simple.error);
+    patch *own = &work->own;
+    size_t before = own->triangle_count;
+    if (!simplify_group(b, own, link))
+        return WEIR_OUT_OF_MEMORY(error);
 
     level *result = &b->results[number];
-    result->triangles = work->simple.triangle_count;
+    result->triangles = own->triangle_count;
     WEIR_TRY(weir_split(&(split_desc){.heap = heap,
-                                      .vertices = work->own.vertices,
-                                      .indices = work->simple.indices,
+                                      .points = own->points,
+                                      .indices = own->indices,
+                                      .materials = own->materials,
                                       .triangle_count = result->triangles,
                                       .most = CLUSTER_TRIANGLES},
                         &result->clusters, error));
@@ -108,9 +132,8 @@ static weir_status build_group_in(builder *b, size_t number, uint32_t thread, gr
     if (!result->indices)
         return WEIR_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < result->triangles * 3; i++)
-        result->indices[i] = work->own.numbers[work->simple.indices[i]];
-    return weir_team_advance(b->baker->team, (work->own.triangle_count - result->triangles) * WORK_PER_TRIANGLE,
-                             error);
+        result->indices[i] = own->numbers[own->indices[i]];
+    return weir_team_advance(b->baker->team, (before - result->triangles) * WORK_PER_TRIANGLE, error);
 }
 
 static weir_status build_group(void *context, size_t number, uint32_t thread, weir_error *error) {
@@ -152,7 +175,7 @@ static weir_status gather_results(builder *b, weir_error *error) {
 static weir_status build_level_in(builder *b, uint32_t thread, weir_scope *scope, weir_error *error) {
     weir_heap *heap = &b->baker->heap;
     weir_baked_mesh *baked = b->baked;
-    WEIR_TRY(weir_partition(&b->mesh, b->current.indices, &b->current.clusters, scope, &b->groups, error));
+    WEIR_TRY(weir_partition(&b->mesh, &b->current.clusters, scope, &b->groups, error));
     size_t count = b->groups.count;
     b->first_page = baked->pages.count;
     b->results = WEIR_NEW(scope, level, count);
@@ -215,7 +238,9 @@ static weir_status keep_coarse_level(builder *b, weir_error *error) {
     done = done && (baked->coarse_vertices = WEIR_NEW(&baked->memory, weir_vertex, numbers.count)) != NULL;
     for (const weir_map_cell *cell = numbers.cells; done && cell < numbers.cells + numbers.capacity; cell++) {
         if (cell->value != WEIR_NONE) {
-            baked->coarse_vertices[cell->value] = b->mesh.vertices[(uint32_t)cell->key];
+            memcpy(baked->coarse_vertices[cell->value].position, b->mesh.points[(uint32_t)cell->key].position,
+                   sizeof b->mesh.points->position);
+            baked->coarse_vertices[cell->value].attributes = b->mesh.attributes[(uint32_t)cell->key];
             baked->coarse_vertices[cell->value].attributes.material = (uint32_t)(cell->key >> 32);
         }
     }
@@ -228,12 +253,25 @@ static weir_status load(builder *b, const weir_hierarchy_desc *desc, weir_error 
     if (desc->mesh->vertices > INT32_MAX || desc->mesh->triangles > INT32_MAX / 3)
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a mesh may have at most %d triangles and %d vertices",
                          INT32_MAX / 3, INT32_MAX);
-    weir_scope scope = {.heap = &b->baker->heap};
     weir_source_mesh source;
-    weir_status status = desc->mesh->load(desc->mesh, &scope, &source, error);
-    if (status == WEIR_OK)
-        status = weir_mesh_quantise(&source, desc->texels_per_uv, &b->memory, &b->mesh, error);
-    weir_scope_free(&scope);
+    WEIR_TRY(desc->mesh->load(desc->mesh, &b->memory, &source, error));
+    return weir_mesh_quantise(desc, &source, &b->memory, &b->mesh, error);
+}
+
+static weir_status split_source(builder *b, uint32_t thread, weir_error *error) {
+    weir_heap *heap = &b->baker->heap;
+    const grid_mesh *mesh = &b->mesh;
+    uint16_t *materials = NULL;
+    if (b->desc->mesh->material_count > 1 &&
+        !(materials = weir_resize(heap, NULL, mesh->triangle_count, sizeof *materials)))
+        return WEIR_OUT_OF_MEMORY(error);
+    for (size_t t = 0; materials && t < mesh->triangle_count; t++)
+        materials[t] = (uint16_t)triangle_material(mesh->attributes, mesh->indices + 3 * t);
+    b->current = (level){.indices = mesh->indices, .triangles = mesh->triangle_count};
+    weir_status status = weir_split(&(split_desc){heap, b->baker->team, thread, mesh->points, mesh->indices,
+                                                  materials, mesh->triangle_count, CLUSTER_TRIANGLES},
+                                    &b->current.clusters, error);
+    weir_free(heap, materials);
     return status;
 }
 
@@ -241,23 +279,30 @@ static weir_status build(builder *b, uint32_t thread, const weir_hierarchy_desc 
     level *own = &b->current;
     WEIR_TRY(weir_error_name(error, load(b, desc, error), desc->mesh->file));
     b->baked->grid = b->mesh.grid;
-    own->indices = b->mesh.indices;
-    own->triangles = b->mesh.triangle_count;
-    WEIR_TRY(weir_split(&(split_desc){&b->baker->heap, b->baker->team, thread, b->mesh.vertices, own->indices,
-                                      own->triangles, CLUSTER_TRIANGLES},
-                        &own->clusters, error));
+    WEIR_TRY(split_source(b, thread, error));
+    b->groups.by_vertex = WEIR_NEW(&b->memory, struct cluster_users, b->mesh.vertex_count);
+    b->groups.by_place = WEIR_NEW(&b->memory, struct cluster_users, b->mesh.vertex_count);
+    b->groups.shared_places = WEIR_NEW(&b->memory, bool, b->mesh.vertex_count);
+    if (b->memory.failed)
+        return WEIR_OUT_OF_MEMORY(error);
     for (int stalls = 0;;) {
         bool is_root = own->triangles <= ROOT_TRIANGLES && own->clusters.count <= GROUP_CLUSTERS;
         if (!b->baked->coarse_indices && (is_root || own->triangles <= desc->coarse_triangles))
             WEIR_TRY(keep_coarse_level(b, error));
+        if (desc->coarse_only && b->baked->coarse_indices)
+            return WEIR_OK;
         if (is_root)
             break;
         size_t before = own->triangles;
         WEIR_TRY(build_level(b, thread, error));
+        bool stalled = own->triangles * 20 > before * 19;
+        stalls = stalled ? stalls + 1 : 0;
+        /* Where materials keep clusters tiny, groups are all border. */
+        b->thin_materials = (stalled || b->thin_materials || own->triangles <= ROOT_TRIANGLES) &&
+                            own->clusters.count > GROUP_CLUSTERS && own->triangles < own->clusters.count * 32;
         /* Triangles that share their vertices at random are all border however they are grouped. They form no
-         * surface that could crack, so after two such levels the locks come off. */
-        stalls = own->triangles * 10 > before * 9 ? stalls + 1 : 0;
-        b->unlocked = stalls >= 2;
+         * surface that could crack. */
+        b->thin_triangles |= stalls >= (b->thin_materials ? 8 : 3);
     }
     WEIR_TRY(build_root(b, error));
     return weir_team_advance(b->baker->team, own->triangles * WORK_PER_TRIANGLE, error);
@@ -266,7 +311,7 @@ static weir_status build(builder *b, uint32_t thread, const weir_hierarchy_desc 
 weir_status weir_hierarchy_build(weir_baker *baker, uint32_t thread, const weir_hierarchy_desc *desc,
                                  weir_baked_mesh *baked, weir_error *error) {
     *baked = (weir_baked_mesh){.memory = {.heap = &baker->heap}};
-    builder b = {.baker = baker, .baked = baked, .memory = {.heap = &baker->heap}};
+    builder b = {.baker = baker, .desc = desc, .baked = baked, .memory = {.heap = &baker->heap}};
     weir_status status = build(&b, thread, desc, error);
     weir_free(&baker->heap, b.current.clusters.data);
     weir_free(&baker->heap, b.links.data);

@@ -30,12 +30,13 @@ typedef struct weir_baked_mesh {
 } weir_baked_mesh;
 
 typedef struct weir_hierarchy_desc {
+    const weir_scene *scene;
     const weir_scene_mesh *mesh;
-    double texels_per_uv;      /* the most of any of its maps, which decides how finely UVs are kept */
     uint64_t coarse_triangles; /* the coarse level is the finest with no more than this, or the root */
+    bool coarse_only;          /* stop there */
 } weir_hierarchy_desc;
 
-uint64_t weir_hierarchy_memory(const weir_scene_mesh *mesh);
+uint64_t weir_hierarchy_memory(const weir_scene *scene, const weir_scene_mesh *mesh);
 
 /* The work that a mesh advances the team's progress by, in texels' worth. */
 uint64_t weir_hierarchy_work(const weir_scene_mesh *mesh);

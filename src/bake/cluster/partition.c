@@ -20,10 +20,13 @@ typedef struct node {
     uint32_t near_group, near_places, near_vertices;
 } node;
 
-/* The first and the latest cluster to use a vertex or a place, + 1. */
-typedef struct users {
-    uint32_t first, latest;
-} users;
+/* The first and the latest cluster to use a vertex or a place, counted from 1 over all levels. */
+typedef struct cluster_users users;
+
+/* A place that a cluster shares with the first to use it. */
+typedef struct sharing {
+    uint32_t place, cluster;
+} sharing;
 
 typedef struct graph {
     const grid_mesh *mesh;
@@ -32,6 +35,7 @@ typedef struct graph {
     node *nodes;
     weir_keyed *curve;
     WEIR_ARRAY(contact) found;
+    WEIR_ARRAY(sharing) sharings;
     contact *contacts; /* both ways, by `from` */
     WEIR_ARRAY(uint32_t) frontier;
     weir_heap *heap;
@@ -45,41 +49,51 @@ static contact *contact_with(graph *g, size_t since, uint32_t from, uint32_t to)
     return &g->found.data[g->found.count++];
 }
 
-static bool survey_cluster(graph *g, uint32_t number, const uint32_t *indices, users *by_vertex, users *by_place) {
+static bool survey_cluster(graph *g, uint32_t number, const partition *groups) {
     const cluster *own = &g->clusters[number];
-    node *described = &g->nodes[number];
     size_t since = g->found.count;
-    if (!WEIR_RESERVE(g->heap, &g->found, own->triangles * 6))
+    if (!WEIR_RESERVE(g->heap, &g->found, own->triangles * 6) ||
+        !WEIR_RESERVE(g->heap, &g->sharings, own->triangles * 3))
         return false;
-    described->bounds = BOX3_EMPTY;
-    for (const uint32_t *index = indices + own->first * 3; index < indices + (own->first + own->triangles) * 3;
-         index++) {
-        users *vertex = &by_vertex[*index];
-        if (vertex->latest == number + 1)
-            continue;
-        users *place = &by_place[g->mesh->places[*index]];
-        described->vertices++;
-        described->bounds = box3_add(described->bounds, VEC3(g->mesh->vertices[*index].position));
-        if (vertex->first)
-            contact_with(g, since, number, vertex->first - 1)->vertices++;
-        if (place->first && place->latest != number + 1)
-            contact_with(g, since, number, place->first - 1)->places++;
-        *vertex = (users){WEIR_OR(vertex->first, number + 1), number + 1};
-        *place = (users){WEIR_OR(place->first, number + 1), number + 1};
+    uint32_t level = groups->clusters_before + 1, stamp = level + number, count = 0;
+    /* Which corners repeat a vertex cannot be predicted, so they are sifted out without a branch. */
+    uint32_t distinct[CLUSTER_TRIANGLES * 3];
+    const uint32_t *indices = g->mesh->indices + own->first * 3;
+    for (uint32_t i = 0; i < own->triangles * 3; i++) {
+        users *vertex = &groups->by_vertex[distinct[count] = indices[i]];
+        count += vertex->latest != stamp;
+        vertex->latest = stamp;
     }
+    box3 bounds = BOX3_EMPTY;
+    for (uint32_t i = 0; i < count; i++) {
+        const grid_point *point = &g->mesh->points[distinct[i]];
+        users *vertex = &groups->by_vertex[distinct[i]], *place = &groups->by_place[point->place];
+        bounds = box3_add(bounds, VEC3(point->position));
+        if (vertex->first >= level)
+            contact_with(g, since, number, vertex->first - level)->vertices++;
+        else
+            vertex->first = stamp;
+        if (place->first < level) {
+            place->first = stamp;
+            groups->shared_places[point->place] = false;
+        } else if (place->latest != stamp) {
+            contact_with(g, since, number, place->first - level)->places++;
+            g->sharings.data[g->sharings.count++] = (sharing){point->place, number};
+        }
+        place->latest = stamp;
+    }
+    g->nodes[number] = (node){.bounds = bounds, .vertices = count};
     return true;
 }
 
-static bool build_graph(graph *g, const uint32_t *indices, weir_scope *scope) {
-    users *by_vertex = WEIR_NEW(scope, users, g->mesh->vertex_count),
-          *by_place = WEIR_NEW(scope, users, g->mesh->vertex_count);
+static bool build_graph(graph *g, const partition *groups, weir_scope *scope) {
     g->nodes = WEIR_NEW(scope, node, g->count);
     g->curve = WEIR_NEW(scope, weir_keyed, 2 * g->count);
     if (scope->failed)
         return false;
     double scale = (1 << 20) / (vec3_largest(VEC3(g->mesh->grid.size)) + 1);
     for (uint32_t i = 0; i < g->count; i++) {
-        if (!survey_cluster(g, i, indices, by_vertex, by_place))
+        if (!survey_cluster(g, i, groups))
             return false;
         vec3 at = vec3_scale(box3_centre(g->nodes[i].bounds), scale);
         g->curve[i] = (weir_keyed){weir_morton3((uint32_t)at.x, (uint32_t)at.y, (uint32_t)at.z), i};
@@ -197,34 +211,24 @@ static bool grow_groups(graph *g, cluster *ordered, partition *groups) {
     return true;
 }
 
-static void mark_shared_places(const grid_mesh *mesh, const uint32_t *indices, const cluster *clusters,
-                               uint32_t *owners, const partition *groups) {
-    const cluster *own = clusters;
-    for (uint32_t number = 1; number <= groups->count; number++) {
-        for (; own < clusters + groups->ends[number - 1]; own++) {
-            for (size_t i = own->first * 3; i < (own->first + own->triangles) * 3; i++) {
-                uint32_t place = mesh->places[indices[i]];
-                groups->shared_places[place] |= owners[place] && owners[place] != number;
-                owners[place] = number;
-            }
-        }
-    }
-}
-
-weir_status weir_partition(const grid_mesh *mesh, const uint32_t *indices, cluster_array *clusters,
-                           weir_scope *scope, partition *groups, weir_error *error) {
+weir_status weir_partition(const grid_mesh *mesh, cluster_array *clusters, weir_scope *scope, partition *groups,
+                           weir_error *error) {
     weir_scope scratch = {.heap = scope->heap};
     graph g = {.mesh = mesh, .clusters = clusters->data, .count = clusters->count, .heap = scope->heap};
-    *groups = (partition){.ends = WEIR_NEW(scope, uint32_t, g.count),
-                          .shared_places = WEIR_NEW(scope, bool, mesh->vertex_count)};
+    groups->ends = WEIR_NEW(scope, uint32_t, g.count);
+    groups->count = 0;
     cluster *ordered = WEIR_NEW(&scratch, cluster, g.count);
-    uint32_t *owners = WEIR_NEW(&scratch, uint32_t, mesh->vertex_count);
-    bool done = !scope->failed && build_graph(&g, indices, &scratch) && grow_groups(&g, ordered, groups);
+    bool done = groups->ends && ordered && build_graph(&g, groups, &scratch) && grow_groups(&g, ordered, groups);
     if (done) {
         memcpy(clusters->data, ordered, g.count * sizeof *ordered);
-        mark_shared_places(mesh, indices, ordered, owners, groups);
+        WEIR_EACH (const sharing, shared, &g.sharings) {
+            uint32_t first = groups->by_place[shared->place].first - groups->clusters_before - 1;
+            groups->shared_places[shared->place] |= g.nodes[first].group != g.nodes[shared->cluster].group;
+        }
+        groups->clusters_before += (uint32_t)g.count;
     }
     weir_free(g.heap, g.found.data);
+    weir_free(g.heap, g.sharings.data);
     weir_free(g.heap, g.frontier.data);
     weir_scope_free(&scratch);
     return done ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);

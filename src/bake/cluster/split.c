@@ -69,6 +69,9 @@ static weir_status grow(void *context, size_t index, uint32_t thread, weir_error
     if (own.leaf_count == 1) {
         own.leaves->first = own.first;
         own.leaves->triangles = (uint32_t)own.count;
+        /* The centres have served, and now hold their triangles' corners. */
+        for (centre *done = own.centres + own.first; done < own.centres + own.first + own.count; done++)
+            memcpy(done, own.desc->indices + 3 * (size_t)done->triangle, 3 * sizeof(uint32_t));
         return WEIR_OK;
     }
     halves[0].leaf_count /= 2;
@@ -85,34 +88,33 @@ static weir_status grow(void *context, size_t index, uint32_t thread, weir_error
     return grow(halves, 1, thread, error);
 }
 
-static weir_status split_by_material(const split_desc *desc, weir_scope *scope, cluster_array *clusters,
-                                     weir_error *error) {
+static centre centre_of(const split_desc *desc, size_t triangle) {
+    const uint32_t *corners = desc->indices + 3 * triangle;
+    const int32_t *a = desc->points[corners[0]].position, *b = desc->points[corners[1]].position,
+                  *c = desc->points[corners[2]].position;
+    centre own = {.triangle = (uint32_t)triangle};
+    /* The middle of its box, which the two halves of a quad share, so that they stay together. */
+    for (int axis = 0; axis < 3; axis++)
+        own.at[axis] =
+            (float)(WEIR_MIN(WEIR_MIN(a[axis], b[axis]), c[axis]) + WEIR_MAX(WEIR_MAX(a[axis], b[axis]), c[axis]));
+    return own;
+}
+
+static weir_status split_by_material(const split_desc *desc, weir_scope *scope, centre *centres,
+                                     cluster_array *clusters, weir_error *error) {
     size_t count = desc->triangle_count;
-    uint32_t materials = 0, *material = WEIR_NEW(scope, uint32_t, count),
-             *before = WEIR_NEW(scope, uint32_t, count * 3);
-    for (size_t t = 0; material && t < count; t++) {
-        material[t] = triangle_material(desc->vertices, desc->indices + 3 * t);
-        materials = WEIR_MAX(materials, material[t] + 1);
-    }
+    uint32_t materials = 1;
+    for (size_t t = 0; desc->materials && t < count; t++)
+        materials = WEIR_MAX(materials, desc->materials[t] + 1u);
     size_t *ends = WEIR_NEW(scope, size_t, materials + 1);
-    centre *centres = WEIR_NEW(scope, centre, count);
-    if (!material || !before || !ends || !centres)
+    if (!ends)
         return WEIR_OUT_OF_MEMORY(error);
-    for (size_t t = 0; t < count; t++)
-        ends[material[t] + 1]++;
+    for (size_t t = 0; materials > 1 && t < count; t++)
+        ends[desc->materials[t] + 1]++;
     for (uint32_t m = 1; m < materials; m++)
         ends[m] += ends[m - 1];
-    for (size_t t = 0; t < count; t++) {
-        centre *own = &centres[ends[material[t]]++];
-        const int32_t *a = desc->vertices[desc->indices[3 * t]].position,
-                      *b = desc->vertices[desc->indices[3 * t + 1]].position,
-                      *c = desc->vertices[desc->indices[3 * t + 2]].position;
-        own->triangle = (uint32_t)t;
-        /* The middle of its box, which the two halves of a quad share, so that they stay together. */
-        for (int axis = 0; axis < 3; axis++)
-            own->at[axis] = (float)(WEIR_MIN(WEIR_MIN(a[axis], b[axis]), c[axis]) +
-                                    WEIR_MAX(WEIR_MAX(a[axis], b[axis]), c[axis]));
-    }
+    for (size_t t = 0; t < count; t++)
+        centres[ends[materials > 1 ? desc->materials[t] : 0]++] = centre_of(desc, t);
     for (uint32_t m = 0; m < materials; m++) {
         branch root = {.desc = desc, .centres = centres, .first = m ? ends[m - 1] : 0};
         root.count = ends[m] - root.first;
@@ -126,15 +128,17 @@ static weir_status split_by_material(const split_desc *desc, weir_scope *scope, 
             clusters->data[clusters->count++] = (cluster){.material = m, .child = WEIR_NONE};
         WEIR_TRY(grow(&root, 0, desc->thread, error));
     }
-    memcpy(before, desc->indices, count * 3 * sizeof *before);
     for (size_t t = 0; t < count; t++)
-        memcpy(desc->indices + 3 * t, before + 3 * (size_t)centres[t].triangle, 3 * sizeof *before);
+        memcpy(desc->indices + 3 * t, &centres[t], 3 * sizeof *desc->indices);
     return WEIR_OK;
 }
 
 weir_status weir_split(const split_desc *desc, cluster_array *clusters, weir_error *error) {
     weir_scope scope = {.heap = desc->heap};
-    weir_status status = split_by_material(desc, &scope, clusters, error);
+    centre *centres = weir_resize(desc->heap, NULL, desc->triangle_count, sizeof *centres);
+    weir_status status =
+        centres ? split_by_material(desc, &scope, centres, clusters, error) : WEIR_OUT_OF_MEMORY(error);
+    weir_free(desc->heap, centres);
     weir_scope_free(&scope);
     return status;
 }

@@ -1,49 +1,95 @@
-/* The occupancy grid that an outline is the outside of. Lengths are in cells, and one layer of cells on every side
- * stays empty. */
+/* The steps of making an outline. Lengths are in cells of its grid, of which one layer on every side stays empty. A
+ * point of the lattice is numbered as the cell whose lowest corner it is, and bit n of a corner's number is along
+ * axis n. Steps that return a bool return false when out of memory. */
 #ifndef WEIR_BAKE_OUTLINE_GRID_H
 #define WEIR_BAKE_OUTLINE_GRID_H
 
+#include "base/four.h"
 #include "base/heap.h"
-#include "base/vector.h"
 
 #include <weir/outline.h>
 
-enum { PAINT_CHANNELS = 6 }; /* colour, then emissive */
-
-/* What the surface in a cell looks like from each of its eight corners; bit n of a corner's number is along axis n.
- */
+/* For each corner of a cell, the nearest of the triangles in the cell. */
 typedef struct surface_cell {
-    float distance[8], nearest[3][8]; /* squared; from the cell's lowest corner */
-    float weight[8], paint[PAINT_CHANNELS][8];
+    four distances[2]; /* squared */
+    four_int triangles[2];
 } surface_cell;
 
+/* Triangles and vertices are numbered through all the parts. */
+typedef struct placed_part {
+    const weir_outline_part *source;
+    uint32_t first_triangle;
+    size_t first_vertex;
+} placed_part;
+
+/* A vertex of the outline. */
+typedef struct anchor {
+    four lattice;
+    four surface, facing; /* the nearest point of the source, and the way out there */
+    four at;
+    uint32_t point, triangle;
+} anchor;
+
 typedef struct outline_grid {
-    weir_heap *heap;
+    weir_scope memory;
+    placed_part *parts;
+    size_t part_count;
     vec3 origin;
     double cell_size;
     int size[3];
-    ptrdiff_t stride[3];
+    int32_t stride[3];
     uint32_t *numbers; /* for each cell, its surface_cell's + 1, or 0 */
     WEIR_ARRAY(surface_cell) cells;
+    /* For each point, a bit for each cell round it that is outside: bit 7 is the cell that it is numbered as. */
     uint8_t *outside;
+    uint32_t *anchor_numbers; /* for each point, + 1, or 0 */
+    anchor *anchors;
+    uint32_t (*quads)[4]; /* of anchors, counter-clockwise from outside */
+    uint32_t anchor_count, quad_count;
 } outline_grid;
-
-/* mark.c: sizes the grid, and records every cell that a triangle passes through. */
-weir_status weir_grid_mark(const weir_outline_desc *desc, outline_grid *grid, weir_error *error);
-
-/* The paint at a point of a triangle. */
-void weir_part_paint(const weir_outline_part *part, const uint32_t corners[3], vec3 weights,
-                     float paint[PAINT_CHANNELS]);
-
-/* flood.c: finds the outside, such that its boundary is a 2-manifold. False when out of memory. */
-bool weir_grid_flood(outline_grid *grid);
 
 static inline size_t grid_volume(const outline_grid *grid) {
     return (size_t)grid->stride[2] * (size_t)grid->size[2];
 }
 
-static inline ptrdiff_t corner_offset(const outline_grid *grid, int corner) {
+static inline int32_t corner_offset(const outline_grid *grid, int corner) {
     return (corner & 1) + (corner >> 1 & 1) * grid->stride[1] + (corner >> 2) * grid->stride[2];
 }
+
+static inline int32_t cell_number(const outline_grid *grid, four_int cell) {
+    return cell[0] + cell[1] * grid->stride[1] + cell[2] * grid->stride[2];
+}
+
+/* mark.c */
+
+/* Sizes the grid, and records every cell that a triangle passes through. */
+weir_status weir_grid_mark(const weir_outline_desc *desc, outline_grid *grid, weir_error *error);
+
+/* A vertex that is not finite, or not within the grid, becomes NaNs. */
+void weir_grid_place_vertices(const outline_grid *grid, const weir_outline_part *part, four *points);
+
+/* Returns the triangle's part, and gives its indices there and its corners in the grid. */
+const weir_outline_part *weir_grid_triangle(const outline_grid *grid, uint32_t triangle, const uint32_t **indices,
+                                            four corners[3]);
+
+/* flood.c: finds the outside, such that its boundary is a 2-manifold, and the anchors and quads of that. */
+bool weir_grid_flood(outline_grid *grid);
+
+/* fit.c: moves the anchors to just behind the source's surface. */
+void weir_grid_fit(outline_grid *grid, float inset);
+
+/* webs.c: draws in the quads that span a gap between two surfaces. */
+bool weir_grid_shrink_webs(outline_grid *grid);
+
+/* paint.c */
+
+typedef struct paint_sample {
+    four color, emissive;
+} paint_sample;
+
+paint_sample weir_part_paint(const weir_outline_part *part, const uint32_t corners[3], four weights);
+
+/* Sets each vertex's colour and emissive to the mean of the outer surface round its anchor. */
+bool weir_grid_paint(outline_grid *grid, weir_outline_vertex *vertices);
 
 #endif

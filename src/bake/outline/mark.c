@@ -1,191 +1,311 @@
+/* Most triangles are far smaller than a cell, so their vertices stand for them: those mark the cells and compete to
+ * be nearest its corners. A triangle is looked at whole only if it is large, or might reach an unmarked cell. */
 #include "bake/outline/grid.h"
-#include "base/nearest.h"
-#include "base/srgb.h"
-#include "texture/pyramid.h"
 
-/* A piece of a triangle: each cut by a plane adds at most one corner. */
-typedef struct polygon {
-    vec3 corners[10]; /* as barycentric weights */
-    int count;
-} polygon;
+/* The share of a cell left between the model and the empty layer, so that no corner of a box lies on the lattice.
+ */
+static const double MARGIN = 0.04;
+/* A triangle that spans less than this on every axis is small. */
+static const float SMALL = 1;
+
+static const weir_transform IDENTITY = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+static const four CORNER_X = {0, 1, 0, 1}, CORNER_Y = {0, 0, 1, 1};
 
 typedef struct marker {
     outline_grid *grid;
-    const weir_outline_part *part;
-    const uint32_t *indices;
-    vec3 points[3];
-    double area;
+    uint32_t *owners; /* for each vertex of each part, a triangle that has it and an area, + 1; or 0 */
+    four *points;     /* of the part in hand */
     bool failed;
 } marker;
 
-static void apply_paint(const weir_paint *paint, const uint32_t corners[3], vec3 weights, float color[3]) {
-    memcpy(color, paint->factor, sizeof paint->factor);
-    if (!paint->rgba)
+static four load_position(const weir_outline_part *part, size_t vertex) {
+    const float *at = part->positions + 3 * vertex;
+    return (four){at[0], at[1], at[2]};
+}
+
+static inline vec3 world_position(const weir_outline_part *part, size_t vertex) {
+    vec3 at = VEC3(part->positions + 3 * vertex);
+    return part->transform ? transform_point(part->transform, at) : at;
+}
+
+static inline four grid_position(const outline_grid *grid, const weir_outline_part *part, size_t vertex,
+                                 double scale) {
+    return four_of(vec3_scale(vec3_sub(world_position(part, vertex), grid->origin), scale));
+}
+
+static bool within(four at, four size) {
+    return (four_bits((at >= 1) & (at < size - 1)) & 7) == 7;
+}
+
+void weir_grid_place_vertices(const outline_grid *grid, const weir_outline_part *part, four *points) {
+    if (!part->vertex_count)
         return;
-    uint32_t sides[2] = {paint->width, paint->height}, texel[2];
-    for (size_t axis = 0; axis < 2; axis++) {
-        vec3 uv = {paint->uvs[2 * corners[0] + axis], paint->uvs[2 * corners[1] + axis],
-                   paint->uvs[2 * corners[2] + axis]};
-        double at = floor(vec3_dot(uv, weights) * sides[axis]);
-        texel[axis] = weir_wrap_texel(fabs(at) < 1e15 ? (int64_t)at : 0, sides[axis], paint->wrap[axis]);
-    }
-    for (size_t c = 0; c < 3; c++)
-        color[c] *= weir_srgb_decode(paint->rgba[((size_t)texel[1] * paint->width + texel[0]) * 4 + c]);
-}
-
-void weir_part_paint(const weir_outline_part *part, const uint32_t corners[3], vec3 weights,
-                     float paint[PAINT_CHANNELS]) {
-    apply_paint(&part->color, corners, weights, paint);
-    apply_paint(&part->emissive, corners, weights, paint + 3);
-    const float *colors = part->colors;
-    for (size_t c = 0; colors && c < 3; c++)
-        paint[c] *= (float)vec3_dot(
-            (vec3){colors[3 * corners[0] + c], colors[3 * corners[1] + c], colors[3 * corners[2] + c]}, weights);
-}
-
-static vec3 point_at(const marker *m, vec3 weights) {
-    return vec3_blend(m->points[0], m->points[1], m->points[2], weights);
-}
-
-static void offer_point(surface_cell *cell, vec3 at, float distances[8]) {
-    static const float CORNERS[3][8] = {
-        {0, 1, 0, 1, 0, 1, 0, 1}, {0, 0, 1, 1, 0, 0, 1, 1}, {0, 0, 0, 0, 1, 1, 1, 1}};
-    float x = (float)at.x, y = (float)at.y, z = (float)at.z;
-    for (int c = 0; c < 8; c++) {
-        float dx = x - CORNERS[0][c], dy = y - CORNERS[1][c], dz = z - CORNERS[2][c],
-              distance = dx * dx + dy * dy + dz * dz;
-        bool nearer = distance < cell->distance[c];
-        cell->nearest[0][c] = nearer ? x : cell->nearest[0][c];
-        cell->nearest[1][c] = nearer ? y : cell->nearest[1][c];
-        cell->nearest[2][c] = nearer ? z : cell->nearest[2][c];
-        cell->distance[c] = nearer ? distance : cell->distance[c];
-        distances[c] = distance;
+    /* From a point near the model, floats are enough: its own first vertex that lies in the grid. */
+    double scale = 1 / grid->cell_size;
+    four size = four_of(VEC3(grid->size)), start, columns[3];
+    size_t first = 0;
+    while (!within(start = grid_position(grid, part, first, scale), size) && first + 1 < part->vertex_count)
+        first++;
+    four from = load_position(part, first);
+    for (int axis = 0; axis < 3; axis++)
+        columns[axis] = four_of(vec3_scale(transform_column(WEIR_OR(part->transform, &IDENTITY), axis), scale));
+    for (size_t i = 0; i < part->vertex_count; i++) {
+        four own = load_position(part, i) - from;
+        four at = (columns[0] * own[0] + columns[1] * own[1]) + (columns[2] * own[2] + start);
+        points[i] = within(at, size) ? at : four_splat(NAN);
     }
 }
 
-static void record(marker *m, const polygon *piece, const int at[3]) {
+const weir_outline_part *weir_grid_triangle(const outline_grid *grid, uint32_t triangle, const uint32_t **indices,
+                                            four corners[3]) {
+    const placed_part *part = grid->parts;
+    for (size_t count = grid->part_count; count > 1; count -= count / 2)
+        part += part[count / 2].first_triangle <= triangle ? count / 2 : 0;
+    *indices = part->source->indices + 3 * (size_t)(triangle - part->first_triangle);
+    for (int c = 0; c < 3; c++)
+        corners[c] = grid_position(grid, part->source, (*indices)[c], 1 / grid->cell_size);
+    return part->source;
+}
+
+static inline surface_cell *mark_cell(marker *m, four_int at) {
     outline_grid *grid = m->grid;
-    uint32_t *number = &grid->numbers[at[0] + at[1] * grid->stride[1] + at[2] * grid->stride[2]];
+    uint32_t *number = &grid->numbers[cell_number(grid, at)];
     if (!*number) {
-        surface_cell fresh = {.distance = {9, 9, 9, 9, 9, 9, 9, 9}};
-        m->failed |= !WEIR_PUSH(grid->heap, &grid->cells, fresh);
-        if (m->failed)
-            return;
+        /* Once memory has run out, the last cell stands in until the part is done. */
+        surface_cell fresh = {.distances = {four_splat(INFINITY), four_splat(INFINITY)}};
+        m->failed |= !WEIR_PUSH(grid->memory.heap, &grid->cells, fresh);
         *number = (uint32_t)grid->cells.count;
     }
-    surface_cell *cell = &grid->cells.data[*number - 1];
-    vec3 centre = {0, 0, 0};
-    double share = 0;
-    float distances[8], paint[PAINT_CHANNELS];
-    for (int i = 0; i < piece->count; i++) {
-        vec3 a = piece->corners[i], b = piece->corners[(i + 1) % piece->count];
-        centre = vec3_step(centre, a, 1.0 / piece->count);
-        share += a.y * b.z - a.z * b.y;
-        offer_point(cell, vec3_sub(point_at(m, a), VEC3(at)), distances);
-    }
-    offer_point(cell, vec3_sub(point_at(m, centre), VEC3(at)), distances);
-    weir_part_paint(m->part, m->indices, centre, paint);
-    /* What is near a corner counts far more, so that a lining does not tint its roof. */
-    float area = (float)(fabs(share) * m->area) + 1e-9f;
-    for (int c = 0; c < 8; c++) {
-        float weight = area / ((distances[c] + 0.1f) * (distances[c] + 0.1f));
-        cell->weight[c] += weight;
-        for (int channel = 0; channel < PAINT_CHANNELS; channel++)
-            cell->paint[channel][c] += weight * paint[channel];
+    return &grid->cells.data[*number - 1];
+}
+
+static void offer(surface_cell *cell, int half, four distances, uint32_t triangle) {
+    four_int nearer = distances < cell->distances[half];
+    cell->distances[half] = four_min(distances, cell->distances[half]);
+    cell->triangles[half] = (nearer & (int32_t)triangle) | (~nearer & cell->triangles[half]);
+}
+
+static void mark_vertex(marker *m, four point, uint32_t triangle) {
+    four_int at = four_truncate(point);
+    surface_cell *cell = mark_cell(m, at);
+    four within = point - four_of_ints(at), x = CORNER_X - within[0], y = CORNER_Y - within[1],
+         flat = x * x + y * y;
+    offer(cell, 0, flat + within[2] * within[2], triangle);
+    offer(cell, 1, flat + (1 - within[2]) * (1 - within[2]), triangle);
+}
+
+/* What the distance to a triangle takes. */
+typedef struct facet {
+    four corners[3], edges[3], inwards[3], normal;
+    float reciprocals[3]; /* of the edges' squared lengths */
+    uint32_t number;
+} facet;
+
+static four dot_each(four x, four y, four z, four with) {
+    return x * with[0] + y * with[1] + z * with[2];
+}
+
+static void mark_facet(marker *m, const facet *f, four_int at) {
+    surface_cell *cell = mark_cell(m, at);
+    for (int half = 0; half < 2; half++) {
+        four least = four_splat(INFINITY), height = {0};
+        four_int over = {-1, -1, -1, -1};
+#pragma GCC unroll 3
+        for (int e = 0; e < 3; e++) {
+            four from = four_of_ints(at) - f->corners[e], edge = f->edges[e];
+            four x = CORNER_X + from[0], y = CORNER_Y + from[1], z = four_splat((float)half + from[2]);
+            over &= dot_each(x, y, z, f->inwards[e]) > 0;
+            height = dot_each(x, y, z, f->normal);
+            four along = four_min(four_max(dot_each(x, y, z, edge) * f->reciprocals[e], (four){0}), four_splat(1));
+            x -= along * edge[0], y -= along * edge[1], z -= along * edge[2];
+            least = four_min(x * x + y * y + z * z, least);
+        }
+        offer(cell, half, four_select(over, height * height, least), f->number);
     }
 }
 
-/* Leaves in `rest` what lies above the plane, and returns what lies below. */
-static polygon cut(polygon *rest, vec3 heights, double plane) {
-    polygon below = {.count = 0}, above = {.count = 0};
-    for (int i = 0; i < rest->count && WEIR_MAX(below.count, above.count) + 2 <= (int)WEIR_COUNT(below.corners);
-         i++) {
-        vec3 a = rest->corners[i], b = rest->corners[(i + 1) % rest->count];
-        double from = vec3_dot(a, heights) - plane, to = vec3_dot(b, heights) - plane;
-        polygon *side = from < 0 ? &below : &above;
-        side->corners[side->count++] = a;
-        if ((from < 0) != (to < 0))
-            below.corners[below.count++] = above.corners[above.count++] =
-                vec3_step(a, vec3_sub(b, a), from / (from - to));
-    }
-    *rest = above;
-    return below;
+/* A cell meets a triangle when it meets its plane and each of its three shadows along the axes (Schwarz and Seidel,
+ * "Fast Parallel Surface and Solid Voxelization on GPUs", 2010). The lanes of a shadow are its edges, as linear
+ * functions of a cell's place on the next two axes. */
+typedef struct shadow {
+    four first, second, constant;
+} shadow;
+
+static bool shadow_meets(const shadow *own, int first, int second) {
+    return !four_bits(own->first * (float)first + own->second * (float)second + own->constant < 0);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): once for each axis */
-static void slice(marker *m, polygon *piece, int axis, int at[3]) {
-    if (axis == 3) {
-        record(m, piece, at);
+static void cast_shadows(const four corners[3], four normal, shadow shadows[3]) {
+    four starts[3], edges[3];
+    for (int axis = 0; axis < 3; axis++) {
+        starts[axis] = (four){corners[0][axis], corners[1][axis], corners[2][axis]};
+        edges[axis] = (four){starts[axis][1], starts[axis][2], starts[axis][0]} - starts[axis];
+    }
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++) {
+        int u = (axis + 1) % 3, v = (axis + 2) % 3;
+        float side = copysignf(1, normal[axis]);
+        four first = -edges[v] * side, second = edges[u] * side;
+        /* A little more than half a cell, so that rounding leaves no leak. */
+        shadows[axis] = (shadow){first, second,
+                                 first * (0.5f - starts[u]) + second * (0.5f - starts[v]) +
+                                     (four_abs(first) + four_abs(second)) * 0.5002f};
+    }
+}
+
+static void mark_triangle(marker *m, const four corners[3], four_int low, four_int high, uint32_t number,
+                          bool small) {
+    facet f = {.number = number};
+    for (int e = 0; e < 3; e++) {
+        f.corners[e] = corners[e];
+        f.edges[e] = corners[(e + 1) % 3] - corners[e];
+    }
+    f.normal = four_unit(four_cross(f.edges[0], f.edges[1]));
+    four steep = four_abs(f.normal);
+    if (!(four_sum(steep) > 0))
         return;
+    for (int e = 0; e < 3; e++) {
+        f.inwards[e] = four_cross(f.normal, f.edges[e]);
+        f.reciprocals[e] = 1 / four_dot(f.edges[e], f.edges[e]);
     }
-    vec3 heights = {vec3_axis(m->points[0], axis), vec3_axis(m->points[1], axis), vec3_axis(m->points[2], axis)};
-    int first = INT32_MAX, last = 0;
-    for (int i = 0; i < piece->count; i++) {
-        int cell = WEIR_CLAMP((int)vec3_dot(piece->corners[i], heights), 1, m->grid->size[axis] - 2);
-        first = WEIR_MIN(first, cell);
-        last = WEIR_MAX(last, cell);
-    }
-    for (int cell = first; cell < last; cell++) {
-        polygon below = cut(piece, heights, cell + 1);
-        at[axis] = cell;
-        slice(m, &below, axis + 1, at);
-    }
-    at[axis] = last;
-    if (piece->count)
-        slice(m, piece, axis + 1, at);
-}
-
-/* False for a triangle with no area or a corner that is not finite. */
-static bool place_triangle(const weir_outline_part *part, const uint32_t *indices, vec3 points[3]) {
-    for (int c = 0; c < 3; c++) {
-        points[c] = VEC3(part->positions + 3 * (size_t)indices[c]);
-        points[c] = part->transform ? transform_point(part->transform, points[c]) : points[c];
-    }
-    vec3 normal = triangle_normal(points[0], points[1], points[2]);
-    double size = vec3_dot(normal, normal);
-    return size > 0 && isfinite(size);
-}
-
-static weir_status size_grid(const weir_outline_desc *desc, outline_grid *grid, weir_error *error) {
-    box3 bounds = BOX3_EMPTY;
-    for (const weir_outline_part *part = desc->parts; part < desc->parts + desc->part_count; part++) {
-        for (const uint32_t *indices = part->indices; indices < part->indices + part->triangle_count * 3;
-             indices += 3) {
-            vec3 points[3];
-            if (WEIR_MAX(WEIR_MAX(indices[0], indices[1]), indices[2]) >= part->vertex_count)
-                return WEIR_FAIL(error, WEIR_INVALID, "a triangle names a vertex that its part does not have");
-            if (place_triangle(part, indices, points))
-                bounds = box3_add(box3_add(box3_add(bounds, points[0]), points[1]), points[2]);
+    shadow shadows[3];
+    cast_shadows(corners, f.normal, shadows);
+    /* Columns run along the axis that the triangle faces most, so it crosses at most three cells of each. */
+    int w = steep[0] > steep[1] && steep[0] > steep[2] ? 0 : steep[1] > steep[2] ? 1 : 2;
+    int u = (w + 1) % 3, v = (w + 2) % 3;
+    const int32_t *stride = m->grid->stride;
+    static const four_int AXES[3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
+    float slope_u = -f.normal[u] / f.normal[w], slope_v = -f.normal[v] / f.normal[w];
+    float base = corners[0][w] + slope_u * (0.5f - corners[0][u]) + slope_v * (0.5f - corners[0][v]);
+    float reach = (fabsf(slope_u) + fabsf(slope_v)) / 2 + 2e-4f;
+    for (int j = low[v]; j <= high[v]; j++) {
+        for (int i = low[u]; i <= high[u]; i++) {
+            if (!shadow_meets(&shadows[w], i, j))
+                continue;
+            float middle = base + slope_u * (float)i + slope_v * (float)j;
+            int last = WEIR_MIN((int)(middle + reach), high[w]);
+            for (int k = WEIR_MAX((int)(middle - reach), low[w]); k <= last; k++)
+                if (!(small && m->grid->numbers[i * stride[u] + j * stride[v] + k * stride[w]]) &&
+                    shadow_meets(&shadows[u], j, k) && shadow_meets(&shadows[v], k, i))
+                    mark_facet(m, &f, AXES[u] * i + AXES[v] * j + AXES[w] * k);
         }
     }
-    if (box3_empty(bounds))
+}
+
+/* Of a box of at most two cells each way. */
+static bool all_marked(const outline_grid *grid, four_int low, four_int high) {
+    const uint32_t *first = grid->numbers + cell_number(grid, low);
+    four_int span = high - low;
+    int32_t x = span[0], y = span[1] * grid->stride[1], z = span[2] * grid->stride[2];
+    return (first[0] != 0) & (first[x] != 0) & (first[y] != 0) & (first[x + y] != 0) & (first[z] != 0) &
+           (first[x + z] != 0) & (first[y + z] != 0) & (first[x + y + z] != 0);
+}
+
+static void mark_part(marker *m, const placed_part *placed) {
+    enum { BATCH = 256 };
+    const weir_outline_part *part = placed->source;
+    const uint32_t *owners = m->owners + placed->first_vertex;
+    const four *points = m->points;
+    weir_grid_place_vertices(m->grid, part, m->points);
+    for (size_t i = 0; i < part->vertex_count; i++)
+        if (owners[i] && !isnan(points[i][0]))
+            mark_vertex(m, points[i], owners[i] - 1);
+    for (size_t first = 0; first < part->triangle_count; first += BATCH) {
+        /* Those that need a closer look come at random, so they are listed without a branch. */
+        uint32_t listed[BATCH], count = 0;
+        for (size_t t = first; t < WEIR_MIN(first + BATCH, part->triangle_count); t++) {
+            four a = points[part->indices[3 * t]], b = points[part->indices[3 * t + 1]],
+                 c = points[part->indices[3 * t + 2]];
+            four low = four_min(four_min(a, b), c), high = four_max(four_max(a, b), c);
+            if (isnan(a[0] + b[0] + c[0]))
+                continue;
+            int crossed = four_bits(four_truncate(low) != four_truncate(high));
+            listed[count] = (uint32_t)t;
+            count += ((crossed & (crossed - 1)) | four_bits(high - low >= SMALL)) != 0;
+        }
+        for (uint32_t i = 0; i < count; i++) {
+            const uint32_t *indices = part->indices + 3 * (size_t)listed[i];
+            four corners[3] = {points[indices[0]], points[indices[1]], points[indices[2]]};
+            four low = four_min(four_min(corners[0], corners[1]), corners[2]),
+                 high = four_max(four_max(corners[0], corners[1]), corners[2]);
+            bool small = !four_bits(high - low >= SMALL);
+            if (!small || !all_marked(m->grid, four_truncate(low), four_truncate(high)))
+                mark_triangle(m, corners, four_truncate(low), four_truncate(high),
+                              placed->first_triangle + listed[i], small);
+        }
+    }
+}
+
+/* Finds the vertices of triangles with a finite area, and adds them to the bounds. */
+static weir_status survey_part(const placed_part *placed, uint32_t *owners, box3 *bounds, weir_error *error) {
+    const weir_outline_part *part = placed->source;
+    if (!transform_finite(WEIR_OR(part->transform, &IDENTITY)))
+        return WEIR_OK;
+    for (size_t t = 0; t < part->triangle_count; t++) {
+        uint32_t a = part->indices[3 * t], b = part->indices[3 * t + 1], c = part->indices[3 * t + 2];
+        if ((a >= part->vertex_count) | (b >= part->vertex_count) | (c >= part->vertex_count))
+            return WEIR_FAIL(error, WEIR_INVALID, "a triangle names a vertex that its part does not have");
+        four from = load_position(part, a);
+        float size = four_sum(four_abs(four_cross(load_position(part, b) - from, load_position(part, c) - from)));
+        if (size > 0 && size < INFINITY)
+            owners[a] = owners[b] = owners[c] = placed->first_triangle + (uint32_t)t + 1;
+    }
+    box3 grown = *bounds;
+    for (size_t i = 0; i < part->vertex_count; i++)
+        if (owners[i])
+            grown = box3_add(grown, world_position(part, i));
+    *bounds = grown;
+    return WEIR_OK;
+}
+
+static weir_status size_grid(outline_grid *grid, box3 bounds, uint32_t cells, weir_error *error) {
+    grid->cell_size = vec3_largest(box3_size(bounds)) / (cells - 2 * MARGIN);
+    if (!(grid->cell_size > 1e-30))
         return WEIR_FAIL(error, WEIR_NOT_FOUND, "there is nothing to outline");
-    grid->cell_size = vec3_largest(box3_size(bounds)) / desc->cells;
+    if (!(grid->cell_size < 1e30))
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "its coordinates are too large to outline");
     for (int axis = 0; axis < 3; axis++) {
-        grid->size[axis] =
-            2 + WEIR_CLAMP((int)ceil(vec3_axis(box3_size(bounds), axis) / grid->cell_size), 1, (int)desc->cells);
+        grid->size[axis] = 2 + (int)ceil(vec3_axis(box3_size(bounds), axis) / grid->cell_size + MARGIN);
         grid->stride[axis] = axis ? grid->stride[axis - 1] * grid->size[axis - 1] : 1;
     }
     grid->origin = vec3_step(box3_centre(bounds), VEC3(grid->size), -grid->cell_size / 2);
     return WEIR_OK;
 }
 
-weir_status weir_grid_mark(const weir_outline_desc *desc, outline_grid *grid, weir_error *error) {
-    WEIR_TRY(size_grid(desc, grid, error));
-    grid->numbers = weir_alloc(grid->heap, grid_volume(grid), sizeof *grid->numbers);
-    marker m = {.grid = grid, .failed = !grid->numbers};
-    for (m.part = desc->parts; m.part < desc->parts + desc->part_count; m.part++) {
-        for (m.indices = m.part->indices; !m.failed && m.indices < m.part->indices + m.part->triangle_count * 3;
-             m.indices += 3) {
-            if (!place_triangle(m.part, m.indices, m.points))
-                continue;
-            for (int c = 0; c < 3; c++)
-                m.points[c] = vec3_scale(vec3_sub(m.points[c], grid->origin), 1 / grid->cell_size);
-            m.area = vec3_length(triangle_normal(m.points[0], m.points[1], m.points[2]));
-            polygon whole = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}, 3};
-            int at[3];
-            slice(&m, &whole, 0, at);
-        }
+static weir_status mark(const weir_outline_desc *desc, marker *m, weir_error *error) {
+    outline_grid *grid = m->grid;
+    weir_heap *heap = grid->memory.heap;
+    grid->parts = WEIR_NEW(&grid->memory, placed_part, desc->part_count);
+    size_t triangles = 0, vertices = 0, most_vertices = 0;
+    for (const weir_outline_part *part = desc->parts; grid->parts && grid->part_count < desc->part_count; part++) {
+        if (part->triangle_count >= UINT32_MAX - triangles || part->vertex_count > UINT32_MAX)
+            return WEIR_FAIL(error, WEIR_UNSUPPORTED, "an outline is made of fewer than 2^32 triangles");
+        grid->parts[grid->part_count++] = (placed_part){part, (uint32_t)triangles, vertices};
+        triangles += part->triangle_count;
+        vertices += part->vertex_count;
+        most_vertices = WEIR_MAX(most_vertices, part->vertex_count);
     }
-    return m.failed ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
+    m->owners = weir_alloc(heap, vertices, sizeof *m->owners);
+    m->points = weir_resize(heap, NULL, most_vertices, sizeof *m->points);
+    if (!grid->parts || !m->owners || !m->points)
+        return WEIR_OUT_OF_MEMORY(error);
+    box3 bounds = BOX3_EMPTY;
+    for (const placed_part *part = grid->parts; part < grid->parts + grid->part_count; part++)
+        WEIR_TRY(survey_part(part, m->owners + part->first_vertex, &bounds, error));
+    WEIR_TRY(size_grid(grid, bounds, desc->cells, error));
+    grid->numbers = WEIR_NEW(&grid->memory, uint32_t, grid_volume(grid));
+    m->failed = !grid->numbers || !WEIR_RESERVE(heap, &grid->cells, 4 * desc->cells * desc->cells);
+    for (size_t i = 0; i < grid->part_count && !m->failed; i++)
+        mark_part(m, &grid->parts[i]);
+    if (m->failed)
+        return WEIR_OUT_OF_MEMORY(error);
+    return grid->cells.count ? WEIR_OK : WEIR_FAIL(error, WEIR_NOT_FOUND, "there is nothing to outline");
+}
+
+weir_status weir_grid_mark(const weir_outline_desc *desc, outline_grid *grid, weir_error *error) {
+    marker m = {.grid = grid};
+    weir_status status = mark(desc, &m, error);
+    weir_free(grid->memory.heap, m.owners);
+    weir_free(grid->memory.heap, m.points);
+    return status;
 }

@@ -1,145 +1,116 @@
-/* The boundary of the grid's outside, with each vertex moved to the nearest point of the real surface and then
- * inset. */
+/* The boundary of the grid's outside, with each vertex moved to just behind the real surface. */
 #include "bake/outline/grid.h"
-#include "base/map.h"
 
-static const float DEFAULT_INSET = 0.1f;
+static const float DEFAULT_INSET = 0.07f;
 
 /* A vertex stays this share of the way back towards its lattice point, so that no two coincide. */
-static const double SPREAD = 1.0 / 128;
+static const float SPREAD = 1.0f / 512;
+/* The least that a triangle's height may be, in cells: several steps of a float anywhere in the grid. */
+static const float LEAST_HEIGHT = 2e-4f;
 
 typedef struct owned_outline {
     weir_heap heap;
     weir_outline outline;
-    WEIR_ARRAY(weir_outline_vertex) vertices;
-    WEIR_ARRAY(uint32_t) indices;
-    weir_map numbers;
 } owned_outline;
 
 bool weir_outline_pays(uint64_t outline_triangles, uint64_t source_triangles) {
     return outline_triangles <= source_triangles / 2;
 }
 
-static vec3 cell_position(const outline_grid *grid, ptrdiff_t cell) {
-    ptrdiff_t x = cell % grid->size[0], y = cell / grid->stride[1] % grid->size[1], z = cell / grid->stride[2];
-    return (vec3){(double)x, (double)y, (double)z};
+/* Each quad is folded inwards, along the diagonal that lies deeper. */
+static void triangulate(const outline_grid *grid, uint32_t *indices) {
+    for (uint32_t q = 0; q < grid->quad_count; q++) {
+        const uint32_t *quad = grid->quads[q];
+        four at[4];
+        for (int c = 0; c < 4; c++)
+            at[c] = grid->anchors[quad[c]].at;
+        four first = at[2] - at[0], second = at[3] - at[1];
+        float fold = four_dot(at[0] - at[1], four_unit(four_cross(first, second)));
+        /* A nearly flat quad takes the shorter diagonal, which is the one inside it. */
+        int turn = fold + (four_dot(first, first) - four_dot(second, second)) * 0.05f > 0;
+        static const int ORDER[6] = {0, 1, 2, 0, 2, 3};
+        for (int c = 0; c < 6; c++)
+            *indices++ = quad[(ORDER[c] + turn) % 4];
+    }
 }
 
-/* Looks at the cells within `reach` of a lattice point. False when none has any surface. */
-static bool fit_vertex(const outline_grid *grid, ptrdiff_t point, int reach, weir_outline_vertex *vertex) {
-    vec3 lattice = cell_position(grid, point), nearest = lattice;
-    double least = HUGE_VAL, weight = 0, paint[PAINT_CHANNELS] = {0};
-    for (int i = 0, side = 2 * reach; i < side * side * side; i++) {
-        int offset[3] = {i % side - reach, i / side % side - reach, i / side / side - reach}, corner = 0;
-        vec3 at = vec3_add(lattice, VEC3(offset));
-        if (at.x < 0 || at.y < 0 || at.z < 0 || at.x >= grid->size[0] || at.y >= grid->size[1] ||
-            at.z >= grid->size[2])
-            continue;
-        uint32_t number =
-            grid->numbers[point + offset[0] + offset[1] * grid->stride[1] + offset[2] * grid->stride[2]];
-        if (!number)
-            continue;
-        const surface_cell *cell = &grid->cells.data[number - 1];
-        for (int axis = 0; axis < 3; axis++)
-            corner |= (offset[axis] < 0) << axis;
-        vec3 found =
-            vec3_add(at, (vec3){cell->nearest[0][corner], cell->nearest[1][corner], cell->nearest[2][corner]});
-        if (vec3_distance(found, lattice) < least) {
-            least = vec3_distance(found, lattice);
-            nearest = found;
+/* Vertices can still fall in a line. Those are nudged, further each time, until no triangle is left so. */
+static void widen_slivers(outline_grid *grid, const uint32_t *indices) {
+    uint32_t seed = 1;
+    float reach = 2 * SPREAD;
+    for (bool nudged = true; nudged; reach *= 1.5f) {
+        nudged = false;
+        for (const uint32_t *corners = indices; corners < indices + 6 * (size_t)grid->quad_count; corners += 3) {
+            four from = grid->anchors[corners[0]].at, u = grid->anchors[corners[1]].at - from,
+                 v = grid->anchors[corners[2]].at - from, normal = four_cross(u, v);
+            if (four_dot(normal, normal) > LEAST_HEIGHT * LEAST_HEIGHT * four_sum(u * u + v * v))
+                continue;
+            for (int c = 0; c < 3; c++) {
+                anchor *own = &grid->anchors[corners[c]];
+                seed = seed * 1664525 + 1013904223;
+                four nudge =
+                    ((four){(float)(seed >> 24), (float)(seed >> 16 & 255), (float)(seed >> 8 & 255), 128} / 128 -
+                     1) *
+                    reach;
+                own->at += nudge - own->facing * WEIR_MAX(2 * four_dot(nudge, own->facing), 0);
+            }
+            nudged = true;
         }
-        weight += cell->weight[corner];
-        for (int channel = 0; channel < PAINT_CHANNELS; channel++)
-            paint[channel] += cell->paint[channel][corner];
     }
-    if (least == HUGE_VAL)
+}
+
+static bool build(outline_grid *grid, float inset, weir_outline *outline) {
+    if (!weir_grid_flood(grid))
         return false;
-    vec3_store_float(vec3_step(nearest, vec3_sub(lattice, nearest), SPREAD), vertex->position);
-    vec3_store_float(vec3_scale(VEC3(paint), 1 / weight), vertex->color);
-    vec3_store_float(vec3_scale(VEC3(paint + 3), 1 / weight), vertex->emissive);
-    return true;
-}
-
-static bool add_face(const outline_grid *grid, owned_outline *own, ptrdiff_t point, int axis, bool faces_up) {
-    weir_heap *heap = &own->heap;
-    if (!weir_map_reserve(heap, &own->numbers, own->numbers.count + 4) || !WEIR_RESERVE(heap, &own->vertices, 4) ||
-        !WEIR_RESERVE(heap, &own->indices, 6))
+    weir_heap *heap = grid->memory.heap;
+    *outline = (weir_outline){{grid->origin.x, grid->origin.y, grid->origin.z},
+                              weir_resize(heap, NULL, grid->anchor_count, sizeof *outline->vertices),
+                              weir_resize(heap, NULL, 6 * (size_t)grid->quad_count, sizeof *outline->indices),
+                              grid->anchor_count,
+                              2 * grid->quad_count};
+    four *normals = WEIR_NEW(&grid->memory, four, grid->anchor_count);
+    if (!outline->vertices || !outline->indices || !normals)
         return false;
-    ptrdiff_t u = grid->stride[(axis + (faces_up ? 1 : 2)) % 3], v = grid->stride[(axis + (faces_up ? 2 : 1)) % 3],
-              points[4] = {point, point + u, point + u + v, point + v};
-    uint32_t quad[4];
-    vec3 at[4];
-    for (int i = 0; i < 4; i++) {
-        quad[i] = weir_map_add(&own->numbers, (uint64_t)points[i], (uint32_t)own->vertices.count);
-        weir_outline_vertex *vertex = &own->vertices.data[quad[i]];
-        if (quad[i] == own->vertices.count) {
-            *vertex = (weir_outline_vertex){0};
-            own->vertices.count++;
-            for (int reach = 1; !fit_vertex(grid, points[i], reach, vertex);)
-                reach++;
-        }
-        /* The lattice's own normal steadies the fitted one where faces have collapsed. */
-        vertex->normal[axis] += faces_up ? 0.1f : -0.1f;
-        at[i] = VEC3(vertex->position);
+    weir_grid_fit(grid, inset);
+    if (!weir_grid_shrink_webs(grid))
+        return false;
+    for (anchor *own = grid->anchors; own < grid->anchors + grid->anchor_count; own++)
+        own->at += (own->lattice - own->at) * SPREAD;
+    triangulate(grid, outline->indices);
+    widen_slivers(grid, outline->indices);
+    for (uint32_t q = 0; q < grid->quad_count; q++) {
+        const uint32_t *quad = grid->quads[q];
+        four normal = four_cross(grid->anchors[quad[2]].at - grid->anchors[quad[0]].at,
+                                 grid->anchors[quad[3]].at - grid->anchors[quad[1]].at);
+        for (int c = 0; c < 4; c++)
+            normals[quad[c]] += normal;
     }
-    vec3 normal = vec3_cross(vec3_sub(at[2], at[0]), vec3_sub(at[3], at[1]));
-    int turn = vec3_distance(at[1], at[3]) < vec3_distance(at[0], at[2]);
-    for (int i = 0; i < 4; i++)
-        vec3_store_float(vec3_add(VEC3(own->vertices.data[quad[i]].normal), normal),
-                         own->vertices.data[quad[i]].normal);
-    static const int order[6] = {0, 1, 2, 0, 2, 3};
-    for (int i = 0; i < 6; i++)
-        own->indices.data[own->indices.count++] = quad[(order[i] + turn) % 4];
-    return true;
-}
-
-/* Whether the outside lies close behind a point too, so that an inset would come out of the other side. */
-static bool is_thin(const outline_grid *grid, vec3 at, vec3 normal) {
-    vec3 behind = vec3_step(at, normal, -1.1);
-    ptrdiff_t cell = 0;
-    for (int axis = 0; axis < 3; axis++)
-        cell += WEIR_CLAMP((int)vec3_axis(behind, axis), 0, grid->size[axis] - 1) * grid->stride[axis];
-    return grid->outside[cell];
-}
-
-static bool build(const outline_grid *grid, float inset, owned_outline *own) {
-    for (ptrdiff_t cell = grid->stride[2]; cell < (ptrdiff_t)grid_volume(grid); cell++)
-        for (int axis = 0; axis < 3; axis++)
-            if (grid->outside[cell] != grid->outside[cell - grid->stride[axis]] &&
-                !add_face(grid, own, cell, axis, grid->outside[cell]))
-                return false;
-    WEIR_EACH (weir_outline_vertex, vertex, &own->vertices) {
-        vec3 normal = vec3_unit(VEC3(vertex->normal)), at = VEC3(vertex->position);
-        vec3_store_float(normal, vertex->normal);
-        vec3_store_float(vec3_scale(vec3_step(at, normal, is_thin(grid, at, normal) ? 0 : -inset), grid->cell_size),
-                         vertex->position);
+    for (uint32_t i = 0; i < grid->anchor_count; i++) {
+        /* The surface's own normal steadies the outline's where its faces have collapsed. */
+        four normal = four_unit(normals[i] + grid->anchors[i].facing * 0.25f);
+        four at = grid->anchors[i].at * (float)grid->cell_size;
+        memcpy(outline->vertices[i].normal, &normal, sizeof outline->vertices->normal);
+        memcpy(outline->vertices[i].position, &at, sizeof outline->vertices->position);
     }
-    own->outline = (weir_outline){{grid->origin.x, grid->origin.y, grid->origin.z},
-                                  own->vertices.data,
-                                  own->indices.data,
-                                  (uint32_t)own->vertices.count,
-                                  (uint32_t)(own->indices.count / 3)};
-    return true;
+    return weir_grid_paint(grid, outline->vertices);
 }
 
 weir_status weir_outline_create(const weir_outline_desc *desc, weir_outline **outline, weir_error *error) {
     weir_outline_desc settings = *desc;
     settings.cells = WEIR_OR(desc->cells, WEIR_OUTLINE_DEFAULT_CELLS);
     if (settings.cells < WEIR_OUTLINE_MIN_CELLS || settings.cells > WEIR_OUTLINE_MAX_CELLS ||
-        !isfinite(desc->inset))
-        return WEIR_FAIL(error, WEIR_INVALID, "an outline takes %d to %d cells and a finite inset",
-                         WEIR_OUTLINE_MIN_CELLS, WEIR_OUTLINE_MAX_CELLS);
+        !(desc->inset <= WEIR_OUTLINE_MAX_INSET))
+        return WEIR_FAIL(error, WEIR_INVALID, "an outline takes %d to %d cells, and an inset of at most %d",
+                         WEIR_OUTLINE_MIN_CELLS, WEIR_OUTLINE_MAX_CELLS, WEIR_OUTLINE_MAX_INSET);
     owned_outline *own = weir_object_create(desc->allocator, 0, sizeof *own);
     if (!own)
         return WEIR_OUT_OF_MEMORY(error);
-    outline_grid grid = {.heap = &own->heap};
+    outline_grid grid = {.memory = {.heap = &own->heap}};
     weir_status status = weir_grid_mark(&settings, &grid, error);
-    if (status == WEIR_OK &&
-        !(weir_grid_flood(&grid) && build(&grid, WEIR_MAX(WEIR_OR(desc->inset, DEFAULT_INSET), 0), own)))
+    if (status == WEIR_OK && !build(&grid, fmaxf(WEIR_OR(desc->inset, DEFAULT_INSET), 0), &own->outline))
         status = WEIR_OUT_OF_MEMORY(error);
-    void *blocks[] = {grid.numbers, grid.cells.data, grid.outside, own->numbers.cells};
-    for (size_t i = 0; i < WEIR_COUNT(blocks); i++)
-        weir_free(&own->heap, blocks[i]);
+    weir_free(&own->heap, grid.cells.data);
+    weir_scope_free(&grid.memory);
     if (status == WEIR_OK)
         *outline = &own->outline;
     else
@@ -151,7 +122,7 @@ void weir_outline_destroy(weir_outline *outline) {
     if (!outline)
         return;
     owned_outline *own = (owned_outline *)((char *)outline - offsetof(owned_outline, outline));
-    weir_free(&own->heap, own->vertices.data);
-    weir_free(&own->heap, own->indices.data);
+    weir_free(&own->heap, outline->vertices);
+    weir_free(&own->heap, outline->indices);
     weir_object_destroy(own);
 }

@@ -1,0 +1,26 @@
+/* A scan-like mesh for benchmarks: a closed, knobbly ring with uneven triangles. */
+#ifndef WEIR_BENCH_RING_H
+#define WEIR_BENCH_RING_H
+
+#include "base/vector.h"
+
+static inline vec3 ring_position(size_t vertex, size_t side) {
+    uint32_t noise = (uint32_t)vertex * 2654435761u;
+    noise = (noise ^ noise >> 15) * 2246822519u;
+    size_t row = vertex / side;
+    double u = ((double)(vertex % side) + (noise >> 24) / 512.0) * 2 * M_PI / (double)side,
+           v = ((double)row + (noise >> 16 & 255) / 512.0) * 2 * M_PI / (double)side;
+    double radius = 0.5 + 0.08 * sin(7 * u) * sin(3 * v) + 0.01 * sin(41 * u + 3 * v) * sin(23 * v);
+    return (vec3){(1 + radius * cos(v)) * cos(u), radius * sin(v), (1 + radius * cos(v)) * sin(u)};
+}
+
+/* Six for each of the side * side vertices. */
+static inline void ring_indices(size_t side, uint32_t *indices) {
+    static const int CORNERS[6][2] = {{0, 0}, {0, 1}, {1, 0}, {1, 0}, {0, 1}, {1, 1}};
+    for (size_t vertex = 0; vertex < side * side; vertex++)
+        for (int c = 0; c < 6; c++)
+            *indices++ =
+                (uint32_t)((vertex + CORNERS[c][0]) % side + (vertex / side + CORNERS[c][1]) % side * side);
+}
+
+#endif

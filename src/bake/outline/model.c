@@ -1,0 +1,67 @@
+/* The outline of files: a bake that keeps each mesh whole and a small level of each colour texture, and no pages.
+ */
+#include "bake/outline/parts.h"
+
+#include <time.h>
+
+static weir_status load_part(void *context, size_t index, uint32_t thread, weir_error *error) {
+    weir_model *l = context;
+    const weir_scene *scene = &l->baked.scene;
+    if (index < scene->meshes.count) {
+        weir_hierarchy_desc desc = {scene, &scene->meshes.data[index], UINT64_MAX, .coarse_only = true};
+        return weir_hierarchy_build(&l->baker, thread, &desc, &l->baked.meshes[index], error);
+    }
+    index -= scene->meshes.count;
+    if (!weir_meaning_is_color(scene->textures.data[index].info.meaning))
+        return WEIR_OK;
+    return weir_tiler_run(&l->baker, thread, &scene->textures.data[index], &l->baked.textures[index], error);
+}
+
+weir_status weir_model_open(const weir_bake_desc *source, weir_model *model, weir_error *error) {
+    weir_baker *baker = &model->baker;
+    weir_scene *scene = &model->baked.scene;
+    weir_baker_init(source, baker, &model->baked);
+    baker->desc.quality = WEIR_QUALITY_LOSSLESS; /* which encodes nothing */
+    model->placed = (weir_scene_parts){.memory = {.heap = &baker->heap}};
+    if (!source->input_count || (unsigned)source->up > WEIR_UP_Z)
+        return WEIR_FAIL(error, WEIR_INVALID, "an outline needs an input and a known up axis");
+    WEIR_TRY(weir_scene_import(scene, error));
+    baker->team = weir_team_create(&baker->heap, baker->desc.threads, (weir_progress){0});
+    model->baked.meshes = WEIR_NEW(&scene->memory, weir_baked_mesh, scene->meshes.count);
+    model->baked.textures = WEIR_NEW(&scene->memory, weir_baked_texture, scene->textures.count);
+    if (!baker->team || scene->memory.failed)
+        return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(weir_team_run(baker->team, 0, scene->meshes.count + scene->textures.count, load_part, model, error));
+    return weir_scene_parts_place(&model->baked, &baker->heap, &model->placed) ? WEIR_OK
+                                                                               : WEIR_OUT_OF_MEMORY(error);
+}
+
+void weir_model_close(weir_model *model) {
+    weir_scene_parts_free(&model->placed);
+    weir_baker_free(&model->baker, &model->baked);
+}
+
+static double seconds_now(void) {
+    struct timespec now = {0};
+    timespec_get(&now, TIME_UTC);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+weir_status weir_outline_create_from_files(const weir_bake_desc *source, const weir_outline_desc *desc,
+                                           weir_outline **outline, weir_outline_report *report, weir_error *error) {
+    weir_model model;
+    weir_status status = weir_model_open(source, &model, error);
+    weir_outline_desc own = {model.placed.parts.data, model.placed.parts.count, desc->cells, desc->inset,
+                             source->allocator};
+    double start = seconds_now();
+    if (status == WEIR_OK)
+        status = weir_error_name(error, weir_outline_create(&own, outline, error), source->inputs[0]);
+    if (status == WEIR_OK && report) {
+        const weir_scene *scene = &model.baked.scene;
+        *report = (weir_outline_report){.build_seconds = seconds_now() - start};
+        WEIR_EACH (const weir_node, node, &scene->nodes)
+            report->source_triangles += node->mesh == WEIR_NONE ? 0 : scene->meshes.data[node->mesh].triangles;
+    }
+    weir_model_close(&model);
+    return status;
+}

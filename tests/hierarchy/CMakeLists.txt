@@ -1,0 +1,2 @@
+weir_add_test(hierarchy SOURCES test_hierarchy.c built.c cuts.c LIBRARIES test_models)
+weir_add_test(detail SOURCES test_detail.c LIBRARIES test_stage)

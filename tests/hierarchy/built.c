@@ -1,0 +1,52 @@
+#include "hierarchy/built.h"
+
+static weir_status load_copy(const weir_scene_mesh *mesh, weir_scope *scope, weir_source_mesh *loaded,
+                             weir_error *error) {
+    const weir_source_mesh *source = mesh->item;
+    WEIR_TRY(weir_source_mesh_allocate(loaded, source->vertex_count, source->triangle_count, scope, error));
+    loaded->vertex_count = source->vertex_count;
+    loaded->triangle_count = source->triangle_count;
+    memcpy(loaded->positions, source->positions, source->vertex_count * sizeof *source->positions);
+    memcpy(loaded->indices, source->indices, 3 * source->triangle_count * sizeof *source->indices);
+    for (size_t i = 0; i < source->vertex_count; i++)
+        loaded->attributes[i] = source->attributes ? source->attributes[i] : WEIR_NO_ATTRIBUTES;
+    return WEIR_OK;
+}
+
+weir_status built_mesh_open(built_mesh *built, const weir_source_mesh *source, uint32_t materials, const char *path,
+                            uint32_t threads, weir_error *error) {
+    weir_baker *baker = &built->baker;
+    weir_baker_init(&(weir_bake_desc){.output = path}, baker, &built->rest);
+    baker->team = weir_team_create(&baker->heap, threads, (weir_progress){0});
+    built->materials = WEIR_NEW(&built->rest.scene.memory, weir_material, materials);
+    built->material_numbers = WEIR_NEW(&built->rest.scene.memory, uint32_t, materials);
+    built->material_count = materials;
+    if (!baker->team || !built->materials || !built->material_numbers)
+        return WEIR_OUT_OF_MEMORY(error);
+    for (uint32_t i = 0; i < materials; i++) {
+        built->materials[i] = weir_material_default();
+        built->materials[i].maps[WEIR_MAP_BASE_COLOR].texture = 1;
+        built->materials[i].maps[WEIR_MAP_NORMAL].texture =
+            source->attributes && source->attributes->normal != WEIR_NO_NORMAL;
+        built->material_numbers[i] = i;
+    }
+    weir_scene_texture texture = {.info = {.width = 1024, .height = 1024}};
+    weir_scene scene = {.materials.data = built->materials,
+                        .mesh_materials.data = built->material_numbers,
+                        .textures.data = &texture};
+    weir_scene_mesh mesh = {.file = path,
+                            .triangles = source->triangle_count,
+                            .vertices = source->vertex_count,
+                            .material_count = materials,
+                            .load = load_copy,
+                            .item = source};
+    built->memory_estimate = weir_hierarchy_memory(&scene, &mesh);
+    WEIR_TRY(weir_spill_open(baker, error));
+    return weir_hierarchy_build(baker, 0, &(weir_hierarchy_desc){.scene = &scene, .mesh = &mesh}, &built->mesh,
+                                error);
+}
+
+void built_mesh_close(built_mesh *built) {
+    weir_baked_mesh_free(&built->mesh);
+    weir_baker_free(&built->baker, &built->rest);
+}

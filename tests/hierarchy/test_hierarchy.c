@@ -1,0 +1,260 @@
+#include "base/nearest.h"
+#include "hierarchy/cuts.h"
+#include "support/model.h"
+
+static double random_unit(uint64_t *seed) {
+    return random_below(seed, 1 << 24) / (double)(1 << 24);
+}
+
+static weir_source_mesh mesh_create(size_t triangles) {
+    return (weir_source_mesh){keep(3 * triangles, sizeof(vec3)), keep(3 * triangles, sizeof(weir_attributes)),
+                              keep(3 * triangles, sizeof(uint32_t)), 0, 0};
+}
+
+/* Each corner gets a vertex of its own, which the baker welds. */
+static weir_attributes *add_corner(weir_source_mesh *mesh, vec3 at) {
+    mesh->positions[mesh->vertex_count] = at;
+    mesh->attributes[mesh->vertex_count] = WEIR_NO_ATTRIBUTES;
+    mesh->indices[mesh->vertex_count] = (uint32_t)mesh->vertex_count;
+    mesh->triangle_count = ++mesh->vertex_count / 3;
+    return &mesh->attributes[mesh->vertex_count - 1];
+}
+
+static const int QUAD[6][2] = {{0, 0}, {0, 1}, {1, 0}, {1, 0}, {0, 1}, {1, 1}};
+
+typedef struct ring_desc {
+    int side;
+    int chart; /* the side of its UV charts, in quads; 0 for no UVs */
+    uint32_t materials;
+    double thickness;
+    vec3 centre;
+} ring_desc;
+
+/* Charts are a quarter of a unit wide and a unit apart in U. Materials go by chart. */
+static void add_ring(weir_source_mesh *mesh, ring_desc ring) {
+    for (int corner = 0; corner < ring.side * ring.side * 6; corner++) {
+        int i = corner / 6 % ring.side, j = corner / 6 / ring.side, di = QUAD[corner % 6][0],
+            dj = QUAD[corner % 6][1];
+        double u = (i + di) % ring.side * 2 * M_PI / ring.side, v = (j + dj) % ring.side * 2 * M_PI / ring.side;
+        double radius = WEIR_OR(ring.thickness, 0.4) * (1 + 0.1 * sin(5 * u) * sin(3 * v)),
+               out = 1 + radius * cos(v);
+        weir_attributes *own =
+            add_corner(mesh, vec3_add(ring.centre, (vec3){out * cos(u), radius * sin(v), out * sin(u)}));
+        if (!ring.chart)
+            continue;
+        int chart = i / ring.chart + j / ring.chart * (ring.side / ring.chart + 1);
+        own->normal = weir_normal_pack((vec3){cos(v) * cos(u), sin(v), cos(v) * sin(u)});
+        own->uv[0][0] = (float)chart + (float)(i % ring.chart + di) / (float)ring.chart / 4;
+        own->uv[0][1] = (float)(j % ring.chart + dj) / (float)ring.chart / 4;
+        own->material = (uint32_t)chart * 7919 % WEIR_OR(ring.materials, 1);
+    }
+}
+
+static weir_source_mesh make_ring(ring_desc ring) {
+    weir_source_mesh mesh = mesh_create(2 * (size_t)ring.side * (size_t)ring.side);
+    add_ring(&mesh, ring);
+    return mesh;
+}
+
+static void check_closed(weir_source_mesh mesh, uint32_t materials) {
+    hierarchy *h = hierarchy_build(&mesh, materials);
+    assert_int_equal(hierarchy_cut(h, NULL, 1e-9), mesh.triangle_count);
+    uint64_t seed = mesh.triangle_count;
+    size_t between = 0, root = hierarchy_cut(h, NULL, 1e3);
+    for (int round = 0; round < 24; round++) {
+        for (uint32_t page = 0; page < h->page_count; page++)
+            h->pages[page].missing = random_below(&seed, 32) < (uint32_t)round % 4;
+        vec3 eye = {random_unit(&seed) * 4 - 2, random_unit(&seed) - 0.5, -2.1};
+        size_t triangles = hierarchy_cut(h, &eye, pow(10, -3 * random_unit(&seed) - 0.5));
+        assert_int_equal(open_edges(h), 0);
+        between += triangles > root && triangles < mesh.triangle_count;
+    }
+    assert_in_range(between, 6, 24);
+    hierarchy_free(h);
+}
+
+TEST(cuts_of_a_closed_mesh_have_no_open_edge) {
+    check_closed(make_ring((ring_desc){.side = 128}), 1);
+}
+
+TEST(cuts_are_closed_across_thousands_of_charts) {
+    check_closed(make_ring((ring_desc){.side = 96, .chart = 2}), 1);
+}
+
+TEST(cuts_are_closed_between_materials) {
+    check_closed(make_ring((ring_desc){.side = 96, .chart = 8, .materials = 5}), 5);
+    check_closed(make_ring((ring_desc){.side = 64, .chart = 2, .materials = 100}), 100);
+    check_closed(make_ring((ring_desc){.side = 48, .chart = 1, .materials = 2000}), 2000);
+}
+
+TEST(cuts_of_nested_shells_are_closed) {
+    enum { SHELLS = 60, SIDE = 20 };
+    weir_source_mesh mesh = mesh_create(SHELLS * SIDE * SIDE * 2);
+    for (int shell = 0; shell < SHELLS; shell++)
+        add_ring(&mesh, (ring_desc){.side = SIDE, .thickness = 0.4 + shell * 0.001});
+    check_closed(mesh, 1);
+}
+
+TEST(cuts_of_separate_pieces_are_closed) {
+    enum { PIECES = 4000 };
+    static const int FACES[12] = {0, 2, 1, 0, 1, 3, 1, 2, 3, 2, 0, 3};
+    weir_source_mesh mesh = mesh_create(PIECES * 4);
+    uint64_t seed = 1;
+    for (int piece = 0; piece < PIECES; piece++) {
+        vec3 at = {random_unit(&seed), random_unit(&seed), random_unit(&seed)};
+        for (const int *c = FACES; c < FACES + 12; c++)
+            add_corner(&mesh, vec3_step(at, (vec3){*c == 1, *c == 2, *c == 3}, 0.01));
+    }
+    check_closed(mesh, 1);
+}
+
+/* Building checks the root's size. */
+static void check_ends(weir_source_mesh mesh, size_t kept) {
+    hierarchy *h = hierarchy_build(&mesh, 1);
+    assert_int_equal(hierarchy_cut(h, NULL, 1e-9), kept);
+    size_t stored = 0;
+    for (uint32_t page = 0; page < h->page_count; page++)
+        stored += h->pages[page].page.groups[0].triangles;
+    assert_in_range(stored, kept, 8 * kept);
+    hierarchy_free(h);
+}
+
+TEST(tangles_simplify_to_a_small_root) {
+    enum { COUNT = 12000, POINTS = 3000 };
+    static vec3 points[POINTS];
+    uint64_t seed = 2;
+    for (int i = 0; i < POINTS; i++)
+        points[i] = (vec3){random_unit(&seed), random_unit(&seed), random_unit(&seed)};
+    weir_source_mesh soup = mesh_create(COUNT), dense = mesh_create(COUNT), book = mesh_create(COUNT),
+                     copies = mesh_create(COUNT);
+    for (uint32_t t = 0; t < COUNT; t++) {
+        for (uint32_t c = 0; c < 3; c++) {
+            add_corner(&soup, points[random_below(&seed, POINTS / 3) * 3 + c]);
+            add_corner(&dense, points[random_below(&seed, 10) * 3 + c]);
+            add_corner(&book, c < 2 ? points[c] : (vec3){cos(t), sin(t), t / (double)COUNT});
+            add_corner(&copies, points[c]);
+        }
+    }
+    check_ends(soup, COUNT);
+    check_ends(dense, COUNT);
+    check_ends(book, COUNT);
+    check_ends(copies, COUNT);
+}
+
+TEST(only_triangles_that_vanish_or_are_not_finite_are_dropped) {
+    weir_source_mesh mesh = make_ring((ring_desc){.side = 40});
+    for (size_t t = 0; t < 900; t += 3) {
+        mesh.positions[3 * t] = mesh.positions[3 * t + 1];
+        mesh.positions[3 * t + 3].y = t % 2 ? NAN : INFINITY;
+        mesh.positions[3 * t + 6] = vec3_scale(vec3_add(mesh.positions[3 * t + 7], mesh.positions[3 * t + 8]), 0.5);
+    }
+    check_ends(mesh, mesh.triangle_count - 600);
+}
+
+static double distance_to_cut(const hierarchy *h, vec3 point) {
+    double least = HUGE_VAL;
+    for (size_t c = 0; c < h->corners.count; c += 3) {
+        vec3 a = corner_position(h, c), b = corner_position(h, c + 1), d = corner_position(h, c + 2);
+        least = fmin(least, vec3_distance(point, vec3_blend(a, b, d, triangle_nearest(point, a, b, d))));
+    }
+    return least;
+}
+
+TEST(a_cut_lies_within_its_error_of_the_source) {
+    weir_source_mesh mesh = make_ring((ring_desc){.side = 96});
+    hierarchy *h = hierarchy_build(&mesh, 1);
+    for (int level = 0; level < 3; level++) {
+        double allowed = 0.015 * pow(2.5, level), worst = 0;
+        assert_in_range(hierarchy_cut(h, NULL, allowed), 1, mesh.triangle_count / 2);
+        for (size_t i = 0; i < mesh.vertex_count; i += 199)
+            worst = fmax(worst, distance_to_cut(h, mesh.positions[i]));
+        assert_in_range(100 * worst / allowed, 10, 100);
+    }
+    hierarchy_free(h);
+}
+
+TEST(no_triangle_spans_two_charts) {
+    weir_source_mesh mesh = make_ring((ring_desc){.side = 96, .chart = 3});
+    hierarchy *h = hierarchy_build(&mesh, 1);
+    for (int level = 0; level < 8; level++) {
+        hierarchy_cut(h, NULL, ldexp(0.02, level));
+        for (size_t c = 0; c < h->corners.count; c++)
+            assert_int_equal((int)h->corners.data[c].uv[0][0], (int)h->corners.data[c - c % 3].uv[0][0]);
+    }
+    hierarchy_free(h);
+}
+
+/* Flat and facing +z, with U = |x| and V running down. */
+static weir_source_mesh mirrored_sheet(int side, uint32_t tangent) {
+    weir_source_mesh mesh = mesh_create(2 * (size_t)side * (size_t)side);
+    for (int corner = 0; corner < side * side * 6; corner++) {
+        int i = corner / 6 % side + QUAD[corner % 6][1], j = corner / 6 / side + QUAD[corner % 6][0];
+        vec3 at = {2.0 * i / side - 1, (double)j / side, 0};
+        weir_attributes *own = add_corner(&mesh, at);
+        own->normal = weir_normal_pack((vec3){0, 0, 1});
+        own->tangent = tangent;
+        own->uv[0][0] = (float)fabs(at.x);
+        own->uv[0][1] = (float)(1 - at.y);
+    }
+    return mesh;
+}
+
+TEST(mirrored_uvs_are_not_stretched_and_given_tangents_are_kept) {
+    weir_source_mesh mesh = mirrored_sheet(64, weir_normal_pack((vec3){0.6, -0.8, 0}) | WEIR_TANGENT_FLIPPED);
+    hierarchy *h = hierarchy_build(&mesh, 1);
+    assert_in_range(hierarchy_cut(h, NULL, 0.01), 2, 256);
+    for (size_t c = 0; c < h->corners.count; c += 3) {
+        double x = 0, u = 0;
+        for (size_t i = c; i < c + 3; i++)
+            x += corner_position(h, i).x / 3, u += h->corners.data[i].uv[0][0] / 3;
+        assert_float_equal(u, fabs(x), 0.001);
+        assert_true(vec3_distance(VEC3(h->corners.data[c].tangent), (vec3){0.6, -0.8, 0}) < 0.005);
+        assert_true(h->corners.data[c].tangent[3] == -1);
+    }
+    hierarchy_free(h);
+}
+
+TEST(made_tangents_follow_u_and_split_at_a_mirror) {
+    weir_source_mesh mesh = mirrored_sheet(32, WEIR_NO_NORMAL);
+    hierarchy *h = hierarchy_build(&mesh, 1);
+    for (int coarse = 0; coarse < 2; coarse++) {
+        hierarchy_cut(h, NULL, coarse ? 1 : 1e-9);
+        for (size_t c = 0; c < h->corners.count; c++) {
+            size_t first = c - c % 3;
+            double side = copysign(1, corner_position(h, first).x + corner_position(h, first + 1).x +
+                                          corner_position(h, first + 2).x);
+            /* On both sides cross(normal, tangent) * w is +y, which is up the image. */
+            assert_true(vec3_distance(VEC3(h->corners.data[c].tangent), (vec3){side, 0, 0}) < 0.005);
+            assert_true(h->corners.data[c].tangent[3] == side);
+        }
+    }
+    hierarchy_free(h);
+}
+
+TEST(the_pack_is_the_same_at_any_thread_count_and_simd_level) {
+    test_mesh torus = mesh_torus(160, 120, 0.05f);
+    picture image = picture_generate(64, 64, 1);
+    const char *model = write_model("same", &(test_model){&torus, 1, "{\"normalTexture\": {\"index\": 0}}",
+                                                          .images = &image, .image_count = 1});
+    const char *first = bake(model, &(weir_bake_desc){.threads = 1, .simd = WEIR_SIMD_BASELINE});
+    assert_true(same_files(first, bake(model, &(weir_bake_desc){.threads = 2, .simd = WEIR_SIMD_AVX2})));
+    assert_true(same_files(first, bake(model, &(weir_bake_desc){.threads = 7})));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(cuts_of_a_closed_mesh_have_no_open_edge),
+        cmocka_unit_test(cuts_are_closed_across_thousands_of_charts),
+        cmocka_unit_test(cuts_are_closed_between_materials),
+        cmocka_unit_test(cuts_of_nested_shells_are_closed),
+        cmocka_unit_test(cuts_of_separate_pieces_are_closed),
+        cmocka_unit_test(tangles_simplify_to_a_small_root),
+        cmocka_unit_test(only_triangles_that_vanish_or_are_not_finite_are_dropped),
+        cmocka_unit_test(a_cut_lies_within_its_error_of_the_source),
+        cmocka_unit_test(no_triangle_spans_two_charts),
+        cmocka_unit_test(mirrored_uvs_are_not_stretched_and_given_tangents_are_kept),
+        cmocka_unit_test(made_tangents_follow_u_and_split_at_a_mirror),
+        cmocka_unit_test(the_pack_is_the_same_at_any_thread_count_and_simd_level),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

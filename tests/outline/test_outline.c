@@ -1,0 +1,289 @@
+#include "bake/outline/parts.h"
+#include "base/map.h"
+#include "outline/views.h"
+#include "support/model.h"
+#include "support/program.h"
+
+static weir_outline_part part_of(test_mesh mesh) {
+    return (weir_outline_part){mesh.positions, mesh.vertex_count, mesh.indices, mesh.triangle_count,
+                               .color = {.factor = {1, 1, 1}}};
+}
+
+/* A sheet from -1 to 1 in `u` and `v`, round `centre`. */
+static weir_outline_part sheet(uint32_t side, vec3 centre, vec3 u, vec3 v) {
+    test_mesh mesh = mesh_sheet(side, side, 0);
+    for (float *at = mesh.positions; at < mesh.positions + 3 * (size_t)mesh.vertex_count; at += 3)
+        vec3_store_float(vec3_step(vec3_step(centre, u, at[0]), v, at[1]), at);
+    weir_outline_part part = part_of(mesh);
+    part.color.uvs = part.emissive.uvs = mesh.uvs;
+    return part;
+}
+
+/* Half its faces are wound inwards. */
+static void make_box(weir_outline_part faces[6], vec3 centre, vec3 half) {
+    vec3 axes[3] = {{half.x, 0, 0}, {0, half.y, 0}, {0, 0, half.z}};
+    for (int i = 0; i < 6; i++)
+        faces[i] =
+            sheet(1, vec3_step(centre, axes[i / 2], i % 2 ? 1 : -1), axes[(i / 2 + 1) % 3], axes[(i / 2 + 2) % 3]);
+}
+
+static vec3 position(const weir_outline *outline, size_t vertex) {
+    return vec3_add(VEC3(outline->origin), VEC3(outline->vertices[vertex].position));
+}
+
+static vec3 middle(const weir_outline *outline, size_t triangle) {
+    const uint32_t *c = outline->indices + 3 * triangle;
+    return vec3_scale(vec3_add(vec3_add(position(outline, c[0]), position(outline, c[1])), position(outline, c[2])),
+                      1.0 / 3);
+}
+
+/* Every outline is checked: each edge runs once each way, each vertex has one fan, and each triangle an area. */
+static weir_outline *outline_of(const weir_outline_part *parts, size_t count, uint32_t cells, float inset) {
+    weir_outline *outline;
+    weir_error error;
+    assert_ok(weir_outline_create(&(weir_outline_desc){parts, count, cells, .inset = inset}, &outline, &error));
+    weir_heap heap = {0};
+    weir_map third = {0};
+    uint32_t corners = 3 * outline->triangle_count, *indices = outline->indices, walked = 0,
+             *neighbours = weir_alloc(&heap, outline->vertex_count, sizeof *neighbours);
+    assert_true(weir_map_reserve(&heap, &third, corners));
+    for (uint32_t i = 0; i < corners; i++) {
+        uint32_t a = indices[i], b = indices[i - i % 3 + (i + 1) % 3], c = indices[i - i % 3 + (i + 2) % 3];
+        weir_map_add(&third, (uint64_t)a << 32 | b, c);
+        neighbours[a] = b;
+        assert_true(i % 3 || vec3_length(triangle_normal(position(outline, a), position(outline, b),
+                                                         position(outline, c))) > 0);
+    }
+    assert_int_equal(third.count, corners);
+    for (uint32_t v = 0; v < outline->vertex_count; v++) {
+        uint32_t at = neighbours[v];
+        do {
+            at = weir_map_get(&third, (uint64_t)v << 32 | at);
+            assert_true(at != WEIR_NONE && ++walked <= corners);
+        } while (at != neighbours[v]);
+        assert_float_equal(vec3_length(VEC3(outline->vertices[v].normal)), 1, 1e-4);
+    }
+    assert_int_equal(walked, corners);
+    weir_free(&heap, third.cells);
+    weir_free(&heap, neighbours);
+    return outline;
+}
+
+static likeness likeness_of(const weir_outline_part *parts, size_t count, float inset, int pixels) {
+    weir_outline *outline = outline_of(parts, count, 0, inset);
+    plain_mesh source = plain_mesh_of_parts(parts, count), mesh = plain_mesh_of_outline(outline);
+    likeness found = compare_views(source, mesh, pixels);
+    plain_mesh_free(source);
+    plain_mesh_free(mesh);
+    weir_outline_destroy(outline);
+    return found;
+}
+
+TEST(twelve_triangles_give_a_clean_cube) {
+    weir_outline_part faces[6];
+    make_box(faces, (vec3){0, 0, 0}, (vec3){1, 1, 1});
+    for (uint32_t cells = WEIR_OUTLINE_MIN_CELLS; cells <= WEIR_OUTLINE_MAX_CELLS; cells *= 48) {
+        weir_outline *outline = outline_of(faces, 6, cells, 0);
+        assert_int_equal(outline->triangle_count, 12 * cells * cells);
+        for (size_t t = 0; t < outline->triangle_count; t++) {
+            const uint32_t *c = outline->indices + 3 * t;
+            vec3 at = middle(outline, t),
+                 normal = vec3_unit(
+                     triangle_normal(position(outline, c[0]), position(outline, c[1]), position(outline, c[2])));
+            double depth = (1 - vec3_largest((vec3){fabs(at.x), fabs(at.y), fabs(at.z)})) * cells / 2;
+            assert_true(depth > 0.02 && depth < 0.11 && vec3_dot(normal, at) > 0.9);
+        }
+        weir_outline_destroy(outline);
+    }
+}
+
+TEST(what_is_enclosed_vanishes) {
+    weir_outline_part parts[7];
+    make_box(parts, (vec3){0, 0, 0}, (vec3){2, 1, 2});
+    parts[6] = part_of(mesh_torus(20, 20, 0));
+    weir_outline *empty = outline_of(parts, 6, 0, 0), *full = outline_of(parts, 7, 0, 0);
+    assert_int_equal(full->triangle_count, empty->triangle_count);
+    weir_outline_destroy(empty);
+    weir_outline_destroy(full);
+}
+
+TEST(a_curved_model_keeps_its_silhouette_and_hides_its_outline) {
+    for (uint32_t side = 24; side < 200; side *= 6) {
+        weir_outline_part torus = part_of(mesh_torus(side, side, 0.03f));
+        likeness inset = likeness_of(&torus, 1, 0, 512);
+        assert_true(inset.iou >= 0.95 && inset.poke <= 0.03);
+        assert_true(likeness_of(&torus, 1, -1, 256).iou >= 0.98);
+    }
+}
+
+TEST(corpus_models_keep_their_silhouettes) {
+    char path[1024];
+    corpus_path(path, "models/car_concept/car_concept.glb");
+    weir_model model;
+    weir_error error;
+    assert_ok(
+        weir_model_open(&(weir_bake_desc){.inputs = (const char *[]){path}, .input_count = 1}, &model, &error));
+    likeness inset = likeness_of(model.placed.parts.data, model.placed.parts.count, 0, 512);
+    assert_true(inset.iou >= 0.95 && inset.poke <= 0.055);
+    assert_true(likeness_of(model.placed.parts.data, model.placed.parts.count, -1, 256).iou >= 0.98);
+    weir_model_close(&model);
+}
+
+TEST(tangles_and_bad_vertices_still_give_a_manifold) {
+    uint64_t seed = 5;
+    for (uint32_t round = 0; round < 30; round++) {
+        test_mesh mesh = mesh_sheet(2 + round % 7, 3, 0);
+        for (uint32_t i = 0; i < 3 * mesh.vertex_count; i++)
+            mesh.positions[i] = (float)random_below(&seed, round % 2 ? 5 : 1000);
+        mesh.positions[0] = round % 3 ? NAN : -INFINITY;
+        weir_outline_part part = part_of(mesh);
+        weir_outline_destroy(outline_of(&part, 1, 4 + round, (float)(round % 3) - 1));
+    }
+}
+
+TEST(a_flat_model_stays_flat_and_whole) {
+    for (uint32_t side = 1; side < 200; side *= 11) {
+        weir_outline_part flat = sheet(side, (vec3){5, 5, 5}, (vec3){1, 0, 0}, (vec3){0, 0, 0.5});
+        weir_outline *outline = outline_of(&flat, 1, 0, 0);
+        for (size_t v = 0; v < outline->vertex_count; v++)
+            assert_float_equal(position(outline, v).y, 5, 0.001);
+        weir_outline_destroy(outline);
+        assert_true(likeness_of(&flat, 1, 0, 128).iou > 0.97);
+    }
+}
+
+TEST(it_stays_behind_the_crease_of_a_floor_and_a_wall) {
+    for (int round = 0; round < 8; round++) {
+        double x = 0.013 * round, y = 0.31 + 0.009 * round;
+        weir_outline_part parts[12];
+        make_box(parts, (vec3){0, y / 2, 0}, (vec3){1, y / 2, 1});
+        make_box(parts + 6, (vec3){(x - 1) / 2, 0.5, 0}, (vec3){(x + 1) / 2, 0.5, 1});
+        weir_outline *outline = outline_of(parts, 12, 0, 0);
+        for (size_t t = 0; t < outline->triangle_count; t++)
+            assert_true(fmin(middle(outline, t).x - x, middle(outline, t).y - y) < 0.001);
+        weir_outline_destroy(outline);
+    }
+}
+
+TEST(a_lining_neither_lifts_nor_tints_its_roof) {
+    for (int round = 0; round < 12; round++) {
+        vec3 u = {1, 0.11 * (round % 4), 0}, v = {0, 0, 1}, up = vec3_unit(vec3_cross(v, u));
+        weir_outline_part parts[2] = {sheet(round % 3 ? 2 : 200, (vec3){0, 0, 0}, v, u),
+                                      sheet(3, vec3_scale(up, -0.008 - 0.004 * round), u, v)};
+        parts[1].color.factor[0] = 0;
+        weir_outline *outline = outline_of(parts, 2, 0, round % 2 ? 0.5f : 0);
+        for (size_t i = 0; i < outline->vertex_count; i++) {
+            vec3 at = position(outline, i);
+            /* A hundredth of a cell, and a little more where the rim is drawn in. */
+            assert_true(vec3_dot(at, up) < (fmax(fabs(at.x), fabs(at.z)) < 0.9 ? 0.0005 : 0.0015));
+            if (fmax(fabs(at.x), fabs(at.z)) < 0.85 && vec3_dot(VEC3(outline->vertices[i].normal), up) > 0.5)
+                assert_true(outline->vertices[i].color[0] > 0.85);
+        }
+        weir_outline_destroy(outline);
+    }
+}
+
+TEST(a_thin_part_does_not_slide_off_itself) {
+    weir_outline_part parts[12];
+    make_box(parts, (vec3){0, 0, 0}, (vec3){1, 0.4, 0.4});
+    make_box(parts + 6, (vec3){0.513, 0.2, 0.55}, (vec3){0.004, 0.08, 0.15});
+    weir_outline *outline = outline_of(parts, 12, 0, 0.5f);
+    size_t found = 0;
+    for (size_t i = 0; i < outline->vertex_count; i++) {
+        vec3 at = position(outline, i);
+        found += at.z > 0.6;
+        assert_true(at.z < 0.5 || (fabs(at.x - 0.513) < 0.006 && fabs(at.y - 0.2) < 0.082));
+    }
+    assert_in_range(found, 8, 100);
+    weir_outline_destroy(outline);
+}
+
+TEST(colours_and_glow_are_local_means) {
+    /* Black and white texels at random; the glow is on the right half only. */
+    picture noise = picture_create(256, 256);
+    uint64_t seed = 3;
+    for (size_t i = 0; i < 256 * 256; i++)
+        memset(noise.rgba + 4 * i, random_below(&seed, 2) ? 255 : 0, 4);
+    for (uint32_t side = 1; side < 200; side *= 150) {
+        weir_outline_part part = sheet(side, (vec3){0, 0, 0}, (vec3){1, 0, 0}, (vec3){0, 1, 0});
+        const float *uvs = part.color.uvs;
+        part.color = (weir_outline_paint){{1, 0.5f, 1}, noise.rgba, 256, 256, .uvs = uvs};
+        part.emissive =
+            (weir_outline_paint){{3, 3, 3}, (uint8_t[]){0, 0, 0, 255, 188, 0, 0, 255}, 2, 1, .uvs = uvs};
+        float *colors = keep(part.vertex_count, 3 * sizeof *colors);
+        for (size_t i = 0; i < part.vertex_count; i++)
+            memcpy(colors + 3 * i, (float[]){1, 1, part.positions[3 * i + 1] / 2 + 0.5f}, 12);
+        part.colors = colors;
+        weir_outline *outline = outline_of(&part, 1, 0, 0);
+        double squares = 0;
+        for (size_t i = 0; i < outline->vertex_count; i++) {
+            const weir_outline_vertex *own = &outline->vertices[i];
+            vec3 at = position(outline, i);
+            squares += pow(own->color[0] - 0.5, 2);
+            assert_float_equal(own->color[1], own->color[0] / 2, 1e-4);
+            assert_float_equal(own->color[2], own->color[0] * (at.y / 2 + 0.5), 0.03);
+            if (fabs(at.x) > 0.06)
+                assert_float_equal(own->emissive[0], at.x > 0 ? 1.509 : 0, 0.01);
+        }
+        assert_true(sqrt(squares / outline->vertex_count) < 0.13); /* one texel alone would give 0.5 */
+        weir_outline_destroy(outline);
+    }
+}
+
+TEST(nothing_to_outline_and_bad_settings_are_refused) {
+    weir_outline_part line = sheet(2, (vec3){0, 0, 0}, (vec3){1, 0, 0}, (vec3){2, 0, 0});
+    weir_outline *outline;
+    weir_error error;
+    for (size_t count = 0; count < 2; count++) {
+        assert_int_equal(weir_outline_create(&(weir_outline_desc){&line, .part_count = count}, &outline, &error),
+                         WEIR_NOT_FOUND);
+        assert_contains(error.message, "nothing to outline");
+    }
+    assert_int_equal(weir_outline_create(&(weir_outline_desc){&line, 1, .cells = 193}, &outline, NULL),
+                     WEIR_INVALID);
+    assert_int_equal(weir_outline_create(&(weir_outline_desc){&line, 1, .inset = NAN}, &outline, NULL),
+                     WEIR_INVALID);
+    line.vertex_count--;
+    assert_int_equal(weir_outline_create(&(weir_outline_desc){&line, .part_count = 1}, &outline, NULL),
+                     WEIR_INVALID);
+    assert_true(weir_outline_pays(50, 100) && !weir_outline_pays(51, 101));
+}
+
+TEST(the_command_writes_ply_and_glb_in_source_coordinates) {
+    test_mesh torus = mesh_torus(40, 20, 0);
+    const char *model =
+        write_model("far", &(test_model){&torus, 1, .nodes = "{\"mesh\": 0, \"translation\": [500000, 0, 7]}"});
+    for (int glb = 0; glb < 2; glb++) {
+        const char *path = scratch(glb ? "out.glb" : "out.ply");
+        outcome done = WEIR("outline", model, "-o", path, "--cells", "24", "--inset", "0", "--json");
+        assert_int_equal(done.status, 0);
+        assert_int_equal(json_number(done.out, "source_triangles"), torus.triangle_count);
+        assert_true(json_number(done.out, "build_ms") > 0);
+        weir_pack_info info = inspect(bake(path, NULL));
+        assert_int_equal(info.triangles, json_number(done.out, "triangles"));
+        assert_true(fabs(info.high[0] - 500001.4) < 0.02 && fabs(info.low[2] - 5.6) < 0.02);
+    }
+    assert_int_equal(WEIR("outline", model, "-o", scratch("out.obj")).status, 2);
+    assert_int_equal(WEIR("outline", model, "-o", scratch("out.ply"), "--cells", "3").status, 2);
+    outcome missing = WEIR("outline", scratch("absent.glb"), "-o", scratch("out.ply"));
+    assert_int_equal(missing.status, 1);
+    assert_contains(missing.err, "absent.glb");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(twelve_triangles_give_a_clean_cube),
+        cmocka_unit_test(what_is_enclosed_vanishes),
+        cmocka_unit_test(a_curved_model_keeps_its_silhouette_and_hides_its_outline),
+        cmocka_unit_test(corpus_models_keep_their_silhouettes),
+        cmocka_unit_test(tangles_and_bad_vertices_still_give_a_manifold),
+        cmocka_unit_test(a_flat_model_stays_flat_and_whole),
+        cmocka_unit_test(it_stays_behind_the_crease_of_a_floor_and_a_wall),
+        cmocka_unit_test(a_lining_neither_lifts_nor_tints_its_roof),
+        cmocka_unit_test(a_thin_part_does_not_slide_off_itself),
+        cmocka_unit_test(colours_and_glow_are_local_means),
+        cmocka_unit_test(nothing_to_outline_and_bad_settings_are_refused),
+        cmocka_unit_test(the_command_writes_ply_and_glb_in_source_coordinates),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
