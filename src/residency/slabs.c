@@ -236,6 +236,9 @@ bool weir_room_make(weir_residency *r, uint32_t index) {
     pool_record *pool = r->pools[index];
     while (fixed_slabs_lacking(pool) && grow(r, index, 1)) {
     }
+    /* No page waits for a frame to finish while the budget has room. */
+    while (!pool->desc.fixed_slabs && r->free_slabs && demand(pool) > pool->free_count && create_slab(r, index)) {
+    }
     /* All at once, so that the memory of later victims is fetched while earlier ones go. */
     if (!r->free_slabs && demand(pool) > supply(pool))
         weir_cold_gather(r, pool, (uint32_t)(demand(pool) - supply(pool)));

@@ -48,13 +48,24 @@ const weir_geometry_page *weir_pages_find_geometry(void *set, uint32_t page, wei
 }
 
 /* With no memory to describe a page, it stays resident and is not drawn; its parents are, in its place. */
-static void follow_geometry(weir_stream *stream, const page_set *set, const weir_command *command) {
-    weir_geometry_page **slab = &stream->slabs.data[command->place.slab].groups;
-    if (command->kind == WEIR_COMMAND_CREATE_SLAB && !*slab) {
-        *slab =
-            weir_alloc(&stream->heap, slots_per_slab(&stream->desc.layout, WEIR_FORMAT_GEOMETRY), sizeof **slab);
-        stream->out_of_memory |= !*slab;
+/* Takes the records of a slab that holds geometry no longer, so that only a new high allocates. */
+static void give_records(weir_stream *stream, slab_view *slab) {
+    for (slab_view *other = stream->slabs.data; !slab->groups && other < stream->slabs.data + stream->slabs.count;
+         other++) {
+        if (other->pool != WEIR_FORMAT_GEOMETRY) {
+            slab->groups = other->groups;
+            other->groups = NULL;
+        }
     }
+    if (!slab->groups)
+        slab->groups = weir_alloc(&stream->heap, slots_per_slab(&stream->desc.layout, WEIR_FORMAT_GEOMETRY),
+                                  sizeof *slab->groups);
+    stream->out_of_memory |= !slab->groups;
+}
+
+static void follow_geometry(weir_stream *stream, const page_set *set, const weir_command *command) {
+    if (command->kind == WEIR_COMMAND_CREATE_SLAB)
+        give_records(stream, &stream->slabs.data[command->place.slab]);
     weir_geometry_page *page = groups_at(stream, command->place);
     if (page && command->kind == WEIR_COMMAND_UPLOAD) {
         *page = set ? *kept_part(command->data) : (weir_geometry_page){0};
@@ -111,8 +122,9 @@ void weir_pages_follow(weir_stream *stream, const weir_command *commands, size_t
         const weir_command *command = &commands[i];
         bool listed = command->source.generation && command->source.index < stream->sets.count;
         const page_set *set = listed ? stream->sets.data[command->source.index] : NULL;
-        if (command->kind == WEIR_COMMAND_CREATE_SLAB)
-            stream->slabs.data[command->place.slab].pool = command->pool;
+        if (command->kind == WEIR_COMMAND_CREATE_SLAB || command->kind == WEIR_COMMAND_DESTROY_SLAB)
+            stream->slabs.data[command->place.slab].pool =
+                command->kind == WEIR_COMMAND_CREATE_SLAB ? command->pool : WEIR_NONE;
         if (command->pool == WEIR_FORMAT_GEOMETRY)
             follow_geometry(stream, set, command);
         else if (set)

@@ -126,7 +126,7 @@ typedef struct sampled_page {
 } sampled_page;
 
 typedef struct slab_view {
-    weir_geometry_page *groups; /* for each slot, once the slab has held geometry */
+    weir_geometry_page *groups; /* for each slot of a geometry slab */
     uint32_t pool;
 } slab_view;
 

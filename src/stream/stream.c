@@ -40,7 +40,7 @@ static weir_status start(weir_stream *stream, weir_error *error) {
 
 weir_status weir_stream_create(const weir_stream_desc *desc, weir_stream **created, weir_error *error) {
     weir_stream_desc settings = *desc;
-    settings.host_bytes = WEIR_OR(desc->host_bytes, 256u << 20);
+    settings.host_bytes = WEIR_OR(desc->host_bytes, WEIR_MAX(desc->layout.budget_bytes / 4, 256u << 20));
     settings.upload_bytes = WEIR_OR(desc->upload_bytes, 8u << 20);
     settings.feedback_period = WEIR_OR(desc->feedback_period, 16);
     settings.max_items = WEIR_OR(desc->max_items, 16384);
