@@ -2,7 +2,7 @@ pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng>=1.6.22)
 
 add_library(weir_cli_shared STATIC module.c options.c png.c report.c source.c)
 target_link_libraries(weir_cli_shared PUBLIC weir m PRIVATE PkgConfig::PNG ${CMAKE_DL_LIBS})
-target_compile_definitions(weir_cli_shared PRIVATE WEIR_BAKER_MODULE="weir-baker${CMAKE_SHARED_MODULE_SUFFIX}")
+target_compile_definitions(weir_cli_shared PRIVATE WEIR_MODULE_SUFFIX="${CMAKE_SHARED_MODULE_SUFFIX}")
 
 add_executable(weir_cli main.c inspect.c)
 target_link_libraries(weir_cli PRIVATE weir_cli_shared)
@@ -21,4 +21,8 @@ if(WEIR_BAKE)
   target_link_libraries(weir_baker PRIVATE weir_cli_shared weir_bake)
   set_target_properties(weir_baker PROPERTIES PREFIX "" OUTPUT_NAME weir-baker)
   add_dependencies(weir_cli weir_baker)
+endif()
+
+if(WEIR_VULKAN AND WEIR_VIEWER)
+  include(view/view.cmake)
 endif()

@@ -8,6 +8,13 @@ enum { CLI_OK, CLI_FAILED, CLI_USAGE, CLI_PATH_MAX = 4096 };
 
 #define CLI_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+#define TRY(call)                                                                                                  \
+    do {                                                                                                           \
+        weir_status tried = (call);                                                                                \
+        if (tried != WEIR_OK)                                                                                      \
+            return tried;                                                                                          \
+    } while (0)
+
 /* Each takes its own name as argv[0], and returns the exit status. */
 int cli_bake(int argc, char **argv);
 int cli_extract(int argc, char **argv);
@@ -16,6 +23,7 @@ int cli_outline(int argc, char **argv);
 int cli_info(int argc, char **argv);
 int cli_verify(int argc, char **argv);
 int cli_render(int argc, char **argv);
+int cli_view(int argc, char **argv);
 
 /* options.c */
 
@@ -104,6 +112,7 @@ typedef void (*cli_function)(void);
 
 /* NULL, with a sentence, when the module is absent. */
 cli_function cli_baker_function(const char *name, weir_error *error);
+cli_function cli_viewer_function(const char *name, weir_error *error);
 
 /* source.c */
 

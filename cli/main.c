@@ -6,6 +6,14 @@
 
 typedef int (*command_function)(int argc, char **argv);
 
+#ifdef WEIR_HAS_VIEWER
+static int view(int argc, char **argv) {
+    weir_error error;
+    command_function function = (command_function)cli_viewer_function("cli_view", &error);
+    return function ? function(argc, argv) : cli_fail(&error);
+}
+#endif
+
 /* A command without a function is in the baker's module, as cli_NAME. */
 static const struct command {
     const char *name, *summary;
@@ -19,6 +27,9 @@ static const struct command {
     {"verify", "check every page of a pack", cli_verify},
 #ifdef WEIR_HAS_VULKAN
     {"render", "stream a pack, model or image into a PNG", cli_render},
+#endif
+#ifdef WEIR_HAS_VIEWER
+    {"view", "stream a pack, model or image into a window", view},
 #endif
 };
 

@@ -5,13 +5,6 @@
 #include <weir/headless.h>
 #include <weir/marks.h>
 
-#define TRY(call)                                                                                                  \
-    do {                                                                                                           \
-        weir_status tried = (call);                                                                                \
-        if (tried != WEIR_OK)                                                                                      \
-            return tried;                                                                                          \
-    } while (0)
-
 enum { STILL, ORBIT, FLY };
 enum { PATH_FRAMES = 120, MOST_FRAMES_TO_SETTLE = 5000 };
 

@@ -31,8 +31,8 @@ typedef struct weir_headless_desc {
     weir_stream_desc stream;
     /* If set, the validation layer runs with its synchronisation checks, and its messages go here. */
     weir_log validation;
-    /* Optional. With one, the defaults suit the device: 4 samples and a feedback period of 4 on a GPU, and 1 of
-     * each in software. */
+    /* Optional. With one, the defaults suit the device: 4 samples and a feedback period of 4 on a GPU; in software,
+     * 1 of each and no prefetch. */
     weir_window window;
 } weir_headless_desc;
 

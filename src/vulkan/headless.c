@@ -140,8 +140,10 @@ static weir_status start(weir_headless *h, weir_error *error) {
                                  &h->context, error));
     bool quick = h->context.surface && !weir_headless_is_software(h);
     desc->samples = WEIR_OR(desc->samples, quick ? 4 : 1);
-    if (h->context.surface)
+    if (h->context.surface) {
         desc->stream.feedback_period = WEIR_OR(desc->stream.feedback_period, quick ? 4 : 1);
+        desc->stream.prefetch_frames = WEIR_OR(desc->stream.prefetch_frames, quick ? 0 : WEIR_NO_PREFETCH);
+    }
     WEIR_TRY(check_size(h, desc->width, desc->height, error));
     WEIR_TRY(create_targets(h, error));
     WEIR_TRY(create_frames(h, error));

@@ -5,7 +5,7 @@
 #include "screen_fragment_buffer.h"
 #include "screen_vertex_buffer.h"
 
-enum { PICTURE_BINDING, SAMPLER_BINDING, LAYERS_BINDING };
+enum { PICTURE_BINDING, LAYERS_BINDING };
 
 /* As in screen.frag. */
 typedef struct screen_block {
@@ -53,8 +53,7 @@ static weir_status create_layout(presenter *p, weir_error *error) {
                                    .addressModeV = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE};
     VK_TRY(vkCreateSampler, own->handle, &sampler, NULL, &p->sampler);
     VkDescriptorSetLayoutBinding bindings[] = {
-        {PICTURE_BINDING, VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, 1, VK_SHADER_STAGE_FRAGMENT_BIT, NULL},
-        {SAMPLER_BINDING, VK_DESCRIPTOR_TYPE_SAMPLER, 1, VK_SHADER_STAGE_FRAGMENT_BIT, &p->sampler},
+        {PICTURE_BINDING, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, 1, VK_SHADER_STAGE_FRAGMENT_BIT, &p->sampler},
         {LAYERS_BINDING, VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, 1, VK_SHADER_STAGE_FRAGMENT_BIT, NULL}};
     VkDescriptorSetLayoutCreateInfo set = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, NULL, 0,
                                            WEIR_COUNT(bindings), bindings};
@@ -238,7 +237,7 @@ static weir_status bind_content(presenter *p, const resource *picture, const wei
         WEIR_TRY(weir_words_view(own, p->layers.buffer, 0, p->layers.size, &p->layers.words, error));
     VkDescriptorSet set = p->descriptors.sets[0];
     VkDescriptorImageInfo image = {VK_NULL_HANDLE, picture->views[0], VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL};
-    weir_descriptor_write(own, set, PICTURE_BINDING, 0, VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, &image);
+    weir_descriptor_write(own, set, PICTURE_BINDING, 0, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, &image);
     weir_descriptor_write(own, set, LAYERS_BINDING, 0, VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, &p->layers.words);
     return WEIR_OK;
 }

@@ -3,9 +3,8 @@
 
 layout(constant_id = 0) const bool LAYER = false;
 
-layout(binding = 0) uniform texture2D picture;
-layout(binding = 1) uniform sampler smoothly;
-layout(binding = 2) uniform usamplerBuffer layers;
+layout(binding = 0) uniform sampler2D picture;
+layout(binding = 1) uniform usamplerBuffer layers;
 
 layout(push_constant) uniform block {
     vec4 top, bottom;
@@ -20,7 +19,7 @@ void main() {
         result = unpackUnorm4x8(texelFetch(layers, origin + int(gl_FragCoord.y) * width + int(gl_FragCoord.x)).r);
         return;
     }
-    vec4 drawn = textureLod(sampler2D(picture, smoothly), uv, 0.0);
+    vec4 drawn = textureLod(picture, uv, 0.0);
     vec3 light = drawn.rgb + mix(top.rgb, bottom.rgb, uv.y) * (1.0 - drawn.a);
     vec3 encoded = mix(1.055 * pow(light, vec3(1.0 / 2.4)) - 0.055, light * 12.92, lessThan(light, vec3(0.0031308)));
     // An ordered dither hides the backdrop's bands, and leaves what is opaque exact.

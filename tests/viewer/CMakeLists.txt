@@ -1,0 +1,6 @@
+if(TARGET weir_viewer AND TARGET test_models)
+  pkg_check_modules(X11 REQUIRED IMPORTED_TARGET x11)
+  weir_add_test(viewer SOURCES desktop.c test_viewer.c LIBRARIES test_stage PkgConfig::X11)
+  target_compile_definitions(test_viewer PRIVATE WEIR_PROGRAM="$<TARGET_FILE:weir_cli>")
+  add_dependencies(test_viewer weir_cli)
+endif()

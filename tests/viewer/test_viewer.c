@@ -1,0 +1,201 @@
+/* `weir view` in a real window, driven as a user would. Every screenshot waits for the viewer to fall asleep. */
+#include "support/model.h"
+#include "viewer/desktop.h"
+
+#include <math.h>
+#include <unistd.h>
+#include <weir/stream.h>
+
+static const uint8_t PAINT[] = {240, 40, 75}, SETTLED[] = {74, 222, 128}, LIMITED[] = {251, 191, 36};
+
+static const char *model(void) {
+    static const char *path;
+    if (!path) {
+        test_mesh mesh = mesh_torus(96, 40, 0.03f);
+        picture map = picture_generate(1536, 1024, 1);
+        path = write_model("torus", &(test_model){&mesh, 1, TEXTURED_MATERIAL, .images = &map, .image_count = 1});
+    }
+    return path;
+}
+
+static const char *torus(void) {
+    static const char *path;
+    return path = path ? path : bake(model(), NULL);
+}
+
+static picture part_of(picture whole, uint32_t x, uint32_t y, uint32_t width, uint32_t height) {
+    picture part = picture_create(width, height);
+    for (uint32_t row = 0; row < height; row++)
+        memcpy(pixel_at(part, 0, row), pixel_at(whole, x, y + row), (size_t)width * 4);
+    return part;
+}
+
+static uint32_t count_colour(picture shot, const uint8_t colour[3]) {
+    uint32_t count = 0;
+    for (const uint8_t *p = shot.rgba; p < pixel_at(shot, 0, shot.height); p += 4)
+        count += abs(p[0] - colour[0]) + abs(p[1] - colour[1]) + abs(p[2] - colour[2]) < 8;
+    return count;
+}
+
+/* What `weir render` draws for the camera that a viewer ended with, against its screenshot, where there is a
+ * surface. */
+static double likeness_to_render(const char *pack, const char *report, picture shot) {
+    char *camera = text("%s", strstr(report, "\"eye\""));
+    double at[6];
+    for (int i = 0; i < 6; i++)
+        at[i] = strtod(camera + strcspn(camera, "-0123456789"), &camera);
+    const char *path = scratch("render.png");
+    assert_int_equal(WEIR("render", pack, "-o", path, "--size", text("%ux%u", shot.width, shot.height), "--samples",
+                          "1", "--shade", "unlit", "--camera",
+                          text("%.15g,%.15g,%.15g,%.15g,%.15g,%.15g", at[0], at[1], at[2], at[3], at[4], at[5]))
+                         .status,
+                     0);
+    picture drawn = read_png(path);
+    uint32_t covered = 0;
+    for (size_t i = 3; i < (size_t)shot.width * shot.height * 4; i += 4)
+        covered += (shot.rgba[i] = drawn.rgba[i]) != 0;
+    assert_in_range(covered, shot.width * shot.height / 10, shot.width * shot.height);
+    return psnr(drawn, shot);
+}
+
+TEST(the_camera_and_the_window_move_and_show_what_render_draws) {
+    VIEW(torus(), "--size", "480x320", "--samples", "1", "--shade", "unlit");
+    xdotool("mousemove 300 150 key Tab");
+    picture first = viewer_rest("Full detail", "first");
+    xdotool("mousedown 1 mousemove 330 170 mousemove 370 200 mouseup 1");
+    assert_true(psnr(first, viewer_rest("Full detail", "orbited")) < 22);
+    xdotool("key f");
+    assert_true(psnr(first, viewer_rest("Full detail", "fitted")) > 45);
+    xdotool("click --repeat 2 --delay 1 4 mousedown 2 mousemove 350 190 mouseup 2 mousedown 3 mousemove 360 195 "
+            "mouseup 3 "
+            "keydown w sleep 0.1 keyup w windowsize WINDOW 560 400");
+    picture resized = viewer_rest("Full detail", "resized");
+    assert_int_equal(resized.width, 560);
+    assert_int_equal(resized.height, 400);
+    xdotool("key Escape");
+    assert_true(likeness_to_render(torus(), viewer_exit(0, NULL).out, resized) > 40);
+}
+
+TEST(a_model_is_baked_and_keys_and_buttons_change_its_shading) {
+    VIEW(model(), "--size", "400x300");
+    xdotool("mousemove 300 100 key Tab");
+    picture lit = viewer_rest("Full detail", "lit");
+    xdotool("key l");
+    picture unlit = viewer_rest("Full detail", "unlit");
+    assert_true(psnr(lit, unlit) < 32);
+    xdotool("key v");
+    assert_true(
+        psnr(part_of(unlit, 0, 0, 400, 200), part_of(viewer_rest("Full detail", "clusters"), 0, 0, 400, 200)) < 28);
+    /* The last button is the help's. */
+    xdotool("key Tab windowsize WINDOW 800 480");
+    picture plain = viewer_rest("Full detail", "toolbar");
+    uint32_t edge = plain.width - 1;
+    while (memcmp(pixel_at(plain, edge, 446), pixel_at(plain, 4 + edge % 4, 446), 3) == 0)
+        edge--;
+    xdotool(text("mousemove %u 446 click 1", edge - 20));
+    assert_true(psnr(plain, viewer_rest("Full detail", "help")) < 25);
+    xdotool("key Escape Escape");
+    viewer_exit(0, NULL);
+}
+
+TEST(the_panel_says_when_the_budget_is_the_limit) {
+    uint64_t least = weir_layout_minimum_budget(getenv("WEIR_TEST_ATLAS") ? WEIR_FETCH_ATLAS : WEIR_FETCH_BUFFER,
+                                                WEIR_DECODE_ON_RESIDENCY, (weir_pack_info[]){inspect(torus())});
+    VIEW(torus(), "--size", "720x500", "--shade", "unlit", "--decode", "on-residency", "--budget",
+         text("%llu", (unsigned long long)least * 8));
+    picture ample = viewer_rest("Full detail", "ample");
+    assert_true(count_colour(ample, SETTLED) > 30);
+    xdotool("mousemove 500 100 key minus minus minus");
+    picture tight = viewer_rest("Limited by the budget", "tight");
+    assert_true(count_colour(tight, LIMITED) > 30);
+    assert_int_equal(count_colour(part_of(tight, 0, 0, 270, 120), SETTLED), 0);
+    double kept = psnr(part_of(ample, 280, 0, 440, 380), part_of(tight, 280, 0, 440, 380));
+    assert_true(kept > 20 && kept < 50);
+    xdotool("key plus plus");
+    picture restored = viewer_rest("Full detail", "restored");
+    assert_true(psnr(part_of(ample, 280, 0, 440, 380), part_of(restored, 280, 0, 440, 380)) > 50);
+    xdotool("key Escape");
+    const char *report = viewer_exit(0, NULL).out;
+    assert_int_equal(json_number(report, "budget_bytes"), least * 4);
+    assert_in_range(json_number(report, "device_bytes"), 1, least * 4);
+}
+
+TEST(paint_follows_the_mouse_is_undone_and_comes_back_from_its_file) {
+    const char *marks = text("%s.marks", torus());
+    const char *const arguments[] = {torus(), "--size",   "400x300",     "--shade",
+                                     "unlit", "--camera", "0,1,3,0,0,1", NULL};
+    viewer_start(arguments);
+    xdotool("mousemove 160 150 key Tab");
+    assert_int_equal(count_colour(viewer_rest("Full detail", "bare"), PAINT), 0);
+    xdotool("key p mousedown 1 mousemove 240 150 mouseup 1 key p");
+    picture painted = viewer_rest("* - Full detail", "painted");
+    /* The brush is 24 pixels wide. */
+    assert_int_equal(count_colour(part_of(painted, 160, 144, 80, 12), PAINT), 80 * 12);
+    assert_int_equal(count_colour(part_of(painted, 144, 134, 112, 32), PAINT), count_colour(painted, PAINT));
+    xdotool("key p mousemove 200 110 mousedown 1 mousemove 200 190 mouseup 1 key p");
+    assert_true(count_colour(viewer_rest("Full detail", "crossed"), PAINT) > count_colour(painted, PAINT) + 800);
+    xdotool("key ctrl+z");
+    assert_true(psnr(painted, viewer_rest("Full detail", "undone")) > 50);
+    assert_int_not_equal(access(marks, F_OK), 0);
+    xdotool("key Escape");
+    viewer_exit(0, NULL);
+
+    viewer_start(arguments);
+    xdotool("key Tab");
+    assert_true(psnr(painted, viewer_rest("Full detail", "reopened")) > 50);
+    xdotool("key Escape");
+    viewer_exit(0, NULL);
+    unlink(marks);
+}
+
+TEST(marks_that_did_not_load_are_not_overwritten) {
+    const char *marks = write_file(scratch("other.marks"), "something else", 14);
+    VIEW(torus(), "--size", "400x300", "--shade", "unlit", "--camera", "0,1,3,0,0,1", "--marks", marks);
+    xdotool("mousemove 200 150 key Tab");
+    viewer_rest("Full detail", "refused");
+    xdotool("key p click 1 key ctrl+s Escape Escape");
+    viewer_exit(1, "other.marks: not replaced");
+    assert_string_equal(read_file(marks).bytes, "something else");
+}
+
+TEST(an_image_shows_one_texel_a_pixel_on_a_dense_screen_and_pans) {
+    picture source = picture_generate(1201, 901, 3);
+    const char *pack =
+        bake(write_png(scratch("photo.png"), source), &(weir_bake_desc){.quality = WEIR_QUALITY_LOSSLESS});
+    desktop_set_dpi(192);
+    VIEW(pack, "--size", "400x300");
+    picture fitted = viewer_rest("Full detail", "dense");
+    assert_int_equal(fitted.width, 800);
+    /* The status's dot is 8 points wide. */
+    assert_true(count_colour(part_of(fitted, 80, 168, 16, 16), SETTLED) > 150);
+    xdotool("mousemove 700 300 key Tab 1 mousedown 1 mousemove 660 330 mouseup 1");
+    assert_true(psnr(viewer_rest("Full detail", "texels"), part_of(source, 201 + 40, 150 - 30, 800, 600)) > 50);
+    xdotool("key Escape");
+    viewer_exit(0, NULL);
+}
+
+TEST(what_cannot_be_shown_is_refused_with_a_sentence) {
+    outcome missing = WEIR("view", scratch("absent.weir"));
+    assert_int_equal(missing.status, 1);
+    assert_contains(missing.err, "absent.weir");
+    const char *display = text("%s", getenv("DISPLAY"));
+    unsetenv("DISPLAY");
+    outcome blind = WEIR("view", torus());
+    setenv("DISPLAY", display, 1);
+    assert_int_equal(blind.status, 1);
+    assert_contains(blind.err, "no display");
+    assert_contains(blind.err, "`weir render`");
+}
+
+#define VIEWER_TEST(name) cmocka_unit_test_teardown(name, viewer_stop)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {VIEWER_TEST(the_camera_and_the_window_move_and_show_what_render_draws),
+                                       VIEWER_TEST(a_model_is_baked_and_keys_and_buttons_change_its_shading),
+                                       VIEWER_TEST(the_panel_says_when_the_budget_is_the_limit),
+                                       VIEWER_TEST(paint_follows_the_mouse_is_undone_and_comes_back_from_its_file),
+                                       VIEWER_TEST(marks_that_did_not_load_are_not_overwritten),
+                                       VIEWER_TEST(an_image_shows_one_texel_a_pixel_on_a_dense_screen_and_pans),
+                                       VIEWER_TEST(what_cannot_be_shown_is_refused_with_a_sentence)};
+    return cmocka_run_group_tests(tests, desktop_start, desktop_stop);
+}
