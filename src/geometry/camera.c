@@ -59,13 +59,26 @@ void weir_camera_describe(const weir_camera *camera, weir_draw_list *list) {
     list->height = view->height;
 }
 
+/* How far a box round the origin reaches along a direction. */
+static double reach_along(vec3 size, vec3 direction) {
+    return vec3_dot(size, (vec3){fabs(direction.x), fabs(direction.y), fabs(direction.z)}) / 2;
+}
+
+/* From above and to the right, and more from the side the deeper the box is than wide. */
+static vec3 showing_direction(vec3 size, vec3 front, vec3 up) {
+    vec3 side = vec3_cross(up, front);
+    double depth = reach_along(size, front) / fmax(reach_along(size, side), 1e-300);
+    return vec3_unit(
+        vec3_step(vec3_unit(vec3_step(front, side, 0.62 * WEIR_CLAMP(depth * depth, 1, 3.5))), up, 0.357));
+}
+
 weir_view weir_view_framing(const weir_pack_info *pack, uint32_t width, uint32_t height) {
     box3 box = {VEC3(pack->low), VEC3(pack->high)};
     vec3 size = box3_size(box), centre = box3_centre(box);
     weir_view view = {.width = width, .height = height};
     view.up[pack->up_axis] = 1;
-    vec3 front = pack->up_axis == 2 ? (vec3){0, -1, 0} : (vec3){0, 0, 1}, up = VEC3(view.up);
-    vec3 back = pack->image ? front : vec3_unit(vec3_step(vec3_step(front, up, 0.42), vec3_cross(up, front), 0.62));
+    vec3 front = pack->up_axis == 2 ? (vec3){0, -1, 0} : (vec3){0, 0, 1};
+    vec3 back = pack->image ? front : showing_direction(size, front, VEC3(view.up));
     double distance = WEIR_MAX(vec3_length(size), 1e-9);
     vec3_store(centre, view.target);
     vec3_store(vec3_step(centre, back, distance), view.eye);
@@ -73,14 +86,18 @@ weir_view weir_view_framing(const weir_pack_info *pack, uint32_t width, uint32_t
     if (pack->image) {
         view.ortho_height = WEIR_MAX(size.y, size.x * height / WEIR_MAX(width, 1u));
     } else if (weir_camera_prepare(&view, &camera, NULL) == WEIR_OK) {
-        /* As near as keeps every corner of the bounds in view. */
-        distance /= 100;
-        for (int i = 0; i < 8; i++) {
-            vec3 corner = {size.x * ((i & 1) - 0.5), size.y * ((i >> 1 & 1) - 0.5), size.z * ((i >> 2) - 0.5)};
-            double aside = fmax(fabs(vec3_dot(corner, camera.right)) / camera.slope[0],
-                                fabs(vec3_dot(corner, camera.up)) / camera.slope[1]);
-            distance = fmax(distance, vec3_dot(corner, back) + aside * 1.02);
+        /* As near as keeps every corner of the bounds in view. Perspective enlarges the nearest, which is low, so
+         * the view also drops: by half of what would centre the box, as that corner is often empty. */
+        distance = distance / 100 + reach_along(size, back);
+        for (int axis = 0; axis < 2; axis++) {
+            vec3 aside = axis ? camera.up : camera.right;
+            double slope = camera.slope[axis] / 1.02;
+            double above = reach_along(size, vec3_step(aside, back, slope));
+            double below = reach_along(size, vec3_step(aside, back, -slope)), shift = axis * (above - below) / 4;
+            distance = fmax(distance, fmax(above - shift, below + shift) / slope);
+            centre = vec3_step(centre, aside, shift);
         }
+        vec3_store(centre, view.target);
         vec3_store(vec3_step(centre, back, distance), view.eye);
     }
     return view;
