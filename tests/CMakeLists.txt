@@ -1,10 +1,9 @@
-# A sanitizer's finding gets an exit status that no test expects of the weir program. Drivers stay loaded, so that
-# leaks.txt can name them.
+# A sanitizer's finding gets an exit status that no test expects of the weir program.
 set(TEST_ENVIRONMENT
-  ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
+  ASAN_OPTIONS=exitcode=99:verify_asan_link_order=0 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
   LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.txt:print_suppressions=0
   TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1
-  VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING=1)
+  LD_PRELOAD=$<TARGET_FILE:test_keep_loaded>)
 
 # One cmocka program, test_NAME, from the given SOURCES and linked with LIBRARIES. It is left out when one of those
 # is a test library whose part of Weir is switched off. Tests that draw get the label "render".

@@ -169,8 +169,6 @@ TEST(a_mark_placed_by_a_ray_crosses_a_uv_seam_and_touches_no_other_chart) {
 }
 
 TEST(the_render_command_paints_every_base_colour_texture) {
-    /* The program unloads the driver before the leak check, and then leaks.txt cannot name what that kept. */
-    setenv("ASAN_OPTIONS", "exitcode=99:detect_leaks=0", 1);
     const char *path = scratch("painted.png");
     assert_int_equal(WEIR("render", sheet_pack(false), "-o", path, "--size", "256x192", "--samples", "1", "--shade",
                           "unlit", "--camera", "-0.5,0,0.35,-0.5,0,0", "--paint", "0.5,0.5,0.06,1,0,0")

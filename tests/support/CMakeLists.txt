@@ -15,3 +15,8 @@ if(WEIR_BAKE AND WEIR_VULKAN)
   add_library(test_stage STATIC stage.c)
   target_link_libraries(test_stage PUBLIC test_models weir_vulkan)
 endif()
+
+add_library(test_keep_loaded MODULE keep_loaded.c)
+target_compile_options(test_keep_loaded PRIVATE -fno-sanitize=all)
+target_link_options(test_keep_loaded PRIVATE -fno-sanitize=all)
+add_dependencies(test_support test_keep_loaded)

@@ -1,10 +1,7 @@
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for dl_iterate_phdr */
 #include "support/stage.h"
 
 #include "base/common.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <stdatomic.h>
 
 static atomic_int messages;
@@ -17,24 +14,6 @@ static void count_message(void *user, const char *message) {
 
 static void check_messages(void) {
     assert_int_equal(atomic_exchange(&messages, 0), 0);
-}
-
-static int list_driver(struct dl_phdr_info *library, size_t size, void *names) {
-    (void)size;
-    const char **name = names;
-    while (*name)
-        name++;
-    if (strstr(library->dlpi_name, "libvulkan_") || strstr(library->dlpi_name, "libVkLayer"))
-        *name = library->dlpi_name;
-    return name - (const char **)names == 30;
-}
-
-/* Loading them again for each stage takes seconds under a sanitizer. */
-static void keep_drivers_loaded(void) {
-    const char *names[32] = {0};
-    dl_iterate_phdr(list_driver, names);
-    for (const char **name = names; *name; name++)
-        dlopen(*name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 stage stage_open(const char *pack, weir_headless_desc desc) {
@@ -50,7 +29,6 @@ stage stage_open(const char *pack, weir_headless_desc desc) {
     weir_bytes bytes;
     weir_error error;
     assert_ok(weir_headless_create(&desc, &s.headless, &error));
-    keep_drivers_loaded();
     s.stream = weir_headless_stream(s.headless);
     assert_ok(weir_bytes_open_file(pack, NULL, &bytes, &error));
     assert_ok(weir_stream_open(s.stream, &bytes, &s.pack, &error));
