@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(weir VERSION 0.1.0 LANGUAGES C)
 
 option(WEIR_BAKE "Build the baker" ON)
+option(WEIR_HTTP "Build the byte source for web servers" ON)
 option(WEIR_VULKAN "Build the Vulkan back end" ON)
 option(WEIR_PROGRAMS "Build the weir program and the demo" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})

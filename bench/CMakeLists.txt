@@ -42,3 +42,8 @@ if(WEIR_BAKE)
   weir_add_bench(hierarchy SOURCES hierarchy.c ../tests/hierarchy/built.c LIBRARIES weir_bake)
   weir_add_bench(outline SOURCES outline.c ../tests/outline/views.c LIBRARIES weir_bake meshoptimizer::meshoptimizer)
 endif()
+
+if(WEIR_HTTP AND WEIR_VULKAN AND TARGET test_models)
+  weir_add_bench(delivery SOURCES delivery.c ../tests/delivery/link.c ../tests/delivery/server.c
+                 LIBRARIES test_models weir_http weir_vulkan)
+endif()

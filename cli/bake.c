@@ -4,18 +4,21 @@ int cli_bake(int argc, char **argv) {
     weir_bake_desc desc = {.log = cli_log()};
     uint32_t quality = 1, up = 0, simd = 0;
     cli_list folders = {0};
+    cli_depfile depfile = {0};
     cli_images images = {0};
     const cli_option options[] = {
         {"output", "PACK", "the pack to write; it is replaced only when the bake succeeds", CLI_TEXT, &desc.output,
          'o', true},
-        {"quality", "default|high|lossless", "of textures: high is slower; lossless is four times the size",
-         CLI_CHOICE, .value = &quality},
+        {"quality", "default|high|lossless|compact",
+         "of textures: high is slower; lossless is 4 times the size, compact a quarter", CLI_CHOICE,
+         .value = &quality},
         {"up", "x|y|z", "the up axis, for framing and lighting (default: the format's)", CLI_CHOICE, .value = &up},
         {"allow-folder", "DIR", "let models use files in DIR as well as in their own folder", CLI_LIST,
          .value = &folders},
         CLI_IMAGE_OPTIONS(images),
         {"keep-gutters", NULL, "let texels that no triangle uses into the mips", CLI_FLAG,
          .value = &desc.keep_gutters},
+        {"depfile", "FILE", "list the files that were read, for Make or Ninja", CLI_TEXT, .value = &depfile.path},
         {"threads", "N", "default: one a core", CLI_WHOLE, .value = &desc.threads},
         {"max-ram", "SIZE", "bake fewer things at once to stay within it (default: 3/4 of what is free)", CLI_BYTES,
          .value = &desc.max_ram},
@@ -42,11 +45,8 @@ int cli_bake(int argc, char **argv) {
     desc.progress = cli_progress("baking");
     weir_pack_info info;
     weir_error error;
-    weir_status status = weir_bake(&desc, &info, &error);
-    cli_progress_end();
-    if (status != WEIR_OK)
-        return cli_fail(&error);
-    cli_report report = {.json = arguments.json};
-    cli_report_pack(&report, &info);
-    return cli_report_end(&report);
+    weir_status status = cli_depfile_start(&depfile, desc.output, &desc.files_read, &error);
+    if (status == WEIR_OK)
+        status = weir_bake(&desc, &info, &error);
+    return cli_end_with_pack(cli_depfile_end(&depfile, status, &error), &info, &error, arguments.json);
 }

@@ -2,6 +2,7 @@
 #ifndef WEIR_CLI_H
 #define WEIR_CLI_H
 
+#include <stdio.h>
 #include <weir/weir.h>
 
 enum { CLI_OK, CLI_FAILED, CLI_USAGE, CLI_PATH_MAX = 4096 };
@@ -20,6 +21,7 @@ int cli_bake(int argc, char **argv);
 int cli_extract(int argc, char **argv);
 int cli_convert(int argc, char **argv);
 int cli_outline(int argc, char **argv);
+int cli_merge(int argc, char **argv);
 int cli_info(int argc, char **argv);
 int cli_verify(int argc, char **argv);
 int cli_render(int argc, char **argv);
@@ -100,23 +102,45 @@ int cli_report_end(cli_report *report);
 
 void cli_report_pack(cli_report *report, const weir_pack_info *info);
 
+/* Ends a command that reports a pack, or its failure. Returns the exit status. */
+int cli_end_with_pack(weir_status status, const weir_pack_info *info, const weir_error *error, bool json);
+
+/* depfile.c. Without a path, both do nothing. The second takes the bake's status, and writes if that is good. */
+
+typedef struct cli_depfile {
+    const char *path;
+    FILE *rule;
+    char *text;
+    size_t size;
+} cli_depfile;
+
+weir_status cli_depfile_start(cli_depfile *own, const char *target, weir_log *files_read, weir_error *error);
+weir_status cli_depfile_end(cli_depfile *own, weir_status status, weir_error *error);
+
 /* png.c */
 
 weir_status cli_write_png(const char *path, const uint8_t *rgba, uint32_t width, uint32_t height,
                           weir_error *error);
 
-/* module.c. The baker's libraries take tens of milliseconds to load, so they are in a module that is loaded on
- * demand. */
+/* module.c. The baker's libraries and libcurl are slow to load, so they are in modules that are loaded on demand.
+ */
 
 typedef void (*cli_function)(void);
 
 /* NULL, with a sentence, when the module is absent. */
 cli_function cli_baker_function(const char *name, weir_error *error);
 cli_function cli_viewer_function(const char *name, weir_error *error);
+cli_function cli_http_function(const char *name, weir_error *error);
+
+/* http.c */
+
+weir_status cli_http_open(const char *url, bool fresh, weir_bytes *bytes, weir_error *error);
 
 /* source.c */
 
+/* `name` is a path or a URL. The second asks a server for just what is read, past any cache. */
 weir_status cli_open_pack(const char *name, weir_bytes *bytes, weir_error *error);
+weir_status cli_open_fresh_pack(const char *name, weir_bytes *bytes, weir_error *error);
 
 /* The pack that shows `input`: itself, or a model's or image's bake in the user's cache, made now if it is stale.
  */

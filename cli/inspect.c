@@ -5,18 +5,16 @@ int cli_info(int argc, char **argv) {
     cli_arguments arguments;
     if (!cli_parse(argc, argv,
                    &(cli_syntax){.operands = "PACK",
-                                 .about = "Says what is in a pack, and the least budget that shows it."},
+                                 .about = "Says what is in a pack, and the least budget that shows it.\nPACK may "
+                                          "be an HTTP or HTTPS URL."},
                    &arguments))
         return arguments.status;
     weir_bytes bytes;
     weir_pack_info info;
     weir_error error;
-    if (cli_open_pack(arguments.operands[0], &bytes, &error) != WEIR_OK ||
-        weir_pack_inspect(&bytes, &info, &error) != WEIR_OK)
+    if (cli_open_fresh_pack(arguments.operands[0], &bytes, &error) != WEIR_OK)
         return cli_fail(&error);
-    cli_report report = {.json = arguments.json};
-    cli_report_pack(&report, &info);
-    return cli_report_end(&report);
+    return cli_end_with_pack(weir_pack_inspect(&bytes, &info, &error), &info, &error, arguments.json);
 }
 
 int cli_verify(int argc, char **argv) {
@@ -24,13 +22,15 @@ int cli_verify(int argc, char **argv) {
     const cli_option options[] = {{"threads", "N", "default: one a core", CLI_WHOLE, .value = &desc.threads}};
     cli_arguments arguments;
     if (!cli_parse(argc, argv,
-                   &(cli_syntax){"PACK", "Reads every page of a pack, and checks its hash and its structure.",
+                   &(cli_syntax){"PACK",
+                                 "Reads every page of a pack, and checks its hash and its structure.\nPACK may be "
+                                 "an HTTP or HTTPS URL.",
                                  options, CLI_COUNT(options)},
                    &arguments))
         return arguments.status;
     weir_bytes bytes;
     weir_error error;
-    if (cli_open_pack(arguments.operands[0], &bytes, &error) != WEIR_OK)
+    if (cli_open_fresh_pack(arguments.operands[0], &bytes, &error) != WEIR_OK)
         return cli_fail(&error);
     uint64_t bad_pages;
     desc.progress = cli_progress("verifying");

@@ -20,6 +20,7 @@ static const struct command {
     command_function run;
 } COMMANDS[] = {
     {"bake", "turn models and images into a pack", NULL},
+    {"merge", "join packs without baking again", NULL},
     {"extract", "give a pack's models and images back", NULL},
     {"convert", "turn DDS and KTX2 into PNG, and pictures into DDS", NULL},
     {"outline", "write a model's outline as PLY or GLB", NULL},

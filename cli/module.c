@@ -21,3 +21,7 @@ cli_function cli_baker_function(const char *name, weir_error *error) {
 cli_function cli_viewer_function(const char *name, weir_error *error) {
     return find_function("weir-viewer" WEIR_MODULE_SUFFIX, "the viewer", name, error);
 }
+
+cli_function cli_http_function(const char *name, weir_error *error) {
+    return find_function("weir-http" WEIR_MODULE_SUFFIX, "the HTTP module", name, error);
+}

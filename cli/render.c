@@ -1,5 +1,6 @@
 #include "cli.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <weir/headless.h>
@@ -21,10 +22,12 @@ typedef struct run {
     weir_pack pack;
     weir_instance instance;
     const double *paint; /* until it has been made */
+    weir_bytes bytes;    /* until the stream takes them over; their name lasts longer */
     weir_pack_info info;
     weir_view view;
     weir_stream_stats stats;
     uint64_t frames, settled_frame, loads_when_settled, first_picture_bytes, peak_used_bytes, triangles;
+    bool incomplete;
 } run;
 
 /* An orbit goes once round the target. A flight turns a quarter of the way while it closes in to a tenth of the
@@ -109,11 +112,10 @@ static weir_status run_frames(run *r, const settings *s, weir_error *error) {
 
 static weir_status open_scene(run *r, const settings *s, const char *input, weir_error *error) {
     char pack[CLI_PATH_MAX];
-    weir_bytes bytes;
     TRY(cli_check_output(input, s->output, error));
     TRY(cli_find_pack(input, &s->folders, pack, error));
-    TRY(cli_open_pack(pack, &bytes, error));
-    TRY(weir_pack_inspect(&bytes, &r->info, error));
+    TRY(cli_open_pack(pack, &r->bytes, error));
+    TRY(weir_pack_peek(&r->bytes, &r->info, error));
     r->view = weir_view_framing(&r->info, s->size[0], s->size[1]);
     r->view.error_pixels = (float)s->error_pixels;
     for (int axis = 0; !isnan(s->camera[0]) && axis < 3; axis++) {
@@ -130,11 +132,35 @@ static weir_status open_scene(run *r, const settings *s, const char *input, weir
                                           .feedback_period = s->path == STILL ? 1 : 4,
                                           .upload_bytes = s->path == STILL ? 64 << 20 : 0}};
     TRY(weir_headless_create(&desc, &r->headless, error));
-    TRY(cli_open_pack(pack, &bytes, error));
+    weir_bytes bytes = r->bytes;
+    r->bytes.close = NULL;
     TRY(weir_stream_open(weir_headless_stream(r->headless), &bytes, &r->pack, error));
     r->paint = isnan(s->paint[0]) ? NULL : s->paint;
     return weir_instance_create(weir_headless_stream(r->headless),
                                 &(weir_instance_desc){.asset = weir_pack_scene(r->pack)}, &r->instance, error);
+}
+
+/* A pack that has not all arrived is drawn from what there is, if that is anything. */
+static weir_status judge_length(run *r, weir_error *error) {
+    uint64_t received;
+    weir_status status = weir_pack_get_received(weir_headless_stream(r->headless), r->pack, &received, error);
+    if (status == WEIR_NOT_READY && !r->bytes.size)
+        return WEIR_OK;
+    if (status == WEIR_NOT_READY)
+        received = r->bytes.size;
+    else
+        TRY(status);
+    weir_reach reach = weir_levels_reach(&r->info.levels, received);
+    r->incomplete = !reach.complete;
+    if (reach.complete)
+        return WEIR_OK;
+    weir_error_set(error, WEIR_TRUNCATED,
+                   "%s: %s: it has %" PRIu64 " of its %" PRIu64 " bytes, and %u of its %u levels", r->bytes.name,
+                   reach.level ? "incomplete" : "truncated before anything that can be drawn", received,
+                   r->info.bytes, reach.level, r->info.levels.count);
+    if (reach.level)
+        cli_log().write(NULL, error->message);
+    return reach.level ? WEIR_OK : WEIR_TRUNCATED;
 }
 
 static weir_status write_picture(const run *r, const settings *s, weir_error *error) {
@@ -152,7 +178,7 @@ static int report_run(const run *r, const settings *s, bool json) {
     const weir_counters *total = &r->stats.residency.total;
     cli_report report = {.json = json};
     cli_report_text(&report, "device", weir_headless_device_name(r->headless));
-    cli_report_text(&report, "state", states[r->stats.state]);
+    cli_report_text(&report, "state", r->incomplete ? "incomplete" : states[r->stats.state]);
     cli_report_bytes(&report, "budget_bytes", s->budget);
     cli_report_bytes(&report, "peak_bytes",
                      weir_vulkan_get_stats(weir_headless_vulkan(r->headless)).peak_device_bytes);
@@ -195,10 +221,11 @@ int cli_render(int argc, char **argv) {
         {"paint", "u,v,radius,r,g,b", "mark every base-colour texture with a disc in UV; sRGB from 0 to 1",
          CLI_NUMBERS, .value = s.paint},
         {"allow-folder", "DIR", "as for `weir bake`", CLI_LIST, .value = &s.folders}};
-    const cli_syntax syntax = {"PACK",
-                               "Streams a pack under a budget, with no window, and writes the last frame.\nPACK "
-                               "may also be a model or an image, which is baked into ~/.cache/weir first.",
-                               options, CLI_COUNT(options)};
+    const cli_syntax syntax = {
+        "PACK",
+        "Streams a pack under a budget, with no window, and writes the last frame.\nPACK "
+        "may also be a URL, or a model or an image, which is baked into ~/.cache/weir first.",
+        options, CLI_COUNT(options)};
     cli_arguments arguments;
     if (!cli_parse(argc, argv, &syntax, &arguments))
         return arguments.status;
@@ -212,8 +239,11 @@ int cli_render(int argc, char **argv) {
     run r = {0};
     weir_error error;
     bool done = open_scene(&r, &s, arguments.operands[0], &error) == WEIR_OK &&
-                run_frames(&r, &s, &error) == WEIR_OK && write_picture(&r, &s, &error) == WEIR_OK;
+                run_frames(&r, &s, &error) == WEIR_OK && judge_length(&r, &error) == WEIR_OK &&
+                write_picture(&r, &s, &error) == WEIR_OK;
     int status = done ? report_run(&r, &s, arguments.json) : cli_fail(&error);
+    if (r.bytes.close)
+        r.bytes.close(r.bytes.user);
     weir_headless_destroy(r.headless);
     return status;
 }

@@ -144,3 +144,12 @@ void cli_report_pack(cli_report *report, const weir_pack_info *info) {
     cli_report_text(report, "up", (const char *[]){"x", "y", "z"}[info->up_axis]);
     cli_report_count(report, "format_version", info->version);
 }
+
+int cli_end_with_pack(weir_status status, const weir_pack_info *info, const weir_error *error, bool json) {
+    cli_progress_end();
+    if (status != WEIR_OK)
+        return cli_fail(error);
+    cli_report report = {.json = json};
+    cli_report_pack(&report, info);
+    return cli_report_end(&report);
+}

@@ -6,11 +6,28 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <weir/bake.h>
 
+static bool is_url(const char *name) {
+    return strncasecmp(name, "http://", 7) == 0 || strncasecmp(name, "https://", 8) == 0;
+}
+
+static weir_status open_pack(const char *name, bool fresh, weir_bytes *bytes, weir_error *error) {
+    if (!is_url(name))
+        return weir_bytes_open_file(name, NULL, bytes, error);
+    typedef weir_status (*opener)(const char *, bool, weir_bytes *, weir_error *);
+    opener open_url = (opener)cli_http_function("cli_http_open", error);
+    return open_url ? open_url(name, fresh, bytes, error) : WEIR_UNSUPPORTED;
+}
+
 weir_status cli_open_pack(const char *name, weir_bytes *bytes, weir_error *error) {
-    return weir_bytes_open_file(name, NULL, bytes, error);
+    return open_pack(name, false, bytes, error);
+}
+
+weir_status cli_open_fresh_pack(const char *name, weir_bytes *bytes, weir_error *error) {
+    return open_pack(name, true, bytes, error);
 }
 
 weir_status cli_check_output(const char *input, const char *output, weir_error *error) {
@@ -103,6 +120,10 @@ static void keep_status(weir_read *read, weir_status status) {
 }
 
 weir_status cli_find_pack(const char *input, const cli_list *folders, char pack[CLI_PATH_MAX], weir_error *error) {
+    if (is_url(input))
+        return snprintf(pack, CLI_PATH_MAX, "%s", input) < CLI_PATH_MAX
+                   ? WEIR_OK
+                   : weir_error_set(error, WEIR_UNSUPPORTED, "the URL is longer than %d bytes", CLI_PATH_MAX - 1);
     weir_bytes bytes;
     weir_status status = weir_bytes_open_file(input, NULL, &bytes, error);
     if (status != WEIR_OK)

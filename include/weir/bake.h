@@ -10,8 +10,10 @@ extern "C" {
 
 typedef enum weir_quality {
     WEIR_QUALITY_DEFAULT,
-    WEIR_QUALITY_HIGH,    /* a slower search for the same size */
-    WEIR_QUALITY_LOSSLESS /* textures stay RGBA8, at four times the size */
+    WEIR_QUALITY_HIGH,     /* a slower search for the same size */
+    WEIR_QUALITY_LOSSLESS, /* textures stay RGBA8, at four times the size */
+    WEIR_QUALITY_COMPACT /* texture pages are stored as JPEG, at a quarter of the size, and become blocks on loading
+                          */
 } weir_quality;
 
 typedef enum weir_up { WEIR_UP_OF_SOURCE, WEIR_UP_X, WEIR_UP_Y, WEIR_UP_Z } weir_up;

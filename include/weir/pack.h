@@ -2,6 +2,7 @@
 #ifndef WEIR_PACK_H
 #define WEIR_PACK_H
 
+#include <weir/order.h>
 #include <weir/texture.h>
 
 #ifdef __cplusplus
@@ -12,9 +13,14 @@ typedef struct weir_read {
     uint64_t offset;
     size_t size;
     void *to;
-    weir_error error; /* the cause of a failure; Weir adds the pack's name */
+    /* The cause of a failure; Weir adds the pack's name. For bytes that the source lacks, so far or for good, the
+     * status is WEIR_TRUNCATED, and `available_bytes` should say how many it has. */
+    weir_error error;
     /* Call once, inside `read` or later from any thread that may do some work: it decompresses what was read. */
     void (*finish)(struct weir_read *read, weir_status status);
+    /* Optional. True once nobody wants the bytes, so that the read may finish early with WEIR_CANCELLED. */
+    bool (*cancelled)(const struct weir_read *read);
+    weir_hash hash; /* with `size`, names these bytes in every pack; zero for a pack's start */
 } weir_read;
 
 /* A source of bytes. `read` is called from jobs, several at once, and may block. A short read is a failure. */
@@ -22,8 +28,10 @@ typedef struct weir_bytes {
     void (*read)(void *user, weir_read *read);
     void (*close)(void *user); /* optional; called once, after the last read has finished */
     void *user;
-    uint64_t size;    /* 0 if unknown */
+    uint64_t size;    /* when it was opened, as it may grow; 0 if unknown */
     const char *name; /* for messages; must last until `close` */
+    /* Optional, for a cache. Called inside `finish` once the bytes have been found to match their hash. */
+    void (*keep)(void *user, const weir_read *read);
 } weir_bytes;
 
 /* `allocator` may be NULL. */
@@ -33,6 +41,11 @@ weir_status weir_bytes_open_file(const char *path, const weir_allocator *allocat
 /* `data` must last until the bytes are closed. */
 weir_status weir_bytes_open_memory(const void *data, size_t size, const weir_allocator *allocator,
                                    weir_bytes *bytes, weir_error *error);
+
+/* A pack inside an archive: `size` bytes of `whole` from `offset`. Takes over `whole` whatever the outcome, so for
+ * several packs in one archive pass copies with no `close`. */
+weir_status weir_bytes_open_part(const weir_bytes *whole, uint64_t offset, uint64_t size,
+                                 const weir_allocator *allocator, weir_bytes *bytes, weir_error *error);
 
 /* Whether a file that starts with these bytes is meant to be a pack. Eight bytes decide it. */
 bool weir_pack_recognise(const void *start, size_t size);
@@ -51,7 +64,13 @@ typedef struct weir_pack_info {
     uint32_t table_words;                     /* the size of its page tables */
     double low[3], high[3];                   /* the default scene's bounds, in source coordinates */
     double quantisation_error; /* the farthest that a vertex of that scene lies from its source, in those units */
+    /* Level 1 is a part of the preview, 2 all of it, 3 the roots and mip tails, and each further one a finer level
+     * of every mesh and texture that has one. */
+    weir_levels levels;
 } weir_pack_info;
+
+/* Blocks, reads only the header, and leaves `bytes` open. */
+weir_status weir_pack_peek(const weir_bytes *bytes, weir_pack_info *info, weir_error *error);
 
 /* These two block, close `bytes` whatever the outcome, and fail on a pack that is shorter than it says. */
 weir_status weir_pack_inspect(const weir_bytes *bytes, weir_pack_info *info, weir_error *error);

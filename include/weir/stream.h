@@ -115,6 +115,10 @@ weir_status weir_pack_status(const weir_stream *stream, weir_pack pack, weir_err
  * until the pack is closed. Of several things with one name, the first is found. */
 weir_status weir_pack_get_info(const weir_stream *stream, weir_pack pack, weir_pack_info *info, weir_error *error);
 
+/* How many of the pack's bytes its source has, for weir_levels_reach; WEIR_NOT_READY until that is known. While
+ * they are not all, the stream settles on those that there are, and refines whenever it finds more. */
+weir_status weir_pack_get_received(const weir_stream *stream, weir_pack pack, uint64_t *bytes, weir_error *error);
+
 /* A node with all that hangs from it. */
 typedef struct weir_asset {
     weir_pack pack;

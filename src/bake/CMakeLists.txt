@@ -5,7 +5,7 @@ pkg_check_modules(DRACO REQUIRED IMPORTED_TARGET draco>=1.5)
 find_package(assimp 5.2 REQUIRED)
 
 add_library(weir_bake
-  bake.c preview.c spill.c writer.c
+  bake.c baked.c compact.c merge/merge.c merge/records.c preview.c spill.c writer.c
   import/gltf.c import/gltf_accessor.c import/gltf_json.c import/gltf_material.c import/gltf_mesh.c
   import/draco.cpp import/gltf_node.c import/remake.c
   import/assimp.c import/blocks.c import/mtl.c import/obj.c import/paths.c import/ply.c import/ply_header.c
@@ -23,5 +23,6 @@ weir_add_kernels(weir_bake image/kernels.c)
 target_link_libraries(weir_bake PRIVATE PkgConfig::IMAGE_FORMATS)
 target_include_directories(weir_bake PRIVATE ..)
 target_link_libraries(weir_bake PUBLIC weir
-  PRIVATE PkgConfig::VIPS PkgConfig::JANSSON PkgConfig::DRACO assimp::assimp ZLIB::ZLIB PkgConfig::ZSTD meshoptimizer::meshoptimizer m)
+  PRIVATE PkgConfig::VIPS PkgConfig::JANSSON PkgConfig::DRACO assimp::assimp ZLIB::ZLIB
+          PkgConfig::JPEG PkgConfig::ZSTD meshoptimizer::meshoptimizer m)
 weir_install_library(weir_bake "Bakes models and images into Weir's packs" weir)

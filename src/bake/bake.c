@@ -6,9 +6,6 @@
 
 #include <meshoptimizer.h>
 
-/* The outline is made from about this many of the scene's triangles. */
-enum { OUTLINE_TRIANGLES = 1 << 17 };
-
 typedef struct bake {
     weir_baker baker;
     weir_baked baked;
@@ -64,7 +61,7 @@ static weir_status run_task(void *context, size_t index, uint32_t thread, weir_e
         weir_hierarchy_desc desc = {.scene = scene,
                                     .mesh = mesh,
                                     .coarse_triangles =
-                                        mesh->triangles * OUTLINE_TRIANGLES / b->header.info.triangles};
+                                        weir_coarse_triangles(mesh->triangles, b->header.info.triangles)};
         status = weir_hierarchy_build(&b->baker, thread, &desc, &b->baked.meshes[task], error);
     } else {
         task -= scene->meshes.count;
@@ -140,25 +137,10 @@ static weir_status bake_parts(bake *b, weir_error *error) {
 }
 
 static weir_status run(bake *b, weir_error *error) {
-    const weir_bake_desc *desc = &b->baker.desc;
-    const weir_scene *scene = &b->baked.scene;
     WEIR_TRY(weir_scene_import(&b->baked.scene, error));
     WEIR_TRY(weir_scene_study_textures(&b->baked.scene, error));
-    WEIR_TRY(weir_error_name(error, weir_output_open(desc->output, &b->output, error), desc->output));
-    b->baker.team = weir_team_create(&b->baker.heap, desc->threads, desc->progress);
-    if (!b->baker.team)
-        return WEIR_OUT_OF_MEMORY(error);
-    WEIR_TRY(weir_spill_open(&b->baker, error));
-    b->header.info = (weir_pack_info){.version = WEIR_PACK_VERSION,
-                                      .up_axis = scene->up_axis,
-                                      .image = scene->image,
-                                      .assets = (uint32_t)desc->input_count,
-                                      .nodes = (uint32_t)scene->nodes.count,
-                                      .meshes = (uint32_t)scene->meshes.count,
-                                      .materials = (uint32_t)scene->materials.count,
-                                      .textures = (uint32_t)scene->textures.count};
-    WEIR_EACH (const weir_node, node, &scene->nodes)
-        b->header.info.triangles += node->mesh == WEIR_NONE ? 0 : scene->meshes.data[node->mesh].triangles;
+    WEIR_TRY(weir_baker_start(&b->baker, &b->output, error));
+    b->header.info = weir_baked_count(&b->baked.scene);
     WEIR_TRY(bake_parts(b, error));
     WEIR_TRY(weir_preview_build(&b->baker, &b->baked, &b->header, error));
     return weir_pack_write(&b->baker, &b->baked, &b->header, &b->output, error);
@@ -170,25 +152,8 @@ __attribute__((constructor)) static void choose_mesh_encodings(void) {
     meshopt_encodeIndexVersion(1);
 }
 
-void weir_baker_init(const weir_bake_desc *desc, weir_baker *baker, weir_baked *baked) {
-    *baker = (weir_baker){.heap = {.allocator = desc->allocator}, .desc = *desc};
-    baker->desc.simd = weir_simd_resolve(desc->simd);
-    baker->desc.max_ram = WEIR_OR(desc->max_ram, weir_os_memory());
-    *baked = (weir_baked){.scene = {.desc = &baker->desc, .memory = {.heap = &baker->heap}}};
-}
-
-void weir_baker_free(weir_baker *baker, weir_baked *baked) {
-    for (size_t i = 0; baked->meshes && i < baked->scene.meshes.count; i++)
-        weir_baked_mesh_free(&baked->meshes[i]);
-    for (size_t i = 0; baked->textures && i < baked->scene.textures.count; i++)
-        weir_scope_free(&baked->textures[i].memory);
-    weir_scene_free(&baked->scene);
-    weir_spill_close(baker);
-    weir_team_destroy(baker->team);
-}
-
 weir_status weir_bake(const weir_bake_desc *desc, weir_pack_info *info, weir_error *error) {
-    if (!desc->input_count || !desc->output || (unsigned)desc->quality > WEIR_QUALITY_LOSSLESS ||
+    if (!desc->input_count || !desc->output || (unsigned)desc->quality > WEIR_QUALITY_COMPACT ||
         (unsigned)desc->up > WEIR_UP_Z)
         return WEIR_FAIL(error, WEIR_INVALID, "a bake needs an input, an output, and a known quality and up axis");
     bake b = {.tasks = NULL};

@@ -11,9 +11,18 @@ typedef struct weir_baked {
     weir_baked_texture *textures;
 } weir_baked;
 
-/* bake.c. Neither may move between the two. */
+/* baked.c. Neither may move between the two. */
 void weir_baker_init(const weir_bake_desc *desc, weir_baker *baker, weir_baked *baked);
 void weir_baker_free(weir_baker *baker, weir_baked *baked);
+
+/* A mesh's share of the triangles that the outline is made from. */
+static inline uint64_t weir_coarse_triangles(uint64_t mesh_triangles, uint64_t scene_triangles) {
+    return (mesh_triangles << 17) / WEIR_MAX(scene_triangles, 1);
+}
+
+/* Opens the output, and makes the team and the scratch file. */
+weir_status weir_baker_start(weir_baker *baker, weir_output *output, weir_error *error);
+weir_pack_info weir_baked_count(const weir_scene *scene);
 
 /* preview.c. Fills the header's bounds and preview, with extents in the scratch file. */
 weir_status weir_preview_build(weir_baker *baker, const weir_baked *baked, weir_header *header, weir_error *error);

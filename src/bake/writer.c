@@ -2,17 +2,17 @@
  * order. */
 #include "bake/baked.h"
 #include "base/map.h"
-#include "base/sort.h"
 #include "texture/table.h"
+
+#include <float.h>
 
 /* Pages of one level of one mesh or texture, or the pinned pages of a format. */
 typedef struct source_run {
     weir_run run;
     const weir_extent *pages;
-    uint32_t rank; /* levels below the pinned one */
 } source_run;
 
-#include <float.h>
+enum { PREVIEW_LEVELS = 2 };
 
 typedef struct listed_page {
     weir_extent extent;
@@ -196,10 +196,12 @@ static weir_status fill_catalog(writer *w, weir_error *error) {
     return WEIR_OK;
 }
 
-static bool add_run(writer *w, weir_format format, uint32_t first_page, const weir_extent *pages, uint32_t from,
-                    uint32_t to, uint32_t rank) {
-    return from == to || WEIR_PUSH(w->memory.heap, &w->runs,
-                                   (source_run){{format, first_page + from, to - from, 0}, pages + from, rank});
+/* Pages `from` up to `to` of something whose first has that number. */
+static bool add_run(writer *w, weir_run shape, const weir_extent *pages, uint32_t from, uint32_t to) {
+    shape.first_page += from;
+    shape.count = to - from;
+    shape.across = WEIR_OR(shape.across, shape.count);
+    return from == to || WEIR_PUSH(w->memory.heap, &w->runs, (source_run){shape, pages + from});
 }
 
 /* In the catalog's order: by format and page. */
@@ -208,21 +210,28 @@ static bool list_runs(writer *w) {
     bool ok = true;
     for (uint32_t format = 0, t = 0; format < WEIR_FORMAT_COUNT; format++) {
         bool geometry = format == WEIR_FORMAT_GEOMETRY;
-        ok &= add_run(w, format, geometry ? w->header->preview_pages : 0, w->pinned[format].data, 0,
-                      (uint32_t)w->pinned[format].count, 0);
+        ok &= add_run(w,
+                      (weir_run){format, geometry ? w->header->preview_pages : 0,
+                                 .rank = geometry ? WEIR_RANK_ROOTS : WEIR_RANK_TAILS},
+                      w->pinned[format].data, 0, (uint32_t)w->pinned[format].count);
         for (uint32_t m = 0; geometry && m < info->meshes; m++) {
             const weir_baked_mesh *mesh = &w->baked->meshes[m];
             const uint32_t *ends = mesh->level_ends.data, levels = (uint32_t)mesh->level_ends.count;
             for (uint32_t level = 0; level < levels; level++)
-                ok &= add_run(w, format, w->catalog.meshes[m].first_page, mesh->pages.data,
-                              level ? ends[level - 1] : 0, ends[level], levels - level);
+                ok &= add_run(
+                    w,
+                    (weir_run){format, w->catalog.meshes[m].first_page, .rank = WEIR_RANK_ROOTS + levels - level},
+                    mesh->pages.data, level ? ends[level - 1] : 0, ends[level]);
         }
         for (; t < info->textures && w->catalog.textures[t].info.format == format; t++) {
             const weir_pyramid *pyramid = &w->catalog.textures[t].pyramid;
             for (uint32_t level = 0; level < pyramid->paged_levels; level++)
-                ok &= add_run(w, format, w->catalog.textures[t].first_page,
+                ok &= add_run(w,
+                              (weir_run){format, w->catalog.textures[t].first_page,
+                                         .across = weir_level_pages(pyramid->width, level),
+                                         .rank = WEIR_RANK_ROOTS + pyramid->paged_levels - level},
                               w->baked->textures[w->texture_sources[t]].pages, pyramid->first_page[level],
-                              pyramid->first_page[level + 1], pyramid->paged_levels - level);
+                              pyramid->first_page[level + 1]);
         }
     }
     return ok;
@@ -256,21 +265,31 @@ static weir_status order_pages(writer *w, weir_error *error) {
     catalog->runs = WEIR_NEW(&w->memory, weir_run, w->runs.count);
     catalog->index = WEIR_NEW(&w->memory, weir_extent, weir_index_parts(w->header));
     w->pages = WEIR_NEW(&w->memory, listed_page, weir_listed_pages(w->header));
-    weir_keyed *order = WEIR_NEW(&w->memory, weir_keyed, 2 * w->runs.count);
-    if (w->memory.failed)
+    for (uint32_t i = 0; !w->memory.failed && i < catalog->run_count; i++)
+        catalog->runs[i] = w->runs.data[i].run;
+    if (w->memory.failed || !weir_patches_order(catalog, &w->memory))
         return WEIR_OUT_OF_MEMORY(error);
-    for (uint32_t i = 0; i < catalog->run_count; i++)
-        order[i] = (weir_keyed){w->runs.data[i].rank, i};
-    weir_sort(order, w->runs.count);
     w->header->info.pages = w->header->preview_pages;
-    for (uint32_t i = 0, position = 0; i < catalog->run_count; i++) {
-        source_run *own = &w->runs.data[order[i].value];
-        own->run.position = position;
-        catalog->runs[order[i].value] = own->run;
-        for (uint32_t page = 0; page < own->run.count; page++)
-            list_page(w, position++, own->pages[page]);
+    weir_levels *levels = &w->header->info.levels;
+    for (uint32_t i = 0, position = 0; i < catalog->patch_count; i++) {
+        const source_run *own = &w->runs.data[catalog->patches[i].run];
+        uint32_t pages[WEIR_PATCH_PAGES], count = weir_patch_pages(catalog, catalog->patches[i], pages);
+        for (uint32_t page = 0; page < count; page++)
+            list_page(w, position++, own->pages[pages[page] - own->run.first_page]);
+        /* Tails and roots are one level. For now its end counts from the body's start. */
+        levels->count = PREVIEW_LEVELS + WEIR_CLAMP(own->run.rank, 1, WEIR_MAX_DETAIL_LEVELS - PREVIEW_LEVELS);
+        levels->ends[levels->count - 1] = w->body_bytes;
     }
     return WEIR_OK;
+}
+
+static void place_levels(const writer *w) {
+    weir_header *header = w->header;
+    uint64_t *ends = header->info.levels.ends;
+    ends[0] = header->preview[0].offset + header->preview[0].stored;
+    ends[1] = header->catalog.offset;
+    for (uint32_t i = PREVIEW_LEVELS; i < header->info.levels.count; i++)
+        ends[i] = WEIR_MAX(w->body_start + ends[i], ends[i - 1]);
 }
 
 static weir_status put(const writer *w, uint64_t offset, const void *bytes, size_t size, weir_error *error) {
@@ -348,6 +367,7 @@ static weir_status write_all(writer *w, weir_error *error) {
     }
     WEIR_TRY(append(w, &header->catalog, catalog, error));
     header->info.bytes = w->body_start + w->body_bytes;
+    place_levels(w);
     weir_header_write(header, w->page);
     WEIR_TRY(put(w, 0, w->page, WEIR_HEADER_BYTES, error));
     WEIR_TRY(weir_team_run(w->baker->team, 0, weir_index_parts(header), write_part, w, error));

@@ -66,7 +66,8 @@ static void run_fields(weir_fields *fields, weir_run *run) {
     WEIR_FIELD(fields, run->format);
     WEIR_FIELD(fields, run->first_page);
     WEIR_FIELD(fields, run->count);
-    WEIR_FIELD(fields, run->position);
+    WEIR_FIELD(fields, run->across);
+    WEIR_FIELD(fields, run->rank);
 }
 
 static void word_field(weir_fields *fields, uint32_t *word) {
@@ -176,13 +177,13 @@ static bool texture_is_sound(const weir_texture *texture, const weir_texture *pr
            (previous->info.format == info->format && previous->tail_page <= texture->tail_page);
 }
 
-/* The runs must tile each format's pages in order, and stay inside the index. */
+/* The runs must tile each format's pages in order. */
 static bool runs_are_sound(const weir_header *header, const weir_catalog *catalog) {
     const weir_run *run = catalog->runs, *end = run + catalog->run_count;
     for (uint32_t format = 0; format < WEIR_FORMAT_COUNT; format++) {
         uint64_t next = format == WEIR_FORMAT_GEOMETRY ? header->preview_pages : 0;
         for (; run < end && run->format == format; next += run++->count)
-            if (run->first_page != next || (uint64_t)run->position + run->count > weir_listed_pages(header))
+            if (run->first_page != next || !run->count || !run->across || run->count % run->across)
                 return false;
         if (next != header->info.format_pages[format])
             return false;
@@ -226,5 +227,7 @@ weir_status weir_catalog_read(const weir_header *header, const uint8_t *bytes, s
     if (scope->failed)
         return WEIR_OUT_OF_MEMORY(error);
     const char *unsound = fields.failed || fields.at != size ? "its length" : find_unsound_part(header, catalog);
-    return unsound ? WEIR_FAIL(error, WEIR_DAMAGED, "the catalog is damaged: %s is unsound", unsound) : WEIR_OK;
+    if (unsound)
+        return WEIR_FAIL(error, WEIR_DAMAGED, "the catalog is damaged: %s is unsound", unsound);
+    return weir_patches_order(catalog, scope) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
 }

@@ -12,11 +12,13 @@
 
 enum {
     WEIR_PACK_VERSION = 1,
-    WEIR_HEADER_BYTES = 1024,
+    WEIR_HEADER_BYTES = 2048,
     WEIR_FIRST_PICTURE_BYTES = 128 << 10,
     WEIR_PREVIEW_PAGES = 20,
     WEIR_INDEX_PART = 256, /* pages that one part of the index lists */
     WEIR_EXTENT_BYTES = 32,
+    WEIR_PATCH_SIDE = 4,
+    WEIR_PATCH_PAGES = WEIR_PATCH_SIDE * WEIR_PATCH_SIDE,
     WEIR_MAX_CATALOG_BYTES = 1 << 30,
     WEIR_MAX_PAGES = 1 << 27, /* of each format */
     WEIR_MAX_NODE_DEPTH = 256
@@ -79,11 +81,21 @@ typedef struct weir_texture {
     uint32_t first_page, first_word;
 } weir_texture;
 
-/* Pages that the index lists one after another. */
+/* A run's rank is its place in the file: the mip tails, the roots, and then each finer level. */
+enum { WEIR_RANK_TAILS, WEIR_RANK_ROOTS };
+
+/* A grid of pages, numbered row by row: one level of a texture, or in one row a level of a mesh or a format's
+ * pinned pages. */
 typedef struct weir_run {
-    uint32_t format, first_page, count;
-    uint32_t position; /* of the first, in the index */
+    uint32_t format, first_page, count, across, rank;
+    /* Not stored: */
+    uint32_t first_patch;
 } weir_run;
+
+/* Neighbouring pages of a run, which lie together in the file. */
+typedef struct weir_page_patch {
+    uint32_t run, number;
+} weir_page_patch;
 
 /* Textures are in order of format, and runs of format and first page. A material's map names texture n as n + 1. */
 typedef struct weir_catalog {
@@ -95,6 +107,10 @@ typedef struct weir_catalog {
     weir_run *runs;
     weir_extent *index;
     uint32_t mesh_material_count, run_count;
+    /* Not stored: */
+    weir_page_patch *patches;  /* in the file's order */
+    uint32_t *patch_positions; /* in the index, of the first page of each patch of each run */
+    uint32_t patch_count;
 } weir_catalog;
 
 static inline weir_transform weir_grid_transform(const weir_grid *grid) {
@@ -120,6 +136,13 @@ static inline uint32_t weir_index_parts(const weir_header *header) {
     return (uint32_t)weir_divide_up(weir_listed_pages(header), WEIR_INDEX_PART);
 }
 
+/* The failure of a read past the end of a source that has `size` bytes. */
+static inline weir_status weir_error_short(weir_error *error, uint64_t size) {
+    weir_error_set(error, WEIR_TRUNCATED, "truncated: it ends at byte %" PRIu64, size);
+    error->available_bytes = size;
+    return WEIR_TRUNCATED;
+}
+
 void weir_extent_fields(weir_fields *fields, weir_extent *extent);
 void weir_grid_fields(weir_fields *fields, weir_grid *grid);
 bool weir_grid_is_sound(const weir_grid *grid);
@@ -137,5 +160,12 @@ weir_status weir_catalog_read(const weir_header *header, const uint8_t *bytes, s
 /* Fills the fields that are not stored, and `derived`'s page counts and table size, from its counts of things
  * and of pinned pages. False when they pass a limit or the nodes are no tree. */
 bool weir_catalog_derive(weir_catalog *catalog, weir_pack_info *derived);
+
+/* patches.c. The order of the pages follows from the runs. False when out of memory. */
+bool weir_patches_order(weir_catalog *catalog, weir_scope *scope);
+/* Lists a patch's pages in the file's order, and returns their count. */
+uint32_t weir_patch_pages(const weir_catalog *catalog, weir_page_patch patch, uint32_t pages[WEIR_PATCH_PAGES]);
+/* Where the index lists a page. */
+uint32_t weir_page_position(const weir_catalog *catalog, uint32_t format, uint32_t page);
 
 #endif

@@ -61,6 +61,9 @@ static void header_fields(weir_fields *fields, weir_header *header) {
     WEIR_FIELD(fields, header->preview_pages);
     for (size_t i = 0; i < WEIR_PREVIEW_PAGES; i++)
         weir_extent_fields(fields, &header->preview[i]);
+    WEIR_FIELD(fields, info->levels.count);
+    WEIR_FIELD(fields, info->levels.ends);
+    info->levels.bytes = info->bytes;
     info->image = flags & 1;
     info->first_picture_bytes = header->catalog.offset;
 }
@@ -89,6 +92,9 @@ static bool header_is_sound(const weir_header *header) {
     for (int format = 0; format < WEIR_FORMAT_COUNT; format++)
         sound &= info->pinned_pages[format] <= info->format_pages[format] &&
                  info->format_pages[format] <= WEIR_MAX_PAGES;
+    sound &= info->levels.count <= WEIR_MAX_DETAIL_LEVELS;
+    for (uint32_t i = 0; sound && i < info->levels.count; i++)
+        sound = info->levels.ends[i] <= (i + 1 < info->levels.count ? info->levels.ends[i + 1] : info->bytes);
     for (uint32_t i = 0; sound && i < header->preview_pages; i++) {
         const weir_extent *page = &header->preview[i];
         sound = page->offset >= WEIR_HEADER_BYTES && page->offset <= catalog->offset &&

@@ -16,6 +16,7 @@ void weir_reader_init(weir_reader *reader, const weir_bytes *bytes, weir_unpacke
                       _Atomic uint64_t *read_bytes) {
     *reader = (weir_reader){
         .bytes = *bytes, .unpacker = unpacker, .memory = {.heap = unpacker->heap}, .read_bytes = read_bytes};
+    reader->limit = WEIR_OR(bytes->size, UINT64_MAX);
     reader->bytes.name = WEIR_OR(bytes->name, "pack");
     weir_lock_init(&reader->lock);
 }
@@ -29,27 +30,68 @@ void weir_reader_destroy(weir_reader *reader) {
         reader->bytes.close(reader->bytes.user);
 }
 
-static void start_read(weir_step *step, uint64_t offset, size_t size, void *to,
-                       void (*finish)(weir_read *, weir_status)) {
-    weir_reader *reader = step->reader;
-    step->read.offset = offset;
-    step->read.size = size;
-    step->read.to = to;
-    step->read.finish = finish;
-    step->read.error.message[0] = 0;
-    if (size)
-        reader->bytes.read(reader->bytes.user, &step->read);
+static weir_step *step_of(const weir_read *read) {
+    return (weir_step *)((char *)read - offsetof(weir_step, read));
+}
+
+static bool is_closing(const weir_read *read) {
+    return step_of(read)->reader->closing;
+}
+
+static bool is_page_cancelled(const weir_read *read) {
+    const weir_step *step = step_of(read);
+    return is_closing(read) || (step->cancelled && step->cancelled(step));
+}
+
+typedef void (*finisher)(weir_read *read, weir_status status);
+
+static weir_read *prepare_read(weir_step *step, uint64_t offset, size_t size, void *to, finisher finish) {
+    weir_read *read = &step->read;
+    read->offset = offset;
+    read->size = size;
+    read->to = to;
+    read->finish = finish;
+    read->cancelled = is_closing;
+    read->hash = (weir_hash){0};
+    read->error.message[0] = 0;
+    read->error.available_bytes = 0;
+    return read;
+}
+
+static void start_read(weir_read *read, weir_hash hash) {
+    const weir_reader *reader = step_of(read)->reader;
+    uint64_t limit = reader->limit;
+    read->hash = hash;
+    if (!read->size)
+        read->finish(read, WEIR_OK);
+    else if (read->offset > limit || read->size > limit - read->offset)
+        read->finish(read, weir_error_short(&read->error, limit));
     else
-        finish(&step->read, WEIR_OK);
+        reader->bytes.read(reader->bytes.user, read);
 }
 
 static weir_step *end_read(weir_read *read, weir_status status) {
-    weir_step *step = (weir_step *)((char *)read - offsetof(weir_step, read));
-    if (status == WEIR_OK && step->reader->read_bytes)
-        *step->reader->read_bytes += read->size;
-    else if (status != WEIR_OK && !read->error.message[0])
-        weir_error_set(&read->error, status, "a read failed");
+    weir_step *step = step_of(read);
+    weir_reader *reader = step->reader;
+    if (status == WEIR_OK) {
+        if (reader->read_bytes)
+            *reader->read_bytes += read->size;
+        uint64_t end = read->offset + read->size, seen = reader->reached;
+        while (seen < end && !atomic_compare_exchange_weak(&reader->reached, &seen, end)) {
+        }
+    } else if (!read->error.message[0]) {
+        uint64_t available = read->error.available_bytes;
+        weir_error_set(&read->error, status, status == WEIR_TRUNCATED ? "truncated" : "a read failed");
+        read->error.available_bytes = available;
+    }
     return step;
+}
+
+static weir_status keep(const weir_step *step, weir_status status) {
+    const weir_bytes *bytes = &step->reader->bytes;
+    if (status == WEIR_OK && bytes->keep)
+        bytes->keep(bytes->user, &step->read);
+    return status;
 }
 
 static void end_step(weir_step *step, weir_status status) {
@@ -72,8 +114,12 @@ weir_status weir_reader_blame_page(weir_step *step, weir_status status) {
     return weir_error_name(&step->read.error, blame_page(step, status), step->reader->bytes.name);
 }
 
-static void read_ends_step(weir_read *read, weir_status status) {
-    end_step(end_read(read, status), status);
+/* Without all of the preview, its pages are read one by one as they come. */
+static void preview_arrived(weir_read *read, weir_status status) {
+    weir_step *step = end_read(read, status);
+    if (status == WEIR_TRUNCATED)
+        step->reader->start = NULL;
+    end_step(step, status == WEIR_TRUNCATED ? WEIR_OK : status);
 }
 
 static void header_arrived(weir_read *read, weir_status status) {
@@ -86,18 +132,34 @@ static void header_arrived(weir_read *read, weir_status status) {
     if (status != WEIR_OK)
         end_step(step, status);
     else
-        start_read(step, WEIR_HEADER_BYTES, reader->header.catalog.offset - WEIR_HEADER_BYTES,
-                   reader->start + WEIR_HEADER_BYTES, read_ends_step);
+        start_read(prepare_read(step, WEIR_HEADER_BYTES, reader->header.catalog.offset - WEIR_HEADER_BYTES,
+                                reader->start + WEIR_HEADER_BYTES, preview_arrived),
+                   (weir_hash){0});
 }
 
 void weir_reader_read_header(weir_reader *reader, weir_step *step) {
     step->reader = reader;
     uint8_t *header = WEIR_NEW(&reader->memory, uint8_t, WEIR_HEADER_BYTES);
+    uint64_t limit = reader->limit;
     if (header)
-        start_read(step, 0, WEIR_MIN(WEIR_OR(reader->bytes.size, UINT64_MAX), WEIR_HEADER_BYTES), header,
-                   header_arrived);
+        start_read(prepare_read(step, 0, WEIR_MIN(limit, WEIR_HEADER_BYTES), header, header_arrived),
+                   (weir_hash){0});
     else
         end_step(step, WEIR_OUT_OF_MEMORY(&step->read.error));
+}
+
+static void last_byte_arrived(weir_read *read, weir_status status) {
+    weir_step *step = end_read(read, status);
+    uint64_t size = status == WEIR_TRUNCATED ? WEIR_MIN(read->error.available_bytes, read->offset) : 0;
+    if (status == WEIR_OK || status == WEIR_TRUNCATED)
+        step->reader->limit = WEIR_OR(size, UINT64_MAX);
+    end_step(step, status);
+}
+
+void weir_reader_measure(weir_reader *reader, weir_step *step) {
+    step->reader = reader;
+    reader->bytes.read(reader->bytes.user,
+                       prepare_read(step, reader->header.info.bytes - 1, 1, &reader->last_byte, last_byte_arrived));
 }
 
 static void catalog_arrived(weir_read *read, weir_status status) {
@@ -109,7 +171,7 @@ static void catalog_arrived(weir_read *read, weir_status status) {
         status =
             raw ? weir_unpack(reader->unpacker, WEIR_KIND_CATALOG, &header->catalog, read->to, raw, &read->error)
                 : WEIR_OUT_OF_MEMORY(&read->error);
-    status = blame(step, status, "the catalog is damaged");
+    status = keep(step, blame(step, status, "the catalog is damaged"));
     weir_free(reader->memory.heap, read->to);
     if (status == WEIR_OK)
         status =
@@ -125,37 +187,48 @@ void weir_reader_read_catalog(weir_reader *reader, weir_step *step) {
     const weir_extent *extent = &reader->header.catalog;
     void *stored = weir_resize(reader->memory.heap, NULL, 1, extent->stored);
     if (stored)
-        start_read(step, extent->offset, extent->stored, stored, catalog_arrived);
+        start_read(prepare_read(step, extent->offset, extent->stored, stored, catalog_arrived), extent->hash);
     else
         end_step(step, WEIR_OUT_OF_MEMORY(&step->read.error));
 }
 
-static void unpack_page(weir_step *step, const void *stored) {
-    end_step(step, blame_page(step, weir_unpack(step->reader->unpacker, step->format, &step->extent, stored,
-                                                step->raw, &step->read.error)));
+static weir_status unpack_page(weir_step *step) {
+    return weir_unpack(step->reader->unpacker, step->format, &step->extent, step->read.to, step->raw,
+                       &step->read.error);
 }
 
 static void page_arrived(weir_read *read, weir_status status) {
     weir_step *step = end_read(read, status);
     if (status == WEIR_OK)
-        unpack_page(step, read->to);
-    else
-        end_step(step, status);
+        status = keep(step, unpack_page(step));
+    if (status == WEIR_OK && weir_page_is_compact(step->format, &step->extent) && !step->as_stored)
+        status =
+            weir_unpack_compact(step->reader->unpacker, step->format, step->raw, step->extent.raw, &read->error);
+    end_step(step, blame_page(step, status));
+}
+
+static bool is_preview(const weir_step *step) {
+    return step->format == WEIR_FORMAT_GEOMETRY && step->page < step->reader->header.preview_pages;
 }
 
 static void read_extent(weir_step *step) {
     const weir_extent *extent = &step->extent;
-    const weir_header *header = &step->reader->header;
+    const weir_reader *reader = step->reader;
     uint32_t most = weir_raw_page_bytes(step->format);
-    if (extent->raw > most || (step->format != WEIR_FORMAT_GEOMETRY && extent->raw != most) ||
-        extent->stored > extent->raw || extent->offset > header->info.bytes)
-        end_step(step,
-                 blame_page(step, WEIR_FAIL(&step->read.error, WEIR_DAMAGED, "its place or size is unsound")));
-    else if (step->format == WEIR_FORMAT_GEOMETRY && step->page < header->preview_pages)
-        unpack_page(step, step->reader->start + extent->offset);
-    else
-        start_read(step, weir_body_start(header) + extent->offset, extent->stored,
-                   extent->stored == extent->raw ? step->raw : step->scratch, page_arrived);
+    uint64_t base = is_preview(step) ? 0 : weir_body_start(&reader->header),
+             room = reader->header.info.bytes - base;
+    weir_read *read = prepare_read(step, base + extent->offset, extent->stored,
+                                   extent->stored == extent->raw ? step->raw : step->scratch, page_arrived);
+    read->cancelled = is_page_cancelled;
+    if (extent->raw > most || (step->format == WEIR_FORMAT_RGBA8 && extent->raw != most) ||
+        extent->stored > extent->raw || extent->offset > room || extent->stored > room - extent->offset) {
+        end_step(step, blame_page(step, WEIR_FAIL(&read->error, WEIR_DAMAGED, "its place or size is unsound")));
+    } else if (is_preview(step) && reader->start) {
+        read->to = reader->start + extent->offset;
+        end_step(step, blame_page(step, unpack_page(step)));
+    } else {
+        start_read(read, extent->hash);
+    }
 }
 
 static void look_up(const index_part *part, weir_step *step) {
@@ -172,6 +245,7 @@ static void part_arrived(weir_read *read, weir_status status) {
                                               weir_hash_bytes(WEIR_KIND_INDEX, part->bytes, read->size)))
         status = WEIR_FAIL(&read->error, WEIR_DAMAGED, "part %u of the index is damaged: its hash is wrong",
                            part->number);
+    keep(first, status);
     weir_lock_take(&reader->lock);
     weir_step *waiting = part->waiting;
     part->waiting = NULL;
@@ -212,24 +286,14 @@ static index_part *find_part(weir_reader *reader, uint32_t number) {
     return reader->parts[reader->part_count++] = part;
 }
 
-static uint32_t position_of(const weir_catalog *catalog, uint32_t format, uint32_t page) {
-    uint32_t low = 0;
-    for (uint32_t high = catalog->run_count; high - low > 1;) {
-        uint32_t middle = (low + high) / 2;
-        const weir_run *run = &catalog->runs[middle];
-        *(run->format < format || (run->format == format && run->first_page <= page) ? &low : &high) = middle;
-    }
-    return catalog->runs[low].position + page - catalog->runs[low].first_page;
-}
-
 void weir_reader_read_page(weir_reader *reader, weir_step *step) {
     step->reader = reader;
-    if (step->format == WEIR_FORMAT_GEOMETRY && step->page < reader->header.preview_pages) {
+    if (is_preview(step)) {
         step->extent = reader->header.preview[step->page];
         read_extent(step);
         return;
     }
-    step->position = position_of(&reader->catalog, step->format, step->page);
+    step->position = weir_page_position(&reader->catalog, step->format, step->page);
     uint32_t number = step->position / WEIR_INDEX_PART;
     weir_lock_take(&reader->lock);
     index_part *part = step->part = find_part(reader, number);
@@ -251,7 +315,9 @@ void weir_reader_read_page(weir_reader *reader, weir_step *step) {
         read_extent(step);
     } else if (!known) {
         uint32_t listed = WEIR_MIN(weir_listed_pages(&reader->header) - number * WEIR_INDEX_PART, WEIR_INDEX_PART);
-        start_read(step, weir_body_start(&reader->header) + reader->catalog.index[number].offset,
-                   (size_t)listed * WEIR_EXTENT_BYTES, part->bytes, part_arrived);
+        const weir_extent *extent = &reader->catalog.index[number];
+        start_read(prepare_read(step, weir_body_start(&reader->header) + extent->offset,
+                                (size_t)listed * WEIR_EXTENT_BYTES, part->bytes, part_arrived),
+                   extent->hash);
     }
 }

@@ -3,6 +3,7 @@
 #ifndef WEIR_PACK_READER_H
 #define WEIR_PACK_READER_H
 
+#include "base/team.h"
 #include "pack/unpack.h"
 
 typedef struct weir_reader weir_reader;
@@ -14,6 +15,8 @@ typedef struct weir_step {
     /* For a page, with two buffers of weir_raw_page_bytes: */
     uint32_t format, page;
     uint8_t *raw, *scratch;
+    bool (*cancelled)(const struct weir_step *step); /* optional */
+    bool as_stored; /* leave a compact page as it is in `raw`, and the stored bytes at `read.to` */
 
     weir_extent extent; /* the result: the page's size and hash */
     weir_read read;     /* its `error` describes a failure */
@@ -29,7 +32,12 @@ struct weir_reader {
     weir_scope memory;
     weir_header header;
     weir_catalog catalog;
-    uint8_t *start; /* the header and the preview, as stored */
+    uint8_t *start; /* the header and the preview, as stored, if the source had them all */
+    /* Reads past this fail unasked. Only weir_reader_measure finds that a source has grown. */
+    _Atomic uint64_t limit;
+    _Atomic uint64_t reached; /* the end of the farthest good read */
+    atomic_bool closing;      /* cancels every read */
+    uint8_t last_byte;
     _Atomic uint64_t *read_bytes;
     weir_lock lock; /* guards the index's cache */
     struct weir_index_part **parts;
@@ -49,7 +57,34 @@ void weir_reader_read_catalog(weir_reader *reader, weir_step *step);
 void weir_reader_read_page(weir_reader *reader, weir_step *step);
 enum { WEIR_READER_PAGES = 256 };
 
+/* Reads the pack's last byte, after the header. Fails with WEIR_TRUNCATED if the source lacks it, and then `limit`
+ * is what the source has, if it says. One may be in flight. */
+void weir_reader_measure(weir_reader *reader, weir_step *step);
+
 /* Words the failure of a page that was read well and then found unsound. */
 weir_status weir_reader_blame_page(weir_step *step, weir_status status);
+
+/* blocking.c */
+
+/* Runs a step to its end. It takes over the step's `done` and `user`. */
+weir_status weir_reader_await(weir_reader *reader, void (*start)(weir_reader *, weir_step *), weir_step *step,
+                              weir_error *error);
+/* Reads the header and the catalog. */
+weir_status weir_reader_open(weir_reader *reader, weir_error *error);
+weir_status weir_reader_check_length(weir_reader *reader, weir_error *error);
+
+/* Told of a page that was read and, if geometry, decoded; or with the step's error of one that was not. */
+typedef weir_status (*weir_page_visitor)(void *user, const weir_step *step, weir_status status, uint32_t thread,
+                                         weir_error *error);
+
+typedef struct weir_sweep {
+    weir_team *team;
+    bool as_stored;
+    weir_page_visitor visit;
+    void *user;
+} weir_sweep;
+
+/* Reads every page in the file's order, many at once, and advances the team's progress by their number. */
+weir_status weir_reader_sweep(weir_reader *reader, const weir_sweep *sweep, weir_error *error);
 
 #endif

@@ -1,9 +1,10 @@
 #include "pack/unpack.h"
 
-#include <zstd.h>
+#include "pack/compact.h"
 
 typedef struct weir_unpack_context {
     ZSTD_DCtx *zstd;
+    weir_compact_decoder *compact;
     size_t bytes;
     struct weir_unpack_context *next;
 } context;
@@ -15,6 +16,7 @@ void weir_unpacker_init(weir_unpacker *unpacker, weir_heap *heap) {
 
 static void destroy_context(weir_heap *heap, context *own) {
     ZSTD_freeDCtx(own->zstd);
+    weir_compact_decoder_destroy(heap, own->compact);
     weir_heap_refund(heap, own->bytes);
     weir_free(heap, own);
 }
@@ -48,6 +50,27 @@ static context *take_context(weir_unpacker *unpacker) {
     return own;
 }
 
+static void give_context(weir_unpacker *unpacker, context *own) {
+    weir_lock_take(&unpacker->lock);
+    own->next = unpacker->idle;
+    unpacker->idle = own;
+    weir_lock_give(&unpacker->lock);
+}
+
+weir_status weir_unpack_compact(weir_unpacker *unpacker, weir_format format, uint8_t *page, size_t size,
+                                weir_error *error) {
+    context *own = take_context(unpacker);
+    if (!own)
+        return WEIR_OUT_OF_MEMORY(error);
+    if (!own->compact)
+        own->compact = weir_compact_decoder_create(unpacker->heap);
+    weir_status status =
+        own->compact ? weir_compact_decode(own->compact, own->zstd, format, unpacker->simd, page, size, error)
+                     : WEIR_OUT_OF_MEMORY(error);
+    give_context(unpacker, own);
+    return status;
+}
+
 weir_status weir_unpack(weir_unpacker *unpacker, uint32_t kind, const weir_extent *extent, const void *stored,
                         void *raw, weir_error *error) {
     if (extent->stored != extent->raw) {
@@ -55,10 +78,7 @@ weir_status weir_unpack(weir_unpacker *unpacker, uint32_t kind, const weir_exten
         if (!own)
             return WEIR_OUT_OF_MEMORY(error);
         size_t size = ZSTD_decompressDCtx(own->zstd, raw, extent->raw, stored, extent->stored);
-        weir_lock_take(&unpacker->lock);
-        own->next = unpacker->idle;
-        unpacker->idle = own;
-        weir_lock_give(&unpacker->lock);
+        give_context(unpacker, own);
         if (size != extent->raw)
             return WEIR_FAIL(error, WEIR_DAMAGED, "it does not decompress");
     } else if (stored != raw) {

@@ -6,6 +6,7 @@ typedef struct load_work {
     weir_step step;
     weir_load *load;
     const page_set *set;
+    uint32_t spurts;
 } load_work;
 
 static size_t work_offset(const page_set *set) {
@@ -38,9 +39,15 @@ static void page_read(weir_step *step, weir_status status) {
         status = weir_decode_page(set->pack->stream, set->format, step->raw, load->data, &step->read.error);
     }
     load->hash = step->extent.hash;
+    if (status == WEIR_TRUNCATED)
+        weir_growth_report(set, load->page, work->spurts);
     if (status != WEIR_OK)
         load->error = step->read.error;
     weir_load_finish(load, status);
+}
+
+static bool is_cancelled(const weir_step *step) {
+    return weir_load_cancelled(((const load_work *)step)->load);
 }
 
 static void load_page(void *user, weir_load *load) {
@@ -49,7 +56,10 @@ static void load_page(void *user, weir_load *load) {
     uint8_t *spare = (uint8_t *)(work + 1);
     work->load = load;
     work->set = set;
+    work->spurts = set->pack->growth.spurts;
     work->step.done = page_read;
+    work->step.cancelled = is_cancelled;
+    work->step.as_stored = false;
     work->step.format = set->format;
     work->step.page = load->page;
     work->step.raw = is_converted(set) ? spare : load->data;

@@ -19,12 +19,12 @@ static void run_step(void *argument) {
 }
 
 static void start_step(open_pack *pack, pack_stage stage) {
-    weir_stream *stream = pack->stream;
     pack->stage = stage;
+    pack->growth.catalog_spurts = pack->growth.spurts;
     pack->stepping = true;
     pack->step = (weir_step){.done = step_done, .user = pack};
     pack->job = (weir_job){.run = run_step, .argument = pack};
-    weir_step_submit(stream, &pack->job);
+    weir_step_submit(pack->stream, &pack->job);
 }
 
 weir_status weir_stream_open(weir_stream *stream, const weir_bytes *bytes, weir_pack *handle, weir_error *error) {
@@ -64,7 +64,7 @@ static void close_sets(open_pack *pack, weir_format first) {
 }
 
 static bool is_busy(const open_pack *pack) {
-    bool busy = pack->stepping || pack->copy_reads;
+    bool busy = pack->stepping || pack->copy_reads || pack->growth.measuring;
     for (int format = 0; format < WEIR_FORMAT_COUNT; format++)
         busy |= pack->sets[0][format].open || pack->sets[1][format].open;
     return busy;
@@ -74,6 +74,7 @@ void weir_stream_close(weir_stream *stream, weir_pack handle) {
     open_pack *pack;
     if (weir_find_pack(stream, handle, &pack, NULL) != WEIR_OK)
         return;
+    pack->reader.closing = true;
     close_sets(pack, WEIR_FORMAT_GEOMETRY);
     weir_instances_follow_pack(stream, pack, true);
     weir_feedback_forget(stream, pack, NULL);
@@ -94,6 +95,7 @@ void weir_packs_free_closed(weir_stream *stream) {
         }
         *link = pack->next_closed;
         weir_marking_forget(stream, pack);
+        weir_growth_free(pack);
         weir_reader_destroy(&pack->reader);
         weir_free(&stream->heap, pack);
     }
@@ -208,17 +210,37 @@ static weir_status advance(open_pack *pack, weir_error *error) {
     return WEIR_OK;
 }
 
+/* A pack that waits for its source to grow does not keep the stream from settling. */
+static weir_status advance_if_able(open_pack *pack, weir_error *error) {
+    weir_stream *stream = pack->stream;
+    if (pack->stepping) {
+        stream->changed = true;
+        return WEIR_NOT_READY;
+    }
+    pack_stage before = pack->stage;
+    bool catalog_lacking = before == READING_CATALOG && pack->step_status == WEIR_TRUNCATED;
+    if (before != READING_HEADER)
+        WEIR_TRY(name_failure(pack, weir_growth_advance(pack, catalog_lacking, error), error));
+    if (catalog_lacking && pack->growth.catalog_spurts != pack->growth.spurts)
+        start_step(pack, READING_CATALOG);
+    if (catalog_lacking || before == PACK_READY)
+        return WEIR_OK;
+    weir_status status = advance(pack, error);
+    stream->changed |= pack->stage != before || !pack->growth.lacking.count;
+    return status;
+}
+
 void weir_packs_advance(weir_stream *stream) {
     WEIR_EACH (const pack_handle, handle, &stream->packs) {
         open_pack *pack = handle->pack;
-        if (!pack || pack->stage == PACK_READY || pack->failure.status != WEIR_OK)
+        if (!pack || pack->failure.status != WEIR_OK)
             continue;
-        stream->changed = true;
         weir_error error = {0};
-        weir_status status = pack->stepping ? WEIR_NOT_READY : advance(pack, &error);
+        weir_status status = advance_if_able(pack, &error);
         if (status == WEIR_OK || status == WEIR_NOT_READY)
             continue;
         pack->failure = error;
+        stream->changed = true;
         weir_log_write(&stream->desc.log, "%s", error.message);
         /* It keeps showing what it has, unless room is what it lacks. */
         if (pack->stage < LOADING_ROOTS)

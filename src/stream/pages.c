@@ -23,6 +23,8 @@ weir_status weir_set_pins_arrived(page_set *set, uint32_t end, weir_error *error
 
 void weir_set_want(const page_set *set, uint32_t page, float gain, want_kind wanted) {
     weir_stream *stream = set->pack->stream;
+    if (weir_growth_lacks(set, page))
+        return;
     weir_want want = {page, wanted == NEEDED ? gain : gain * AHEAD_SHARE, wanted != NEEDED};
     stream->out_of_memory |= weir_residency_want(stream->residency, set->source, &want, 1, NULL) == WEIR_NO_MEMORY;
 }

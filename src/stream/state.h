@@ -1,6 +1,7 @@
 /* The stream's state, shared by its files:
  *   stream.c     creation, the order of an update, and statistics
  *   packs.c      opening and closing packs
+ *   growth.c     packs that have not all arrived
  *   names.c      finding things in them
  *   loading.c    sets of pages: opening them, and turning stored pages into what the device takes
  *   pages.c      pinning and wanting pages, and following them into tables and cuts
@@ -54,6 +55,28 @@ typedef enum pack_stage {
     PACK_READY
 } pack_stage;
 
+/* A page whose load found the pack's source too short. */
+typedef struct lacking_page {
+    uint32_t set, page; /* the set's place in the pack's rows */
+    uint32_t spurts;    /* as its load began */
+} lacking_page;
+
+/* How a pack whose source lacks some of it keeps up. */
+typedef struct pack_growth {
+    weir_job job;
+    weir_step step;
+    weir_status status;
+    atomic_bool measuring; /* while set, the step's thread owns the three above */
+    bool unread, measured; /* the step's result waits to be looked at; there has been one */
+    weir_error failure;    /* of the last measurement */
+    uint64_t received, next_frame;
+    uint32_t pause;          /* in frames */
+    _Atomic uint32_t spurts; /* how often it may have grown */
+    uint32_t catalog_spurts;
+    WEIR_ARRAY(lacking_page) reported; /* guarded by the stream's lock */
+    weir_map lacking;
+} pack_growth;
+
 struct open_pack {
     weir_stream *stream;
     weir_reader reader;
@@ -61,6 +84,7 @@ struct open_pack {
     weir_step step;
     weir_status step_status;
     atomic_bool stepping; /* while set, the step's thread owns the three above and the reader's memory */
+    pack_growth growth;
     pack_stage stage;
     weir_error failure;                  /* a pack that has failed stays at its stage */
     page_set sets[2][WEIR_FORMAT_COUNT]; /* block formats use the second row too: see decode.c */
@@ -204,6 +228,12 @@ void weir_steps_wait(weir_stream *stream);
 weir_status weir_find_pack(const weir_stream *stream, weir_pack handle, open_pack **pack, weir_error *error);
 void weir_packs_advance(weir_stream *stream);
 void weir_packs_free_closed(weir_stream *stream);
+
+/* growth.c */
+void weir_growth_report(const page_set *set, uint32_t page, uint32_t spurts); /* from any thread */
+bool weir_growth_lacks(const page_set *set, uint32_t page);
+weir_status weir_growth_advance(open_pack *pack, bool catalog_lacking, weir_error *error);
+void weir_growth_free(open_pack *pack);
 
 /* loading.c */
 weir_status weir_set_open(page_set *set, open_pack *pack, weir_format format, weir_error *error);

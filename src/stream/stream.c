@@ -51,6 +51,7 @@ weir_status weir_stream_create(const weir_stream_desc *desc, weir_stream **creat
     stream->desc = settings;
     weir_lock_init(&stream->lock);
     weir_unpacker_init(&stream->unpacker, &stream->heap);
+    stream->unpacker.simd = desc->simd;
     weir_status status = start(stream, error);
     if (status == WEIR_OK)
         *created = stream;

@@ -55,7 +55,7 @@ static void close_disk(void *user) {
 weir_bytes sim_bytes(sim *s, blob pack) {
     sim_disk *disk = keep(1, sizeof *disk);
     *disk = (sim_disk){s, pack, 0};
-    return (weir_bytes){read_later, close_disk, disk, pack.size, "sim.weir"};
+    return (weir_bytes){read_later, close_disk, disk, pack.size, .name = "sim.weir"};
 }
 
 static void run_disk(sim *s, uint64_t now) {

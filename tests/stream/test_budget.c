@@ -125,7 +125,7 @@ TEST(prefetch_removes_late_pages_for_few_more_loads) {
 TEST(a_warm_update_neither_allocates_nor_reads_even_when_the_disk_stalls) {
     enum { HOST_CAP = 6 << 20 };
     sim *s = sim_on_ground(WEIR_FETCH_BUFFER, 6 << 20, (weir_stream_desc){.host_bytes = HOST_CAP});
-    for (int lap = 0; lap < 3; lap++) {
+    for (int lap = 0; lap < 4; lap++) {
         s->allocations_in_update = 0;
         uint64_t before = loads(s);
         for (int frame = 0; frame < 350; frame++) {

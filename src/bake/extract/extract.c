@@ -3,39 +3,8 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 
-typedef struct arrival {
-    weir_lock lock;
-    weir_status status;
-    bool arrived;
-} arrival;
-
-static void arrive(weir_step *step, weir_status status) {
-    arrival *own = step->user;
-    weir_lock_take(&own->lock);
-    own->status = status;
-    own->arrived = true;
-    weir_lock_wake_one(&own->lock);
-    weir_lock_give(&own->lock);
-}
-
-static weir_status await(extraction *x, void (*start)(weir_reader *, weir_step *), weir_step *step,
-                         weir_error *error) {
-    arrival own = {0};
-    weir_lock_init(&own.lock);
-    step->done = arrive;
-    step->user = &own;
-    start(&x->reader, step);
-    for (weir_lock_take(&own.lock); !own.arrived;)
-        weir_lock_wait(&own.lock);
-    weir_lock_give(&own.lock);
-    weir_lock_destroy(&own.lock);
-    step->user = NULL;
-    step->read.error.status = own.status;
-    return weir_error_copy(error, &step->read.error);
-}
-
 weir_status extract_read_page(extraction *x, weir_step *step, weir_error *error) {
-    WEIR_TRY(await(x, weir_reader_read_page, step, error));
+    WEIR_TRY(weir_reader_await(&x->reader, weir_reader_read_page, step, error));
     return weir_team_advance(x->team, 1, error);
 }
 
@@ -145,8 +114,7 @@ static weir_status run(extraction *x, weir_error *error) {
     const weir_pack_info *info = &x->reader.header.info;
     if (!x->desc.folder || !*x->desc.folder)
         return WEIR_FAIL(error, WEIR_INVALID, "an extraction needs a folder");
-    WEIR_TRY(await(x, weir_reader_read_header, &(weir_step){0}, error));
-    WEIR_TRY(await(x, weir_reader_read_catalog, &(weir_step){0}, error));
+    WEIR_TRY(weir_reader_open(&x->reader, error));
     WEIR_TRY(name_files(x, error));
     if (!(x->team = weir_team_create(&x->heap, x->desc.threads, x->desc.progress)))
         return WEIR_OUT_OF_MEMORY(error);

@@ -1,5 +1,6 @@
 #include "bake/tile/tiler.h"
 
+#include "bake/compact.h"
 #include "bake/tile/mips.h"
 
 enum { PAGE_TEXELS = WEIR_PAGE_SIDE * WEIR_PAGE_SIDE };
@@ -110,6 +111,15 @@ static weir_status encode_tile(const tiler *t, const weir_mips *mips, weir_tile 
         return encode_window(t, mips, window, baked->tail + t->tail_starts[tile.level], error);
     weir_format format = baked->info.format;
     uint8_t blocks[PAGE_TEXELS * 4], partial[sizeof blocks];
+    weir_extent *extent = &baked->pages[weir_pyramid_page(&t->pyramid, tile)];
+    if (t->baker->desc.quality == WEIR_QUALITY_COMPACT && format != WEIR_FORMAT_RGBA8) {
+        uint32_t texels[PAGE_TEXELS];
+        size_t size;
+        weir_mips_gather(mips, window, texels);
+        WEIR_TRY(weir_compact_encode(&baked->info, texels, window.width, window.height, blocks, &size, error));
+        if (size)
+            return weir_spill_add(t->baker, thread, format, blocks, size, extent, error);
+    }
     WEIR_TRY(encode_window(t, mips, window, blocks, error));
     bool whole = window.width * window.height == PAGE_TEXELS;
     if (!whole) {
@@ -117,7 +127,7 @@ static weir_status encode_tile(const tiler *t, const weir_mips *mips, weir_tile 
         weir_page_paste(format, blocks, window.width / 4, window.height / 4, 0, 0, partial);
     }
     return weir_spill_add(t->baker, thread, format, whole ? blocks : partial, weir_format_page_bytes(format),
-                          &baked->pages[weir_pyramid_page(&t->pyramid, tile)], error);
+                          extent, error);
 }
 
 static weir_status visit(void *user, const weir_mips *mips, weir_tile tile, uint32_t count, uint32_t thread,

@@ -3,8 +3,8 @@ project(fetched LANGUAGES C)
 
 include(FetchContent)
 set(WEIR_BAKE OFF)
-set(WEIR_VULKAN OFF)
 set(WEIR_HTTP OFF)
+set(WEIR_VULKAN OFF)
 FetchContent_Declare(weir GIT_REPOSITORY ${WEIR_URL} GIT_TAG ${WEIR_COMMIT})
 FetchContent_MakeAvailable(weir)
 

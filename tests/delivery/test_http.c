@@ -1,0 +1,329 @@
+/* weir_http against a server that misbehaves, and over a slow link. */
+#include "link.h"
+#include "sample.h"
+
+#include <glob.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <weir/stream.h>
+
+static server_plan plan_for(const char *pack) {
+    blob file = read_file(pack);
+    return (server_plan){.bytes = file.bytes, .size = file.size};
+}
+
+static server_plan faulty(server_fault fault, uint32_t spared, uint32_t faults, int status) {
+    static server_plan sound;
+    server_plan plan = sound = sound.bytes ? sound : plan_for(sample_pack());
+    plan.fault = fault;
+    plan.spared = spared;
+    plan.faults = faults;
+    plan.status = status;
+    return plan;
+}
+
+static weir_http *client(weir_http_desc desc) {
+    desc.backoff_ms = WEIR_OR(desc.backoff_ms, 1);
+    desc.read_ahead_bytes = WEIR_OR(desc.read_ahead_bytes, WEIR_NO_READ_AHEAD);
+    weir_http *http;
+    weir_error error;
+    assert_ok(weir_http_create(&desc, &http, &error));
+    return http;
+}
+
+static weir_bytes open_url(weir_http *http, const char *url) {
+    weir_bytes bytes;
+    weir_error error;
+    assert_ok(weir_http_open(http, url, &bytes, &error));
+    return bytes;
+}
+
+typedef struct verdict {
+    weir_status status;
+    weir_error error;
+    uint64_t bad_pages;
+    weir_http_stats stats;
+    server_counts counts;
+} verdict;
+
+static verdict verify_url(const char *url, weir_http_desc desc) {
+    weir_http *http = client(desc);
+    weir_bytes bytes = open_url(http, url);
+    verdict own = {0};
+    own.status = weir_pack_verify(&bytes, NULL, &own.bad_pages, &own.error);
+    own.stats = weir_http_get_stats(http);
+    weir_http_destroy(http);
+    return own;
+}
+
+static verdict verify_from(server_plan plan, weir_http_desc desc) {
+    server *s = server_start(plan);
+    verdict own = verify_url(server_url(s), desc);
+    own.counts = server_count(s);
+    server_stop(s);
+    return own;
+}
+
+static verdict sound(verdict own) {
+    if (own.status != WEIR_OK)
+        fail_msg("%s", own.error.message);
+    return own;
+}
+
+static verdict refused(verdict own, weir_status status, const char *cause) {
+    assert_contains(own.error.message, cause);
+    assert_contains(own.error.message, "/pack.weir");
+    assert_int_equal(own.status, status);
+    return own;
+}
+
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+TEST(neighbouring_pages_share_requests_and_requests_share_connections) {
+    const char *headers[] = {"X-Token: abc"};
+    verdict own = sound(verify_from(faulty(FAULT_NONE, 0, 0, 0),
+                                    (weir_http_desc){.headers = headers, .header_count = 1, .requests = 2}));
+    assert_in_range(own.counts.requests, 3, inspect(sample_pack()).pages / 3);
+    assert_in_range(own.counts.connections, 1, 2);
+    assert_contains(own.counts.last_request, "X-Token: abc\r\n");
+    assert_contains(own.counts.last_request, "Accept-Encoding: identity\r\n");
+    sound(verify_from(faulty(FAULT_NONE, 0, 0, 0), (weir_http_desc){.read_ahead_bytes = 300000}));
+}
+
+TEST(a_server_that_ignores_range_serves_a_small_pack_whole_and_is_refused_for_a_large_one) {
+    server_plan plan = faulty(FAULT_IGNORE_RANGE, 0, 0, 0);
+    assert_int_equal(sound(verify_from(plan, (weir_http_desc){.read_ahead_bytes = 300000})).counts.requests, 1);
+    verdict own = refused(verify_from(plan, (weir_http_desc){.whole_file_bytes = plan.size - 1}), WEIR_UNSUPPORTED,
+                          "ignores range requests");
+    assert_int_equal(own.stats.received_bytes, 0);
+    refused(verify_from(faulty(FAULT_IGNORE_RANGE, 1, 0, 0), (weir_http_desc){0}), WEIR_UNSUPPORTED,
+            "ignores range");
+}
+
+TEST(compressed_replies_and_other_ranges_are_refused) {
+    refused(verify_from(faulty(FAULT_COMPRESS, 0, 0, 0), (weir_http_desc){0}), WEIR_UNSUPPORTED, "compresses");
+    refused(verify_from(faulty(FAULT_WRONG_RANGE, 0, 0, 0), (weir_http_desc){0}), WEIR_IO, "another range");
+}
+
+TEST(lasting_refusals_are_not_tried_again) {
+    static const struct {
+        int code;
+        weir_status status;
+    } cases[] = {{404, WEIR_NOT_FOUND}, {403, WEIR_IO}, {416, WEIR_TRUNCATED}};
+    for (size_t i = 0; i < WEIR_COUNT(cases); i++) {
+        verdict own = refused(verify_from(faulty(FAULT_STATUS, 0, 0, cases[i].code), (weir_http_desc){0}),
+                              cases[i].status, text("HTTP %d", cases[i].code));
+        assert_int_equal(own.counts.requests, 1);
+    }
+    refused(verify_from(faulty(FAULT_STATUS, 1, 0, 416), (weir_http_desc){0}), WEIR_IO, "HTTP 416");
+    server_plan prefix = faulty(FAULT_NONE, 0, 0, 0);
+    for (prefix.size /= 2; prefix.size > 100000; prefix.size /= 4)
+        assert_true(
+            refused(verify_from(prefix, (weir_http_desc){0}), WEIR_TRUNCATED, text("has %zu of", prefix.size))
+                .bad_pages > 0);
+}
+
+TEST(passing_faults_are_ridden_out_and_lasting_ones_end_after_a_few_attempts) {
+    static const struct {
+        server_fault fault;
+        int status;
+        const char *cause;
+    } cases[] = {{FAULT_STATUS, 429, "HTTP 429"},
+                 {FAULT_STATUS, 503, "HTTP 503"},
+                 {FAULT_DROP, 0, "the request failed"},
+                 {FAULT_SHORT_BODY, 0, "ended early"},
+                 {FAULT_STALL, 0, "fell silent"}};
+    for (size_t i = 0; i < WEIR_COUNT(cases); i++) {
+        weir_http_desc desc = {.timeout_ms = cases[i].fault == FAULT_STALL ? 150 : 0, .attempts = 8};
+        for (uint32_t spared = 0; spared <= 2; spared += 2)
+            sound(verify_from(faulty(cases[i].fault, spared, 2, cases[i].status), desc));
+        desc.attempts = 3;
+        verdict own =
+            refused(verify_from(faulty(cases[i].fault, 0, 0, cases[i].status), desc), WEIR_IO, cases[i].cause);
+        assert_in_range(own.counts.requests, 3, 24);
+        assert_int_equal(own.bad_pages, 0);
+    }
+    assert_int_equal(sound(verify_from(faulty(FAULT_HALF_RANGE, 0, 0, 0), (weir_http_desc){0})).stats.retries, 0);
+}
+
+TEST(attempts_back_off_and_wait_as_long_as_the_server_asks_within_the_time_out) {
+    double start = seconds_now();
+    sound(verify_from(faulty(FAULT_STATUS, 0, 3, 503), (weir_http_desc){.backoff_ms = 30}));
+    assert_true(seconds_now() - start > 0.030 + 0.060 + 0.120 - 0.005);
+    server_plan plan = faulty(FAULT_STATUS, 0, 1, 429);
+    plan.extra = "Retry-After: 1\r\n";
+    start = seconds_now();
+    sound(verify_from(plan, (weir_http_desc){0}));
+    assert_true(seconds_now() - start > 0.995);
+    plan.extra = "Retry-After: 3600\r\n";
+    refused(verify_from(plan, (weir_http_desc){0}), WEIR_IO, "HTTP 429");
+}
+
+TEST(redirects_are_followed_without_credentials_but_not_for_ever_nor_to_files) {
+    server *target = server_start(faulty(FAULT_NONE, 0, 0, 0));
+    server_plan plan = faulty(FAULT_STATUS, 0, 0, 302);
+    plan.extra = text("Location: %s\r\n", server_url(target));
+    const char *headers[] = {"Authorization: Bearer secret"};
+    verdict own = sound(verify_from(plan, (weir_http_desc){.headers = headers, .header_count = 1}));
+    assert_contains(own.counts.last_request, "secret");
+    assert_null(strstr(server_count(target).last_request, "secret"));
+    server_stop(target);
+    plan.extra = "Location: /pack.weir\r\n";
+    refused(verify_from(plan, (weir_http_desc){0}), WEIR_IO, "redirects");
+    plan.extra = text("Location: file://%s\r\n", sample_pack());
+    refused(verify_from(plan, (weir_http_desc){0}), WEIR_IO, "not allowed");
+}
+
+TEST(secrets_reach_the_server_and_no_message) {
+    server *s = server_start(faulty(FAULT_STATUS, 0, 0, 403));
+    verdict own = verify_url(text("http://me:secret@%s?sig=secret#secret", server_url(s) + 7), (weir_http_desc){0});
+    assert_string_equal(own.error.message, text("%s: the server denies access (HTTP 403)", server_url(s)));
+    assert_contains(server_count(s).last_request, "?sig=secret ");
+    assert_contains(server_count(s).last_request, "Authorization: Basic bWU6c2VjcmV0");
+    server_stop(s);
+    weir_http *http = client((weir_http_desc){0});
+    weir_bytes bytes;
+    assert_int_equal(weir_http_open(http, "http://me:secret@127.0.0.1:port/", &bytes, &own.error), WEIR_INVALID);
+    assert_null(strstr(own.error.message, "secret"));
+    weir_http_destroy(http);
+    const char *header = "A: secret\r\nB: 1";
+    assert_int_equal(weir_http_create(&(weir_http_desc){&header, .header_count = 1}, &http, &own.error),
+                     WEIR_INVALID);
+    assert_null(strstr(own.error.message, "secret"));
+}
+
+/* Opens the pack as one plan has it, and verifies it as the other has. */
+static verdict verify_across(server_plan before, server_plan after) {
+    server *s = server_start(before);
+    weir_http *http = client((weir_http_desc){0});
+    weir_bytes bytes = open_url(http, server_url(s));
+    weir_http_destroy(http);
+    weir_reader *reader = keep(1, sizeof *reader);
+    weir_unpacker unpacker = {.heap = keep(1, sizeof(weir_heap))};
+    weir_bytes lent = {bytes.read, .user = bytes.user};
+    weir_reader_init(reader, &lent, &unpacker, NULL);
+    weir_step step = {0};
+    weir_error error;
+    assert_ok(weir_reader_await(reader, weir_reader_read_header, &step, &error));
+    weir_reader_await(reader, weir_reader_measure, &step, NULL);
+    weir_reader_destroy(reader);
+    while (server_count(s).sent_bytes < WEIR_FIRST_PICTURE_BYTES)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    server_change(s, after);
+    verdict own = {0};
+    own.status = weir_pack_verify(&bytes, NULL, &own.bad_pages, &own.error);
+    server_stop(s);
+    return own;
+}
+
+TEST(a_pack_that_is_replaced_is_reported_as_changed_and_one_that_grows_is_not) {
+    server_plan before = faulty(FAULT_NONE, 0, 0, 0), other = plan_for(bake(sample_model("other", 2), NULL));
+    assert_int_equal(refused(verify_across(before, other), WEIR_IO, "pack changed").bad_pages, 0);
+    server_plan after = before;
+    after.version = 1;
+    refused(verify_across(before, after), WEIR_IO, "pack changed");
+    before.size /= 2;
+    sound(verify_across(before, after));
+}
+
+TEST(closing_a_stream_cancels_reads_that_a_server_holds_up) {
+    server *s = server_start(faulty(FAULT_STALL, 1, 0, 0));
+    weir_http *http = client((weir_http_desc){.timeout_ms = 3600000});
+    weir_bytes bytes = open_url(http, server_url(s));
+    weir_stream *stream;
+    weir_pack pack;
+    weir_commands commands;
+    weir_error error;
+    assert_ok(weir_stream_create(&(weir_stream_desc){.layout = weir_layout_plan(WEIR_FETCH_ATLAS, 64 << 20)},
+                                 &stream, &error));
+    assert_ok(weir_stream_open(stream, &bytes, &pack, &error));
+    for (uint64_t frame = 1; server_count(s).requests < 2; frame++) {
+        assert_ok(weir_stream_update(stream, &(weir_frame){frame, .finished = frame - 1}, &commands, &error));
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    }
+    weir_stream_destroy(stream);
+    assert_int_equal(weir_http_get_stats(http).retries, 0);
+    weir_http_destroy(http);
+    server_stop(s);
+}
+
+static uint64_t folder_bytes(const char *folder, bool spoil) {
+    glob_t found;
+    uint64_t total = 0;
+    assert_int_equal(glob(text("%s/*", folder), 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        blob file = read_file(found.gl_pathv[i]);
+        total += file.size;
+        file.bytes[0] ^= spoil;
+        if (spoil)
+            write_file(found.gl_pathv[i], file.bytes, file.size);
+    }
+    globfree(&found);
+    return total;
+}
+
+TEST(with_a_cache_a_rebuilt_pack_costs_only_the_pages_that_changed) {
+    picture image = picture_generate(1536, 1024, 3);
+    server_plan before = plan_for(bake(write_png(scratch("wall.png"), image), NULL));
+    memset(pixel_at(image, 700, 450), 255, 80);
+    server_plan after = plan_for(bake(write_png(scratch("wall.png"), image), NULL));
+    weir_http_desc desc = {.cache_folder = scratch("pages")};
+    assert_true(sound(verify_from(before, desc)).stats.received_bytes >= before.size);
+    /* Beyond the first request: the index, and at most one page of each of six levels and the tail. */
+    assert_in_range(sound(verify_from(after, desc)).stats.received_bytes - WEIR_FIRST_PICTURE_BYTES, 1000,
+                    8 * 18496);
+    assert_in_range(sound(verify_from(after, desc)).stats.received_bytes, 1, WEIR_FIRST_PICTURE_BYTES + 1);
+    folder_bytes(desc.cache_folder, true);
+    assert_true(sound(verify_from(after, desc)).stats.received_bytes >= after.size);
+}
+
+TEST(the_cache_keeps_to_its_cap_and_keeps_nothing_damaged) {
+    weir_http_desc desc = {.cache_folder = scratch("garbled")};
+    refused(verify_from(faulty(FAULT_GARBLE, 2, 0, 0), desc), WEIR_DAMAGED, "is damaged");
+    assert_true(sound(verify_from(faulty(FAULT_NONE, 0, 0, 0), desc)).stats.cached_bytes > 0);
+    desc = (weir_http_desc){.cache_folder = scratch("capped"), .cache_bytes = 200000};
+    const char *stranger = write_file(scratch("capped/notes.txt"), "mine", 4);
+    sound(verify_from(faulty(FAULT_NONE, 0, 0, 0), desc));
+    assert_in_range(folder_bytes(desc.cache_folder, false), 50000, 200000);
+    assert_string_equal(read_file(stranger).bytes, "mine");
+}
+
+TEST(on_a_slow_link_the_car_shows_twenty_times_sooner_than_it_downloads_and_the_link_stays_busy) {
+    char model[1024];
+    corpus_path(model, "models/car_concept/car_concept.glb");
+    struct stat about;
+    assert_int_equal(stat(model, &about), 0);
+    blob pack = read_file(bake(model, NULL));
+    link_result result;
+    weir_error error;
+    assert_ok(link_stream(pack.bytes, pack.size, &(weir_http_desc){0}, 512, &result, &error));
+    print_message("first picture %.3f s, loaded %.2f s, busy %.3f, used %.3f\n", result.first_picture_seconds,
+                  result.loaded_seconds, result.busy, (double)result.used_bytes / (double)result.received_bytes);
+    assert_true(20 * result.first_picture_seconds <=
+                LINK_ROUND_TRIP_SECONDS + (double)about.st_size / LINK_BYTES_PER_SECOND);
+    assert_true(result.busy >= 0.85);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(neighbouring_pages_share_requests_and_requests_share_connections),
+        cmocka_unit_test(a_server_that_ignores_range_serves_a_small_pack_whole_and_is_refused_for_a_large_one),
+        cmocka_unit_test(compressed_replies_and_other_ranges_are_refused),
+        cmocka_unit_test(lasting_refusals_are_not_tried_again),
+        cmocka_unit_test(passing_faults_are_ridden_out_and_lasting_ones_end_after_a_few_attempts),
+        cmocka_unit_test(attempts_back_off_and_wait_as_long_as_the_server_asks_within_the_time_out),
+        cmocka_unit_test(redirects_are_followed_without_credentials_but_not_for_ever_nor_to_files),
+        cmocka_unit_test(secrets_reach_the_server_and_no_message),
+        cmocka_unit_test(a_pack_that_is_replaced_is_reported_as_changed_and_one_that_grows_is_not),
+        cmocka_unit_test(closing_a_stream_cancels_reads_that_a_server_holds_up),
+        cmocka_unit_test(with_a_cache_a_rebuilt_pack_costs_only_the_pages_that_changed),
+        cmocka_unit_test(the_cache_keeps_to_its_cap_and_keeps_nothing_damaged),
+        cmocka_unit_test(
+            on_a_slow_link_the_car_shows_twenty_times_sooner_than_it_downloads_and_the_link_stays_busy),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
