@@ -12,7 +12,7 @@ enum { PATH_FRAMES = 120, MOST_FRAMES_TO_SETTLE = 5000 };
 typedef struct settings {
     const char *output;
     uint64_t budget;
-    uint32_t size[2], path, frames, shade, decode, fetch, samples;
+    uint32_t size[2], path, frames, shade, decode, fetch, samples, shadows;
     double camera[6], paint[6], error_pixels;
     cli_list folders;
 } settings;
@@ -89,7 +89,7 @@ static weir_status step(run *r, const weir_view *view, const weir_lighting *ligh
 }
 
 static weir_status run_frames(run *r, const settings *s, weir_error *error) {
-    weir_lighting lighting = {.unlit = s->shade == 2};
+    weir_lighting lighting = {.unlit = s->shade == 2, .shadows = s->shadows != 2};
     lighting.up[r->info.up_axis] = 1;
     uint64_t path_frames = s->path == STILL ? 0 : s->frames ? s->frames : PATH_FRAMES;
     weir_progress progress = cli_progress("rendering");
@@ -211,6 +211,7 @@ int cli_render(int argc, char **argv) {
          .value = &s.path},
         {"frames", "N", "run just this many frames (default: until settled)", CLI_WHOLE, .value = &s.frames},
         {"shade", "lit|unlit", "default lit, for materials that are", CLI_CHOICE, .value = &s.shade},
+        {"shadows", "on|off", "from the sun, on what is lit (default on)", CLI_CHOICE, .value = &s.shadows},
         {"error", "PIXELS", "how far the surface may stray from the source's (default 1)", CLI_NUMBERS,
          .value = &s.error_pixels},
         {"samples", "1|4", "for smooth edges (default 4)", CLI_CHOICE, .value = &s.samples},

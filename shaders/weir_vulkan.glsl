@@ -29,12 +29,17 @@ layout(set = WEIR_SET, binding = 1) uniform usamplerBuffer weir_slabs[];
 uint weir_slab_word(uint slab, uint word) {
     return texelFetch(weir_slabs[slab], int(word)).x;
 }
+
+uint weir_pixel_slab_word(uint slab, uint word) {
+    return texelFetch(weir_slabs[nonuniformEXT(slab)], int(word)).x;
+}
 #else
 layout(set = WEIR_SET, binding = 1) uniform usamplerBuffer weir_slabs;
 
 uint weir_slab_word(uint slab, uint word) {
     return texelFetch(weir_slabs, int(slab * weir_frame.slab_words + word)).x;
 }
+#define weir_pixel_slab_word weir_slab_word
 #endif
 
 #ifdef WEIR_VERTEX

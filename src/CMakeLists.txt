@@ -12,6 +12,7 @@ add_library(weir
   residency/loads.c residency/pages.c residency/residency.c residency/slabs.c residency/slots.c
   residency/victims.c residency/wants.c
   grid/grid.c
+  shadow/follow.c shadow/plan.c shadow/shadows.c
   pack/blocking.c pack/bytes.c pack/catalog.c pack/compact.c pack/header.c pack/order.c pack/patches.c
   pack/reader.c pack/unpack.c pack/verify.c
   texture/pyramid.c texture/sampler.c texture/table.c

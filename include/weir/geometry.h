@@ -22,6 +22,9 @@ typedef struct weir_view {
     float weight;       /* its claim on a budget that is too small, against other views'; default 1, at most 16 */
     float texture_bias; /* mip levels added to what each pixel samples */
     bool predicted;     /* it is not shown yet, as at the far side of a cut to come: its pages rank lower */
+    /* It is drawn to fill a cache, and is not the view that had its number in the last frame. Nothing looks ahead
+     * for it, and the stream does not settle while there is one. */
+    bool transient;
     /* Freezes the cut: geometry is culled, refined and wanted for that view, and drawn from this one. Textures
      * still follow what is drawn. A size of zero there means this view's. Read during the update only. */
     const struct weir_view *cut_for;
@@ -81,6 +84,7 @@ typedef struct weir_draw_list {
     const weir_placement *placements;
     uint32_t batch_count, draw_count, item_count, placement_count;
     uint64_t triangles;
+    uint32_t missing_pages; /* of geometry that the cut wants; at 0 it is as fine as it will get */
 } weir_draw_list;
 
 /* A view that shows the whole of a pack: a model from above and to one side, an image flat and fitted. */

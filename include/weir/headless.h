@@ -42,6 +42,7 @@ void weir_headless_destroy(weir_headless *headless);
 
 weir_stream *weir_headless_stream(const weir_headless *headless);
 const weir_vulkan *weir_headless_vulkan(const weir_headless *headless);
+const weir_shadows *weir_headless_shadows(const weir_headless *headless);
 const char *weir_headless_device_name(const weir_headless *headless);
 bool weir_headless_is_software(const weir_headless *headless);
 

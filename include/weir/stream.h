@@ -158,6 +158,23 @@ weir_status weir_instance_move(weir_stream *stream, weir_instance instance, cons
 weir_status weir_instance_hide(weir_stream *stream, weir_instance instance, bool hidden, weir_error *error);
 weir_status weir_instance_destroy(weir_stream *stream, weir_instance instance, weir_error *error);
 
+typedef struct weir_sphere {
+    double centre[3], radius;
+} weir_sphere;
+
+/* For what caches pictures of the world, such as shadows. Valid until the next call or update. */
+typedef struct weir_changes {
+    /* Where instances were and now are, that have been created, moved, hidden or destroyed, or whose pack has
+     * become ready. */
+    const weir_sphere *spheres;
+    size_t count;
+    bool everywhere;    /* the list is not whole: in the first call, or after long without one */
+    weir_sphere bounds; /* of all that is shown; the radius is negative if nothing is */
+} weir_changes;
+
+/* What has changed since the last call, so one reader takes it for all. */
+weir_changes weir_stream_take_changes(weir_stream *stream);
+
 /* Frames */
 
 /* The size of the buffer that shaders write feedback to. It starts each frame zeroed, and the budget counts it. */
@@ -166,7 +183,8 @@ enum { WEIR_FEEDBACK_WORDS = 32768, WEIR_MAX_VIEWS = 16 };
 /* What one pixel of a view with weight 1 adds to a page's count. */
 enum { WEIR_FEEDBACK_UNIT = 16 };
 
-/* Hands over one finished frame's feedback buffer. Words that name no page are ignored. */
+/* Hands over one finished frame's feedback buffer. Words that name no page are ignored, which leaves those with
+ * bit 30 set to other readers. */
 void weir_stream_feedback(weir_stream *stream, const uint32_t *words, size_t count);
 
 /* Wants a part of a texture in the next update, as sharp as it would be over that many pixels: for what writes no
@@ -233,6 +251,9 @@ typedef enum weir_stream_state {
     WEIR_STREAM_LIMITED, /* settled on as much as the budget holds */
     WEIR_STREAM_FAILED   /* settled without a page or a pack that could not be loaded */
 } weir_stream_state;
+
+/* Says that shaders will sample other pages though no view or instance has changed, as when the lighting does. */
+void weir_stream_unsettle(weir_stream *stream);
 
 typedef struct weir_stream_stats {
     weir_stream_state state;

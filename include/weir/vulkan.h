@@ -12,7 +12,7 @@
 #define WEIR_VULKAN_H
 
 #include <vulkan/vulkan.h>
-#include <weir/stream.h>
+#include <weir/shadow.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -63,6 +63,9 @@ VkDescriptorSet weir_vulkan_set(const weir_vulkan *vulkan);
 /* Gives the stream the feedback of the frames that have finished since the last call. */
 void weir_vulkan_feed(weir_vulkan *vulkan, weir_stream *stream, uint64_t finished_frame);
 
+/* The same for shadows. */
+void weir_vulkan_feed_shadows(weir_vulkan *vulkan, weir_shadows *shadows, uint64_t finished_frame);
+
 /* Creates and frees slabs, and records the copies with their barriers. After a failure, only destroy it. */
 weir_status weir_vulkan_begin(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_commands *commands,
                               weir_error *error);
@@ -78,6 +81,7 @@ void weir_vulkan_end(weir_vulkan *vulkan, VkCommandBuffer command_buffer);
 typedef struct weir_vulkan_stats {
     uint64_t device_bytes, peak_device_bytes; /* slabs, page tables and feedback: what the budget covers */
     uint64_t host_bytes;                      /* staging, draw lists and feedback on its way back */
+    uint64_t attachment_bytes;                /* what weir_pbr draws shadows into */
 } weir_vulkan_stats;
 
 weir_vulkan_stats weir_vulkan_get_stats(const weir_vulkan *vulkan);
@@ -109,11 +113,20 @@ typedef struct weir_lighting {
     float up[3];  /* towards the sky; default +Y */
     float sun[3]; /* towards the sun; default high, and to the left of weir_view_framing's eye */
     weir_debug debug;
+    bool shadows; /* the sun casts them, in a frame that has had weir_pbr_draw_shadows */
 } weir_lighting;
+
+/* For weir_shadows_plan: fills in `sun` and returns it, or returns NULL if this lighting shows no shadows. */
+const float *weir_lighting_shadow_sun(const weir_lighting *lighting, float sun[3]);
 
 /* Destroy it before `vulkan`, with no frame in flight. */
 weir_status weir_pbr_create(weir_vulkan *vulkan, const weir_pbr_desc *desc, weir_pbr **pbr, weir_error *error);
 void weir_pbr_destroy(weir_pbr *pbr);
+
+/* Carries out weir_shadows_follow's work, after weir_vulkan_begin and outside a render pass. The first pass creates
+ * a depth attachment of 4 MiB, which keeps nothing between frames and, like the caller's, is outside the budget. */
+weir_status weir_pbr_draw_shadows(weir_pbr *pbr, VkCommandBuffer command_buffer, const weir_commands *commands,
+                                  const weir_shadow_work *work, weir_error *error);
 
 /* Draws one list over the whole of its view's size, after the list that looks ahead for it. A list that is for
  * feedback alone leaves the colour as it was and the depth cleared. Builds each pipeline when it is first needed.

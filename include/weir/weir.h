@@ -13,6 +13,7 @@
 #include <weir/pack.h>
 #include <weir/residency.h>
 #include <weir/sampler.h>
+#include <weir/shadow.h>
 #include <weir/stream.h>
 #include <weir/texture.h>
 

@@ -47,7 +47,7 @@ static bool add_spares(weir_stream *stream) {
         return false;
     stream->instances.count += more;
     for (size_t i = count + more; i-- > count;) {
-        stream->instances.data[i] = (instance_record){0};
+        stream->instances.data[i] = (instance_record){.leaf = WEIR_NONE};
         make_spare(stream, &stream->instances.data[i]);
     }
     stream->tree_is_stale = true;
@@ -120,6 +120,17 @@ static weir_branch leaf_of(const weir_stream *stream, uint32_t number) {
     return weir_leaf(bounds, &instance->at, number);
 }
 
+static weir_sphere sphere_of(const weir_branch *branch) {
+    return (weir_sphere){{branch->centre.x, branch->centre.y, branch->centre.z}, branch->radius};
+}
+
+/* A reader that takes the changes each frame meets each instance at most twice, in two places each time. */
+static void log_change(weir_stream *stream, const weir_branch *leaf) {
+    if (stream->changes_are_whole && leaf->radius >= 0)
+        stream->changes_are_whole = stream->changes.count < 4 * stream->instances.count &&
+                                    WEIR_PUSH(&stream->heap, &stream->changes, sphere_of(leaf));
+}
+
 void weir_instances_refit(weir_stream *stream) {
     size_t count = stream->instances.count, stale = stream->stale_instances.count;
     weir_branch *tree = stream->tree.data;
@@ -128,8 +139,12 @@ void weir_instances_refit(weir_stream *stream) {
     for (size_t i = 0; i < stale; i++) {
         instance_record *instance = &stream->instances.data[stream->stale_instances.data[i]];
         instance->stale = false;
+        weir_branch leaf = leaf_of(stream, stream->stale_instances.data[i]);
+        log_change(stream, &leaf);
+        if (instance->leaf != WEIR_NONE)
+            log_change(stream, &tree[instance->leaf]);
         if (!rebuild)
-            tree[instance->leaf] = leaf_of(stream, stream->stale_instances.data[i]);
+            tree[instance->leaf] = leaf;
         if (!rebuild && by_paths)
             weir_tree_refit(tree, count, instance->leaf, instance->leaf);
     }
@@ -146,4 +161,15 @@ void weir_instances_refit(weir_stream *stream) {
         stream->instances.data[tree[i].item].leaf = i;
     stream->tree_is_stale = false;
     stream->scatter = 0;
+}
+
+weir_changes weir_stream_take_changes(weir_stream *stream) {
+    weir_instances_refit(stream);
+    weir_changes changes = {
+        stream->changes.data, stream->changes.count, !stream->changes_are_whole, {.radius = -1}};
+    if (stream->instances.count)
+        changes.bounds = sphere_of(&stream->tree.data[weir_tree_size(stream->instances.count) - 1]);
+    stream->changes.count = 0;
+    stream->changes_are_whole = true;
+    return changes;
 }

@@ -171,6 +171,7 @@ static weir_status finish_roots(open_pack *pack, weir_error *error) {
     page_set *geometry = &pack->sets[0][WEIR_FORMAT_GEOMETRY];
     WEIR_TRY(weir_set_pins_arrived(geometry, header->info.pinned_pages[WEIR_FORMAT_GEOMETRY], error));
     pack->stage = PACK_READY;
+    weir_instances_follow_pack(pack->stream, pack, false);
     for (uint32_t page = 0; page < header->preview_pages; page++)
         WEIR_TRY(weir_residency_drop(pack->stream->residency, geometry->source, page, error));
     return WEIR_OK;

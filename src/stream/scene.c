@@ -168,6 +168,10 @@ bool weir_scene_cut(weir_stream *stream, const scene_cut *desc) {
                                 &(weir_walk){desc->camera, desc->proxy_pixels, visit_instance, &w});
     stream->out_of_memory |= cut->out_of_memory;
     WEIR_EACH (const cut_want, own, &stream->cut_wants) {
+        if (whole && desc->missing)
+            *desc->missing +=
+                weir_residency_find(stream->residency, own->pack->sets[0][WEIR_FORMAT_GEOMETRY].source, own->page,
+                                    NULL) != WEIR_PAGE_RESIDENT;
         if (whole && desc->need != NOT_WANTED)
             weir_set_want(&own->pack->sets[0][WEIR_FORMAT_GEOMETRY], own->page, own->pack->gains[own->page],
                           desc->need);

@@ -169,6 +169,7 @@ typedef struct view_state {
     uint32_t known;
     uint32_t error_steps, proxy_steps; /* how far it is coarsened to fit */
     size_t item_count;
+    uint32_t missing_pages;
     weir_draws draws, draws_ahead;
 } view_state;
 
@@ -201,6 +202,8 @@ struct weir_stream {
     uint64_t scatter;
     uint32_t spare_instance;
     bool tree_is_stale;
+    WEIR_ARRAY(weir_sphere) changes;
+    bool changes_are_whole;
 
     WEIR_ARRAY(sampled_page) sampled;
     weir_map sampled_by_word;
@@ -282,6 +285,7 @@ typedef struct scene_cut {
     want_kind need;
     double proxy_pixels;
     uint32_t max_items;
+    uint32_t *missing; /* optional: gets how many wanted pages are not resident */
 } scene_cut;
 
 bool weir_scene_prepare(open_pack *pack);                        /* false when out of memory */

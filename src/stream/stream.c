@@ -110,6 +110,7 @@ void weir_stream_destroy(weir_stream *stream) {
                       stream->cut.open.data,  stream->cut_wants.data};
     for (size_t i = 0; i < WEIR_COUNT(blocks); i++)
         weir_free(heap, blocks[i]);
+    weir_free(heap, stream->changes.data);
     weir_table_free(heap, &stream->table);
     weir_unpacker_destroy(&stream->unpacker);
     weir_lock_destroy(&stream->lock);
@@ -206,6 +207,10 @@ weir_status weir_stream_update(weir_stream *stream, const weir_frame *frame, wei
     return out_of_memory
                ? WEIR_FAIL(error, WEIR_NO_MEMORY, "the frame needs more host memory than the stream may have")
                : WEIR_OK;
+}
+
+void weir_stream_unsettle(weir_stream *stream) {
+    stream->changed = true;
 }
 
 void weir_stream_get_stats(const weir_stream *stream, weir_stream_stats *stats) {

@@ -19,11 +19,12 @@ static bool same_view(const weir_view *a, const weir_view *b) {
     return same;
 }
 
-static bool cut_once(weir_stream *stream, const view_state *state, weir_camera camera, weir_draws *draws,
+static bool cut_once(weir_stream *stream, view_state *state, weir_camera camera, weir_draws *draws,
                      want_kind wanted) {
     double proxy_pixels = PROXY_PIXELS * camera.view.error_pixels * pow(COARSENING, state->proxy_steps);
     camera.view.error_pixels *= (float)pow(COARSENING, state->error_steps);
-    return weir_scene_cut(stream, &(scene_cut){&camera, draws, wanted, proxy_pixels, stream->desc.max_items});
+    return weir_scene_cut(stream, &(scene_cut){&camera, draws, wanted, proxy_pixels, stream->desc.max_items,
+                                               draws == &state->draws ? &state->missing_pages : NULL});
 }
 
 /* Whichever fills the list, many instances or fine meshes, is coarsened until it fits. It is refined again only
@@ -34,9 +35,13 @@ static void cut_to_fit(weir_stream *stream, view_state *state, const weir_camera
         *steps -= *steps != 0;
     }
     bool predicted = camera->view.predicted;
+    /* A transient view starts afresh each time, so it takes longer strides. */
+    uint32_t stride = camera->view.transient ? 3 : 1;
+    state->missing_pages = 0;
     while (!cut_once(stream, state, *camera, &state->draws, predicted ? WANTED_AHEAD : NEEDED) &&
            state->error_steps + state->proxy_steps < MOST_COARSENINGS)
-        ++*(stream->cut.item_count > 4 * state->draws.placements.count ? &state->error_steps : &state->proxy_steps);
+        *(stream->cut.item_count > 4 * state->draws.placements.count ? &state->error_steps : &state->proxy_steps) +=
+            stride;
     state->item_count = stream->cut.item_count;
 }
 
@@ -164,11 +169,16 @@ void weir_views_cut(weir_stream *stream, const weir_frame *frame, const weir_cam
     for (uint32_t i = 0; i < frame->view_count; i++) {
         view_state *state = &stream->views[i];
         const weir_camera *camera = &cameras[i];
+        if (camera->view.transient || state->earlier[0].view.transient) {
+            state->known = state->error_steps = state->proxy_steps = 0;
+            stream->changed = true;
+        }
         stream->changed |= !same_view(&state->earlier[0].view, &camera->view);
         if (!camera->view.predicted && state->known && separation(camera, &state->earlier[0]) > CUT_SEPARATION)
             weir_feedback_discount(stream);
         (camera->view.cut_for ? cut_frozen : cut_to_fit)(stream, state, camera);
-        stream->lists[i] = (weir_draw_list){.shrink = camera->view.predicted};
+        stream->lists[i] =
+            (weir_draw_list){.shrink = camera->view.predicted, .missing_pages = state->missing_pages};
         finish_list(stream, camera, &state->draws, &stream->lists[i]);
         if (frames && !camera->view.predicted && !camera->view.cut_for)
             look_ahead(stream, state, camera, frames, &stream->lists[i]);

@@ -9,7 +9,7 @@ weir_add_shader(screen_fragment screen.frag)
 
 add_custom_target(weir_shaders DEPENDS ${SHADER_HEADERS})
 
-add_library(weir_vulkan backend.c context.c device.c frame.c headless.c pbr.c screen.c slabs.c)
+add_library(weir_vulkan backend.c context.c device.c frame.c headless.c pbr.c pbr_shadows.c screen.c slabs.c)
 add_dependencies(weir_vulkan weir_shaders)
 add_library(weir::vulkan ALIAS weir_vulkan)
 target_include_directories(weir_vulkan PRIVATE ..)

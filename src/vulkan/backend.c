@@ -12,7 +12,8 @@ bool weir_vulkan_has_atlases(VkPhysicalDevice physical_device) {
     vkGetPhysicalDeviceFeatures2(physical_device, &has);
     return has.features.textureCompressionBC && has.features.samplerAnisotropy && has12.runtimeDescriptorArray &&
            has12.descriptorBindingPartiallyBound && has12.shaderSampledImageArrayNonUniformIndexing &&
-           has12.shaderUniformTexelBufferArrayDynamicIndexing;
+           has12.shaderUniformTexelBufferArrayDynamicIndexing &&
+           has12.shaderUniformTexelBufferArrayNonUniformIndexing;
 }
 
 weir_fetch weir_vulkan_best_fetch(VkPhysicalDevice physical_device) {
@@ -33,6 +34,7 @@ void weir_vulkan_require(weir_fetch fetch, VkPhysicalDeviceFeatures *features,
     features12->runtimeDescriptorArray = features12->descriptorBindingPartiallyBound = VK_TRUE;
     features12->shaderSampledImageArrayNonUniformIndexing =
         features12->shaderUniformTexelBufferArrayDynamicIndexing = VK_TRUE;
+    features12->shaderUniformTexelBufferArrayNonUniformIndexing = VK_TRUE;
 }
 
 /* A slab is charged what the dearest kind costs on this device. */

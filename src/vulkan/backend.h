@@ -23,6 +23,10 @@ enum {
 
 enum { FEEDBACK_BYTES = WEIR_FEEDBACK_WORDS * 4 };
 
+static const VkPipelineStageFlags DRAW_STAGES = VK_PIPELINE_STAGE_VERTEX_INPUT_BIT |
+                                                VK_PIPELINE_STAGE_VERTEX_SHADER_BIT |
+                                                VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT;
+
 typedef struct slab {
     resource own;
     uint32_t stale_sets; /* a bit for each frame's set that does not have it yet */
@@ -30,7 +34,7 @@ typedef struct slab {
 
 typedef struct frame_state {
     uint64_t number;
-    bool feedback_due;
+    uint32_t feedback_due; /* a bit for each reader that has not had it */
     resource upload, feedback;
     VkDeviceSize used;
     VkDeviceSize draws[2 * WEIR_MAX_VIEWS]; /* where each list's draws are, in `upload` */

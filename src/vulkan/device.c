@@ -63,7 +63,7 @@ static uint32_t find_type(const device *own, uint32_t allowed, VkMemoryPropertyF
 
 weir_status weir_resource_allocate(device *own, memory_use use, resource *declared, weir_error *error) {
     VkMemoryPropertyFlags needed =
-        use == ON_DEVICE ? 0 : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+        use <= ON_DEVICE ? 0 : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
     VkMemoryPropertyFlags liked = use <= ON_SHARED_DEVICE ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
                                   : use == FOR_READING    ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT
                                                           : 0;
@@ -72,14 +72,16 @@ weir_status weir_resource_allocate(device *own, memory_use use, resource *declar
                                  .memoryTypeIndex =
                                      find_type(own, requirements_of(own, declared).memoryTypeBits, needed, liked)};
     VK_TRY(vkAllocateMemory, own->handle, &info, NULL, &declared->memory);
-    declared->count = use <= ON_SHARED_DEVICE ? &own->stats.device_bytes : &own->stats.host_bytes;
+    declared->count = use == AS_ATTACHMENT      ? &own->stats.attachment_bytes
+                      : use <= ON_SHARED_DEVICE ? &own->stats.device_bytes
+                                                : &own->stats.host_bytes;
     *declared->count += info.allocationSize;
     own->stats.peak_device_bytes = WEIR_MAX(own->stats.peak_device_bytes, own->stats.device_bytes);
     if (declared->buffer)
         VK_TRY(vkBindBufferMemory, own->handle, declared->buffer, declared->memory, 0);
     else
         VK_TRY(vkBindImageMemory, own->handle, declared->image, declared->memory, 0);
-    if (use != ON_DEVICE)
+    if (use > ON_DEVICE)
         VK_TRY(vkMapMemory, own->handle, declared->memory, 0, VK_WHOLE_SIZE, 0, (void **)&declared->mapped);
     return WEIR_OK;
 }

@@ -15,7 +15,7 @@ typedef struct device {
 
 enum { MOST_FRAMES = 8 }; /* in flight */
 
-typedef enum memory_use { ON_DEVICE, ON_SHARED_DEVICE, FOR_UPLOAD, FOR_READING } memory_use;
+typedef enum memory_use { AS_ATTACHMENT, ON_DEVICE, ON_SHARED_DEVICE, FOR_UPLOAD, FOR_READING } memory_use;
 
 /* A buffer or an image. Zeroed, it is neither. */
 typedef struct resource {

@@ -1,23 +1,33 @@
 #include "vulkan/backend.h"
 
-static const VkPipelineStageFlags DRAW_STAGES = VK_PIPELINE_STAGE_VERTEX_INPUT_BIT |
-                                                VK_PIPELINE_STAGE_VERTEX_SHADER_BIT |
-                                                VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT;
-
 typedef struct frame_block {
     uint32_t feedback_phase[2], feedback_mask, slab_words;
     float anisotropy, unused[3];
 } frame_block;
 
-void weir_vulkan_feed(weir_vulkan *vulkan, weir_stream *stream, uint64_t finished_frame) {
+enum { FOR_STREAM = 1, FOR_SHADOWS = 2 };
+
+/* The oldest feedback that a reader has not had, or NULL. */
+static const uint32_t *take_feedback(weir_vulkan *vulkan, uint32_t reader, uint64_t finished_frame) {
     uint32_t count = vulkan->desc.frames_in_flight;
     for (uint32_t i = 1; i <= count; i++) {
         frame_state *frame = &vulkan->frames[(vulkan->current + i) % count];
-        if (frame->feedback_due && frame->number <= finished_frame) {
-            weir_stream_feedback(stream, (const uint32_t *)frame->feedback.mapped, WEIR_FEEDBACK_WORDS);
-            frame->feedback_due = false;
+        if (frame->feedback_due & reader && frame->number <= finished_frame) {
+            frame->feedback_due &= ~reader;
+            return (const uint32_t *)frame->feedback.mapped;
         }
     }
+    return NULL;
+}
+
+void weir_vulkan_feed(weir_vulkan *vulkan, weir_stream *stream, uint64_t finished_frame) {
+    for (const uint32_t *words; (words = take_feedback(vulkan, FOR_STREAM, finished_frame)) != NULL;)
+        weir_stream_feedback(stream, words, WEIR_FEEDBACK_WORDS);
+}
+
+void weir_vulkan_feed_shadows(weir_vulkan *vulkan, weir_shadows *shadows, uint64_t finished_frame) {
+    for (const uint32_t *words; (words = take_feedback(vulkan, FOR_SHADOWS, finished_frame)) != NULL;)
+        weir_shadows_feedback(shadows, words, WEIR_FEEDBACK_WORDS);
 }
 
 /* Takes room in the upload buffer, and points a binding at it. */
@@ -109,7 +119,7 @@ weir_status weir_vulkan_begin(weir_vulkan *vulkan, VkCommandBuffer command_buffe
         return WEIR_FAIL(error, WEIR_INVALID, "more than %u frames are in flight", vulkan->desc.frames_in_flight);
     vulkan->current = next;
     vulkan->frames[next].number = commands->frame;
-    vulkan->frames[next].feedback_due = false;
+    vulkan->frames[next].feedback_due = 0;
     if (!vulkan->feedback.buffer) {
         VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                                    VK_BUFFER_USAGE_TRANSFER_DST_BIT;
@@ -150,5 +160,5 @@ void weir_vulkan_end(weir_vulkan *vulkan, VkCommandBuffer command_buffer) {
                     &(VkBufferCopy){.size = FEEDBACK_BYTES});
     weir_barrier(command_buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
                  VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
-    frame->feedback_due = true;
+    frame->feedback_due = FOR_STREAM | FOR_SHADOWS;
 }

@@ -22,6 +22,7 @@ struct weir_headless {
     weir_vulkan *vulkan;
     weir_pbr *pbr;
     weir_stream *stream;
+    weir_shadows *shadows;
 };
 
 static weir_status create_targets(weir_headless *h, weir_error *error) {
@@ -156,7 +157,9 @@ static weir_status start(weir_headless *h, weir_error *error) {
     WEIR_TRY(weir_pbr_create(h->vulkan, &(weir_pbr_desc){.render_pass = h->pass, .samples = desc->samples}, &h->pbr,
                              error));
     desc->stream.layout = weir_vulkan_layout(h->vulkan);
-    return weir_stream_create(&desc->stream, &h->stream, error);
+    WEIR_TRY(weir_stream_create(&desc->stream, &h->stream, error));
+    weir_shadows_desc shadows = {.layout = desc->stream.layout, .allocator = desc->stream.allocator};
+    return weir_shadows_create(h->stream, &shadows, &h->shadows, error);
 }
 
 weir_status weir_headless_create(const weir_headless_desc *desc, weir_headless **created, weir_error *error) {
@@ -179,6 +182,7 @@ void weir_headless_destroy(weir_headless *h) {
     if (own->handle) {
         vkDeviceWaitIdle(own->handle);
         vkDestroyCommandPool(own->handle, h->pool, NULL);
+        weir_shadows_destroy(h->shadows);
         weir_stream_destroy(h->stream);
         weir_pbr_destroy(h->pbr);
         weir_vulkan_destroy(h->vulkan);
@@ -198,6 +202,10 @@ weir_stream *weir_headless_stream(const weir_headless *h) {
 
 const weir_vulkan *weir_headless_vulkan(const weir_headless *h) {
     return h->vulkan;
+}
+
+const weir_shadows *weir_headless_shadows(const weir_headless *h) {
+    return h->shadows;
 }
 
 const char *weir_headless_device_name(const weir_headless *h) {
@@ -268,12 +276,18 @@ weir_status weir_headless_frame(weir_headless *h, const weir_view *view, const w
     weir_commands own;
     commands = commands ? commands : &own;
     weir_vulkan_feed(h->vulkan, h->stream, h->finished);
+    weir_vulkan_feed_shadows(h->vulkan, h->shadows, h->finished);
+    weir_view views[WEIR_MAX_VIEWS] = {sized};
+    uint32_t count = 1 + weir_shadows_plan(h->shadows, weir_lighting_shadow_sun(lighting, (float[3]){0}), views, 1);
     WEIR_TRY(
-        weir_stream_update(h->stream, &(weir_frame){h->submitted + 1, h->finished, &sized, 1}, commands, error));
+        weir_stream_update(h->stream, &(weir_frame){h->submitted + 1, h->finished, views, count}, commands, error));
+    weir_shadow_work shadow_work;
+    weir_shadows_follow(h->shadows, commands, &shadow_work);
 
     VkCommandBuffer command_buffer;
     WEIR_TRY(begin_commands(h, &command_buffer, error));
     WEIR_TRY(weir_vulkan_begin(h->vulkan, command_buffer, commands, error));
+    WEIR_TRY(weir_pbr_draw_shadows(h->pbr, command_buffer, commands, &shadow_work, error));
     static const VkClearValue zeros[TARGETS];
     VkRenderPassBeginInfo pass = {.sType = VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO,
                                   .renderPass = h->pass,

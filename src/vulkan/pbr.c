@@ -1,7 +1,7 @@
 /* Opaque surfaces go into the depth buffer first. Then each pixel is shaded once, and only what is seen asks for
  * pages. */
 #include "base/vector.h"
-#include "vulkan/backend.h"
+#include "vulkan/pbr_shadows.h"
 
 #include "depth_atlas.h"
 #include "depth_buffer.h"
@@ -14,19 +14,21 @@
 
 typedef enum shader { DEPTH_SHADER, VERTEX_SHADER, FRAGMENT_SHADER, MASKED_SHADER, SHADERS } shader;
 
-/* The bits of a pipeline's number. The first four are the fragment shader's constants. */
+/* The bits of a pipeline's number. The first five are the fragment shader's constants. */
 enum {
     TEXTURED = 1,
     LIT = 2,
     BLENDED = 4,
     DEBUG = 8,
-    MASKED = 16,
-    TWO_SIDED = 32,
-    MIRRORED = 64,
-    BIASED = 128,
-    DEPTH_ONLY = 256,
-    FEEDBACK_ONLY = 512,
-    PIPELINES = 1024
+    SHADOWED = 16,
+    MASKED = 32,
+    TWO_SIDED = 64,
+    MIRRORED = 128,
+    BIASED = 256,
+    DEPTH_ONLY = 512,
+    FEEDBACK_ONLY = 1024,
+    CASTING = 2048,
+    PIPELINES = 4096
 };
 
 /* As in pbr.glsl. */
@@ -46,7 +48,9 @@ typedef struct material_block {
 
 typedef struct view_block {
     float to_clip[16], to_eye[3], weight, up[3], texture_bias, sun[3];
-    uint32_t shrink, debug;
+    uint32_t shrink;
+    float from_shadow_eye[3];
+    uint32_t debug;
 } view_block;
 
 _Static_assert(sizeof(material_block) <= UPLOAD_ALIGNMENT, "materials lie one alignment apart");
@@ -60,7 +64,10 @@ struct weir_pbr {
     VkPipelineLayout layout;
     VkShaderModule shaders[SHADERS];
     VkPipeline pipelines[PIPELINES];
-    resource materials[MOST_FRAMES];
+    resource materials[MOST_FRAMES], shadow_tables[MOST_FRAMES];
+    shadow_target shadow_target;
+    uint64_t shadowed_frame; /* the last that had a table */
+    vec3 shadow_eye;
 };
 
 static weir_status start(weir_pbr *pbr, weir_error *error) {
@@ -80,12 +87,19 @@ static weir_status start(weir_pbr *pbr, weir_error *error) {
                                            .pCode = code[vulkan->desc.fetch][i].words};
         VK_TRY(vkCreateShaderModule, vulkan->device.handle, &module, NULL, &pbr->shaders[i]);
     }
-    VkDescriptorSetLayoutBinding binding = {0, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, 1,
-                                            VK_SHADER_STAGE_FRAGMENT_BIT, NULL};
-    VkDescriptorSetLayoutCreateInfo set = {
-        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = 1, .pBindings = &binding};
+    VkDescriptorSetLayoutBinding bindings[] = {
+        {0, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, 1, VK_SHADER_STAGE_FRAGMENT_BIT, NULL},
+        {1, VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, 1, VK_SHADER_STAGE_FRAGMENT_BIT, NULL}};
+    VkDescriptorSetLayoutCreateInfo set = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+                                           .bindingCount = WEIR_COUNT(bindings),
+                                           .pBindings = bindings};
     WEIR_TRY(
         weir_descriptors_create(&vulkan->device, &set, vulkan->desc.frames_in_flight, &pbr->descriptors, error));
+    for (uint32_t i = 0; i < vulkan->desc.frames_in_flight; i++) {
+        WEIR_TRY(weir_shadow_table_create(&pbr->vulkan->device, &pbr->shadow_tables[i], error));
+        weir_descriptor_write(&vulkan->device, pbr->descriptors.sets[i], 1, 0,
+                              VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, &pbr->shadow_tables[i].words);
+    }
     VkDescriptorSetLayout sets[2] = {weir_vulkan_set_layout(vulkan), pbr->descriptors.layout};
     VkPipelineLayoutCreateInfo layout = {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                          .setLayoutCount = 2,
@@ -119,17 +133,21 @@ void weir_pbr_destroy(weir_pbr *pbr) {
         vkDestroyPipeline(own->handle, pbr->pipelines[i], NULL);
     for (size_t i = 0; i < SHADERS; i++)
         vkDestroyShaderModule(own->handle, pbr->shaders[i], NULL);
-    for (size_t i = 0; i < MOST_FRAMES; i++)
+    for (size_t i = 0; i < MOST_FRAMES; i++) {
         weir_resource_destroy(own, &pbr->materials[i]);
+        weir_resource_destroy(own, &pbr->shadow_tables[i]);
+    }
+    weir_shadow_target_destroy(own, &pbr->shadow_target);
     vkDestroyPipelineLayout(own->handle, pbr->layout, NULL);
     weir_descriptors_destroy(own, &pbr->descriptors);
     weir_free(&pbr->vulkan->heap, pbr);
 }
 
 static weir_status create_pipeline(weir_pbr *pbr, uint32_t bits, weir_error *error) {
-    static const VkSpecializationMapEntry entries[] = {{0, 0, 4}, {1, 4, 4}, {2, 8, 4}, {3, 12, 4}};
+    static const VkSpecializationMapEntry entries[] = {{0, 0, 4}, {1, 4, 4}, {2, 8, 4}, {3, 12, 4}, {4, 16, 4}};
     static const VkDynamicState dynamic[] = {VK_DYNAMIC_STATE_VIEWPORT, VK_DYNAMIC_STATE_SCISSOR};
-    VkBool32 constants[] = {(bits & TEXTURED) != 0, (bits & LIT) != 0, (bits & BLENDED) != 0, (bits & DEBUG) != 0};
+    VkBool32 constants[] = {(bits & TEXTURED) != 0, (bits & LIT) != 0, (bits & BLENDED) != 0, (bits & DEBUG) != 0,
+                            (bits & SHADOWED) != 0};
     VkPipelineShaderStageCreateInfo stages[] = {
         {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
          .stage = VK_SHADER_STAGE_VERTEX_BIT,
@@ -176,7 +194,8 @@ static weir_status create_pipeline(weir_pbr *pbr, uint32_t bits, weir_error *err
         .pMultisampleState =
             &(VkPipelineMultisampleStateCreateInfo){
                 .sType = VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO,
-                .rasterizationSamples = WEIR_OR(pbr->desc.samples, VK_SAMPLE_COUNT_1_BIT)},
+                .rasterizationSamples =
+                    bits & CASTING ? VK_SAMPLE_COUNT_1_BIT : WEIR_OR(pbr->desc.samples, VK_SAMPLE_COUNT_1_BIT)},
         .pDepthStencilState =
             &(VkPipelineDepthStencilStateCreateInfo){.sType =
                                                          VK_STRUCTURE_TYPE_PIPELINE_DEPTH_STENCIL_STATE_CREATE_INFO,
@@ -185,15 +204,15 @@ static weir_status create_pipeline(weir_pbr *pbr, uint32_t bits, weir_error *err
                                                      .depthCompareOp = VK_COMPARE_OP_GREATER_OR_EQUAL},
         .pColorBlendState = &(
             VkPipelineColorBlendStateCreateInfo){.sType = VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO,
-                                                 .attachmentCount = 1,
+                                                 .attachmentCount = !(bits & CASTING),
                                                  .pAttachments = &blend},
         .pDynamicState =
             &(VkPipelineDynamicStateCreateInfo){.sType = VK_STRUCTURE_TYPE_PIPELINE_DYNAMIC_STATE_CREATE_INFO,
                                                 .dynamicStateCount = WEIR_COUNT(dynamic),
                                                 .pDynamicStates = dynamic},
         .layout = pbr->layout,
-        .renderPass = pbr->desc.render_pass,
-        .subpass = pbr->desc.subpass};
+        .renderPass = bits & CASTING ? pbr->shadow_target.pass : pbr->desc.render_pass,
+        .subpass = bits & CASTING ? 0 : pbr->desc.subpass};
     VK_TRY(vkCreateGraphicsPipelines, pbr->vulkan->device.handle, VK_NULL_HANDLE, 1, &info, NULL,
            &pbr->pipelines[bits]);
     return WEIR_OK;
@@ -229,20 +248,31 @@ static material_block describe_material(const weir_material *material, bool lit)
     return block;
 }
 
+static vec3 up_of(const weir_lighting *lighting) {
+    return vec3_length(VEC3(lighting->up)) > 0 ? vec3_unit(VEC3(lighting->up)) : (vec3){0, 1, 0};
+}
+
+static vec3 sun_of(const weir_lighting *lighting) {
+    vec3 up = up_of(lighting), front = fabs(up.z) > 0.9 ? (vec3){0, -1, 0} : (vec3){0, 0, 1};
+    return vec3_unit(vec3_length(VEC3(lighting->sun)) > 0
+                         ? VEC3(lighting->sun)
+                         : vec3_step(vec3_step(up, front, 0.8), vec3_cross(up, front), -0.35));
+}
+
+const float *weir_lighting_shadow_sun(const weir_lighting *lighting, float sun[3]) {
+    vec3_store_float(sun_of(lighting), sun);
+    return lighting->shadows && !lighting->unlit && !lighting->debug ? sun : NULL;
+}
+
 static view_block describe_view(const weir_draw_list *list, const weir_lighting *lighting) {
     view_block block = {.weight = list->weight,
                         .texture_bias = list->texture_bias,
                         .shrink = list->shrink,
                         .debug = lighting->debug};
     memcpy(block.to_clip, list->to_clip, sizeof block.to_clip);
-    vec3 up = vec3_length(VEC3(lighting->up)) > 0 ? vec3_unit(VEC3(lighting->up)) : (vec3){0, 1, 0};
-    vec3 front = fabs(up.z) > 0.9 ? (vec3){0, -1, 0} : (vec3){0, 0, 1};
-    vec3 sun = vec3_length(VEC3(lighting->sun)) > 0
-                   ? VEC3(lighting->sun)
-                   : vec3_step(vec3_step(up, front, 0.8), vec3_cross(up, front), -0.35);
     vec3_store_float(vec3_scale(VEC3(list->forward), -(double)list->orthographic), block.to_eye);
-    vec3_store_float(up, block.up);
-    vec3_store_float(vec3_unit(sun), block.sun);
+    vec3_store_float(up_of(lighting), block.up);
+    vec3_store_float(sun_of(lighting), block.sun);
     return block;
 }
 
@@ -266,43 +296,74 @@ static weir_status find_material_room(weir_pbr *pbr, const weir_commands *comman
     return WEIR_OK;
 }
 
-static weir_status draw_pass(weir_pbr *pbr, VkCommandBuffer command_buffer, const weir_draw_list *list,
-                             uint32_t number, bool depth_only, const weir_lighting *lighting, VkDeviceSize offset,
-                             weir_error *error) {
-    const weir_vulkan *vulkan = pbr->vulkan;
-    const weir_material *bound_material = NULL;
-    uint32_t bound_bits = PIPELINES, shading = 0;
+/* One list on its way into a command buffer. */
+typedef struct drawing {
+    weir_pbr *pbr;
+    VkCommandBuffer command_buffer;
+    const weir_draw_list *list;
+    uint32_t number, bound_bits;
+    VkDeviceSize next_material;
+} drawing;
+
+static weir_status begin_list(drawing *d, const weir_commands *commands, const view_block *view,
+                              weir_error *error) {
+    const weir_draw_list *list = d->list;
+    d->bound_bits = PIPELINES;
+    WEIR_TRY(find_material_room(d->pbr, commands, d->number, &d->next_material, error));
+    VkDescriptorSet set = weir_vulkan_set(d->pbr->vulkan);
+    vkCmdBindDescriptorSets(d->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, d->pbr->layout, 0, 1, &set, 0,
+                            NULL);
+    vkCmdPushConstants(d->command_buffer, d->pbr->layout, BOTH_STAGES, 0, sizeof *view, view);
+    /* Upside down, as Vulkan's Y points down. */
+    vkCmdSetViewport(d->command_buffer, 0, 1,
+                     &(VkViewport){0, (float)list->height, (float)list->width, -(float)list->height, 0, 1});
+    vkCmdSetScissor(d->command_buffer, 0, 1, &(VkRect2D){.extent = {list->width, list->height}});
+    return WEIR_OK;
+}
+
+static void bind_material(drawing *d, const material_block *block) {
+    const weir_pbr *pbr = d->pbr;
+    memcpy(pbr->materials[pbr->vulkan->current].mapped + d->next_material, block, sizeof *block);
+    vkCmdBindDescriptorSets(d->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->layout, 1, 1,
+                            &pbr->descriptors.sets[pbr->vulkan->current], 1,
+                            &(uint32_t){(uint32_t)d->next_material});
+    d->next_material += UPLOAD_ALIGNMENT;
+}
+
+static weir_status draw_batch(drawing *d, uint32_t bits, const weir_batch *batch, weir_error *error) {
+    if (!d->pbr->pipelines[bits])
+        WEIR_TRY(create_pipeline(d->pbr, bits, error));
+    if (bits != d->bound_bits)
+        vkCmdBindPipeline(d->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, d->pbr->pipelines[bits]);
+    d->bound_bits = bits;
+    weir_vulkan_draw(d->pbr->vulkan, d->command_buffer, d->number, batch);
+    return WEIR_OK;
+}
+
+static uint32_t sides_of(const weir_batch *batch) {
+    return (batch->material->flags & WEIR_MATERIAL_TWO_SIDED ? TWO_SIDED : 0) |
+           (batch->material->flags & WEIR_MATERIAL_PREVIEW ? BIASED : 0) | (batch->mirrored ? MIRRORED : 0);
+}
+
+static weir_status shade_batches(drawing *d, const weir_lighting *lighting, bool shadowed, weir_error *error) {
+    const weir_draw_list *list = d->list;
+    uint32_t bits = 0;
     for (const weir_batch *batch = list->batches; batch < list->batches + list->batch_count; batch++) {
         const weir_material *material = batch->material;
-        if (depth_only && material->alpha != WEIR_ALPHA_OPAQUE)
-            break;
-        if (!depth_only && material != bound_material) {
+        if (batch == list->batches || material != batch[-1].material) {
             bool lit = !lighting->unlit && !lighting->debug && !(material->flags & WEIR_MATERIAL_UNLIT);
             material_block block = describe_material(material, lit);
-            memcpy(pbr->materials[vulkan->current].mapped + offset, &block, sizeof block);
-            vkCmdBindDescriptorSets(command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->layout, 1, 1,
-                                    &pbr->descriptors.sets[vulkan->current], 1, &(uint32_t){(uint32_t)offset});
-            offset += UPLOAD_ALIGNMENT;
-            bound_material = material;
-            shading = (block.map_count ? TEXTURED : 0) |
-                      (list->shrink      ? FEEDBACK_ONLY
-                       : lit             ? LIT
-                       : lighting->debug ? DEBUG
-                                         : 0) |
-                      (material->alpha == WEIR_ALPHA_BLEND  ? BLENDED
-                       : material->alpha == WEIR_ALPHA_MASK ? MASKED
-                                                            : 0);
+            bind_material(d, &block);
+            bits = list->shrink      ? FEEDBACK_ONLY
+                   : lighting->debug ? DEBUG
+                   : !lit            ? 0
+                   : shadowed        ? LIT | SHADOWED
+                                     : LIT;
+            bits |= (block.map_count ? TEXTURED : 0) | (material->alpha == WEIR_ALPHA_BLEND ? BLENDED : 0) |
+                    (material->alpha == WEIR_ALPHA_MASK ? MASKED : 0);
         }
-        uint32_t bits = (depth_only ? DEPTH_ONLY : shading) |
-                        (material->flags & WEIR_MATERIAL_TWO_SIDED ? TWO_SIDED : 0) |
-                        (material->flags & WEIR_MATERIAL_PREVIEW ? BIASED : 0) | (batch->mirrored ? MIRRORED : 0);
-        if ((bits & (FEEDBACK_ONLY | TEXTURED)) == FEEDBACK_ONLY)
-            continue;
-        if (!pbr->pipelines[bits])
-            WEIR_TRY(create_pipeline(pbr, bits, error));
-        if (bits != bound_bits)
-            vkCmdBindPipeline(command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->pipelines[bound_bits = bits]);
-        weir_vulkan_draw(vulkan, command_buffer, number, batch);
+        if ((bits & (FEEDBACK_ONLY | TEXTURED)) != FEEDBACK_ONLY)
+            WEIR_TRY(draw_batch(d, bits | sides_of(batch), batch, error));
     }
     return WEIR_OK;
 }
@@ -312,21 +373,60 @@ static weir_status draw_list(weir_pbr *pbr, VkCommandBuffer command_buffer, cons
     const weir_draw_list *list = &commands->lists[number];
     if (!list->batch_count)
         return WEIR_OK;
-    VkDeviceSize offset = 0;
-    WEIR_TRY(find_material_room(pbr, commands, number, &offset, error));
+    drawing d = {pbr, command_buffer, list, .number = number};
     view_block view = describe_view(list, lighting);
-    VkDescriptorSet set = weir_vulkan_set(pbr->vulkan);
-    vkCmdBindDescriptorSets(command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->layout, 0, 1, &set, 0, NULL);
-    vkCmdPushConstants(command_buffer, pbr->layout, BOTH_STAGES, 0, sizeof view, &view);
-    /* Upside down, as Vulkan's Y points down. */
-    vkCmdSetViewport(command_buffer, 0, 1,
-                     &(VkViewport){0, (float)list->height, (float)list->width, -(float)list->height, 0, 1});
-    vkCmdSetScissor(command_buffer, 0, 1, &(VkRect2D){.extent = {list->width, list->height}});
-    WEIR_TRY(draw_pass(pbr, command_buffer, list, number, true, lighting, offset, error));
-    WEIR_TRY(draw_pass(pbr, command_buffer, list, number, false, lighting, offset, error));
+    vec3_store_float(vec3_sub(VEC3(list->eye), pbr->shadow_eye), view.from_shadow_eye);
+    WEIR_TRY(begin_list(&d, commands, &view, error));
+    for (uint32_t i = 0; i < list->batch_count && list->batches[i].material->alpha == WEIR_ALPHA_OPAQUE; i++)
+        WEIR_TRY(draw_batch(&d, DEPTH_ONLY | sides_of(&list->batches[i]), &list->batches[i], error));
+    WEIR_TRY(shade_batches(&d, lighting, lighting->shadows && pbr->shadowed_frame == commands->frame, error));
     if (list->shrink)
         vkCmdClearAttachments(command_buffer, 1, &(VkClearAttachment){.aspectMask = VK_IMAGE_ASPECT_DEPTH_BIT}, 1,
                               &(VkClearRect){.rect.extent = {list->width, list->height}, .layerCount = 1});
+    return WEIR_OK;
+}
+
+/* A blended surface casts where it stops most of the light, so glass casts nothing. A preview's shape is too rough
+ * to cast. */
+static weir_status cast_list(weir_pbr *pbr, VkCommandBuffer command_buffer, const weir_commands *commands,
+                             uint32_t number, weir_error *error) {
+    const float BLENDED_CUTOFF = 0.7f;
+    const weir_draw_list *list = &commands->lists[number];
+    drawing d = {pbr, command_buffer, list, .number = number};
+    /* A page is drawn once, so all its texels ask for their textures, with the least claim there is. */
+    view_block view = describe_view(list, &(weir_lighting){0});
+    view.shrink = 1;
+    view.weight = 0;
+    WEIR_TRY(begin_list(&d, commands, &view, error));
+    for (uint32_t i = 0; i < list->batch_count; i++) {
+        const weir_material *material = list->batches[i].material;
+        material_block block = describe_material(material, false);
+        if (material->alpha == WEIR_ALPHA_BLEND)
+            block.alpha_cutoff = BLENDED_CUTOFF / fmaxf(1 - material->transmission, 0.01f);
+        bool solid = material->alpha == WEIR_ALPHA_OPAQUE;
+        if (material->flags & WEIR_MATERIAL_PREVIEW || (!solid && block.alpha_cutoff > block.base_color[3]))
+            continue;
+        if (!solid)
+            bind_material(&d, &block);
+        uint32_t bits = solid ? DEPTH_ONLY : block.map_count ? MASKED | TEXTURED : MASKED;
+        WEIR_TRY(draw_batch(&d, bits | CASTING | TWO_SIDED, &list->batches[i], error));
+    }
+    return WEIR_OK;
+}
+
+weir_status weir_pbr_draw_shadows(weir_pbr *pbr, VkCommandBuffer command_buffer, const weir_commands *commands,
+                                  const weir_shadow_work *work, weir_error *error) {
+    for (uint32_t i = 0; i < work->pass_count; i++) {
+        const weir_shadow_pass *pass = &work->passes[i];
+        WEIR_TRY(weir_shadow_pass_begin(pbr->vulkan, &pbr->shadow_target, command_buffer,
+                                        &commands->lists[pass->list], error));
+        weir_status status = cast_list(pbr, command_buffer, commands, pass->list, error);
+        weir_shadow_pass_end(pbr->vulkan, &pbr->shadow_target, command_buffer, pass);
+        WEIR_TRY(status);
+    }
+    memcpy(pbr->shadow_tables[pbr->vulkan->current].mapped, work->table, work->table_words * sizeof *work->table);
+    pbr->shadowed_frame = work->table_words ? commands->frame : 0;
+    pbr->shadow_eye = VEC3(work->eye);
     return WEIR_OK;
 }
 

@@ -4,6 +4,14 @@
 #include "weir_vulkan.glsl"
 #include "pbr.glsl"
 
+layout(set = 1, binding = 1) uniform usamplerBuffer shadow_table;
+
+uvec4 weir_shadow_table(uint quad) {
+    return texelFetch(shadow_table, int(quad));
+}
+
+#include "weir_shadow.glsl"
+
 #ifndef MASKED
 layout(early_fragment_tests) in;
 #endif
@@ -11,6 +19,7 @@ layout(constant_id = 0) const bool TEXTURED = true;
 layout(constant_id = 1) const bool LIT = true;
 layout(constant_id = 2) const bool BLENDED = false;
 layout(constant_id = 3) const bool DEBUG = false;
+layout(constant_id = 4) const bool SHADOWED = false;
 
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 normal;
@@ -26,7 +35,7 @@ const float PI = 3.14159265;
 
 struct surface {
     vec4 base;
-    vec3 normal, emissive;
+    vec3 normal, unbent_normal, emissive;
     float metallic, roughness, occlusion;
 };
 
@@ -61,7 +70,8 @@ surface read_surface(vec3 to_eye) {
     bool flat_shaded = !(dot(normal, normal) > 1e-8);
     float side = flat_shaded || gl_FrontFacing ? 1.0 : -1.0;
 
-    surface s = surface(material.base_color * color, flat_shaded ? facing : normalize(normal), material.emissive * glow,
+    vec3 n = flat_shaded ? facing : normalize(normal);
+    surface s = surface(material.base_color * color, n, n * side, material.emissive * glow,
                         material.metallic, material.roughness, 1.0);
     if (TEXTURED) {
         uint i = 0u;
@@ -105,7 +115,14 @@ vec3 compress(vec3 light) {
 
 // GGX with Hammon's approximation of Smith's term, for the sun; a fit of the split sum (Lazarov, 2013) for the rest.
 vec4 shade(surface s, vec3 to_eye) {
-    const vec3 SUN = vec3(1.0, 0.95, 0.86) * 2.3;
+    vec3 sun = vec3(1.0, 0.95, 0.86) * 2.3;
+    if (SHADOWED) {
+        // A surface that has turned from the sun shades itself, whatever its normal map says, and needs no page.
+        float turned = dot(s.unbent_normal, view.sun);
+        sun *= smoothstep(0.0, 0.1, turned);
+        if (turned > 0.0)
+            sun *= weir_sunlight(position + view.from_shadow_eye, s.unbent_normal);
+    }
     float roughness = clamp(s.roughness, 0.06, 1.0), alpha = roughness * roughness, metallic = clamp(s.metallic, 0.0, 1.0);
     vec3 n = s.normal, halfway = normalize(to_eye + view.sun.xyz);
     float nv = clamp(dot(n, to_eye), 1e-3, 1.0), nl = max(dot(n, view.sun.xyz), 0.0), nh = max(dot(n, halfway), 0.0);
@@ -113,14 +130,14 @@ vec4 shade(surface s, vec3 to_eye) {
 
     float d = alpha / (1.0 + nh * nh * (alpha * alpha - 1.0));
     vec3 fresnel = mix(f0, vec3(1.0), pow(clamp(1.0 - dot(halfway, to_eye), 1e-6, 1.0), 5.0));
-    vec3 specular = fresnel * (d * d / PI * 0.5 / mix(2.0 * nl * nv, nl + nv, alpha) * nl) * SUN;
+    vec3 specular = fresnel * (d * d / PI * 0.5 / mix(2.0 * nl * nv, nl + nv, alpha) * nl) * sun;
     vec4 fit = roughness * vec4(-1.0, -0.0275, -0.572, 0.022) + vec4(1.0, 0.0425, 1.04, -0.04);
     vec2 split = vec2(-1.04, 1.04) * (min(fit.x * fit.x, exp2(-9.28 * nv)) * fit.x + fit.y) + fit.zw;
     vec3 reflectance = clamp(f0 * split.x + split.y, 0.0, 1.0);
     specular += reflectance * surroundings(reflect(-to_eye, n), alpha * (2.0 - alpha)) * s.occlusion;
 
     float clear = material.transmission * (1.0 - metallic);
-    vec3 diffuse = s.base.rgb * (1.0 - metallic - clear) * (1.0 - reflectance) * (SUN * (nl / PI) + 0.8 * surroundings(n, 1.0) * s.occlusion);
+    vec3 diffuse = s.base.rgb * (1.0 - metallic - clear) * (1.0 - reflectance) * (sun * (nl / PI) + 0.8 * surroundings(n, 1.0) * s.occlusion);
     // Blending cannot tint what lies behind glass, so glass dims it by its colour's brightness.
     float passed = clear * dot(s.base.rgb * (1.0 - reflectance), vec3(0.2126, 0.7152, 0.0722));
     vec3 light = compress(diffuse + specular + s.emissive);

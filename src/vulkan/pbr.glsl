@@ -23,5 +23,6 @@ layout(push_constant) uniform view_block {
     float texture_bias;
     vec3 sun;
     uint shrink;
+    vec3 from_shadow_eye;
     uint debug;
 } view;
