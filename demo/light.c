@@ -1,7 +1,7 @@
-/* Ambient occlusion and the sun's shadows, from a depth map of the scene for each direction of light. */
+/* Ambient occlusion, from a depth map of the scene for each direction of light. */
 #include "scene.h"
 
-enum { SKY_LIGHTS = 24, SUN = SKY_LIGHTS };
+enum { SKY_LIGHTS = 24 };
 static const double REACH = 12; /* from the origin to the edge of a map */
 
 typedef struct light {
@@ -13,7 +13,7 @@ typedef struct light {
 
 typedef struct lighting {
     scene *scene;
-    light lights[SKY_LIGHTS + 1];
+    light lights[SKY_LIGHTS];
     const part *part;
 } lighting;
 
@@ -56,15 +56,15 @@ static weir_status draw_map(void *context, size_t index, uint32_t thread, weir_e
     return WEIR_OK;
 }
 
-/* The share of the light that reaches a point, under a tent filter of `radius` texels. */
-static double reaching(const light *l, vec3 at, vec3 normal, int radius) {
+/* The share of the light that reaches a point, under a tent filter. */
+static double reaching(const light *l, vec3 at, vec3 normal) {
     double texel = 2 * REACH / l->side, sum = 0;
-    at = transform_point(&l->to_map, vec3_step(at, normal, texel * (radius + 0.5)));
-    for (int y = (int)(at.y + 0.5) - radius; y < (int)(at.y + 0.5) + radius; y++)
-        for (int x = (int)(at.x + 0.5) - radius; x < (int)(at.x + 0.5) + radius; x++)
+    at = transform_point(&l->to_map, vec3_step(at, normal, texel * 1.5));
+    for (int y = (int)(at.y + 0.5) - 1; y <= (int)(at.y + 0.5); y++)
+        for (int x = (int)(at.x + 0.5) - 1; x <= (int)(at.x + 0.5); x++)
             if (x < 0 || y < 0 || x >= l->side || y >= l->side || l->heights[y * l->side + x] < at.z + texel)
-                sum += (radius - fabs(x + 0.5 - at.x)) * (radius - fabs(y + 0.5 - at.y));
-    return sum / (radius * radius * radius * radius);
+                sum += (1 - fabs(x + 0.5 - at.x)) * (1 - fabs(y + 0.5 - at.y));
+    return sum;
 }
 
 static weir_status expose_row(void *context, size_t row, uint32_t thread, weir_error *error) {
@@ -73,7 +73,7 @@ static weir_status expose_row(void *context, size_t row, uint32_t thread, weir_e
     const part *p = all->part;
     size_t stride = p->quads[0] + 1;
     for (size_t i = row * stride; i < (row + 1) * stride; i++) {
-        p->exposures[i] = (exposure){1, 0};
+        p->exposures[i] = 1;
         if (p->surface->unshadowed)
             continue;
         vec3 at = transform_point(&p->first, VEC3(p->vertices[i].at));
@@ -82,14 +82,9 @@ static weir_status expose_row(void *context, size_t row, uint32_t thread, weir_e
         for (const light *l = all->lights; l < all->lights + SKY_LIGHTS; l++) {
             double facing = vec3_dot(normal, l->direction);
             if (facing > 0)
-                whole += facing, seen += facing * reaching(l, at, normal, 1);
+                whole += facing, seen += facing * reaching(l, at, normal);
         }
-        p->exposures[i].sky = (float)(seen / whole);
-        /* Copies share their maps, and one's shadows would be wrong on the others. */
-        const light *sun = &all->lights[SUN];
-        if (p->copies == 1)
-            p->exposures[i].shadow =
-                (float)(fmax(vec3_dot(normal, sun->direction), 0) * (1 - reaching(sun, at, normal, 2)));
+        p->exposures[i] = (float)(seen / whole);
     }
     return WEIR_OK;
 }
@@ -100,8 +95,6 @@ weir_status light_scene(scene *s, weir_error *error) {
         double height = 0.1 + 0.9 * (i + 0.5) / SKY_LIGHTS;
         all.lights[i] = aim(s, lathe(i * 0.618034, sqrt(1 - height * height), height), (int)(384 * s->detail) + 16);
     }
-    /* Where the renderer's sun is by default. */
-    all.lights[SUN] = aim(s, vec3_unit((vec3){-0.35, 1, 0.8}), (int)(1536 * s->detail) + 16);
     if (s->memory.failed)
         return WEIR_OUT_OF_MEMORY(error);
     WEIR_TRY(weir_team_run(s->team, 0, WEIR_COUNT(all.lights), draw_map, &all, error));

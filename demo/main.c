@@ -23,7 +23,7 @@ void scene_place(scene *s, const surface *what, vec3 at, double scale, double tu
             p->texels[axis] = (uint32_t)fmax(what->texels[axis] * s->detail, 8);
         }
         p->vertices = WEIR_NEW(&s->memory, vertex, part_vertices(p));
-        p->exposures = WEIR_NEW(&s->memory, exposure, part_vertices(p));
+        p->exposures = WEIR_NEW(&s->memory, float, part_vertices(p));
     }
     p->copies++;
     s->copies[s->copy_count++] = c;

@@ -25,19 +25,18 @@ void map_name(const part *p, int map, char name[PATH_BYTES]) {
     snprintf(name, PATH_BYTES, "%s-%s.png", p->surface->name, (const char *[]){"color", "normal", "orm"}[map]);
 }
 
-static spot find_spot(const part *p, uint32_t x, uint32_t y, exposure *light) {
+static spot find_spot(const part *p, uint32_t x, uint32_t y, float *sky) {
     spot s = {.u = (x + 0.5) / p->texels[0], .v = (y + 0.5) / p->texels[1]};
     double across = s.u * p->quads[0], down = s.v * p->quads[1];
     uint32_t column = WEIR_MIN((uint32_t)across, p->quads[0] - 1), row = WEIR_MIN((uint32_t)down, p->quads[1] - 1);
     across -= column, down -= row;
-    *light = (exposure){0};
+    *sky = 0;
     for (uint32_t corner = 0; corner < 4; corner++) {
         size_t i = (size_t)(row + corner / 2) * (p->quads[0] + 1) + column + corner % 2;
         double weight = (corner % 2 ? across : 1 - across) * (corner / 2 ? down : 1 - down);
         s.at = vec3_step(s.at, VEC3(p->vertices[i].at), weight);
         s.normal = vec3_step(s.normal, VEC3(p->vertices[i].normal), weight);
-        light->sky += (float)weight * p->exposures[i].sky;
-        light->shadow += (float)weight * p->exposures[i].shadow;
+        *sky += (float)weight * p->exposures[i];
     }
     return s;
 }
@@ -55,13 +54,9 @@ static vec3 bumped_normal(relief here, relief right, relief below) {
     return vec3_unit((vec3){-slope, (below.bump - here.bump - slope * shear) / v_length, 1});
 }
 
-static void store_finish(const painting *job, size_t texel, const finish *f, exposure light) {
-    /* The renderer casts no shadows, so the colour carries them, tinted by the sky that still lights them. */
-    double open = mix(0.6, 1, light.sky);
-    vec3 tint = vec3_scale(blend((vec3){1, 1, 1}, (vec3){0.2, 0.25, 0.38}, light.shadow), open);
-    store(job->maps[MAP_COLOR] + texel * 3, (vec3){f->color.x * tint.x, f->color.y * tint.y, f->color.z * tint.z},
-          weir_srgb_encode);
-    store(job->maps[MAP_ORM] + texel * 3, (vec3){mix(0.3, 1, light.sky) * (1 - f->shade), f->roughness, f->metal},
+static void store_finish(const painting *job, size_t texel, const finish *f, float sky) {
+    store(job->maps[MAP_COLOR] + texel * 3, vec3_scale(f->color, mix(0.6, 1, sky)), weir_srgb_encode);
+    store(job->maps[MAP_ORM] + texel * 3, (vec3){mix(0.3, 1, sky) * (1 - f->shade), f->roughness, f->metal},
           weir_unorm8);
 }
 
@@ -77,12 +72,12 @@ static weir_status paint_band(void *context, size_t band, uint32_t thread, weir_
     for (uint32_t y = top; y <= end; y++) {
         relief *row = rows + y % 2 * (width + 1), *above = rows + (y + 1) % 2 * (width + 1);
         for (uint32_t x = 0; x <= width; x++) {
-            exposure light;
-            spot s = find_spot(p, x, y, &light);
+            float sky;
+            spot s = find_spot(p, x, y, &sky);
             finish f = p->surface->paint(&s);
             row[x] = (relief){s.at, f.bump};
             if (x < width && y < end)
-                store_finish(job, (size_t)y * width + x, &f, light);
+                store_finish(job, (size_t)y * width + x, &f, sky);
         }
         for (uint32_t x = 0; y > top && x < width; x++)
             store(job->maps[MAP_NORMAL] + ((size_t)(y - 1) * width + x) * 3,

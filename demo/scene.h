@@ -32,16 +32,12 @@ typedef struct vertex {
     float at[3], normal[3], uv[2];
 } vertex;
 
-typedef struct exposure {
-    float sky, shadow; /* the share of the sky in view, and the share of full sunlight that is lost */
-} exposure;
-
 typedef struct part {
     const surface *surface;
     uint32_t quads[2], texels[2], copies;
     weir_transform first; /* where the first copy stands */
     vertex *vertices;
-    exposure *exposures;
+    float *exposures; /* for each vertex, the share of the sky in view */
 } part;
 
 typedef struct copy {
