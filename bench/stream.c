@@ -5,25 +5,66 @@
 #include "pack/reader.h"
 #include "support/model.h"
 
-#include <weir/stream.h>
+#include <weir/shadow.h>
 #include <xxhash.h>
 #include <zstd.h>
 
 static weir_error error;
+static uint32_t feedback[WEIR_FEEDBACK_WORDS];
 
 typedef struct scene {
     weir_stream *stream;
+    weir_shadows *shadows; /* optional */
     weir_pack pack;
     weir_view view;
     uint64_t frame;
     weir_commands commands;
+    weir_shadow_work work;
     weir_stream_stats stats;
 } scene;
 
 static void update(scene *s) {
     s->frame++;
+    weir_view views[WEIR_MAX_VIEWS] = {s->view};
+    uint32_t count = 1;
+    if (s->shadows) {
+        weir_shadows_feedback(s->shadows, feedback, WEIR_FEEDBACK_WORDS);
+        count += weir_shadows_plan(s->shadows, (float[]){-0.35f, 1, 0.8f}, views, 1);
+    }
     assert_ok(
-        weir_stream_update(s->stream, &(weir_frame){s->frame, s->frame - 1, &s->view, 1}, &s->commands, &error));
+        weir_stream_update(s->stream, &(weir_frame){s->frame, s->frame - 1, views, count}, &s->commands, &error));
+    if (s->shadows)
+        weir_shadows_follow(s->shadows, &s->commands, &s->work);
+}
+
+/* Stands for shaders/weir_shadow.glsl on a ground at height 0 that spans the field, at every eighth pixel. */
+static void report_ground(const scene *s, double half_side) {
+    enum { STEP = 8, PAIRS = WEIR_FEEDBACK_WORDS / 2 };
+    const weir_draw_list *list = &s->commands.lists[0];
+    float axes[2][4];
+    memcpy(axes, s->work.table, sizeof axes);
+    memset(feedback, 0, sizeof feedback);
+    vec3 eye = VEC3(list->eye), up = VEC3(list->up), right = vec3_cross(VEC3(list->forward), up);
+    double pixel = axes[1][3];
+    for (uint32_t y = 0; y < list->height; y += STEP) {
+        for (uint32_t x = 0; x < list->width; x += STEP) {
+            vec3 ray = vec3_step(vec3_step(VEC3(list->forward), right, (x - list->width / 2.0) * pixel), up,
+                                 (y - list->height / 2.0) * pixel);
+            vec3 at = vec3_step(eye, ray, -eye.y / ray.y);
+            if (!(ray.y < 0 && fabs(at.x) < half_side && fabs(at.z) < half_side))
+                continue;
+            int level = (int)floor(log2(pixel * vec3_distance(at, eye)) + 0.75);
+            uint32_t key = 1u << 30 | (uint32_t)(level + 32) << 24;
+            for (int axis = 0; axis < 2; axis++)
+                key |= ((uint32_t)(int)floor(vec3_dot(at, VEC3(axes[axis])) / ldexp(126, level)) & 4095)
+                       << 12 * axis;
+            size_t pair = key * 0x9e3779b1u >> 18;
+            while (feedback[2 * pair] && feedback[2 * pair] != key)
+                pair = (pair + 1) % PAIRS;
+            feedback[2 * pair] = key;
+            feedback[2 * pair + 1] += STEP * STEP;
+        }
+    }
 }
 
 static void settle(scene *s) {
@@ -54,9 +95,13 @@ static weir_transform place_in_field(uint32_t number, uint32_t side, double time
 }
 
 static void time_crowd(const char *pack, const char *name, uint32_t count, bool moving, double height,
-                       uint32_t prefetch_frames) {
+                       uint32_t prefetch_frames, bool shadows) {
     enum { FRAMES = 200, REPLACED = 100 };
     scene s = open_scene(pack, (weir_stream_desc){.prefetch_frames = prefetch_frames});
+    if (shadows)
+        assert_ok(weir_shadows_create(s.stream,
+                                      &(weir_shadows_desc){.layout = weir_layout_plan(WEIR_FETCH_ATLAS, 256 << 20)},
+                                      &s.shadows, &error));
     weir_instance *instances = keep(count, sizeof *instances);
     weir_transform *places = keep(count, sizeof *places);
     uint32_t side = (uint32_t)ceil(sqrt(count));
@@ -73,6 +118,8 @@ static void time_crowd(const char *pack, const char *name, uint32_t count, bool 
             settle(&s);
         for (uint32_t i = 0; moving && i < count; i++)
             places[i] = place_in_field(i, side, frame * 0.02);
+        if (shadows)
+            report_ground(&s, side * 4.0);
         double start = bench_now();
         for (uint32_t i = 0; moving && i < count; i++) {
             if (i % (count / REPLACED) == (uint32_t)frame % (count / REPLACED)) {
@@ -91,6 +138,10 @@ static void time_crowd(const char *pack, const char *name, uint32_t count, bool 
     bench_row(name, "ms", BENCH_COST, seconds[FRAMES / 2] * 1e3, NULL, 0);
     printf("    (%u items, %.1f M triangles)\n", s.commands.lists[0].item_count,
            (double)s.commands.lists[0].triangles * 1e-6);
+    if (shadows)
+        printf("    (%u shadow pages wanted, %.0f drawn a frame)\n", weir_shadows_get_stats(s.shadows).wanted_pages,
+               (double)weir_shadows_get_stats(s.shadows).drawn_pages / FRAMES);
+    weir_shadows_destroy(s.shadows);
     weir_stream_destroy(s.stream);
 }
 
@@ -199,10 +250,11 @@ static void compare_loading(void) {
 int main(void) {
     test_mesh torus = mesh_torus(400, 125, 0.03f);
     const char *pack = bake(write_model("torus", &(test_model){.meshes = &torus, .mesh_count = 1}), NULL);
-    time_crowd(pack, "100k instances, low flight, one cut", 100000, false, 6, WEIR_NO_PREFETCH);
-    time_crowd(pack, "100k instances, high flight, one cut", 100000, false, 400, WEIR_NO_PREFETCH);
-    time_crowd(pack, "100k instances, low flight, prefetching", 100000, false, 6, 0);
-    time_crowd(pack, "10k instances, all moving, 100 replaced", 10000, true, 30, 0);
+    time_crowd(pack, "100k instances, low flight, one cut", 100000, false, 6, WEIR_NO_PREFETCH, false);
+    time_crowd(pack, "100k instances, high flight, one cut", 100000, false, 400, WEIR_NO_PREFETCH, false);
+    time_crowd(pack, "100k instances, low flight, prefetching", 100000, false, 6, 0, false);
+    time_crowd(pack, "10k instances, all moving, 100 replaced", 10000, true, 30, 0, false);
+    time_crowd(pack, "the same, with shadows", 10000, true, 30, 0, true);
     compare_loading();
     return 0;
 }

@@ -110,7 +110,8 @@ static void want_with_ancestors(weir_shadows *s, shadow_page *page, float gain) 
     for (page_name name = page->name; name.level < s->top_level;) {
         name =
             (page_name){{(name.at[0] - (name.at[0] & 1)) / 2, (name.at[1] - (name.at[1] & 1)) / 2}, name.level + 1};
-        gain *= 1.5f;
+        /* Without the last, there would be no shadow at all. */
+        gain *= name.level == s->top_level ? 16 : 2;
         shadow_page *ancestor = name.level % 2 ? NULL : find_page(s, name);
         if (ancestor)
             ancestor->gain += gain;

@@ -3,6 +3,8 @@
 #include "base/vector.h"
 #include "vulkan/pbr_shadows.h"
 
+#include "casting_atlas.h"
+#include "casting_buffer.h"
 #include "depth_atlas.h"
 #include "depth_buffer.h"
 #include "fragment_atlas.h"
@@ -12,7 +14,7 @@
 #include "vertex_atlas.h"
 #include "vertex_buffer.h"
 
-typedef enum shader { DEPTH_SHADER, VERTEX_SHADER, FRAGMENT_SHADER, MASKED_SHADER, SHADERS } shader;
+typedef enum shader { DEPTH_SHADER, VERTEX_SHADER, FRAGMENT_SHADER, MASKED_SHADER, CASTING_SHADER, SHADERS } shader;
 
 /* The bits of a pipeline's number. The first five are the fragment shader's constants. */
 enum {
@@ -77,10 +79,10 @@ static weir_status start(weir_pbr *pbr, weir_error *error) {
     static const struct {
         const uint32_t *words;
         size_t bytes;
-    } code[2][SHADERS] = {
-        [WEIR_FETCH_ATLAS] = {CODE(depth_atlas), CODE(vertex_atlas), CODE(fragment_atlas), CODE(masked_atlas)},
-        [WEIR_FETCH_BUFFER] = {CODE(depth_buffer), CODE(vertex_buffer), CODE(fragment_buffer),
-                               CODE(masked_buffer)}};
+    } code[2][SHADERS] = {[WEIR_FETCH_ATLAS] = {CODE(depth_atlas), CODE(vertex_atlas), CODE(fragment_atlas),
+                                                CODE(masked_atlas), CODE(casting_atlas)},
+                          [WEIR_FETCH_BUFFER] = {CODE(depth_buffer), CODE(vertex_buffer), CODE(fragment_buffer),
+                                                 CODE(masked_buffer), CODE(casting_buffer)}};
     for (int i = 0; i < SHADERS; i++) {
         VkShaderModuleCreateInfo module = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                            .codeSize = code[vulkan->desc.fetch][i].bytes,
@@ -155,7 +157,9 @@ static weir_status create_pipeline(weir_pbr *pbr, uint32_t bits, weir_error *err
          .pName = "main"},
         {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
          .stage = VK_SHADER_STAGE_FRAGMENT_BIT,
-         .module = pbr->shaders[bits & MASKED ? MASKED_SHADER : FRAGMENT_SHADER],
+         .module = pbr->shaders[bits & CASTING  ? CASTING_SHADER
+                                : bits & MASKED ? MASKED_SHADER
+                                                : FRAGMENT_SHADER],
          .pName = "main",
          .pSpecializationInfo =
              &(VkSpecializationInfo){WEIR_COUNT(entries), entries, sizeof constants, constants}}};

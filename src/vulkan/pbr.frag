@@ -28,7 +28,11 @@ layout(location = 3) in vec3 glow;
 layout(location = 4) in vec4 uvs;
 layout(location = 5) in vec4 tangent;
 layout(location = 6) flat in uint group;
+#ifdef CASTING
+vec4 result;
+#else
 layout(location = 0) out vec4 result;
+#endif
 
 const uint BASE_COLOR = 1u, METAL_ROUGH = 2u, NORMAL = 4u, OCCLUSION = 8u, EMISSIVE = 16u, SECOND_UV_SET = 32u;
 const float PI = 3.14159265;
