@@ -123,9 +123,10 @@ vec4 shade(surface s, vec3 to_eye) {
     if (SHADOWED) {
         // A surface that has turned from the sun shades itself, whatever its normal map says, and needs no page.
         float turned = dot(s.unbent_normal, view.sun);
-        sun *= smoothstep(0.0, 0.1, turned);
-        if (turned > 0.0)
-            sun *= weir_sunlight(position + view.from_shadow_eye, s.unbent_normal);
+        float reaching = turned > 0.0 ? weir_sunlight(position + view.from_shadow_eye, s.unbent_normal) : 1.0;
+        sun *= reaching * smoothstep(0.0, 0.1, turned);
+        // What hides the sun also hides the bright sky round it.
+        s.occlusion *= 1.0 - 0.55 * turned * (1.0 - reaching);
     }
     float roughness = clamp(s.roughness, 0.06, 1.0), alpha = roughness * roughness, metallic = clamp(s.metallic, 0.0, 1.0);
     vec3 n = s.normal, halfway = normalize(to_eye + view.sun.xyz);

@@ -73,7 +73,7 @@ static weir_shadows_stats shadow_stats(const stage *s) {
     return weir_shadows_get_stats(weir_headless_shadows(s->headless));
 }
 
-/* The floor is 188 in the sun and 144 out of it, give or take a few. */
+/* The floor is about 200 in the sun, and under 140 out of it. */
 enum { LIT = 175, SHADED = 160 };
 
 /* Each is negative in shadow, and no further from 0 than the point is from the shadow's edge. */
