@@ -17,7 +17,7 @@ void prefetch(boost_map &, uint32_t) {
 }
 
 /* Node 0 heads a ring, with the most recent next. */
-template <typename Map> struct cache {
+template <typename Map> class cache {
     struct node {
         uint32_t previous, next, page;
     };
@@ -25,17 +25,21 @@ template <typename Map> struct cache {
     std::vector<node> nodes;
     uint32_t used = 0;
 
-    explicit cache(uint32_t capacity) : nodes(capacity + 1) {
-        map.reserve(capacity + capacity / 2);
-    }
-
     void unlink(uint32_t n) {
         nodes[nodes[n].previous].next = nodes[n].next;
         nodes[nodes[n].next].previous = nodes[n].previous;
     }
 
-    bool use(uint32_t page) {
-        auto [found, missed] = map.try_emplace(page, 0);
+  public:
+    explicit cache(uint32_t capacity) : nodes(capacity + 1) {
+        map.reserve(capacity + capacity / 2);
+    }
+
+    bool use(uint32_t page, uint32_t later_page) {
+        prefetch(map, later_page);
+        auto inserted = map.try_emplace(page, 0);
+        auto found = inserted.first;
+        bool missed = inserted.second;
         uint32_t n = !missed ? found->second : used + 1 < nodes.size() ? ++used : nodes[0].previous;
         bool fresh = missed && nodes[n].next == 0 && nodes[0].previous != n;
         found->second = n;
@@ -57,11 +61,8 @@ template <typename Map> void *create(uint32_t capacity) {
 template <typename Map> size_t use(void *own, const uint32_t *pages, size_t count) {
     auto &lru = *static_cast<cache<Map> *>(own);
     size_t misses = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (i + 8 < count)
-            prefetch(lru.map, pages[i + 8]);
-        misses += lru.use(pages[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        misses += lru.use(pages[i], pages[i + 8 < count ? i + 8 : i]);
     return misses;
 }
 

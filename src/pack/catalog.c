@@ -70,6 +70,7 @@ static void run_fields(weir_fields *fields, weir_run *run) {
     WEIR_FIELD(fields, run->rank);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): reading writes it */
 static void word_field(weir_fields *fields, uint32_t *word) {
     WEIR_FIELD(fields, *word);
 }

@@ -158,7 +158,7 @@ weir_status weir_residency_request(weir_residency *r, weir_source handle, const 
                                    uint8_t priority, weir_error *error) {
     enum { BATCH = 128 };
     const source_record *source = source_find(r, handle);
-    uint32_t missing[BATCH], *link;
+    uint32_t missing[BATCH] = {0}, *link;
     if (!source)
         return find_page(r, handle, 0, &link, error);
     for (size_t done = 0; done < count; done += BATCH) {

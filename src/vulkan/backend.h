@@ -74,8 +74,8 @@ typedef struct buffer_place {
 } buffer_place;
 
 static inline buffer_place slab_start(const weir_vulkan *vulkan, uint32_t number) {
-    return vulkan->arena.buffer ? (buffer_place){vulkan->arena.buffer, number * vulkan->layout.slab_bytes}
-                                : (buffer_place){vulkan->slabs[number].own.buffer, 0};
+    return !vulkan->slabs ? (buffer_place){vulkan->arena.buffer, number * vulkan->layout.slab_bytes}
+                          : (buffer_place){vulkan->slabs[number].own.buffer, 0};
 }
 
 /* The largest alignment that Vulkan may ask of an offset. */

@@ -2,7 +2,7 @@
  * leaks.txt, and is not loaded again for each device, which takes seconds under a sanitizer. */
 #include <dlfcn.h>
 
-int dlclose(void *handle) { /* NOLINT(readability-inconsistent-declaration-parameter-name): glibc's is reserved */
+int dlclose(void *handle) {
     (void)handle;
     return 0;
 }
