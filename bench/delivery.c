@@ -5,6 +5,7 @@
 #include "delivery/sample.h"
 
 #include <math.h>
+#include <time.h>
 #include <weir/headless.h>
 
 enum { WIDTH = 640, HEIGHT = 360 };
@@ -15,8 +16,7 @@ static const char *bake_corpus(const char *name, weir_quality quality) {
     return bake(path, &(weir_bake_desc){.quality = quality});
 }
 
-static void read_photos(void *user) {
-    opened_pack **packs = user;
+static void read_photos(opened_pack *const packs[4]) {
     for (int i = 0; i < 4; i++)
         for (uint32_t page = 0; page < packs[i]->reader.catalog.textures->pyramid.first_page[1]; page++)
             pack_read(packs[i], WEIR_FORMAT_BC7, packs[i]->reader.catalog.textures->first_page + page);
@@ -33,9 +33,14 @@ static void time_compact_pages(void) {
     for (weir_simd simd = WEIR_SIMD_BASELINE; simd <= weir_simd_resolve(WEIR_SIMD_BEST); simd++) {
         for (int i = 0; i < 4; i++)
             packs[i]->unpacker.simd = simd;
-        bench_compare(
-            (bench_case){text("compact pages to BC7, %s", weir_simd_name(simd)), "pages/s", .work = pages},
-            &(bench_contender){"Weir", read_photos, .user = packs}, 1);
+        double best = HUGE_VAL;
+        for (int round = 0; round < 15; round++) {
+            clock_t start = clock();
+            read_photos(packs);
+            best = fmin(best, (double)(clock() - start) / CLOCKS_PER_SEC);
+        }
+        bench_row(text("compact pages to BC7, %s", weir_simd_name(simd)), "pages/s", BENCH_RATE, pages / best, NULL,
+                  0);
     }
     for (int i = 0; i < 4; i++)
         pack_close(packs[i]);

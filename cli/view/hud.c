@@ -55,7 +55,7 @@ static words count_of(uint64_t count) {
 }
 
 const char *hud_state(const viewer *v) {
-    return STATES[v->state].name;
+    return v->incomplete ? "Incomplete pack" : STATES[v->state].name;
 }
 
 void hud_notify(viewer *v, const char *format, ...) {
@@ -104,7 +104,7 @@ static float draw_heading(const viewer *v, canvas *c, float y) {
     canvas_text(c, PAD, y + 10, room, TEXT_TITLE, INK, v->name);
     canvas_text(c, PAD, y + 30, room, TEXT_SMALL, FAINT,
                 say("%s  \u00b7  %s", size.text, hud_bytes(info->bytes).text).text);
-    uint32_t colour = STATES[v->state].colour;
+    uint32_t colour = STATES[v->incomplete ? WEIR_STREAM_LIMITED : v->state].colour;
     canvas_box(c, PAD, y + 46, canvas_measure(c, TEXT_STRONG, hud_state(v)) + 34, 24, 12, (colour & ~255u) | 0x26);
     canvas_box(c, PAD + 10, y + 54, 8, 8, 4, colour);
     canvas_text(c, PAD + 24, y + 58, room, TEXT_STRONG, colour, hud_state(v));

@@ -99,15 +99,17 @@ static weir_status start(viewer *v, const settings *s, const char *input, weir_e
     weir_bytes bytes;
     TRY(cli_find_pack(input, &s->folders, pack, error));
     TRY(cli_open_pack(pack, &bytes, error));
-    TRY(weir_pack_inspect(&bytes, &v->info, error));
+    weir_status status = weir_pack_peek(&bytes, &v->info, error);
     /* A URL's query may hold a secret, and is no part of its name. */
     snprintf(v->path, sizeof v->path, "%.*s", (int)strcspn(input, strstr(input, "://") ? "?#" : ""), input);
     v->name = strrchr(v->path, '/') ? strrchr(v->path, '/') + 1 : v->path;
     paint_name_file(v, input, s->marks);
     v->lighting = (weir_lighting){.unlit = s->shade == 2};
     v->lighting.up[v->info.up_axis] = 1;
-    TRY(open_window(v, s, error));
-    TRY(cli_open_pack(pack, &bytes, error));
+    if (status != WEIR_OK || (status = open_window(v, s, error)) != WEIR_OK) {
+        bytes.close(bytes.user);
+        return status;
+    }
     TRY(weir_stream_open(v->stream, &bytes, &v->pack, error));
     return weir_instance_create(v->stream, &(weir_instance_desc){.asset = weir_pack_scene(v->pack)}, &v->scene,
                                 error);
@@ -137,6 +139,9 @@ static weir_status draw_picture(viewer *v, bool moving, weir_error *error) {
     v->frames++;
     v->triangles = commands.lists[0].triangles;
     weir_stream_get_stats(v->stream, &v->stats);
+    uint64_t received;
+    v->incomplete =
+        weir_pack_get_received(v->stream, v->pack, &received, NULL) == WEIR_OK && received < v->info.bytes;
     v->stale_picture = v->stats.state == WEIR_STREAM_LOADING;
     /* A coarse picture is not what the stream should be said to have settled on. */
     v->state = v->shrink > 1 ? WEIR_STREAM_LOADING : v->stats.state;
@@ -166,8 +171,10 @@ static weir_status show(viewer *v, weir_error *error) {
 
 /* Sleeps until there is input, unless there is something to draw now or at a known time. */
 static void take_events(const viewer *v) {
+    const double GROWTH_SECONDS = 0.05; /* only a frame finds that a pack has grown */
     double due = v->stale_picture || v->stale_screen ? 0
                  : v->shrink > 1                     ? v->moved_at + STILL_AFTER_SECONDS
+                 : v->incomplete                     ? glfwGetTime() + GROWTH_SECONDS
                  : v->notice[0]                      ? v->notice_until
                                                      : INFINITY;
     double wait = due - glfwGetTime();
@@ -197,7 +204,7 @@ static weir_status run(viewer *v, weir_error *error) {
             v->notice[0] = 0;
             v->stale_screen = true;
         }
-        if (v->stale_picture || (v->shrink > 1 && !moving))
+        if (v->stale_picture || v->incomplete || (v->shrink > 1 && !moving))
             TRY(draw_picture(v, moving, error));
         if (v->stale_screen)
             TRY(show(v, error));

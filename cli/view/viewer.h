@@ -60,6 +60,7 @@ struct viewer {
     double coarseness; /* how many of the window's pixels the detail spans in motion */
     double moved_at;
     bool stale_picture, stale_screen;
+    bool incomplete; /* the pack has not all arrived, and may grow */
 
     drag drag;
     int drag_button;

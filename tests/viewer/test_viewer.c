@@ -98,6 +98,18 @@ TEST(a_model_is_baked_and_keys_and_buttons_change_its_shading) {
     viewer_exit(0, NULL);
 }
 
+TEST(a_pack_that_is_still_arriving_is_called_incomplete_until_it_is_whole) {
+    blob file = read_file(torus());
+    size_t part = inspect(torus()).first_picture_bytes;
+    VIEW(write_file(scratch("arriving.weir"), file.bytes, part), "--size", "320x240", "--samples", "1");
+    xdotool("search --sync --name Incomplete");
+    FILE *rest = fopen(scratch("arriving.weir"), "ab");
+    assert_true(rest && fwrite(file.bytes + part, file.size - part, 1, rest) && fclose(rest) == 0);
+    viewer_rest("Full detail", "arrived");
+    xdotool("mousemove 300 100 key Escape");
+    viewer_exit(0, NULL);
+}
+
 TEST(the_panel_says_when_the_budget_is_the_limit) {
     uint64_t least = weir_layout_minimum_budget(getenv("WEIR_TEST_ATLAS") ? WEIR_FETCH_ATLAS : WEIR_FETCH_BUFFER,
                                                 WEIR_DECODE_ON_RESIDENCY, (weir_pack_info[]){inspect(torus())});
@@ -190,12 +202,14 @@ TEST(what_cannot_be_shown_is_refused_with_a_sentence) {
 #define VIEWER_TEST(name) cmocka_unit_test_teardown(name, viewer_stop)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {VIEWER_TEST(the_camera_and_the_window_move_and_show_what_render_draws),
-                                       VIEWER_TEST(a_model_is_baked_and_keys_and_buttons_change_its_shading),
-                                       VIEWER_TEST(the_panel_says_when_the_budget_is_the_limit),
-                                       VIEWER_TEST(paint_follows_the_mouse_is_undone_and_comes_back_from_its_file),
-                                       VIEWER_TEST(marks_that_did_not_load_are_not_overwritten),
-                                       VIEWER_TEST(an_image_shows_one_texel_a_pixel_on_a_dense_screen_and_pans),
-                                       VIEWER_TEST(what_cannot_be_shown_is_refused_with_a_sentence)};
+    const struct CMUnitTest tests[] = {
+        VIEWER_TEST(the_camera_and_the_window_move_and_show_what_render_draws),
+        VIEWER_TEST(a_model_is_baked_and_keys_and_buttons_change_its_shading),
+        VIEWER_TEST(a_pack_that_is_still_arriving_is_called_incomplete_until_it_is_whole),
+        VIEWER_TEST(the_panel_says_when_the_budget_is_the_limit),
+        VIEWER_TEST(paint_follows_the_mouse_is_undone_and_comes_back_from_its_file),
+        VIEWER_TEST(marks_that_did_not_load_are_not_overwritten),
+        VIEWER_TEST(an_image_shows_one_texel_a_pixel_on_a_dense_screen_and_pans),
+        VIEWER_TEST(what_cannot_be_shown_is_refused_with_a_sentence)};
     return cmocka_run_group_tests(tests, desktop_start, desktop_stop);
 }
