@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { POLL_MICROSECONDS = 10000, MOST_POLLS = 12000, MOST_ARGUMENTS = 96 };
+enum { POLL_MICROSECONDS = 10000, MOST_POLLS = 6000, MOST_ARGUMENTS = 96 };
 
 /* Longer than the viewer waits before it sharpens a picture that has stopped moving. */
 enum { RESTING_POLLS = 32 };
@@ -105,7 +105,7 @@ static void poll_viewer(int polls, const char *awaited) {
         fail_msg("the viewer ended with %d before %s: %s", exit_status(status), awaited, output("viewer.err"));
     }
     if (polls > MOST_POLLS)
-        fail_msg("the viewer never came to %s: %s", awaited, output("viewer.err"));
+        fail_msg("the viewer never came to rest at %s: %s", awaited, output("viewer.err"));
     usleep(POLL_MICROSECONDS);
 }
 

@@ -6,7 +6,8 @@
 #include <unistd.h>
 #include <weir/stream.h>
 
-static const uint8_t PAINT[] = {240, 40, 75}, SETTLED[] = {74, 222, 128}, LIMITED[] = {251, 191, 36};
+static const uint8_t PAINT[] = {240, 40, 75}, SETTLED[] = {74, 222, 128}, LIMITED[] = {251, 191, 36},
+                     BC7_POOL[] = {251, 146, 60};
 
 static const char *model(void) {
     static const char *path;
@@ -37,8 +38,8 @@ static uint32_t count_colour(picture shot, const uint8_t colour[3]) {
     return count;
 }
 
-/* What `weir render` draws for the camera that a viewer ended with, against its screenshot, where there is a
- * surface. */
+/* What `weir render` draws for the camera that a viewer ended with, against its screenshot, where both are opaque.
+ */
 static double likeness_to_render(const char *pack, const char *report, picture shot) {
     char *camera = text("%s", strstr(report, "\"eye\""));
     double at[6];
@@ -53,7 +54,7 @@ static double likeness_to_render(const char *pack, const char *report, picture s
     picture drawn = read_png(path);
     uint32_t covered = 0;
     for (size_t i = 3; i < (size_t)shot.width * shot.height * 4; i += 4)
-        covered += (shot.rgba[i] = drawn.rgba[i]) != 0;
+        covered += (shot.rgba[i] = drawn.rgba[i] &= shot.rgba[i]) != 0;
     assert_in_range(covered, shot.width * shot.height / 10, shot.width * shot.height);
     return psnr(drawn, shot);
 }
@@ -64,8 +65,14 @@ TEST(the_camera_and_the_window_move_and_show_what_render_draws) {
     picture first = viewer_rest("Full detail", "first");
     xdotool("mousedown 1 mousemove 330 170 mousemove 370 200 mouseup 1");
     assert_true(psnr(first, viewer_rest("Full detail", "orbited")) < 22);
-    xdotool("key f");
-    assert_true(psnr(first, viewer_rest("Full detail", "fitted")) > 45);
+    /* Frozen with the model out of view, the cut holds nothing. */
+    xdotool("mousemove 470 10 mousedown 2 mousemove 1500 10 mouseup 2 mousemove 370 200 key c f");
+    picture frozen = viewer_rest("Full detail", "frozen");
+    assert_memory_equal(pixel_at(frozen, 160, 160), pixel_at(frozen, 0, 160), 160 * 4);
+    assert_memory_not_equal(pixel_at(first, 160, 160), pixel_at(first, 0, 160), 160 * 4);
+    xdotool("key c");
+    assert_true(
+        psnr(part_of(first, 0, 0, 480, 200), part_of(viewer_rest("Full detail", "fitted"), 0, 0, 480, 200)) > 45);
     xdotool("click --repeat 2 --delay 1 4 mousedown 2 mousemove 350 190 mouseup 2 mousedown 3 mousemove 360 195 "
             "mouseup 3 "
             "keydown w sleep 0.1 keyup w windowsize WINDOW 560 400");
@@ -73,6 +80,8 @@ TEST(the_camera_and_the_window_move_and_show_what_render_draws) {
     assert_int_equal(resized.width, 560);
     assert_int_equal(resized.height, 400);
     xdotool("key Escape");
+    /* A notice may lie over the rest. */
+    memset(pixel_at(resized, 0, 290), 0, (size_t)560 * 110 * 4);
     assert_true(likeness_to_render(torus(), viewer_exit(0, NULL).out, resized) > 40);
 }
 
@@ -114,22 +123,27 @@ TEST(the_panel_says_when_the_budget_is_the_limit) {
     uint64_t least = weir_layout_minimum_budget(getenv("WEIR_TEST_ATLAS") ? WEIR_FETCH_ATLAS : WEIR_FETCH_BUFFER,
                                                 WEIR_DECODE_ON_RESIDENCY, (weir_pack_info[]){inspect(torus())});
     VIEW(torus(), "--size", "720x500", "--shade", "unlit", "--decode", "on-residency", "--budget",
-         text("%llu", (unsigned long long)least * 8));
+         text("%llu", (unsigned long long)least * 16));
     picture ample = viewer_rest("Full detail", "ample");
     assert_true(count_colour(ample, SETTLED) > 30);
-    xdotool("mousemove 500 100 key minus minus minus");
+    xdotool("mousemove 500 100 key minus minus minus minus");
     picture tight = viewer_rest("Limited by the budget", "tight");
     assert_true(count_colour(tight, LIMITED) > 30);
     assert_int_equal(count_colour(part_of(tight, 0, 0, 270, 120), SETTLED), 0);
     double kept = psnr(part_of(ample, 280, 0, 440, 380), part_of(tight, 280, 0, 440, 380));
     assert_true(kept > 20 && kept < 50);
-    xdotool("key plus plus");
+    xdotool("key plus plus plus");
     picture restored = viewer_rest("Full detail", "restored");
     assert_true(psnr(part_of(ample, 280, 0, 440, 380), part_of(restored, 280, 0, 440, 380)) > 50);
+    /* Only atlases can hold pages compressed. */
+    xdotool("key m");
+    picture switched = viewer_rest("Full detail", "switched");
+    assert_int_equal(count_colour(part_of(switched, 20, 130, 240, 100), BC7_POOL) > 30,
+                     getenv("WEIR_TEST_ATLAS") != NULL);
     xdotool("key Escape");
     const char *report = viewer_exit(0, NULL).out;
-    assert_int_equal(json_number(report, "budget_bytes"), least * 4);
-    assert_in_range(json_number(report, "device_bytes"), 1, least * 4);
+    assert_int_equal(json_number(report, "budget_bytes"), least * 8);
+    assert_in_range(json_number(report, "device_bytes"), 1, least * 8);
 }
 
 TEST(paint_follows_the_mouse_is_undone_and_comes_back_from_its_file) {
