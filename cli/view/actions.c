@@ -23,6 +23,10 @@ static void toggle_light(viewer *v) {
     v->lighting.unlit = !v->lighting.unlit;
 }
 
+static void toggle_shadows(viewer *v) {
+    v->lighting.shadows = !v->lighting.shadows;
+}
+
 static void next_view(viewer *v) {
     v->lighting.debug = (v->lighting.debug + 1) % WEIR_DEBUG_COUNT;
     hud_notify(v, "%s", VIEWS[v->lighting.debug].about);
@@ -119,6 +123,7 @@ static void leave(viewer *v) {
 BUTTON(fit_button, v->painter.on ? NULL : "Fit", false)
 BUTTON(pixels_button, "1:1", v->camera.ortho_height == v->camera.height)
 BUTTON(light_button, v->painter.on ? NULL : "Lit", !v->lighting.unlit)
+BUTTON(shadows_button, v->painter.on ? NULL : "Shadows", v->lighting.shadows && !v->lighting.unlit)
 BUTTON(view_button, v->painter.on ? NULL : VIEWS[v->lighting.debug].name, v->lighting.debug != WEIR_DEBUG_OFF)
 BUTTON(freeze_button, v->painter.on ? NULL : "Freeze", v->frozen)
 BUTTON(paint_button, "Paint", v->painter.on)
@@ -137,6 +142,7 @@ const action ACTIONS[] = {{"Drag", "Orbit", .kinds = FOR_MODELS},
                           {"F", "Fit it all in the window", FOR_BOTH, fit, 'f', .button = fit_button},
                           {"1", "One texel a pixel", FOR_IMAGES, match_pixels, '1', .button = pixels_button},
                           {"L", "Lit or unlit", FOR_MODELS, toggle_light, 'l', .button = light_button},
+                          {"H", "Shadows", FOR_MODELS, toggle_shadows, 'h', .button = shadows_button},
                           {"V", "Clusters, levels, pages, mips", FOR_BOTH, next_view, 'v', .button = view_button},
                           {"C", "Freeze the cut", FOR_MODELS, toggle_freeze, 'c', .button = freeze_button},
                           {"\u2212", "Halve the budget", FOR_BOTH, halve_budget, .key = '-'},

@@ -17,7 +17,7 @@ static const uint64_t DEFAULT_BUDGET = 256 << 20, BUDGET_HEADROOM = 8;
 
 typedef struct settings {
     uint64_t budget;
-    uint32_t size[2], shade, decode, fetch, samples;
+    uint32_t size[2], shade, shadows, decode, fetch, samples;
     double camera[6];
     const char *marks;
     bool validate;
@@ -104,7 +104,7 @@ static weir_status start(viewer *v, const settings *s, const char *input, weir_e
     snprintf(v->path, sizeof v->path, "%.*s", (int)strcspn(input, strstr(input, "://") ? "?#" : ""), input);
     v->name = strrchr(v->path, '/') ? strrchr(v->path, '/') + 1 : v->path;
     paint_name_file(v, input, s->marks);
-    v->lighting = (weir_lighting){.unlit = s->shade == 2};
+    v->lighting = (weir_lighting){.unlit = s->shade == 2, .shadows = s->shadows != 2};
     v->lighting.up[v->info.up_axis] = 1;
     if (status != WEIR_OK || (status = open_window(v, s, error)) != WEIR_OK) {
         bytes.close(bytes.user);
@@ -130,9 +130,12 @@ static weir_status draw_picture(viewer *v, bool moving, weir_error *error) {
     weir_view view = camera_view(&v->camera);
     view.error_pixels = (float)(coarseness / v->shrink);
     view.cut_for = v->frozen ? &v->frozen_view : NULL;
+    weir_lighting lighting = v->lighting;
+    /* In software, shadows wait for the camera to stop. */
+    lighting.shadows &= coarseness == 1 || !weir_headless_is_software(v->headless);
     weir_commands commands;
     double began = glfwGetTime();
-    TRY(weir_headless_frame(v->headless, &view, &v->lighting, &commands, error));
+    TRY(weir_headless_frame(v->headless, &view, &lighting, &commands, error));
     TRY(weir_headless_finish(v->headless, error));
     v->frame_seconds = glfwGetTime() - began;
     adapt_coarseness(v, coarseness);
@@ -245,6 +248,7 @@ int cli_view(int argc, char **argv) {
         {"size", "WxH", "the window's, in points (default 1280x800)", CLI_SIZE, .value = s.size},
         {"camera", "ex,ey,ez,tx,ty,tz", "where the eye and the target start", CLI_NUMBERS, .value = s.camera},
         {"shade", "lit|unlit", "default lit", CLI_CHOICE, .value = &s.shade},
+        {"shadows", "on|off", "default on", CLI_CHOICE, .value = &s.shadows},
         {"samples", "1|4", "for smooth edges (default 4 on a GPU)", CLI_CHOICE, .value = &s.samples},
         {"marks", "FILE", "where paint is kept (default: PACK.marks)", CLI_TEXT, .value = &s.marks},
         {"decode", "per-sample|on-residency", "as for `weir render`", CLI_CHOICE, .value = &s.decode},

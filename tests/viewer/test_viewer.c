@@ -89,6 +89,8 @@ TEST(a_model_is_baked_and_keys_and_buttons_change_its_shading) {
     VIEW(model(), "--size", "400x300");
     xdotool("mousemove 300 100 key Tab");
     picture lit = viewer_rest("Full detail", "lit");
+    xdotool("key h");
+    assert_true(psnr(lit, viewer_rest("Full detail", "shadowless")) < 60);
     xdotool("key l");
     picture unlit = viewer_rest("Full detail", "unlit");
     assert_true(psnr(lit, unlit) < 32);
@@ -142,8 +144,9 @@ TEST(the_panel_says_when_the_budget_is_the_limit) {
                      getenv("WEIR_TEST_ATLAS") != NULL);
     xdotool("key Escape");
     const char *report = viewer_exit(0, NULL).out;
-    assert_int_equal(json_number(report, "budget_bytes"), least * 8);
-    assert_in_range(json_number(report, "device_bytes"), 1, least * 8);
+    /* Atlases keep the slabs of the first budget, and may refuse the last halving. */
+    assert_in_range(json_number(report, "budget_bytes"), least * 8, least * (getenv("WEIR_TEST_ATLAS") ? 16 : 8));
+    assert_in_range(json_number(report, "device_bytes"), 1, json_number(report, "budget_bytes"));
 }
 
 TEST(paint_follows_the_mouse_is_undone_and_comes_back_from_its_file) {
