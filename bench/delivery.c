@@ -46,11 +46,10 @@ static void time_compact_pages(void) {
         pack_close(packs[i]);
 }
 
-static void time_link(const char *name, blob pack, uint32_t read_ahead_bytes) {
+static void time_link(const char *name, blob pack) {
     link_result result;
     weir_error error;
-    assert_ok(link_stream(pack.bytes, pack.size, &(weir_http_desc){.read_ahead_bytes = read_ahead_bytes}, 512,
-                          &result, &error));
+    assert_ok(link_stream(pack.bytes, pack.size, 512, &result, &error));
     printf("%-32s first picture %.3f s, loaded %.2f s, link busy %.1f%%, %.1f%% of %" PRIu64 " bytes used, %" PRIu64
            " requests\n",
            name, result.first_picture_seconds, result.loaded_seconds, 100 * result.busy,
@@ -140,11 +139,10 @@ int main(int argc, char **argv) {
     time_compact_pages();
     const char *car = "models/car_concept/car_concept.glb";
     const char *packs[] = {bake_corpus(car, WEIR_QUALITY_DEFAULT), bake_corpus(car, WEIR_QUALITY_COMPACT)};
-    time_link("car_concept", read_file(packs[0]), 0);
-    time_link("car_concept, no read-ahead", read_file(packs[0]), WEIR_NO_READ_AHEAD);
-    time_link("car_concept, compact", read_file(packs[1]), 0);
+    time_link("car_concept", read_file(packs[0]));
+    time_link("car_concept, compact", read_file(packs[1]));
     time_link("littlest_tokyo",
-              read_file(bake_corpus("models/littlest_tokyo/littlest_tokyo_draco.glb", WEIR_QUALITY_DEFAULT)), 0);
+              read_file(bake_corpus("models/littlest_tokyo/littlest_tokyo_draco.glb", WEIR_QUALITY_DEFAULT)));
     if (argc > 1)
         plot(argv[1], packs);
     return 0;

@@ -138,7 +138,7 @@ weir_status cli_http_open(const char *url, bool fresh, weir_bytes *bytes, weir_e
 
 /* source.c */
 
-/* `name` is a path or a URL. The second asks a server for just what is read, past any cache. */
+/* `name` is a path or a URL. The second asks the server itself, past any cache. */
 weir_status cli_open_pack(const char *name, weir_bytes *bytes, weir_error *error);
 weir_status cli_open_fresh_pack(const char *name, weir_bytes *bytes, weir_error *error);
 

@@ -26,7 +26,6 @@ weir_status cli_http_open(const char *url, bool fresh, weir_bytes *bytes, weir_e
     weir_http_desc desc = {.headers = headers.items,
                            .header_count = headers.count,
                            .ca_file = setting("SSL_CERT_FILE"),
-                           .read_ahead_bytes = fresh ? WEIR_NO_READ_AHEAD : 0,
                            .cache_folder = fresh ? NULL : setting("WEIR_HTTP_CACHE"),
                            .cache_bytes = mebibytes << 20};
     weir_http *http = NULL;

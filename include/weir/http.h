@@ -11,21 +11,16 @@ extern "C" {
 /* One thread, a pool of connections and a disk cache, for any number of packs. */
 typedef struct weir_http weir_http;
 
-#define WEIR_NO_READ_AHEAD UINT32_MAX
-
 /* Every string is copied. */
 typedef struct weir_http_desc {
     /* Lines such as "Authorization: Bearer x". A redirect to another host loses Authorization and Cookie only. */
     const char *const *headers;
     size_t header_count;
-    const char *ca_file; /* the certificates to trust; default: the system's. They are always checked. */
-    uint32_t timeout_ms; /* how long a pack's server may stay silent, or ask Weir to wait; default 15000 */
-    uint32_t attempts;   /* at each read; default 4 */
-    uint32_t backoff_ms; /* the wait before the second attempt, which then doubles; default 250 */
-    uint32_t requests;   /* in flight for a pack; default 16, and four times as many go over HTTP/2 */
-    /* Fetched unasked after the first picture, so that the link works while the coarse levels are looked at, and
-     * kept until the pack is closed. Default: 1 MiB, or none with a cache. */
-    uint32_t read_ahead_bytes;
+    const char *ca_file;       /* the certificates to trust; default: the system's. They are always checked. */
+    uint32_t timeout_ms;       /* how long a pack's server may stay silent, or ask Weir to wait; default 15000 */
+    uint32_t attempts;         /* at each read; default 4 */
+    uint32_t backoff_ms;       /* the wait before the second attempt, which then doubles; default 250 */
+    uint32_t requests;         /* in flight for a pack; default 16, and four times as many go over HTTP/2 */
     uint64_t whole_file_bytes; /* the most to keep in memory from a server that ignores Range; default 64 MiB */
     const char *cache_folder;  /* made if absent, and safe to share between processes; default: no cache */
     uint64_t cache_bytes;      /* default 1 GiB */

@@ -150,10 +150,6 @@ static weir_status start_client(weir_http *http, weir_error *error) {
     desc->backoff_ms = WEIR_OR(desc->backoff_ms, 250);
     desc->requests = WEIR_OR(desc->requests, 16);
     desc->whole_file_bytes = WEIR_OR(desc->whole_file_bytes, 64u << 20);
-    if (desc->read_ahead_bytes == WEIR_NO_READ_AHEAD)
-        desc->read_ahead_bytes = 0;
-    else if (!desc->read_ahead_bytes && !desc->cache_folder)
-        desc->read_ahead_bytes = 1 << 20;
     if (desc->ca_file)
         desc->ca_file = weir_scope_string(&http->memory, desc->ca_file, strlen(desc->ca_file));
     WEIR_TRY(add_header(http, "Accept-Encoding: identity", error));

@@ -58,10 +58,10 @@ struct http_source {
 
     /* What the replies so far have said of the file. */
     uint64_t size, validator; /* 0 if unknown */
-    /* The file's start is kept: the first picture, and what is read ahead. */
+    /* The file's start is kept: the first picture, or all of it if the server ignores Range. */
     uint8_t *start;
     uint64_t start_filled;
-    uint64_t start_coming; /* how far it will be filled; 0 once a request for it has failed */
+    uint64_t start_coming; /* how far it will be filled; 0 once the request for it has failed */
 };
 
 struct weir_http {

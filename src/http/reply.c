@@ -68,8 +68,7 @@ static bool judge_whole(request *own) {
     if (length > 0 && !is_same_file(own, (uint64_t)length, true))
         return false;
     need *start = own->needs;
-    if (!start || start->read || source->request_count > 1 || length < 0 ||
-        (uint64_t)length > http->desc.whole_file_bytes)
+    if (!start || start->read || length < 0 || (uint64_t)length > http->desc.whole_file_bytes)
         return REFUSE(
             own, WEIR_UNSUPPORTED,
             "the server ignores range requests, which only works for a file of a stated size up to %" PRIu64
@@ -125,18 +124,6 @@ bool weir_reply_judge(request *own) {
     return wanted;
 }
 
-/* The start is filled by two requests, of which the second may overtake the first. */
-static void note_start_filled(http_source *source) {
-    uint64_t filled = source->start_coming;
-    for (const request *own = source->requests; own; own = own->next)
-        if (own->needs && !own->needs->read)
-            filled = WEIR_MIN(filled, own->needs->at);
-    for (const need *own = source->waiting.first; own; own = own->next)
-        if (!own->read)
-            filled = WEIR_MIN(filled, own->at);
-    source->start_filled = WEIR_MAX(source->start_filled, filled);
-}
-
 size_t weir_reply_receive(char *bytes, size_t one, size_t size, void *user) {
     request *own = user;
     http_source *source = own->source;
@@ -163,6 +150,6 @@ size_t weir_reply_receive(char *bytes, size_t one, size_t size, void *user) {
     }
     own->at = end;
     if (of_start)
-        note_start_filled(source);
+        source->start_filled = WEIR_MAX(source->start_filled, end);
     return size;
 }

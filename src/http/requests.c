@@ -179,14 +179,11 @@ static void serve_waiting(http_source *source, const weir_error *cancelled) {
     }
 }
 
-/* The first request is for the first picture. The second is sent as soon as the first is answered, and so does not
- * delay it. */
+/* The first request is for the first picture, whatever is read first. */
 static void want_start(http_source *source) {
     weir_http *http = source->http;
-    uint64_t at = source->answered ? WEIR_FIRST_PICTURE_BYTES : 0;
-    uint64_t end = WEIR_MIN(WEIR_FIRST_PICTURE_BYTES + (at ? (uint64_t)http->desc.read_ahead_bytes : 0),
-                            WEIR_OR(source->size, UINT64_MAX));
-    if (source->start_coming != at || end <= at || (!at && !source->waiting.first))
+    uint64_t end = WEIR_FIRST_PICTURE_BYTES;
+    if (source->answered || source->start_coming || !source->waiting.first)
         return;
     uint8_t *room = weir_resize(&http->heap, source->start, 1, end);
     source->start = WEIR_OR(room, source->start);
@@ -195,7 +192,7 @@ static void want_start(http_source *source) {
         (void)WEIR_OUT_OF_MEMORY(&source->failure);
         return;
     }
-    *own = (need){.source = source, .at = at, .end = end};
+    *own = (need){.source = source, .end = end};
     need_queue_add(&source->waiting, own);
     source->start_coming = end;
 }

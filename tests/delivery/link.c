@@ -61,8 +61,7 @@ static weir_status run_frames(server *s, weir_http *http, weir_stream *stream, c
                                               : WEIR_FAIL(error, WEIR_IO, "not settled: %s", stats.failure.message);
 }
 
-weir_status link_stream(const uint8_t *pack, size_t size, const weir_http_desc *desc, uint32_t texels,
-                        link_result *result, weir_error *error) {
+weir_status link_stream(const uint8_t *pack, size_t size, uint32_t texels, link_result *result, weir_error *error) {
     weir_bytes bytes;
     weir_pack_info info;
     WEIR_TRY(weir_bytes_open_memory(pack, size, NULL, &bytes, error));
@@ -70,8 +69,7 @@ weir_status link_stream(const uint8_t *pack, size_t size, const weir_http_desc *
     weir_view view = weir_view_framing(&info, 1280, 720);
     server *s = server_start((server_plan){pack, size, .bytes_per_second = LINK_BYTES_PER_SECOND,
                                            .round_trip_seconds = LINK_ROUND_TRIP_SECONDS});
-    weir_http_desc settings = *desc;
-    settings.jobs.threads = WEIR_NO_THREADS;
+    weir_http_desc settings = {.jobs = {.threads = WEIR_NO_THREADS}};
     weir_stream_desc stream_desc = {.layout = weir_layout_plan(WEIR_FETCH_ATLAS, 256 << 20),
                                     .feedback_period = 4,
                                     .jobs = {.threads = WEIR_NO_THREADS}};

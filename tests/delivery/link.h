@@ -18,7 +18,6 @@ typedef struct link_result {
     uint64_t received_bytes, used_bytes, requests;
 } link_result;
 
-weir_status link_stream(const uint8_t *pack, size_t size, const weir_http_desc *desc, uint32_t texels,
-                        link_result *result, weir_error *error);
+weir_status link_stream(const uint8_t *pack, size_t size, uint32_t texels, link_result *result, weir_error *error);
 
 #endif

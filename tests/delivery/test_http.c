@@ -24,7 +24,6 @@ static server_plan faulty(server_fault fault, uint32_t spared, uint32_t faults, 
 
 static weir_http *client(weir_http_desc desc) {
     desc.backoff_ms = WEIR_OR(desc.backoff_ms, 1);
-    desc.read_ahead_bytes = WEIR_OR(desc.read_ahead_bytes, WEIR_NO_READ_AHEAD);
     weir_http *http;
     weir_error error;
     assert_ok(weir_http_create(&desc, &http, &error));
@@ -91,12 +90,11 @@ TEST(neighbouring_pages_share_requests_and_requests_share_connections) {
     assert_in_range(own.counts.connections, 1, 2);
     assert_contains(own.counts.last_request, "X-Token: abc\r\n");
     assert_contains(own.counts.last_request, "Accept-Encoding: identity\r\n");
-    sound(verify_from(faulty(FAULT_NONE, 0, 0, 0), (weir_http_desc){.read_ahead_bytes = 300000}));
 }
 
 TEST(a_server_that_ignores_range_serves_a_small_pack_whole_and_is_refused_for_a_large_one) {
     server_plan plan = faulty(FAULT_IGNORE_RANGE, 0, 0, 0);
-    assert_int_equal(sound(verify_from(plan, (weir_http_desc){.read_ahead_bytes = 300000})).counts.requests, 1);
+    assert_int_equal(sound(verify_from(plan, (weir_http_desc){0})).counts.requests, 1);
     verdict own = refused(verify_from(plan, (weir_http_desc){.whole_file_bytes = plan.size - 1}), WEIR_UNSUPPORTED,
                           "ignores range requests");
     assert_int_equal(own.stats.received_bytes, 0);
@@ -300,7 +298,7 @@ TEST(on_a_slow_link_the_car_shows_twenty_times_sooner_than_it_downloads_and_the_
     blob pack = read_file(bake(model, NULL));
     link_result result;
     weir_error error;
-    assert_ok(link_stream(pack.bytes, pack.size, &(weir_http_desc){0}, 512, &result, &error));
+    assert_ok(link_stream(pack.bytes, pack.size, 512, &result, &error));
     print_message("first picture %.3f s, loaded %.2f s, busy %.3f, used %.3f\n", result.first_picture_seconds,
                   result.loaded_seconds, result.busy, (double)result.used_bytes / (double)result.received_bytes);
     assert_true(20 * result.first_picture_seconds <=

@@ -82,10 +82,10 @@ static const char *url_of(const char *path, bool secure) {
     return text("http%s://127.0.0.1:%d/%s", secure ? "s" : "", ports[secure], path + strlen(scratch("")));
 }
 
-static weir_http *client(bool trusting, uint32_t read_ahead_bytes) {
+static weir_http *client(void) {
     weir_http *http;
     weir_error error;
-    weir_http_desc desc = {.ca_file = trusting ? scratch("cert.pem") : NULL, .read_ahead_bytes = read_ahead_bytes};
+    weir_http_desc desc = {.ca_file = scratch("cert.pem")};
     assert_ok(weir_http_create(&desc, &http, &error));
     return http;
 }
@@ -144,7 +144,7 @@ TEST(a_settled_picture_from_a_url_equals_the_one_from_the_file) {
         bool secure = run == 1;
         weir_stream_close(s.stream, s.pack);
         assert_true(psnr(stage_settle(&s), expected) < 20);
-        weir_http *http = client(true, run ? 100000 : 0);
+        weir_http *http = client();
         open_in(s.stream, http, url_of(run == 2 ? stretched_pack() : sample_pack(), secure), &s.pack);
         assert_true(psnr(stage_settle(&s), expected) == 100);
         assert_int_equal(s.stats.state, WEIR_STREAM_SETTLED);
@@ -159,7 +159,7 @@ TEST(a_settled_picture_from_a_url_equals_the_one_from_the_file) {
 static void assert_first_picture_is_cheap(const char *pack) {
     weir_pack_info info = inspect(pack);
     weir_view view = weir_view_framing(&info, 640, 480);
-    weir_http *http = client(true, WEIR_NO_READ_AHEAD);
+    weir_http *http = client();
     weir_stream *stream;
     weir_pack handle;
     weir_error error;
