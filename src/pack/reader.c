@@ -298,10 +298,11 @@ void weir_reader_read_page(weir_reader *reader, weir_step *step) {
     weir_lock_take(&reader->lock);
     index_part *part = step->part = find_part(reader, number);
     bool known = part && part->number == number, cached = known && !part->waiting;
-    if (part) {
+    /* The thread that reads a part looks at its number without the lock. */
+    if (part && !known)
         part->number = number;
+    if (part)
         part->used = ++reader->clock;
-    }
     if (cached) {
         look_up(part, step);
     } else if (part) {
