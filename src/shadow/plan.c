@@ -80,7 +80,7 @@ static void spoil_pages(weir_shadows *s, const weir_changes *changes) {
     }
 }
 
-/* Pages keep their slots when the sun moves, as most are wanted again, so a slow sun's shadows never go out. */
+/* Pages keep their slots when the sun moves, as most are wanted again and can be drawn at once. */
 static void turn_to_sun(weir_shadows *s, const float direction[3]) {
     vec3 sun = direction && vec3_finite(VEC3(direction)) ? vec3_unit(VEC3(direction)) : (vec3){0, 0, 0};
     if (vec3_distance(sun, s->sun) == 0)

@@ -19,7 +19,7 @@ static weir_status start(weir_shadows *s, weir_error *error) {
                             &s->source, error);
 }
 
-weir_status weir_shadows_create(weir_stream *stream, const weir_shadows_desc *desc, weir_shadows **created,
+weir_status weir_shadows_create(weir_stream *stream, const weir_shadows_desc *desc, weir_shadows **shadows,
                                 weir_error *error) {
     weir_shadows *s = weir_object_create(desc->allocator, 0, sizeof *s);
     if (!s)
@@ -33,7 +33,7 @@ weir_status weir_shadows_create(weir_stream *stream, const weir_shadows_desc *de
         s->spare[s->spare_count++] = number;
     weir_status status = start(s, error);
     if (status == WEIR_OK)
-        *created = s;
+        *shadows = s;
     else
         weir_shadows_destroy(s);
     return status;

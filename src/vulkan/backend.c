@@ -119,24 +119,24 @@ static weir_status start(weir_vulkan *vulkan, weir_error *error) {
     return create_descriptors(vulkan, error);
 }
 
-weir_status weir_vulkan_create(const weir_vulkan_desc *desc, weir_vulkan **created, weir_error *error) {
+weir_status weir_vulkan_create(const weir_vulkan_desc *desc, weir_vulkan **vulkan, weir_error *error) {
     if (!desc->device || !desc->physical_device || !desc->budget_bytes || desc->frames_in_flight > MOST_FRAMES ||
         desc->anisotropy > MOST_ANISOTROPY)
         return WEIR_FAIL(
             error, WEIR_INVALID,
             "the back end needs a device and a budget, at most %d frames in flight and an anisotropy of at most %d",
             MOST_FRAMES, MOST_ANISOTROPY);
-    weir_vulkan *vulkan = weir_object_create(desc->allocator, 0, sizeof *vulkan);
-    if (!vulkan)
+    weir_vulkan *own = weir_object_create(desc->allocator, 0, sizeof *own);
+    if (!own)
         return WEIR_OUT_OF_MEMORY(error);
-    vulkan->desc = *desc;
-    vulkan->desc.frames_in_flight = WEIR_OR(desc->frames_in_flight, 3);
-    vulkan->desc.anisotropy = WEIR_OR(desc->anisotropy, MOST_ANISOTROPY);
-    weir_status status = start(vulkan, error);
+    own->desc = *desc;
+    own->desc.frames_in_flight = WEIR_OR(desc->frames_in_flight, 3);
+    own->desc.anisotropy = WEIR_OR(desc->anisotropy, MOST_ANISOTROPY);
+    weir_status status = start(own, error);
     if (status == WEIR_OK)
-        *created = vulkan;
+        *vulkan = own;
     else
-        weir_vulkan_destroy(vulkan);
+        weir_vulkan_destroy(own);
     return status;
 }
 

@@ -113,17 +113,17 @@ static weir_status start(weir_pbr *pbr, weir_error *error) {
     return WEIR_OK;
 }
 
-weir_status weir_pbr_create(weir_vulkan *vulkan, const weir_pbr_desc *desc, weir_pbr **created, weir_error *error) {
-    weir_pbr *pbr = weir_alloc(&vulkan->heap, 1, sizeof *pbr);
-    if (!pbr)
+weir_status weir_pbr_create(weir_vulkan *vulkan, const weir_pbr_desc *desc, weir_pbr **pbr, weir_error *error) {
+    weir_pbr *own = weir_alloc(&vulkan->heap, 1, sizeof *own);
+    if (!own)
         return WEIR_OUT_OF_MEMORY(error);
-    pbr->vulkan = vulkan;
-    pbr->desc = *desc;
-    weir_status status = start(pbr, error);
+    own->vulkan = vulkan;
+    own->desc = *desc;
+    weir_status status = start(own, error);
     if (status == WEIR_OK)
-        *created = pbr;
+        *pbr = own;
     else
-        weir_pbr_destroy(pbr);
+        weir_pbr_destroy(own);
     return status;
 }
 

@@ -266,7 +266,7 @@ TEST(the_least_budget_still_draws_and_a_larger_one_brings_whole_shadows) {
 TEST(four_times_the_budget_in_textures_geometry_shadows_and_marks_settles) {
     stage s = open_floor("ground", (weir_headless_desc){.width = 448,
                                                         .height = 336,
-                                                        .budget_bytes = 2304 << 10,
+                                                        .budget_bytes = 2240 << 10,
                                                         .stream.decode = WEIR_DECODE_ON_RESIDENCY});
     s.view.texture_bias = -2;
     s.view.error_pixels = 0.1f;
