@@ -42,6 +42,7 @@ typedef struct weir_outline_desc {
     uint32_t cells; /* along the longest side; 0 for the default */
     float inset;    /* in cells; default 0.07, and negative for none */
     weir_allocator allocator;
+    weir_simd simd; /* a ceiling; the result is the same at every level */
 } weir_outline_desc;
 
 typedef struct weir_outline_vertex {
@@ -67,7 +68,7 @@ typedef struct weir_outline_report {
 } weir_outline_report;
 
 /* The outline of the models that `source` names, read as weir_bake reads them; its output and quality are unused.
- * So are the parts and the allocator of `desc`. `report` is optional. */
+ * So are the parts, the allocator and the SIMD level of `desc`. `report` is optional. */
 weir_status weir_outline_create_from_files(const weir_bake_desc *source, const weir_outline_desc *desc,
                                            weir_outline **outline, weir_outline_report *report, weir_error *error);
 

@@ -17,9 +17,9 @@ add_library(weir_bake
   cluster/hierarchy.c cluster/partition.c cluster/patch.c cluster/quantise.c cluster/simplify.c
   cluster/split.c cluster/tangents.c cluster/thin.c
   outline/fit.c outline/flood.c outline/mark.c outline/model.c outline/outline.c outline/paint.c
-  outline/parts.c outline/webs.c)
+  outline/boundary.c outline/parts.c outline/press.c outline/webs.c)
 add_library(weir::bake ALIAS weir_bake)
-weir_add_kernels(weir_bake image/kernels.c)
+weir_add_kernels(weir_bake image/kernels.c outline/batch.c)
 target_link_libraries(weir_bake PRIVATE PkgConfig::IMAGE_FORMATS)
 target_include_directories(weir_bake PRIVATE ..)
 target_link_libraries(weir_bake PUBLIC weir

@@ -116,17 +116,65 @@ TEST(a_curved_model_keeps_its_silhouette_and_hides_its_outline) {
     }
 }
 
-TEST(corpus_models_keep_their_silhouettes) {
-    char path[1024];
-    corpus_path(path, "models/car_concept/car_concept.glb");
-    weir_model model;
-    weir_error error;
-    assert_ok(
-        weir_model_open(&(weir_bake_desc){.inputs = (const char *[]){path}, .input_count = 1}, &model, &error));
-    likeness inset = likeness_of(model.placed.parts.data, model.placed.parts.count, 0, 512);
-    assert_true(inset.iou >= 0.95 && inset.poke <= 0.055);
-    assert_true(likeness_of(model.placed.parts.data, model.placed.parts.count, -1, 256).iou >= 0.98);
-    weir_model_close(&model);
+TEST(corpus_models_keep_their_silhouettes_and_hide_their_outlines) {
+    static const char *const NAMES[] = {"models/car_concept/car_concept.glb",
+                                        "models/flight_helmet/FlightHelmet.gltf"};
+    for (size_t i = 0; i < 2; i++) {
+        char path[1024];
+        corpus_path(path, NAMES[i]);
+        weir_model model;
+        weir_error error;
+        assert_ok(
+            weir_model_open(&(weir_bake_desc){.inputs = (const char *[]){path}, .input_count = 1}, &model, &error));
+        likeness inset = likeness_of(model.placed.parts.data, model.placed.parts.count, 0, 512);
+        assert_true(inset.iou >= 0.965 && inset.poke <= 0.03);
+        assert_true(likeness_of(model.placed.parts.data, model.placed.parts.count, -1, 256).iou >= 0.985);
+        weir_model_close(&model);
+    }
+}
+
+TEST(a_gap_that_leaves_no_cell_empty_stays_open) {
+    /* Two bars, 1.2 cells apart about a plane of the lattice. */
+    weir_outline_part parts[12];
+    for (size_t bar = 0; bar < 2; bar++)
+        make_box(parts + 6 * bar, (vec3){bar ? 0.515 : -0.515, 0, 0}, (vec3){0.485, 0.3, 0.04});
+    weir_outline *outline = outline_of(parts, 12, 0, -1);
+    for (const uint32_t *c = outline->indices; c < outline->indices + 3 * (size_t)outline->triangle_count; c += 3)
+        for (int i = 1; i < 3; i++)
+            assert_true(position(outline, c[0]).x * position(outline, c[i]).x > 0);
+    weir_outline_destroy(outline);
+}
+
+TEST(every_simd_level_gives_the_same_bytes) {
+    test_mesh fine = mesh_torus(150, 70, 0.1f);
+    weir_outline_part parts[2] = {part_of(fine), part_of(mesh_sheet(9, 4, 0.3f))};
+    parts[0].colors = fine.positions;
+    weir_outline *best = outline_of(parts, 2, 0, 0), *own;
+    for (weir_simd simd = WEIR_SIMD_BASELINE; simd <= weir_simd_resolve(WEIR_SIMD_BEST); simd++) {
+        assert_int_equal(weir_outline_create(&(weir_outline_desc){parts, 2, .simd = simd}, &own, NULL), WEIR_OK);
+        assert_int_equal(own->vertex_count, best->vertex_count);
+        assert_int_equal(own->triangle_count, best->triangle_count);
+        assert_memory_equal(own->vertices, best->vertices, best->vertex_count * sizeof *best->vertices);
+        assert_memory_equal(own->indices, best->indices, best->triangle_count * 3 * sizeof *best->indices);
+        weir_outline_destroy(own);
+    }
+    weir_outline_destroy(best);
+}
+
+TEST(scattered_specks_give_a_manifold_however_their_cells_touch) {
+    uint64_t seed = 9;
+    for (uint32_t round = 0; round < 40; round++) {
+        size_t count = 100 + 60 * (size_t)round;
+        float *positions = keep(9 * count, sizeof *positions);
+        uint32_t *indices = keep(3 * count, sizeof *indices);
+        for (size_t i = 0; i < 9 * count; i++) {
+            positions[i] = i % 9 < 3 ? (float)random_below(&seed, 1000)
+                                     : positions[i - 3] + (float)random_below(&seed, 60 + 40 * (round % 4));
+            indices[i / 3] = (uint32_t)(i / 3);
+        }
+        weir_outline_part part = {positions, 3 * count, indices, count, .color = {.factor = {1, 1, 1}}};
+        weir_outline_destroy(outline_of(&part, 1, 12, 0));
+    }
 }
 
 TEST(tangles_and_bad_vertices_still_give_a_manifold) {
@@ -275,7 +323,10 @@ int main(void) {
         cmocka_unit_test(twelve_triangles_give_a_clean_cube),
         cmocka_unit_test(what_is_enclosed_vanishes),
         cmocka_unit_test(a_curved_model_keeps_its_silhouette_and_hides_its_outline),
-        cmocka_unit_test(corpus_models_keep_their_silhouettes),
+        cmocka_unit_test(corpus_models_keep_their_silhouettes_and_hide_their_outlines),
+        cmocka_unit_test(a_gap_that_leaves_no_cell_empty_stays_open),
+        cmocka_unit_test(every_simd_level_gives_the_same_bytes),
+        cmocka_unit_test(scattered_specks_give_a_manifold_however_their_cells_touch),
         cmocka_unit_test(tangles_and_bad_vertices_still_give_a_manifold),
         cmocka_unit_test(a_flat_model_stays_flat_and_whole),
         cmocka_unit_test(it_stays_behind_the_crease_of_a_floor_and_a_wall),

@@ -44,9 +44,11 @@ static bool find_triangle(const outline_grid *grid, anchor *own, int reach) {
 /* The usual case of find_triangle, without a branch: distances order as their bits do. */
 static bool find_adjacent_triangle(const outline_grid *grid, anchor *own) {
     uint64_t least = UINT64_MAX;
+    bool alone = !grid->anchors[grid->anchor_numbers[own->point] - 1].next;
+    uint32_t cells = alone ? 255 : own->cells;
 #pragma GCC unroll 8
     for (int corner = 0; corner < 8; corner++) {
-        uint32_t number = grid->numbers[(int32_t)own->point - corner_offset(grid, corner)];
+        uint32_t number = grid->numbers[(int32_t)own->point - corner_offset(grid, corner)] & -(cells >> corner & 1);
         const surface_cell *cell = &grid->cells.data[number - (number != 0)];
         uint64_t key = (uint64_t)((four_int)cell->distances[corner / 4])[corner % 4] << 32 |
                        (uint32_t)cell->triangles[corner / 4][corner % 4] | -(uint64_t)!number;
@@ -54,15 +56,6 @@ static bool find_adjacent_triangle(const outline_grid *grid, anchor *own) {
     }
     own->triangle = (uint32_t)least;
     return least != UINT64_MAX;
-}
-
-static four towards_outside(uint32_t outside) {
-    four sum = {0};
-#pragma GCC unroll 8
-    for (int corner = 0; corner < 8; corner++)
-        sum +=
-            (four){corner & 1 ? 1 : -1, corner & 2 ? 1 : -1, corner & 4 ? 1 : -1} * (float)(outside >> corner & 1);
-    return sum;
 }
 
 static void find_surface(const outline_grid *grid, anchor *own) {
@@ -74,7 +67,7 @@ static void find_surface(const outline_grid *grid, anchor *own) {
     own->surface = corners[0] + u * (float)weights.y + v * (float)weights.z;
     /* The source's winding is not trusted. The way back to the lattice is the normal itself beside an edge or a
      * large face, but a small triangle was chosen by its vertices, so there it is only as good as that is small. */
-    four back = own->lattice - own->surface + towards_outside(grid->outside[own->point]) * 1e-4f;
+    four back = own->lattice - own->surface + own->facing * 1e-4f;
     four normal = four_unit(four_cross(u, v));
     float size = sqrtf(WEIR_MAX(four_dot(u, u), four_dot(v, v)));
     own->facing = four_unit(back + normal * copysignf(size < 1 ? size : 1e-3f, four_dot(normal, back)));
@@ -110,15 +103,15 @@ static void keep_within_wall(const outline_grid *grid, anchor *own, float behind
     const uint32_t *numbers =
         grid->anchor_numbers + cell_number(grid, four_truncate(own->surface - own->facing * behind));
     for (int corner = 0; corner < 8; corner++) {
-        uint32_t number = numbers[corner_offset(grid, corner)];
-        if (!number)
-            continue;
-        const anchor *other = &grid->anchors[number - 1];
-        float thickness = four_dot(other->surface - own->surface, other->facing);
-        float over = four_dot(move, other->facing) - WEIR_MAX(thickness, 0) * WALL_SHARE;
-        /* Shortened, not turned, so that it stays behind the planes already passed. */
-        if (over > 0 && thickness > -0.25f && four_dot(own->facing, other->facing) < -0.05f)
-            move *= 1 - over / four_dot(move, other->facing);
+        for (uint32_t number = numbers[corner_offset(grid, corner)]; number;
+             number = grid->anchors[number - 1].next) {
+            const anchor *other = &grid->anchors[number - 1];
+            float thickness = four_dot(other->surface - own->surface, other->facing);
+            float over = four_dot(move, other->facing) - WEIR_MAX(thickness, 0) * WALL_SHARE;
+            /* Shortened, not turned, so that it stays behind the planes already passed. */
+            if (over > 0 && thickness > -0.25f && four_dot(own->facing, other->facing) < -0.05f)
+                move *= 1 - over / four_dot(move, other->facing);
+        }
     }
     own->at = own->surface + move;
 }

@@ -4,7 +4,7 @@
 #ifndef WEIR_BAKE_OUTLINE_GRID_H
 #define WEIR_BAKE_OUTLINE_GRID_H
 
-#include "base/four.h"
+#include "bake/outline/batch.h"
 #include "base/heap.h"
 
 #include <weir/outline.h>
@@ -28,10 +28,20 @@ typedef struct anchor {
     four surface, facing; /* the nearest point of the source, and the way out there */
     four at;
     uint32_t point, triangle;
+    uint32_t cells; /* a bit for each corner that it is of a cell with one of its quads */
+    uint32_t next;  /* another anchor of the same point, + 1, or 0 */
 } anchor;
+
+enum { FOLD_AT_EITHER, FOLD_AT_FIRST, FOLD_AT_SECOND };
+
+/* The first and last heights at which a ray meets the source. */
+typedef struct ray_span {
+    float low, high;
+} ray_span;
 
 typedef struct outline_grid {
     weir_scope memory;
+    weir_simd simd;
     placed_part *parts;
     size_t part_count;
     vec3 origin;
@@ -40,12 +50,17 @@ typedef struct outline_grid {
     int32_t stride[3];
     uint32_t *numbers; /* for each cell, its surface_cell's + 1, or 0 */
     WEIR_ARRAY(surface_cell) cells;
-    /* For each point, a bit for each cell round it that is outside: bit 7 is the cell that it is numbered as. */
-    uint8_t *outside;
-    uint32_t *anchor_numbers; /* for each point, + 1, or 0 */
+    /* For each cell: a bit for its low face on each axis, if a triangle crosses that. */
+    uint8_t *crossed;
+    /* For each cell that is not outside: a bit for each open side, the three low ones first. */
+    uint8_t *sides;
+    uint32_t *anchor_numbers; /* for each point, its last anchor's + 1, or 0 */
     anchor *anchors;
     uint32_t (*quads)[4]; /* of anchors, counter-clockwise from outside */
+    uint8_t *folds;       /* for each quad, the corner that its diagonal leaves */
     uint32_t anchor_count, quad_count;
+    ray_caster caster;
+    ray_span *spans;
 } outline_grid;
 
 static inline size_t grid_volume(const outline_grid *grid) {
@@ -72,14 +87,25 @@ void weir_grid_place_vertices(const outline_grid *grid, const weir_outline_part 
 const weir_outline_part *weir_grid_triangle(const outline_grid *grid, uint32_t triangle, const uint32_t **indices,
                                             four corners[3]);
 
-/* flood.c: finds the outside, such that its boundary is a 2-manifold, and the anchors and quads of that. */
+/* flood.c: finds the open sides of the cells. */
 bool weir_grid_flood(outline_grid *grid);
+
+/* boundary.c: makes those into a closed 2-manifold of quads and anchors. */
+bool weir_grid_find_boundary(outline_grid *grid);
 
 /* fit.c: moves the anchors to just behind the source's surface. */
 void weir_grid_fit(outline_grid *grid, float inset);
 
 /* webs.c: draws in the quads that span a gap between two surfaces. */
 bool weir_grid_shrink_webs(outline_grid *grid);
+
+/* press.c */
+
+bool weir_grid_make_rays(outline_grid *grid);
+void weir_grid_cast_source(outline_grid *grid, const triangle_batch *batch);
+
+/* Presses in the outline's triangles where they stand in front of what was cast. */
+bool weir_grid_press(outline_grid *grid, const uint32_t *indices);
 
 /* paint.c */
 

@@ -1,20 +1,19 @@
 /* Most triangles are far smaller than a cell, so their vertices stand for them: those mark the cells and compete to
- * be nearest its corners. A triangle is looked at whole only if it is large, or might reach an unmarked cell. */
+ * be nearest its corners. A triangle is looked at whole only if it is large, or alone in a cell. */
 #include "bake/outline/grid.h"
 
 /* The share of a cell left between the model and the empty layer, so that no corner of a box lies on the lattice.
  */
 static const double MARGIN = 0.04;
-/* A triangle that spans less than this on every axis is small. */
-static const float SMALL = 1;
 
 static const weir_transform IDENTITY = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
 static const four CORNER_X = {0, 1, 0, 1}, CORNER_Y = {0, 0, 1, 1};
 
 typedef struct marker {
     outline_grid *grid;
-    uint32_t *owners; /* for each vertex of each part, a triangle that has it and an area, + 1; or 0 */
-    four *points;     /* of the part in hand */
+    uint32_t *owners;         /* for each vertex of each part, a triangle that has it and an area, + 1; or 0 */
+    four *points;             /* of the part in hand */
+    uint32_t *last_triangles; /* for each cell, the last triangle found to meet it, + 1 */
     bool failed;
 } marker;
 
@@ -101,6 +100,23 @@ typedef struct facet {
     uint32_t number;
 } facet;
 
+static inline facet facet_of(const four corners[3], uint32_t number) {
+    facet f;
+    f.number = number;
+#pragma GCC unroll 3
+    for (int e = 0; e < 3; e++) {
+        f.corners[e] = corners[e];
+        f.edges[e] = corners[(e + 1) % 3] - corners[e];
+    }
+    f.normal = four_unit(four_cross(f.edges[0], f.edges[1]));
+#pragma GCC unroll 3
+    for (int e = 0; e < 3; e++) {
+        f.inwards[e] = four_cross(f.normal, f.edges[e]);
+        f.reciprocals[e] = 1 / four_dot(f.edges[e], f.edges[e]);
+    }
+    return f;
+}
+
 static four dot_each(four x, four y, four z, four with) {
     return x * with[0] + y * with[1] + z * with[2];
 }
@@ -153,21 +169,13 @@ static void cast_shadows(const four corners[3], four normal, shadow shadows[3]) 
     }
 }
 
-static void mark_triangle(marker *m, const four corners[3], four_int low, four_int high, uint32_t number,
-                          bool small) {
-    facet f = {.number = number};
-    for (int e = 0; e < 3; e++) {
-        f.corners[e] = corners[e];
-        f.edges[e] = corners[(e + 1) % 3] - corners[e];
-    }
-    f.normal = four_unit(four_cross(f.edges[0], f.edges[1]));
+static void mark_triangle(marker *m, const four corners[3], uint32_t number) {
+    facet f = facet_of(corners, number);
     four steep = four_abs(f.normal);
     if (!(four_sum(steep) > 0))
         return;
-    for (int e = 0; e < 3; e++) {
-        f.inwards[e] = four_cross(f.normal, f.edges[e]);
-        f.reciprocals[e] = 1 / four_dot(f.edges[e], f.edges[e]);
-    }
+    four_int low = four_truncate(four_min(four_min(corners[0], corners[1]), corners[2])),
+             high = four_truncate(four_max(four_max(corners[0], corners[1]), corners[2]));
     shadow shadows[3];
     cast_shadows(corners, f.normal, shadows);
     /* Columns run along the axis that the triangle faces most, so it crosses at most three cells of each. */
@@ -183,26 +191,55 @@ static void mark_triangle(marker *m, const four corners[3], four_int low, four_i
             if (!shadow_meets(&shadows[w], i, j))
                 continue;
             float middle = base + slope_u * (float)i + slope_v * (float)j;
-            int last = WEIR_MIN((int)(middle + reach), high[w]);
-            for (int k = WEIR_MAX((int)(middle - reach), low[w]); k <= last; k++)
-                if (!(small && m->grid->numbers[i * stride[u] + j * stride[v] + k * stride[w]]) &&
-                    shadow_meets(&shadows[u], j, k) && shadow_meets(&shadows[v], k, i))
+            int top = WEIR_MIN((int)(middle + reach), high[w]);
+            for (int k = WEIR_MAX((int)(middle - reach), low[w]); k <= top; k++)
+                if (shadow_meets(&shadows[u], j, k) && shadow_meets(&shadows[v], k, i)) {
                     mark_facet(m, &f, AXES[u] * i + AXES[v] * j + AXES[w] * k);
+                    /* A triangle that meets two cells crosses the face between them. The lower comes first. */
+                    int32_t cell = i * stride[u] + j * stride[v] + k * stride[w];
+                    uint32_t *last = m->last_triangles + cell;
+                    *last = number + 1;
+                    m->grid->crossed[cell] |= (uint8_t)((last[-1] == *last) | (last[-stride[1]] == *last) << 1 |
+                                                        (last[-stride[2]] == *last) << 2);
+                }
         }
     }
 }
 
-/* Of a box of at most two cells each way. */
-static bool all_marked(const outline_grid *grid, four_int low, four_int high) {
-    const uint32_t *first = grid->numbers + cell_number(grid, low);
-    four_int span = high - low;
-    int32_t x = span[0], y = span[1] * grid->stride[1], z = span[2] * grid->stride[2];
-    return (first[0] != 0) & (first[x] != 0) & (first[y] != 0) & (first[x + y] != 0) & (first[z] != 0) &
-           (first[x + z] != 0) & (first[y + z] != 0) & (first[x + y + z] != 0);
+static void mark_crossings(marker *m, const batch_crossings *found, uint32_t first_triangle) {
+    uint8_t *crossed = m->grid->crossed;
+    for (int axis = 0; axis < 3; axis++) {
+        uint32_t *last = m->last_triangles;
+        int32_t step = m->grid->stride[axis];
+        for (uint32_t i = 0, count = found->counts[axis]; i < count; i++) {
+            int32_t face = found->faces[axis][i];
+            uint32_t number = first_triangle + (uint32_t)found->triangles[axis][i] + 1;
+            crossed[face] |= (uint8_t)(1 << axis);
+            last[face] = WEIR_MAX(last[face], number);
+            last[face - step] = WEIR_MAX(last[face - step], number);
+        }
+    }
+}
+
+/* The cells that small triangles pass through without leaving a vertex. */
+static void mark_grazed_cells(marker *m) {
+    const outline_grid *grid = m->grid;
+    for (int z = 0, cell = 0; z < grid->size[2]; z++) {
+        for (int y = 0; y < grid->size[1]; y++) {
+            for (int x = 0; x < grid->size[0]; x++, cell++) {
+                if (!((m->last_triangles[cell] != 0) & !grid->numbers[cell]))
+                    continue;
+                const uint32_t *indices;
+                four corners[3];
+                weir_grid_triangle(grid, m->last_triangles[cell] - 1, &indices, corners);
+                facet f = facet_of(corners, m->last_triangles[cell] - 1);
+                mark_facet(m, &f, (four_int){x, y, z});
+            }
+        }
+    }
 }
 
 static void mark_part(marker *m, const placed_part *placed) {
-    enum { BATCH = 256 };
     const weir_outline_part *part = placed->source;
     const uint32_t *owners = m->owners + placed->first_vertex;
     const four *points = m->points;
@@ -210,28 +247,19 @@ static void mark_part(marker *m, const placed_part *placed) {
     for (size_t i = 0; i < part->vertex_count; i++)
         if (owners[i] && !isnan(points[i][0]))
             mark_vertex(m, points[i], owners[i] - 1);
-    for (size_t first = 0; first < part->triangle_count; first += BATCH) {
-        /* Those that need a closer look come at random, so they are listed without a branch. */
-        uint32_t listed[BATCH], count = 0;
-        for (size_t t = first; t < WEIR_MIN(first + BATCH, part->triangle_count); t++) {
-            four a = points[part->indices[3 * t]], b = points[part->indices[3 * t + 1]],
-                 c = points[part->indices[3 * t + 2]];
-            four low = four_min(four_min(a, b), c), high = four_max(four_max(a, b), c);
-            if (isnan(a[0] + b[0] + c[0]))
-                continue;
-            int crossed = four_bits(four_truncate(low) != four_truncate(high));
-            listed[count] = (uint32_t)t;
-            count += ((crossed & (crossed - 1)) | four_bits(high - low >= SMALL)) != 0;
-        }
-        for (uint32_t i = 0; i < count; i++) {
-            const uint32_t *indices = part->indices + 3 * (size_t)listed[i];
-            four corners[3] = {points[indices[0]], points[indices[1]], points[indices[2]]};
-            four low = four_min(four_min(corners[0], corners[1]), corners[2]),
-                 high = four_max(four_max(corners[0], corners[1]), corners[2]);
-            bool small = !four_bits(high - low >= SMALL);
-            if (!small || !all_marked(m->grid, four_truncate(low), four_truncate(high)))
-                mark_triangle(m, corners, four_truncate(low), four_truncate(high),
-                              placed->first_triangle + listed[i], small);
+    for (size_t first = 0; first < part->triangle_count; first += BATCH_TRIANGLES) {
+        triangle_batch batch;
+        batch_crossings found;
+        uint32_t number = placed->first_triangle + (uint32_t)first;
+        WEIR_KERNEL_PICK(weir_batch_load, m->grid->simd)
+        (&batch, points, part->indices + 3 * first, part->triangle_count - first);
+        WEIR_KERNEL_PICK(weir_batch_cross, m->grid->simd)(&batch, m->grid->stride, &found);
+        weir_grid_cast_source(m->grid, &batch);
+        mark_crossings(m, &found, number);
+        for (const int32_t *t = found.large; t < found.large + found.large_count; t++) {
+            const uint32_t *indices = part->indices + 3 * (first + (size_t)*t);
+            mark_triangle(m, (four[]){points[indices[0]], points[indices[1]], points[indices[2]]},
+                          number + (uint32_t)*t);
         }
     }
 }
@@ -294,9 +322,14 @@ static weir_status mark(const weir_outline_desc *desc, marker *m, weir_error *er
         WEIR_TRY(survey_part(part, m->owners + part->first_vertex, &bounds, error));
     WEIR_TRY(size_grid(grid, bounds, desc->cells, error));
     grid->numbers = WEIR_NEW(&grid->memory, uint32_t, grid_volume(grid));
-    m->failed = !grid->numbers || !WEIR_RESERVE(heap, &grid->cells, 4 * desc->cells * desc->cells);
+    grid->crossed = WEIR_NEW(&grid->memory, uint8_t, grid_volume(grid) + sizeof(four));
+    m->last_triangles = weir_alloc(heap, grid_volume(grid), sizeof *m->last_triangles);
+    m->failed = grid->memory.failed || !m->last_triangles || !weir_grid_make_rays(grid) ||
+                !WEIR_RESERVE(heap, &grid->cells, 4 * desc->cells * desc->cells);
     for (size_t i = 0; i < grid->part_count && !m->failed; i++)
         mark_part(m, &grid->parts[i]);
+    if (!m->failed)
+        mark_grazed_cells(m);
     if (m->failed)
         return WEIR_OUT_OF_MEMORY(error);
     return grid->cells.count ? WEIR_OK : WEIR_FAIL(error, WEIR_NOT_FOUND, "there is nothing to outline");
@@ -307,5 +340,6 @@ weir_status weir_grid_mark(const weir_outline_desc *desc, outline_grid *grid, we
     weir_status status = mark(desc, &m, error);
     weir_free(grid->memory.heap, m.owners);
     weir_free(grid->memory.heap, m.points);
+    weir_free(grid->memory.heap, m.last_triangles);
     return status;
 }

@@ -51,8 +51,12 @@ weir_status weir_outline_create_from_files(const weir_bake_desc *source, const w
                                            weir_outline **outline, weir_outline_report *report, weir_error *error) {
     weir_model model;
     weir_status status = weir_model_open(source, &model, error);
-    weir_outline_desc own = {model.placed.parts.data, model.placed.parts.count, desc->cells, desc->inset,
-                             source->allocator};
+    weir_outline_desc own = {model.placed.parts.data,
+                             model.placed.parts.count,
+                             desc->cells,
+                             desc->inset,
+                             source->allocator,
+                             source->simd};
     double start = seconds_now();
     if (status == WEIR_OK)
         status = weir_error_name(error, weir_outline_create(&own, outline, error), source->inputs[0]);

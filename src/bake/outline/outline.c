@@ -28,6 +28,7 @@ static void triangulate(const outline_grid *grid, uint32_t *indices) {
         float fold = four_dot(at[0] - at[1], four_unit(four_cross(first, second)));
         /* A nearly flat quad takes the shorter diagonal, which is the one inside it. */
         int turn = fold + (four_dot(first, first) - four_dot(second, second)) * 0.05f > 0;
+        turn = grid->folds[q] == FOLD_AT_EITHER ? turn : grid->folds[q] == FOLD_AT_SECOND;
         static const int ORDER[6] = {0, 1, 2, 0, 2, 3};
         for (int c = 0; c < 6; c++)
             *indices++ = quad[(ORDER[c] + turn) % 4];
@@ -60,7 +61,7 @@ static void widen_slivers(outline_grid *grid, const uint32_t *indices) {
 }
 
 static bool build(outline_grid *grid, float inset, weir_outline *outline) {
-    if (!weir_grid_flood(grid))
+    if (!weir_grid_flood(grid) || !weir_grid_find_boundary(grid))
         return false;
     weir_heap *heap = grid->memory.heap;
     *outline = (weir_outline){{grid->origin.x, grid->origin.y, grid->origin.z},
@@ -74,9 +75,11 @@ static bool build(outline_grid *grid, float inset, weir_outline *outline) {
     weir_grid_fit(grid, inset);
     if (!weir_grid_shrink_webs(grid))
         return false;
+    triangulate(grid, outline->indices);
+    if (inset > 0 && !weir_grid_press(grid, outline->indices))
+        return false;
     for (anchor *own = grid->anchors; own < grid->anchors + grid->anchor_count; own++)
         own->at += (own->lattice - own->at) * SPREAD;
-    triangulate(grid, outline->indices);
     widen_slivers(grid, outline->indices);
     for (uint32_t q = 0; q < grid->quad_count; q++) {
         const uint32_t *quad = grid->quads[q];
@@ -105,7 +108,7 @@ weir_status weir_outline_create(const weir_outline_desc *desc, weir_outline **ou
     owned_outline *own = weir_object_create(desc->allocator, 0, sizeof *own);
     if (!own)
         return WEIR_OUT_OF_MEMORY(error);
-    outline_grid grid = {.memory = {.heap = &own->heap}};
+    outline_grid grid = {.memory = {.heap = &own->heap}, .simd = weir_simd_resolve(desc->simd)};
     weir_status status = weir_grid_mark(&settings, &grid, error);
     if (status == WEIR_OK && !build(&grid, fmaxf(WEIR_OR(desc->inset, DEFAULT_INSET), 0), &own->outline))
         status = WEIR_OUT_OF_MEMORY(error);

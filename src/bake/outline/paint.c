@@ -73,32 +73,33 @@ static void add_sample(painter *p, const weir_outline_part *part, const uint32_t
         return;
     paint_sample sample = sample_part(part, corners, weights);
     for (uint32_t i = 0; i < count; i++) {
-        const anchor *own = &grid->anchors[near[i] - 1];
-        four away = own->surface - at;
-        float distance = four_dot(away, away),
-              seen = (float)(four_dot(away, own->facing) < DEPTH + CURVE * distance);
-        float weight = seen / (1 + 2 * distance);
-        p->sums[near[i] - 1].color += sample.color * weight;
-        p->sums[near[i] - 1].emissive += sample.emissive * weight;
+        for (uint32_t number = near[i]; number; number = grid->anchors[number - 1].next) {
+            const anchor *own = &grid->anchors[number - 1];
+            four away = own->surface - at;
+            float distance = four_dot(away, away),
+                  seen = (float)(four_dot(away, own->facing) < DEPTH + CURVE * distance);
+            float weight = seen / (1 + 2 * distance);
+            p->sums[number - 1].color += sample.color * weight;
+            p->sums[number - 1].emissive += sample.emissive * weight;
+        }
     }
 }
 
 static void sample_triangles(painter *p, const weir_outline_part *part) {
-    enum { BATCH = 256 };
     weir_grid_place_vertices(p->grid, part, p->points);
-    for (size_t first = 0; first < part->triangle_count; first += BATCH) {
+    for (size_t first = 0; first < part->triangle_count; first += BATCH_TRIANGLES) {
+        triangle_batch batch;
+        WEIR_KERNEL_PICK(weir_batch_load, p->grid->simd)
+        (&batch, p->points, part->indices + 3 * first, part->triangle_count - first);
         /* Most triangles get no sample, at random, so those that do are listed without a branch. */
         struct {
             const uint32_t *corners;
             uint32_t samples;
-        } listed[BATCH];
+        } listed[BATCH_TRIANGLES];
         uint32_t count = 0, owed = p->owed;
-        for (size_t t = first; t < WEIR_MIN(first + BATCH, part->triangle_count); t++) {
-            const uint32_t *corners = listed[count].corners = part->indices + 3 * t;
-            four from = p->points[corners[0]],
-                 normal = four_cross(p->points[corners[1]] - from, p->points[corners[2]] - from);
-            float share = sqrtf(four_dot(normal, normal)) * (SAMPLES / 2);
-            uint64_t due = owed + (uint64_t)(int64_t)(share > 0 ? share * 0x1p32f : 0);
+        for (uint32_t t = 0; t < batch.count; t++) {
+            listed[count].corners = part->indices + 3 * (first + t);
+            uint64_t due = owed + (uint64_t)(int64_t)(batch.areas[t] * (SAMPLES * 0x1p32f));
             owed = (uint32_t)due;
             count += (listed[count].samples = (uint32_t)(due >> 32)) != 0;
         }

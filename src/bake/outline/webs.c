@@ -1,13 +1,13 @@
-/* Two surfaces up to two cells apart can mark every cell between them, and the outline then spans the gap with a
- * tube of quads. Cutting that would leave holes, so each end is drawn together on its own surface until the tube is
- * a thread. Where the gap is a groove, the quads form a strip, which sinks into it. */
+/* Two surfaces about a cell apart can leave no face between them uncrossed, and the outline then spans the gap with
+ * a tube of quads. Cutting that would leave holes, so each end is drawn together on its own surface until the tube
+ * is a thread. Where the gap is a groove, the quads form a strip, which sinks into it. */
 #include "bake/outline/grid.h"
 
 enum { ROUNDS = 10 };
 
 static const float LEAST_GAP = 0.3f, MOST_AGREEMENT = 0.3f;
 /* How far the mouth of a gap moves into it, along its sides. */
-static const float RETREAT = 0.7f;
+static const float RETREAT = 0.4f;
 
 /* Two anchors on one side of a gap, whose edges across it are in one quad. */
 typedef struct rung {
