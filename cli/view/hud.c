@@ -202,7 +202,7 @@ static void draw_toolbar(viewer *v, canvas *c) {
     for (const struct button *b = v->buttons; b < v->buttons + v->button_count; b++) {
         bool on;
         const char *label = b->action->button(v, &on);
-        if (on || b->action == hovered)
+        if (on || (hovered && b->action == hovered))
             canvas_box(c, b->left, 5, b->right - b->left, BAR_HEIGHT - 10, 6, on ? GLOW : WELL);
         if (caps)
             draw_cap(c, b->left + 6, BAR_HEIGHT / 2, b->action->cap, on ? ACCENT : FAINT);

@@ -10,10 +10,10 @@
  * it shrinks, the geometry alone gets coarser. */
 static const double MOVING_FRAME_SECONDS = 0.05, MOST_SHRINK = 3, MOST_COARSENESS = 16;
 /* Coarse frames are quick, so after a move they also bring in the first pages, for up to this long. */
-static const double COARSE_LOADING_SECONDS = 2;
+static const double COARSE_LOADING_SECONDS = 3;
 static const double STILL_AFTER_SECONDS = 0.25, LONGEST_STEP_SECONDS = 0.25;
 
-static const uint64_t DEFAULT_BUDGET = 256 << 20, BUDGET_HEADROOM = 8;
+static const uint64_t DEFAULT_BUDGET = 256 << 20, BUDGET_HEADROOM = 8, SOFTWARE_SHADOW_TRIANGLES = 500000;
 
 typedef struct settings {
     uint64_t budget;
@@ -85,6 +85,9 @@ static weir_status open_window(viewer *v, const settings *s, weir_error *error) 
                               "no Vulkan driver can draw in a window; Mesa's lavapipe needs no GPU");
     TRY(weir_headless_create(&desc, &v->headless, error));
     v->stream = weir_headless_stream(v->headless);
+    v->lighting.shadows =
+        s->shadows ? s->shadows == 1
+                   : !weir_headless_is_software(v->headless) || v->info.triangles <= SOFTWARE_SHADOW_TRIANGLES;
     v->per_sample = weir_vulkan_layout(weir_headless_vulkan(v->headless)).fetch == WEIR_FETCH_ATLAS &&
                     s->decode != WEIR_DECODE_ON_RESIDENCY;
     return WEIR_OK;
@@ -104,7 +107,7 @@ static weir_status start(viewer *v, const settings *s, const char *input, weir_e
     snprintf(v->path, sizeof v->path, "%.*s", (int)strcspn(input, strstr(input, "://") ? "?#" : ""), input);
     v->name = strrchr(v->path, '/') ? strrchr(v->path, '/') + 1 : v->path;
     paint_name_file(v, input, s->marks);
-    v->lighting = (weir_lighting){.unlit = s->shade == 2, .shadows = s->shadows != 2};
+    v->lighting = (weir_lighting){.unlit = s->shade == 2};
     v->lighting.up[v->info.up_axis] = 1;
     if (status != WEIR_OK || (status = open_window(v, s, error)) != WEIR_OK) {
         bytes.close(bytes.user);
@@ -129,6 +132,8 @@ static weir_status draw_picture(viewer *v, bool moving, weir_error *error) {
                              (uint32_t)ceil(v->camera.height / v->shrink), error));
     weir_view view = camera_view(&v->camera);
     view.error_pixels = (float)(coarseness / v->shrink);
+    /* Once the camera is still, coarse frames ask for the textures that the sharp one will need. */
+    view.texture_bias = glfwGetTime() < v->moved_at + STILL_AFTER_SECONDS ? 0 : (float)-log2(v->shrink);
     view.cut_for = v->frozen ? &v->frozen_view : NULL;
     weir_lighting lighting = v->lighting;
     /* In software, shadows wait for the camera to stop. */
@@ -248,7 +253,7 @@ int cli_view(int argc, char **argv) {
         {"size", "WxH", "the window's, in points (default 1280x800)", CLI_SIZE, .value = s.size},
         {"camera", "ex,ey,ez,tx,ty,tz", "where the eye and the target start", CLI_NUMBERS, .value = s.camera},
         {"shade", "lit|unlit", "default lit", CLI_CHOICE, .value = &s.shade},
-        {"shadows", "on|off", "default on", CLI_CHOICE, .value = &s.shadows},
+        {"shadows", "on|off", "default on, except for a large model with no GPU", CLI_CHOICE, .value = &s.shadows},
         {"samples", "1|4", "for smooth edges (default 4 on a GPU)", CLI_CHOICE, .value = &s.samples},
         {"marks", "FILE", "where paint is kept (default: PACK.marks)", CLI_TEXT, .value = &s.marks},
         {"decode", "per-sample|on-residency", "as for `weir render`", CLI_CHOICE, .value = &s.decode},

@@ -32,7 +32,7 @@ typedef struct weir_headless_desc {
     /* If set, the validation layer runs with its synchronisation checks, and its messages go here. */
     weir_log validation;
     /* Optional. With one, the defaults suit the device: 4 samples and a feedback period of 4 on a GPU; in software,
-     * 1 of each and no prefetch. */
+     * 1 of each, no prefetch, and 64 MiB of uploads a frame. */
     weir_window window;
 } weir_headless_desc;
 

@@ -143,6 +143,7 @@ static weir_status start(weir_headless *h, weir_error *error) {
     desc->samples = WEIR_OR(desc->samples, quick ? 4 : 1);
     if (h->context.surface) {
         desc->stream.feedback_period = WEIR_OR(desc->stream.feedback_period, quick ? 4 : 1);
+        desc->stream.upload_bytes = WEIR_OR(desc->stream.upload_bytes, quick ? 0 : 64 << 20);
         desc->stream.prefetch_frames = WEIR_OR(desc->stream.prefetch_frames, quick ? 0 : WEIR_NO_PREFETCH);
     }
     WEIR_TRY(check_size(h, desc->width, desc->height, error));

@@ -14,6 +14,9 @@ enum { POLL_MICROSECONDS = 10000, MOST_POLLS = 6000, MOST_ARGUMENTS = 96 };
 /* Longer than the viewer waits before it sharpens a picture that has stopped moving. */
 enum { RESTING_POLLS = 32 };
 
+/* ThreadSanitizer's own thread keeps waking. A frame takes far more than this. */
+enum { RESTING_NANOSECONDS = 1000000 };
+
 static pid_t server, viewer;
 static Display *display;
 static Window window;
@@ -188,12 +191,12 @@ static picture screenshot(void) {
 }
 
 picture viewer_rest(const char *title, const char *name) {
-    int64_t before = -1;
+    int64_t before = 0;
     for (int polls = 0, resting = 0; resting < RESTING_POLLS; polls++) {
         poll_viewer(polls, title);
         int64_t used = processor_time();
-        resting = used == before && title_has(title) ? resting + 1 : 0;
-        before = used;
+        resting = used - before < RESTING_NANOSECONDS && title_has(title) ? resting + 1 : 0;
+        before = resting ? before : used;
     }
     picture shot = screenshot();
     if (getenv("WEIR_SCREENSHOTS"))
