@@ -4,9 +4,8 @@
 //     float weir_anisotropy()         1 to 4
 //     float weir_pixel_scale()        what a pixel's footprint is multiplied by; usually 1
 //     void weir_report(uint word)     records that the page with that table word is wanted
-//     vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, vec2 stretch, float ratio, bool srgb)
-//         the filtered, linear value at `texel` of a slot's 136 by 136, over a footprint `stretch` long that is
-//         `ratio` times longer than wide; this file asks only for single bilinear taps, with 0 and 1
+//     vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, bool srgb)
+//         the linear value at `texel` of a slot's 136 by 136, filtered bilinearly
 
 const uint WEIR_PAGE_CONTENT = 128u, WEIR_PAGE_SIDE = 136u, WEIR_TABLE_HEAD = 4u;
 const float WEIR_PAGE_BORDER = 4.0;
@@ -57,7 +56,7 @@ vec4 weir_sample_level(weir_lookup at, uint level, out uint word) {
     vec4 sum = vec4(0.0);
     do {
         sum += float(tap < taps) * weir_fetch(entry >> 18, uvec2(entry >> 5 & 31u, entry >> 10 & 255u),
-                                              texel + step * (tap - 0.5 * (taps - 1.0)), vec2(0.0), 1.0, at.srgb);
+                                              texel + step * (tap - 0.5 * (taps - 1.0)), at.srgb);
     } while (++tap < taps);
     return sum / taps;
 }

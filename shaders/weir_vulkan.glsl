@@ -84,11 +84,10 @@ float weir_anisotropy() {
 #ifdef WEIR_ATLAS
 layout(set = WEIR_SET, binding = 6) uniform sampler2D weir_atlases[]; // for each slab, as it is and as sRGB
 
-vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, vec2 stretch, float ratio, bool srgb) {
+vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, bool srgb) {
     uint view = 2u * slab + uint(srgb);
-    vec2 scale = 1.0 / vec2(textureSize(weir_atlases[nonuniformEXT(view)], 0));
-    return textureGrad(weir_atlases[nonuniformEXT(view)],
-                       (vec2(slot * 136u) + texel) * scale, stretch * scale, vec2(-stretch.y, stretch.x) / ratio * scale);
+    vec2 size = vec2(textureSize(weir_atlases[nonuniformEXT(view)], 0));
+    return textureLod(weir_atlases[nonuniformEXT(view)], (vec2(slot * 136u) + texel) / size, 0.0);
 }
 #else
 vec4 weir_texel(uint slab, uint word, bool srgb) {
@@ -96,17 +95,11 @@ vec4 weir_texel(uint slab, uint word, bool srgb) {
     return srgb ? weir_from_srgb(stored) : stored;
 }
 
-vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, vec2 stretch, float ratio, bool srgb) {
-    float taps = ceil(ratio - 0.25), tap = 0.0;
-    vec2 step = stretch * (1.0 - 1.0 / ratio) / max(taps - 1.0, 1.0);
-    vec4 sum = vec4(0.0);
-    do {
-        vec2 at = clamp(texel - 0.5 + step * (tap - 0.5 * (taps - 1.0)), 0.0, 134.999), share = fract(at);
-        uint word = (slot.y * 136u + uint(at.y)) * 136u + uint(at.x);
-        sum += float(tap < taps) * mix(mix(weir_texel(slab, word, srgb), weir_texel(slab, word + 1u, srgb), share.x),
-                   mix(weir_texel(slab, word + 136u, srgb), weir_texel(slab, word + 137u, srgb), share.x), share.y);
-    } while (++tap < taps);
-    return sum / taps;
+vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, bool srgb) {
+    vec2 at = clamp(texel - 0.5, 0.0, 134.999), share = fract(at);
+    uint word = (slot.y * 136u + uint(at.y)) * 136u + uint(at.x);
+    return mix(mix(weir_texel(slab, word, srgb), weir_texel(slab, word + 1u, srgb), share.x),
+               mix(weir_texel(slab, word + 136u, srgb), weir_texel(slab, word + 137u, srgb), share.x), share.y);
 }
 #endif
 

@@ -36,7 +36,7 @@ vec4 tap(sampler2D atlas, uint first_row, uvec2 slot, vec2 texel) {
 }
 
 // A slab is four rows of compressed pages, or one of RGBA8.
-vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, vec2 stretch, float ratio, bool srgb) {
+vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, bool srgb) {
     if (slab >= first_slabs[3])
         return srgb ? tap(rgba8[1], slab - first_slabs[3], slot, texel)
                     : tap(rgba8[0], slab - first_slabs[3], slot, texel);

@@ -10,7 +10,7 @@ bool weir_vulkan_has_atlases(VkPhysicalDevice physical_device) {
     VkPhysicalDeviceVulkan12Features has12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
     VkPhysicalDeviceFeatures2 has = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &has12};
     vkGetPhysicalDeviceFeatures2(physical_device, &has);
-    return has.features.textureCompressionBC && has.features.samplerAnisotropy && has12.runtimeDescriptorArray &&
+    return has.features.textureCompressionBC && has12.runtimeDescriptorArray &&
            has12.descriptorBindingPartiallyBound && has12.shaderSampledImageArrayNonUniformIndexing &&
            has12.shaderUniformTexelBufferArrayDynamicIndexing &&
            has12.shaderUniformTexelBufferArrayNonUniformIndexing;
@@ -30,7 +30,7 @@ void weir_vulkan_require(weir_fetch fetch, VkPhysicalDeviceFeatures *features,
         VK_TRUE;
     if (fetch != WEIR_FETCH_ATLAS)
         return;
-    features->textureCompressionBC = features->samplerAnisotropy = VK_TRUE;
+    features->textureCompressionBC = VK_TRUE;
     features12->runtimeDescriptorArray = features12->descriptorBindingPartiallyBound = VK_TRUE;
     features12->shaderSampledImageArrayNonUniformIndexing =
         features12->shaderUniformTexelBufferArrayDynamicIndexing = VK_TRUE;
@@ -67,8 +67,7 @@ static weir_status plan_atlases(weir_vulkan *vulkan, weir_error *error) {
                                    .minFilter = VK_FILTER_LINEAR,
                                    .addressModeU = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
                                    .addressModeV = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
-                                   .anisotropyEnable = vulkan->desc.anisotropy > 1,
-                                   .maxAnisotropy = (float)vulkan->desc.anisotropy,
+
                                    .maxLod = VK_LOD_CLAMP_NONE};
     VK_TRY(vkCreateSampler, vulkan->device.handle, &sampler, NULL, &vulkan->sampler);
     return WEIR_OK;

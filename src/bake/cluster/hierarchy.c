@@ -36,7 +36,8 @@ typedef struct group_work {
 
 uint64_t weir_hierarchy_memory(const weir_scene *scene, const weir_scene_mesh *mesh) {
     bool tangents = weir_mesh_has_normal_map(&(weir_hierarchy_desc){.scene = scene, .mesh = mesh});
-    return BYTES_PER_MESH + mesh->triangles * BYTES_PER_TRIANGLE +
+    /* A small mesh touches little of the groups' working space. */
+    return WEIR_MIN(mesh->triangles * 4096, BYTES_PER_MESH) + mesh->triangles * BYTES_PER_TRIANGLE +
            mesh->vertices * (BYTES_PER_VERTEX + (tangents ? TANGENT_BYTES_PER_VERTEX : 0));
 }
 
