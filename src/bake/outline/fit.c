@@ -44,6 +44,7 @@ static bool find_triangle(const outline_grid *grid, anchor *own, int reach) {
 /* The usual case of find_triangle, without a branch: distances order as their bits do. */
 static bool find_adjacent_triangle(const outline_grid *grid, anchor *own) {
     uint64_t least = UINT64_MAX;
+    /* Anchors that share a point are on different sides of a gap, so each keeps to its own cells. */
     bool alone = !grid->anchors[grid->anchor_numbers[own->point] - 1].next;
     uint32_t cells = alone ? 255 : own->cells;
 #pragma GCC unroll 8
@@ -102,14 +103,17 @@ static void keep_within_wall(const outline_grid *grid, anchor *own, float behind
     four move = own->at - own->surface;
     const uint32_t *numbers =
         grid->anchor_numbers + cell_number(grid, four_truncate(own->surface - own->facing * behind));
-    for (int corner = 0; corner < 8; corner++) {
-        for (uint32_t number = numbers[corner_offset(grid, corner)]; number;
-             number = grid->anchors[number - 1].next) {
+    uint32_t near[8], count = 0;
+#pragma GCC unroll 8
+    for (int corner = 0; corner < 8; corner++)
+        count += (near[count] = numbers[corner_offset(grid, corner)]) != 0;
+    for (uint32_t i = 0; i < count; i++) {
+        for (uint32_t number = near[i]; number; number = grid->anchors[number - 1].next) {
             const anchor *other = &grid->anchors[number - 1];
             float thickness = four_dot(other->surface - own->surface, other->facing);
             float over = four_dot(move, other->facing) - WEIR_MAX(thickness, 0) * WALL_SHARE;
             /* Shortened, not turned, so that it stays behind the planes already passed. */
-            if (over > 0 && thickness > -0.25f && four_dot(own->facing, other->facing) < -0.05f)
+            if ((over > 0) & (thickness > -0.25f) & (four_dot(own->facing, other->facing) < -0.05f))
                 move *= 1 - over / four_dot(move, other->facing);
         }
     }

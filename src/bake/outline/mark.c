@@ -2,6 +2,8 @@
  * be nearest its corners. A triangle is looked at whole only if it is large, or alone in a cell. */
 #include "bake/outline/grid.h"
 
+#include <float.h>
+
 /* The share of a cell left between the model and the empty layer, so that no corner of a box lies on the lattice.
  */
 static const double MARGIN = 0.04;
@@ -17,9 +19,13 @@ typedef struct marker {
     bool failed;
 } marker;
 
-static four load_position(const weir_outline_part *part, size_t vertex) {
+static inline four load_position(const weir_outline_part *part, size_t vertex) {
     const float *at = part->positions + 3 * vertex;
-    return (four){at[0], at[1], at[2]};
+    if (vertex + 1 == part->vertex_count)
+        return (four){at[0], at[1], at[2]};
+    four_int with_next;
+    memcpy(&with_next, at, sizeof with_next);
+    return (four)(with_next & (four_int){-1, -1, -1});
 }
 
 static inline vec3 world_position(const weir_outline_part *part, size_t vertex) {
@@ -36,6 +42,15 @@ static bool within(four at, four size) {
     return (four_bits((at >= 1) & (at < size - 1)) & 7) == 7;
 }
 
+static void scale_columns(const weir_outline_part *part, double scale, four columns[3]) {
+    for (int axis = 0; axis < 3; axis++)
+        columns[axis] = four_of(vec3_scale(transform_column(WEIR_OR(part->transform, &IDENTITY), axis), scale));
+}
+
+static inline four turn(const four columns[3], four own) {
+    return columns[0] * own[0] + columns[1] * own[1] + columns[2] * own[2];
+}
+
 void weir_grid_place_vertices(const outline_grid *grid, const weir_outline_part *part, four *points) {
     if (!part->vertex_count)
         return;
@@ -46,11 +61,10 @@ void weir_grid_place_vertices(const outline_grid *grid, const weir_outline_part 
     while (!within(start = grid_position(grid, part, first, scale), size) && first + 1 < part->vertex_count)
         first++;
     four from = load_position(part, first);
-    for (int axis = 0; axis < 3; axis++)
-        columns[axis] = four_of(vec3_scale(transform_column(WEIR_OR(part->transform, &IDENTITY), axis), scale));
-    for (size_t i = 0; i < part->vertex_count; i++) {
-        four own = load_position(part, i) - from;
-        four at = (columns[0] * own[0] + columns[1] * own[1]) + (columns[2] * own[2] + start);
+    scale_columns(part, scale, columns);
+    const weir_outline_part own = *part; /* which no store to a point can change */
+    for (size_t i = 0; i < own.vertex_count; i++) {
+        four at = turn(columns, load_position(&own, i) - from) + start;
         points[i] = within(at, size) ? at : four_splat(NAN);
     }
 }
@@ -121,8 +135,9 @@ static four dot_each(four x, four y, four z, four with) {
     return x * with[0] + y * with[1] + z * with[2];
 }
 
-static void mark_facet(marker *m, const facet *f, four_int at) {
+static inline void mark_facet(marker *m, const facet *f, four_int at) {
     surface_cell *cell = mark_cell(m, at);
+#pragma GCC unroll 2
     for (int half = 0; half < 2; half++) {
         four least = four_splat(INFINITY), height = {0};
         four_int over = {-1, -1, -1, -1};
@@ -266,7 +281,7 @@ static void mark_part(marker *m, const placed_part *placed) {
 
 /* Finds the vertices of triangles with a finite area, and adds them to the bounds. */
 static weir_status survey_part(const placed_part *placed, uint32_t *owners, box3 *bounds, weir_error *error) {
-    const weir_outline_part *part = placed->source;
+    const weir_outline_part copy = *placed->source, *part = &copy;
     if (!transform_finite(WEIR_OR(part->transform, &IDENTITY)))
         return WEIR_OK;
     for (size_t t = 0; t < part->triangle_count; t++) {
@@ -278,11 +293,23 @@ static weir_status survey_part(const placed_part *placed, uint32_t *owners, box3
         if (size > 0 && size < INFINITY)
             owners[a] = owners[b] = owners[c] = placed->first_triangle + (uint32_t)t + 1;
     }
-    box3 grown = *bounds;
-    for (size_t i = 0; i < part->vertex_count; i++)
-        if (owners[i])
-            grown = box3_add(grown, world_position(part, i));
-    *bounds = grown;
+    size_t first = 0;
+    while (first < part->vertex_count && !owners[first])
+        first++;
+    if (first == part->vertex_count)
+        return WEIR_OK;
+    /* In floats, from the first of them and at a scale that cannot overflow. */
+    double scale = 4 * transform_stretch(WEIR_OR(part->transform, &IDENTITY)) + DBL_MIN;
+    four from = load_position(part, first), columns[3], low = {0}, high = {0};
+    scale_columns(part, 1 / scale, columns);
+    for (size_t i = first; i < part->vertex_count; i++) {
+        if (!owners[i])
+            continue;
+        four at = turn(columns, load_position(part, i) - from);
+        low = four_min(at, low), high = four_max(at, high);
+    }
+    vec3 start = world_position(part, first);
+    *bounds = box3_join(*bounds, (box3){vec3_step(start, VEC3(low), scale), vec3_step(start, VEC3(high), scale)});
     return WEIR_OK;
 }
 

@@ -48,66 +48,111 @@ paint_sample weir_part_paint(const weir_outline_part *part, const uint32_t corne
     return sample_part(part, corners, weights);
 }
 
+enum { MOST_SPOTS = 128 };
+_Static_assert(BATCH_TRIANGLES <= 256, "a byte numbers a triangle of a batch");
+
+/* A place on the source with an anchor near it. */
+typedef struct spot {
+    four at, weights;
+    const uint32_t *corners;
+    int32_t cell;
+} spot;
+
 typedef struct painter {
     const outline_grid *grid;
     paint_sample *sums; /* by anchor */
+    uint8_t *near;      /* for each cell, whether a corner has an anchor */
     four *points;
     uint32_t owed; /* the fraction of a sample due to the area since the last one */
     uint32_t sequence[2];
+    spot spots[MOST_SPOTS];
+    uint32_t spot_count;
 } painter;
 
-static void add_sample(painter *p, const weir_outline_part *part, const uint32_t corners[3]) {
-    /* Steps of the plastic number's powers fill a square evenly, which is folded onto the triangle. */
-    float u = (float)((p->sequence[0] += 3242174889u) >> 8) / (1 << 24),
-          v = (float)((p->sequence[1] += 2447445414u) >> 8) / (1 << 24);
-    four weights = four_abs((four){1 - u - v, u, v} - (four){0, 1, 1} * (float)(u + v > 1));
-    four at = p->points[corners[0]] * weights[0] + p->points[corners[1]] * weights[1] +
-              p->points[corners[2]] * weights[2];
+/* The same paint, with vertex colours that are all alike taken into the factor. */
+static weir_outline_part simplest_paint(const weir_outline_part *source) {
+    weir_outline_part part = *source;
+    if (part.colors && part.vertex_count &&
+        !memcmp(part.colors, part.colors + 3, (part.vertex_count - 1) * 3 * sizeof *part.colors)) {
+        for (int c = 0; c < 3; c++)
+            part.color.factor[c] *= part.colors[c];
+        part.colors = NULL;
+    }
+    return part;
+}
+
+static void paint_spots(painter *p, const weir_outline_part *part) {
     const outline_grid *grid = p->grid;
-    const uint32_t *numbers = grid->anchor_numbers + cell_number(grid, four_truncate(at));
-    uint32_t near[8], count = 0;
+    paint_sample samples[MOST_SPOTS];
+    for (uint32_t i = 0; i < p->spot_count; i++)
+        samples[i] = sample_part(part, p->spots[i].corners, p->spots[i].weights);
+    /* Pairs are listed without a branch, as a spot has any number of anchors. */
+    struct {
+        uint32_t spot, number;
+    } pairs[8 * MOST_SPOTS];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < p->spot_count; i++) {
+        const uint32_t *numbers = grid->anchor_numbers + p->spots[i].cell;
 #pragma GCC unroll 8
-    for (int corner = 0; corner < 8; corner++)
-        count += (near[count] = numbers[corner_offset(grid, corner)]) != 0;
-    if (!count)
-        return;
-    paint_sample sample = sample_part(part, corners, weights);
+        for (int corner = 0; corner < 8; corner++) {
+            pairs[count].spot = i;
+            count += (pairs[count].number = numbers[corner_offset(grid, corner)]) != 0;
+        }
+    }
+    const anchor *anchors = grid->anchors;
+    paint_sample *sums = p->sums;
     for (uint32_t i = 0; i < count; i++) {
-        for (uint32_t number = near[i]; number; number = grid->anchors[number - 1].next) {
-            const anchor *own = &grid->anchors[number - 1];
-            four away = own->surface - at;
+        for (uint32_t number = pairs[i].number; number; number = anchors[number - 1].next) {
+            const anchor *own = &anchors[number - 1];
+            four away = own->surface - p->spots[pairs[i].spot].at;
             float distance = four_dot(away, away),
                   seen = (float)(four_dot(away, own->facing) < DEPTH + CURVE * distance);
             float weight = seen / (1 + 2 * distance);
-            p->sums[number - 1].color += sample.color * weight;
-            p->sums[number - 1].emissive += sample.emissive * weight;
+            sums[number - 1].color += samples[pairs[i].spot].color * weight;
+            sums[number - 1].emissive += samples[pairs[i].spot].emissive * weight;
         }
     }
+    p->spot_count = 0;
 }
 
-static void sample_triangles(painter *p, const weir_outline_part *part) {
-    weir_grid_place_vertices(p->grid, part, p->points);
-    for (size_t first = 0; first < part->triangle_count; first += BATCH_TRIANGLES) {
+static void add_spot(painter *p, const weir_outline_part *part, const uint32_t corners[3]) {
+    /* Steps of the plastic number's powers fill a square evenly, which is folded onto the triangle. */
+    float u = (float)((p->sequence[0] += 3242174889u) >> 8) / (1 << 24),
+          v = (float)((p->sequence[1] += 2447445414u) >> 8) / (1 << 24);
+    four weights = four_abs((four){1 - u - v, u, v} - (four)((four_splat(u + v) > 1) & (four_int)(four){0, 1, 1}));
+    four at = p->points[corners[0]] * weights[0] + p->points[corners[1]] * weights[1] +
+              p->points[corners[2]] * weights[2];
+    int32_t cell = cell_number(p->grid, four_truncate(at));
+    p->spots[p->spot_count] = (spot){at, weights, corners, cell};
+    p->spot_count += p->near[cell] != 0;
+    if (p->spot_count == MOST_SPOTS)
+        paint_spots(p, part);
+}
+
+static void sample_triangles(painter *p, weir_outline_part part) {
+    weir_grid_place_vertices(p->grid, &part, p->points);
+    for (size_t first = 0; first < part.triangle_count; first += BATCH_TRIANGLES) {
         triangle_batch batch;
-        WEIR_KERNEL_PICK(weir_batch_load, p->grid->simd)
-        (&batch, p->points, part->indices + 3 * first, part->triangle_count - first);
-        /* Most triangles get no sample, at random, so those that do are listed without a branch. */
-        struct {
-            const uint32_t *corners;
-            uint32_t samples;
-        } listed[BATCH_TRIANGLES];
+        const uint32_t *indices = part.indices + 3 * first;
+        WEIR_KERNEL_PICK(weir_batch_load, p->grid->simd)(&batch, p->points, indices, part.triangle_count - first);
+        /* Most triangles get a few samples or none, at random, so those are listed without a branch. */
+        enum { FEW = 4 };
+        uint8_t listed[FEW * BATCH_TRIANGLES];
         uint32_t count = 0, owed = p->owed;
         for (uint32_t t = 0; t < batch.count; t++) {
-            listed[count].corners = part->indices + 3 * (first + t);
             uint64_t due = owed + (uint64_t)(int64_t)(batch.areas[t] * (SAMPLES * 0x1p32f));
+            uint32_t samples = (uint32_t)(due >> 32);
             owed = (uint32_t)due;
-            count += (listed[count].samples = (uint32_t)(due >> 32)) != 0;
+            for (; samples > FEW; samples--)
+                add_spot(p, &part, indices + 3 * (size_t)t);
+            memset(listed + count, (int)t, FEW);
+            count += samples;
         }
         p->owed = owed;
         for (uint32_t i = 0; i < count; i++)
-            for (uint32_t n = 0; n < listed[i].samples; n++)
-                add_sample(p, part, listed[i].corners);
+            add_spot(p, &part, indices + 3 * (size_t)listed[i]);
     }
+    paint_spots(p, &part);
 }
 
 /* For an anchor that no sample reached. */
@@ -120,13 +165,14 @@ static paint_sample paint_under(const outline_grid *grid, const anchor *own) {
 }
 
 static bool is_one_color(const outline_grid *grid) {
-    const weir_outline_part *first = grid->parts->source;
+    weir_outline_part first = simplest_paint(grid->parts->source);
     bool plain = true;
-    for (const weir_outline_part *part = first; part < first + grid->part_count; part++) {
-        plain &= !part->colors && !part->color.rgba && !part->emissive.rgba;
+    for (size_t i = 0; plain && i < grid->part_count; i++) {
+        weir_outline_part part = i ? simplest_paint(grid->parts[i].source) : first;
+        plain = !part.colors && !part.color.rgba && !part.emissive.rgba;
         for (int c = 0; c < 3; c++)
-            plain &= part->color.factor[c] == first->color.factor[c] &&
-                     part->emissive.factor[c] == first->emissive.factor[c];
+            plain &= part.color.factor[c] == first.color.factor[c] &&
+                     part.emissive.factor[c] == first.emissive.factor[c];
     }
     return plain;
 }
@@ -138,10 +184,14 @@ bool weir_grid_paint(outline_grid *grid, weir_outline_vertex *vertices) {
         most_vertices = WEIR_MAX(most_vertices, grid->parts[i].source->vertex_count);
     painter p = {.grid = grid,
                  .sums = WEIR_NEW(&grid->memory, paint_sample, plain ? 1 : grid->anchor_count),
+                 .near = WEIR_NEW(&grid->memory, uint8_t, grid_volume(grid)),
                  .points = weir_resize(grid->memory.heap, NULL, most_vertices, sizeof *p.points)};
-    bool done = p.sums && p.points;
+    bool done = p.sums && p.near && p.points;
+    for (uint32_t i = 0; done && i < grid->anchor_count; i++)
+        for (int corner = 0; corner < 8; corner++)
+            p.near[(int32_t)grid->anchors[i].point - corner_offset(grid, corner)] = 1;
     for (size_t i = 0; done && !plain && i < grid->part_count; i++)
-        sample_triangles(&p, grid->parts[i].source);
+        sample_triangles(&p, simplest_paint(grid->parts[i].source));
     for (uint32_t i = 0; done && i < grid->anchor_count; i++) {
         paint_sample *sum = &p.sums[plain ? 0 : i];
         if (!(sum->color[3] > 0))
