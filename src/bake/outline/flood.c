@@ -55,33 +55,27 @@ static void open_cells(const outline_grid *grid, const uint8_t *states, uint8_t 
     }
 }
 
-/* Opens each face that no triangle crosses and that shares an edge with an open one. `edges` is scratch, with a
- * bit for the edge that leaves a point along each axis. */
+/* Between the faces and the edges of the lattice, which both have a bit for each axis: those with one of the other
+ * kind beside them. `way` is -1 from faces to edges, and 1 back. */
+static inline sixteen touched(const uint8_t *at, const int32_t stride[3], int32_t way) {
+    sixteen reached = {0};
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++) {
+        int u = (axis + 1) % 3, v = (axis + 2) % 3;
+        int32_t along_u = way * stride[u], along_v = way * stride[v];
+        reached |= (((load(at) | load(at + along_v)) >> u | (load(at) | load(at + along_u)) >> v) & 1) << axis;
+    }
+    return reached;
+}
+
+/* Opens each face that no triangle crosses and that shares an edge with an open one. `edges` is scratch. */
 static void open_cracks(const outline_grid *grid, uint8_t *open, uint8_t *edges) {
-    const int32_t stride[3] = {grid->stride[0], grid->stride[1], grid->stride[2]};
     size_t volume = grid_volume(grid);
-    for (size_t point = 0; point < volume; point += BYTES) {
-        sixteen reached = {0};
-#pragma GCC unroll 3
-        for (int axis = 0; axis < 3; axis++) {
-            int u = (axis + 1) % 3, v = (axis + 2) % 3;
-            const uint8_t *at = open + point;
-            reached |= (((load(at) | load(at - stride[v])) >> u | (load(at) | load(at - stride[u])) >> v) & 1)
-                       << axis;
-        }
-        store(edges + point, reached);
-    }
-    for (size_t cell = 0; cell < volume; cell += BYTES) {
-        sixteen reached = {0};
-#pragma GCC unroll 3
-        for (int axis = 0; axis < 3; axis++) {
-            int u = (axis + 1) % 3, v = (axis + 2) % 3;
-            const uint8_t *at = edges + cell;
-            reached |= (((load(at) | load(at + stride[v])) >> u | (load(at) | load(at + stride[u])) >> v) & 1)
-                       << axis;
-        }
-        store(open + cell, load(open + cell) | (reached & ~load(grid->crossed + cell)));
-    }
+    for (size_t point = 0; point < volume; point += BYTES)
+        store(edges + point, touched(open + point, grid->stride, -1));
+    for (size_t cell = 0; cell < volume; cell += BYTES)
+        store(open + cell,
+              load(open + cell) | (touched(edges + cell, grid->stride, 1) & ~load(grid->crossed + cell)));
 }
 
 static sixteen open_sides(const outline_grid *grid, const uint8_t *open) {

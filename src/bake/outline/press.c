@@ -63,14 +63,15 @@ static void add_pushes(void *user, const ray_hits *hits) {
         listed[count] = i;
         count += (off > TOLERANCE) & (off < INFINITY);
     }
-    for (const uint32_t *i = listed; i < listed + count; i++) {
-        ray_span span = p->spans[hits->rays[*i]];
-        float height = hits->heights[*i], depth = WEIR_MIN(OVERSHOOT, (span.high - span.low) / 2);
+    while (count) {
+        uint32_t i = listed[--count];
+        ray_span span = p->spans[hits->rays[i]];
+        float height = hits->heights[i], depth = WEIR_MIN(OVERSHOOT, (span.high - span.low) / 2);
         float move = (height > span.high ? span.high - depth : span.low + depth) - height;
         four push = {0, 0, 0, FIXED};
         push[hits->axis] = WEIR_CLAMP(move, -LONGEST_MOVE, LONGEST_MOVE) * FIXED;
-        float second = hits->weights[0][*i], third = hits->weights[1][*i];
-        const uint32_t *corners = p->indices + 3 * (size_t)hits->triangles[*i];
+        float second = hits->weights[0][i], third = hits->weights[1][i];
+        const uint32_t *corners = p->indices + 3 * (size_t)hits->triangles[i];
         p->pushes[corners[0]] += four_truncate(push * (1 - second - third));
         p->pushes[corners[1]] += four_truncate(push * second);
         p->pushes[corners[2]] += four_truncate(push * third);
