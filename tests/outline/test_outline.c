@@ -297,6 +297,35 @@ TEST(nothing_to_outline_and_bad_settings_are_refused) {
     assert_true(weir_outline_pays(50, 100) && !weir_outline_pays(51, 101));
 }
 
+typedef struct ledger {
+    size_t requests, refused, held;
+} ledger;
+
+static void *refuse_one(void *user, void *memory, size_t old_bytes, size_t new_bytes) {
+    ledger *own = user;
+    if (new_bytes && own->requests++ == own->refused)
+        return NULL;
+    own->held += new_bytes - old_bytes;
+    if (!new_bytes)
+        free(memory);
+    return new_bytes ? realloc(memory, new_bytes) : NULL;
+}
+
+TEST(each_allocation_may_fail) {
+    test_mesh torus = mesh_torus(30, 12, 0.1f);
+    weir_outline_part part = part_of(torus);
+    part.colors = torus.positions;
+    weir_outline *outline = NULL;
+    for (size_t refused = 0; !outline; refused++) {
+        ledger own = {.refused = refused};
+        weir_status status = weir_outline_create(
+            &(weir_outline_desc){&part, 1, 12, .allocator = {refuse_one, &own}}, &outline, NULL);
+        assert_int_equal(status, own.requests > refused ? WEIR_NO_MEMORY : WEIR_OK);
+        weir_outline_destroy(outline);
+        assert_int_equal(own.held, 0);
+    }
+}
+
 TEST(the_command_writes_ply_and_glb_in_source_coordinates) {
     test_mesh torus = mesh_torus(40, 20, 0);
     const char *model =
@@ -334,6 +363,7 @@ int main(void) {
         cmocka_unit_test(a_thin_part_does_not_slide_off_itself),
         cmocka_unit_test(colours_and_glow_are_local_means),
         cmocka_unit_test(nothing_to_outline_and_bad_settings_are_refused),
+        cmocka_unit_test(each_allocation_may_fail),
         cmocka_unit_test(the_command_writes_ply_and_glb_in_source_coordinates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
