@@ -239,7 +239,9 @@ static int report_session(const viewer *v) {
 /* Marks are saved even after a failure to draw. */
 static int run_and_save(viewer *v, bool json) {
     weir_error error;
+    signals_watch(v->window);
     int status = run(v, &error) == WEIR_OK ? CLI_OK : cli_fail(&error);
+    signals_stop();
     if (v->painter.unsaved && paint_save(v, &error) != WEIR_OK)
         status = cli_fail(&error);
     return status == CLI_OK && json ? report_session(v) : status;

@@ -106,6 +106,11 @@ void paint_end(viewer *v);
 void paint_undo(viewer *v);
 weir_status paint_save(viewer *v, weir_error *error);
 
+/* signals.c */
+
+void signals_watch(GLFWwindow *window);
+void signals_stop(void);
+
 /* hud.c */
 
 typedef struct words {

@@ -129,6 +129,10 @@ void viewer_start(const char *const *arguments) {
     window = mapped.xmap.window;
 }
 
+void viewer_interrupt(void) {
+    assert_int_equal(kill(viewer, SIGINT), 0);
+}
+
 outcome viewer_exit(int status, const char *message) {
     int ended = 0;
     for (int polls = 0; waitpid(viewer, &ended, WNOHANG) != viewer; polls++) {

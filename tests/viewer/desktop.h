@@ -17,6 +17,9 @@ void desktop_set_dpi(int dpi);
 void viewer_start(const char *const *arguments);
 #define VIEW(...) viewer_start((const char *const[]){__VA_ARGS__, NULL})
 
+/* As Ctrl-C in its terminal does. */
+void viewer_interrupt(void);
+
 /* Waits for it to exit. Any message from it fails the test, unless `message` is a part of that. */
 outcome viewer_exit(int status, const char *message);
 

@@ -166,7 +166,7 @@ TEST(paint_follows_the_mouse_is_undone_and_comes_back_from_its_file) {
     xdotool("key ctrl+z");
     assert_true(psnr(painted, viewer_rest("Full detail", "undone")) > 50);
     assert_int_not_equal(access(marks, F_OK), 0);
-    xdotool("key Escape");
+    viewer_interrupt();
     viewer_exit(0, NULL);
 
     viewer_start(arguments);
