@@ -32,16 +32,23 @@ static void copy(void *user) {
 }
 
 int main(void) {
-    static const char *const names[] = {[WEIR_BLOCK_BC7] = "BC7", [WEIR_BLOCK_BC5] = "BC5", [WEIR_BLOCK_BC1] = "BC1", [WEIR_BLOCK_BC3] = "BC3", [WEIR_BLOCK_BC4] = "BC4"};
+    static const char *const names[] = {[WEIR_BLOCK_BC7] = "BC7",
+                                        [WEIR_BLOCK_BC5] = "BC5",
+                                        [WEIR_BLOCK_BC1] = "BC1",
+                                        [WEIR_BLOCK_BC3] = "BC3",
+                                        [WEIR_BLOCK_BC4] = "BC4"};
     work *w = keep(1, sizeof *w);
     w->texels = picture_generate(WEIR_PAGE_SIDE, WEIR_PAGE_SIDE, 1).rgba;
     for (weir_block_format format = 0; format < sizeof names / sizeof *names; format++) {
         for (weir_simd simd = WEIR_SIMD_BASELINE; simd <= weir_simd_resolve(WEIR_SIMD_BEST); simd++) {
             w->desc = (weir_codec_desc){format, WEIR_PAGE_SIDE, WEIR_PAGE_SIDE, .simd = simd};
             for (int decoding = 0; decoding < 2; decoding++) {
-                bench_contender contenders[] = {{"Weir", decoding ? decode : encode, .user = w}, {"memcpy", copy, .user = w}};
-                const char *name = text("%s %s, %s", names[format], decoding ? "decode" : "encode", weir_simd_name(simd));
-                bench_compare((bench_case){name, "Mpixel/s", 1e-6 * REPEATS * TEXEL_BYTES / 4, .kind = BENCH_RATE}, contenders, decoding ? 2 : 1);
+                bench_contender contenders[] = {{"Weir", decoding ? decode : encode, .user = w},
+                                                {"memcpy", copy, .user = w}};
+                const char *name =
+                    text("%s %s, %s", names[format], decoding ? "decode" : "encode", weir_simd_name(simd));
+                bench_compare((bench_case){name, "Mpixel/s", 1e-6 * REPEATS * TEXEL_BYTES / 4, .kind = BENCH_RATE},
+                              contenders, decoding ? 2 : 1);
             }
         }
     }

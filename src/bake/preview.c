@@ -148,6 +148,7 @@ static weir_status try_cells(preview *p, uint32_t cells, weir_error *error) {
     weir_outline_desc desc = {.parts = p->scene.parts.data,
                               .part_count = p->scene.parts.count,
                               .cells = cells,
+                              .simd = p->baker->desc.simd,
                               .allocator = weir_heap_allocator(p->memory.heap)};
     weir_outline *outline;
     WEIR_TRY(weir_outline_create(&desc, &outline, error));
