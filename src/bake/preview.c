@@ -154,6 +154,8 @@ static weir_status try_cells(preview *p, uint32_t cells, weir_error *error) {
     WEIR_TRY(weir_outline_create(&desc, &outline, error));
     bool pays =
         cells < WEIR_OUTLINE_DEFAULT_CELLS || weir_outline_pays(outline->triangle_count, p->header->info.triangles);
+    /* An outline is closed, and the back of a fold in it would show as a dark sliver. */
+    p->header->preview_flags = (pays ? 0 : WEIR_MATERIAL_TWO_SIDED) | (p->scene.lit ? 0 : WEIR_MATERIAL_UNLIT);
     bool taken = pays ? take_outline(p, outline) : take_source(p);
     weir_outline_destroy(outline);
     return taken ? write_mesh(p, error) : WEIR_OUT_OF_MEMORY(error);
@@ -161,7 +163,6 @@ static weir_status try_cells(preview *p, uint32_t cells, weir_error *error) {
 
 static weir_status build(preview *p, weir_error *error) {
     weir_header *header = p->header;
-    header->preview_flags = WEIR_MATERIAL_TWO_SIDED | (p->scene.lit ? 0 : WEIR_MATERIAL_UNLIT);
     header->preview_glow = p->scene.glow;
     double extent = vec3_largest(box3_size(p->scene.bounds));
     weir_status status = extent > 0 && isfinite(extent) ? WEIR_UNSUPPORTED : WEIR_NOT_FOUND;
