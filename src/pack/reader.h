@@ -55,7 +55,7 @@ void weir_reader_read_header(weir_reader *reader, weir_step *step);
 void weir_reader_read_catalog(weir_reader *reader, weir_step *step);
 /* The preview's pages need only the header. At most WEIR_READER_PAGES may be in flight. */
 void weir_reader_read_page(weir_reader *reader, weir_step *step);
-enum { WEIR_READER_PAGES = 256 };
+enum { WEIR_READER_PAGES = 512 };
 
 /* Reads the pack's last byte, after the header. Fails with WEIR_TRUNCATED if the source lacks it, and then `limit`
  * is what the source has, if it says. One may be in flight. */
