@@ -1,11 +1,13 @@
 if(WEIR_BAKE)
   find_package(assimp REQUIRED)
   find_package(meshoptimizer REQUIRED)
+  pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
   add_library(test_imported STATIC imported.c samples.c survey.c)
   target_link_libraries(test_imported PUBLIC test_models assimp::assimp meshoptimizer::meshoptimizer)
 endif()
 
 weir_add_test(gltf SOURCES test_gltf.c LIBRARIES test_imported)
+weir_add_test(assemblies SOURCES test_assemblies.c LIBRARIES test_imported PkgConfig::JANSSON)
 weir_add_test(scans SOURCES test_scans.c LIBRARIES test_imported)
 weir_add_test(stl SOURCES test_stl.c LIBRARIES test_imported)
 weir_add_test(other_formats SOURCES test_other_formats.c LIBRARIES test_imported)

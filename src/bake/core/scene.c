@@ -40,6 +40,6 @@ void weir_scene_free(weir_scene *scene) {
     weir_free(heap, scene->textures.data);
     weir_free(heap, scene->importers.data);
     weir_free(heap, scene->shared_textures.cells);
-    weir_free(heap, scene->mesh_material_numbers.cells);
+    weir_free(heap, scene->material_uses.data);
     weir_scope_free(&scene->memory);
 }

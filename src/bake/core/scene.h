@@ -93,8 +93,10 @@ typedef struct weir_scene {
     /* The rest serves the importers. */
     weir_scene_files files;
     WEIR_ARRAY(weir_scene_importer) importers;
-    weir_map shared_textures;       /* texture numbers, by a hash of all that decides their texels */
-    weir_map mesh_material_numbers; /* a material's number within a mesh, by the scene's numbers for both */
+    weir_map shared_textures;           /* texture numbers, by a hash of all that decides their texels */
+    WEIR_ARRAY(uint32_t) material_uses; /* by material: its last place in `mesh_materials` + 1, or 0 */
+    char *spare;                        /* what weir_scene_keep has left of its block */
+    size_t spare_bytes;
     size_t input;                   /* the one being read */
     uint64_t elements_left;         /* to which that input may still expand; see weir_scene_charge */
     _Atomic uint32_t files_parsing; /* how many OBJ, PLY and STL files are being parsed at this moment */

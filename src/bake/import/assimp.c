@@ -32,9 +32,9 @@ bool weir_assimp_reads(const char *path) {
 }
 
 static const char *copy_name(const assimp_importer *importer, const struct aiString *name) {
-    const char *kept =
-        weir_scope_string(&importer->scene->memory, name->data, strnlen(name->data, sizeof name->data));
-    return kept ? kept : "";
+    size_t length = strnlen(name->data, sizeof name->data);
+    char *kept = weir_scene_keep(importer->scene, length + 1);
+    return kept ? memcpy(kept, name->data, length) : "";
 }
 
 static uint64_t key_of(const char *name) {

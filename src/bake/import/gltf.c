@@ -92,48 +92,26 @@ static weir_status parse(gltf_importer *gltf, weir_mapping file, weir_error *err
     /* Some exporters pad the JSON with zeros. */
     while (text.size > bom && !text.bytes[text.size - 1])
         text.size--;
-    json_error_t cause = {0};
-    gltf->root = json_loadb((const char *)text.bytes + bom, text.size - bom, 0, &cause);
-    /* Whole numbers stay whole, for extras, unless one passes 64 bits. */
-    if (!gltf->root && json_error_code(&cause) == json_error_numeric_overflow)
-        gltf->root = json_loadb((const char *)text.bytes + bom, text.size - bom, JSON_DECODE_INT_AS_REAL, &cause);
-    if (gltf->root)
-        return WEIR_OK;
-    if (json_error_code(&cause) == json_error_stack_overflow)
-        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "its JSON nests more than %d deep", JSON_PARSER_MAX_DEPTH);
-    /* Jansson says nothing when it runs out of memory. */
-    if (!*cause.text)
-        return WEIR_OUT_OF_MEMORY(error);
-    if (json_error_code(&cause) == json_error_premature_end_of_input)
-        return WEIR_FAIL(error, WEIR_TRUNCATED, "truncated: its JSON breaks off at line %d", cause.line);
-    return WEIR_FAIL(error, WEIR_DAMAGED, "its JSON is broken at line %d, column %d: %s", cause.line, cause.column,
-                     cause.text);
+    *gltf->text = (gltf_text){.file = file, .bytes = (const char *)text.bytes + bom, .size = text.size - bom};
+    return weir_gltf_parse_root(gltf, error);
 }
 
-static void release(void *state) {
-    gltf_importer *gltf = state;
-    json_decref(gltf->root);
-    weir_free(gltf->scene->memory.heap, gltf->textures.cells);
-    weir_free(gltf->scene->memory.heap, gltf->meshes.cells);
-}
-
-weir_status weir_import_gltf(weir_scene *scene, const char *path, weir_mapping file, weir_error *error) {
-    weir_scope *memory = &scene->memory;
-    gltf_importer *gltf = weir_scene_new_importer(scene, sizeof *gltf, release);
-    if (!gltf)
-        return WEIR_OUT_OF_MEMORY(error);
-    gltf->scene = scene;
-    gltf->path = path;
+static weir_status import_scene(gltf_importer *gltf, weir_mapping file, weir_error *error) {
+    weir_scene *scene = gltf->scene;
     WEIR_TRY(parse(gltf, file, error));
     WEIR_TRY(check_features(gltf, error));
-    gltf->buffers = WEIR_NEW(memory, gltf_view, weir_gltf_count(gltf, "buffers"));
-    gltf->views = WEIR_NEW(memory, gltf_view, weir_gltf_count(gltf, "bufferViews"));
-    gltf->materials = WEIR_NEW(memory, gltf_material, weir_gltf_count(gltf, "materials") + 1);
-    gltf->images = WEIR_NEW(memory, gltf_image, weir_gltf_count(gltf, "images"));
-    if (memory->failed)
+    gltf->buffers = WEIR_NEW(&gltf->importing, gltf_view, weir_gltf_count(gltf, "buffers"));
+    gltf->images = WEIR_NEW(&gltf->importing, gltf_image, weir_gltf_count(gltf, "images"));
+    gltf->views = weir_alloc(scene->memory.heap, gltf->tables[GLTF_VIEWS].count, sizeof *gltf->views);
+    gltf->accessors = WEIR_NEW(&scene->memory, gltf_accessor, gltf->tables[GLTF_ACCESSORS].count);
+    gltf->materials = WEIR_NEW(&scene->memory, gltf_material, gltf->tables[GLTF_MATERIALS].count + 1);
+    gltf->weights = json_array();
+    if (gltf->importing.failed || scene->memory.failed || !gltf->views || !gltf->weights)
         return WEIR_OUT_OF_MEMORY(error);
     WEIR_TRY(weir_gltf_open_buffers(gltf, error));
-    WEIR_TRY(weir_gltf_check_sparse(gltf, error));
+    weir_gltf_forget_table(gltf, GLTF_VIEWS);
+    WEIR_TRY(weir_gltf_open_accessors(gltf, error));
+    weir_gltf_forget_table(gltf, GLTF_ACCESSORS);
     weir_node *asset = &scene->nodes.data[scene->nodes.count - 1];
     asset->extras = weir_gltf_extras(
         gltf, json_object_get(gltf->root, "extras") ? gltf->root : json_object_get(gltf->root, "asset"));
@@ -142,4 +120,46 @@ weir_status weir_import_gltf(weir_scene *scene, const char *path, weir_mapping f
     if (gltf->mistyped)
         return WEIR_FAIL(error, WEIR_DAMAGED, "a \"%s\" is not of the type that glTF requires", gltf->mistyped);
     return WEIR_OK;
+}
+
+/* Frees what loading a mesh does not need. */
+static void end_import(gltf_importer *gltf) {
+    weir_heap *heap = gltf->scene->memory.heap;
+    for (int kind = 0; kind < GLTF_TABLES; kind++)
+        if (kind != GLTF_MESHES)
+            weir_gltf_forget_table(gltf, kind);
+    if (!gltf->needs_views) {
+        weir_free(heap, gltf->views);
+        gltf->views = NULL;
+    }
+    json_decref(gltf->root);
+    weir_free(heap, gltf->textures.cells);
+    weir_free(heap, gltf->meshes.cells);
+    weir_scope_free(&gltf->importing);
+}
+
+static void release(void *state) {
+    gltf_importer *gltf = state;
+    for (size_t i = 0; gltf->accessors && i < gltf->tables[GLTF_ACCESSORS].count; i++)
+        if (gltf->accessors[i].irregular)
+            json_decref(gltf->accessors[i].json);
+    json_decref(gltf->weights);
+    weir_gltf_forget_table(gltf, GLTF_MESHES);
+    weir_free(gltf->scene->memory.heap, gltf->views);
+}
+
+weir_status weir_import_gltf(weir_scene *scene, const char *path, weir_mapping file, weir_error *error) {
+    gltf_text *text = WEIR_NEW(&scene->memory, gltf_text, 1);
+    gltf_importer *gltf = text ? weir_scene_new_importer(scene, sizeof *gltf, release) : NULL;
+    if (!gltf)
+        return WEIR_OUT_OF_MEMORY(error);
+    *gltf = (gltf_importer){.scene = scene, .path = path, .text = text, .importing = {.heap = scene->memory.heap}};
+    weir_status status = import_scene(gltf, file, error);
+    /* Broken JSON in a table is the true cause of whatever else seems to be wrong. */
+    if (status == WEIR_OK || status == WEIR_DAMAGED || status == WEIR_TRUNCATED) {
+        weir_status syntax = weir_gltf_check_syntax(gltf, error);
+        status = syntax == WEIR_OK ? status : syntax;
+    }
+    end_import(gltf);
+    return status;
 }

@@ -1,5 +1,6 @@
 /* The glTF 2.0 importer's state, shared by its files:
  *   gltf.c           the container, and the order of the import
+ *   gltf_tables.c    parsing the JSON, and its long arrays an element at a time
  *   gltf_buffer.c    buffers and buffer views
  *   gltf_node.c      nodes, instances and skins
  *   gltf_json.c      typed access to the JSON, and URIs
@@ -21,6 +22,20 @@ typedef struct gltf_view {
     size_t size, stride;
 } gltf_view;
 
+/* What reading needs of an accessor, in place of its JSON. */
+typedef struct gltf_accessor {
+    union {
+        const uint8_t *bytes; /* NULL for zeros */
+        json_t *json;         /* if it is irregular */
+    };
+    uint32_t count;
+    uint16_t stride;
+    uint8_t width;
+    uint8_t type : 3; /* its componentType, less the lowest */
+    uint8_t normalized : 1;
+    uint8_t irregular : 1; /* sparse, or unsound, which matters only if it is used */
+} gltf_accessor;
+
 typedef struct gltf_material {
     bool added;
     uint32_t number;   /* in the scene */
@@ -41,12 +56,44 @@ typedef struct gltf_pose {
     size_t joint_count;
 } gltf_pose;
 
+/* The top-level arrays that grow with the number of parts. */
+typedef enum gltf_table_kind {
+    GLTF_ACCESSORS,
+    GLTF_VIEWS,
+    GLTF_MATERIALS,
+    GLTF_MESHES,
+    GLTF_NODES,
+    GLTF_TABLES
+} gltf_table_kind;
+
+typedef struct gltf_table {
+    size_t count;
+    WEIR_ARRAY(size_t) starts; /* in the text: the offset after each of its brackets and commas */
+    bool *parsed;              /* by element, while importing */
+} gltf_table;
+
+typedef struct gltf_text {
+    weir_mapping file;
+    const char *bytes; /* of the JSON in it */
+    size_t size;
+    _Atomic size_t bytes_read;
+} gltf_text;
+
 typedef struct gltf_importer {
     weir_scene *scene;
     const char *path;
-    json_t *root;
+    gltf_text *text;
+    gltf_table tables[GLTF_TABLES];
+    gltf_accessor *accessors;
+    gltf_view *views; /* after the import, only if `needs_views` */
+    bool needs_views; /* to load a mesh, for Draco data or an irregular accessor */
+    json_t *weights;  /* an array that keeps the poses' */
+
+    /* These last only until the file is imported, except `materials`. */
+    weir_scope importing;
+    json_t *root;     /* with its tables empty */
     gltf_view binary; /* a GLB's binary chunk */
-    gltf_view *buffers, *views;
+    gltf_view *buffers;
     /* What has been added to the scene so far. */
     gltf_material *materials; /* with the default one last */
     gltf_image *images;
@@ -59,6 +106,30 @@ typedef struct gltf_importer {
     const char *mistyped;
 } gltf_importer;
 
+/* Fills `tables` and `root`. */
+weir_status weir_gltf_parse_root(gltf_importer *gltf, weir_error *error);
+/* The number of the table's element that `reference` names. */
+weir_status weir_gltf_index(const gltf_importer *gltf, gltf_table_kind kind, const json_t *reference, size_t *index,
+                            weir_error *error);
+/* These give an element, which the caller frees. The first requires an object. The second runs on any thread. */
+weir_status weir_gltf_parse(gltf_importer *gltf, gltf_table_kind kind, size_t index, json_t **element,
+                            weir_error *error);
+weir_status weir_gltf_parse_again(const gltf_importer *gltf, gltf_table_kind kind, size_t index, json_t **element,
+                                  weir_error *error);
+size_t weir_gltf_text_bytes(const gltf_importer *gltf, gltf_table_kind kind, size_t index);
+
+/* Offers every element to `read_plain`, on any thread, and then gives those that it declined to `read_other`, in
+ * order. */
+typedef bool (*gltf_plain_reader)(const gltf_importer *gltf, const json_t *element, size_t index);
+typedef weir_status (*gltf_element_reader)(gltf_importer *gltf, json_t *element, size_t index, weir_error *error);
+weir_status weir_gltf_read_table(gltf_importer *gltf, gltf_table_kind kind, gltf_plain_reader read_plain,
+                                 gltf_element_reader read_other, weir_error *error);
+
+/* Parses the elements that nothing has used. A comma too few among them would have renumbered the rest. */
+weir_status weir_gltf_check_syntax(const gltf_importer *gltf, weir_error *error);
+/* Its elements can then be counted, but not parsed. */
+void weir_gltf_forget_table(gltf_importer *gltf, gltf_table_kind kind);
+
 /* `object` may be NULL. These give the fallback, or leave `values` alone, for a member that is absent. */
 const char *weir_gltf_string(const json_t *object, const char *key, const char *fallback);
 json_t *weir_gltf_extension(const json_t *object, const char *name);
@@ -66,18 +137,23 @@ float weir_gltf_number(gltf_importer *gltf, const json_t *object, const char *ke
 bool weir_gltf_numbers(gltf_importer *gltf, const json_t *object, const char *key, double *values, size_t count);
 void weir_gltf_floats(gltf_importer *gltf, const json_t *object, const char *key, float *values, size_t count);
 
-/* The object's "extras" as compact JSON, or NULL. Running out of memory fails the scene's scope. */
+/* The object's "name", and its "extras" as compact JSON or NULL, for as long as the scene lasts. Running out of
+ * memory fails the scene's scope. */
+const char *weir_gltf_name(const gltf_importer *gltf, const json_t *object);
 const char *weir_gltf_extras(const gltf_importer *gltf, const json_t *object);
 
 /* Too large for any use, yet small enough that sums and small multiples cannot overflow. */
 #define GLTF_INVALID_SIZE ((size_t)1 << 48)
-/* A whole number, 0 if absent, or GLTF_UNSOUND. */
+/* A whole number, or GLTF_INVALID_SIZE. The second gives 0 for a member that is absent. */
+size_t weir_gltf_size_of(const json_t *value);
 size_t weir_gltf_size(const json_t *object, const char *key);
 
-/* The element of a top-level array, such as "meshes", that `reference` numbers. `index` is optional. */
+/* The failure of a reference to that element of a top-level array. */
+weir_status weir_gltf_lacks(const char *array, size_t index, weir_error *error);
+/* The element of a top-level array other than a table that `reference` numbers. `index` is optional. */
 weir_status weir_gltf_follow(const gltf_importer *gltf, const char *array, const json_t *reference,
                              json_t **element, size_t *index, weir_error *error);
-/* An element of a top-level array, or NULL; and the length of that array. */
+/* An element of such an array, or NULL; and the length of that array. */
 json_t *weir_gltf_element(const gltf_importer *gltf, const char *array, size_t index);
 size_t weir_gltf_count(const gltf_importer *gltf, const char *array);
 
@@ -94,8 +170,9 @@ weir_status weir_gltf_view_of(const gltf_importer *gltf, const json_t *object, g
 /* These add to the scene on first use. A NULL material is the default one. */
 weir_status weir_gltf_add_material(gltf_importer *gltf, const json_t *reference, const gltf_material **material,
                                    weir_error *error);
-weir_status weir_gltf_add_mesh(gltf_importer *gltf, const json_t *reference, gltf_pose pose, uint32_t *number,
-                               weir_error *error);
+/* `pose` lasts as long as the scene, or is NULL for the mesh's own. */
+weir_status weir_gltf_add_mesh(gltf_importer *gltf, const json_t *reference, const gltf_pose *pose,
+                               uint32_t *number, weir_error *error);
 weir_status weir_gltf_add_nodes(gltf_importer *gltf, weir_error *error);
 
 /* `count` elements of `width` components each. */
@@ -112,8 +189,8 @@ typedef struct gltf_selection {
     size_t first;         /* of the consecutive ones */
 } gltf_selection;
 
-/* Checks that sparse indices ascend, on which reading relies. */
-weir_status weir_gltf_check_sparse(const gltf_importer *gltf, weir_error *error);
+/* Fills `accessors`, and checks that sparse indices ascend, on which reading relies. */
+weir_status weir_gltf_open_accessors(gltf_importer *gltf, weir_error *error);
 /* Checks an accessor's shape and bounds, and gives its count and width. */
 weir_status weir_gltf_measure(const gltf_importer *gltf, const json_t *reference, gltf_array *array,
                               weir_error *error);

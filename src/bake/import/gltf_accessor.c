@@ -77,28 +77,55 @@ static void convert(const stored_array *array, bool normalized, double *to) {
     }
 }
 
-static weir_status open_accessor(const gltf_importer *gltf, const json_t *reference, json_t **accessor,
-                                 stored_array *array, weir_error *error) {
+static weir_status describe(const gltf_importer *gltf, const json_t *accessor, stored_array *array,
+                            weir_error *error) {
     static const struct {
         const char *name;
         size_t width;
     } shapes[] = {{"SCALAR", 1}, {"VEC2", 2}, {"VEC3", 3}, {"VEC4", 4}, {"MAT4", 16}};
-    WEIR_TRY(weir_gltf_follow(gltf, "accessors", reference, accessor, NULL, error));
-    *array = (stored_array){.count = weir_gltf_size(*accessor, "count"),
-                            .type = weir_gltf_size(*accessor, "componentType")};
+    *array = (stored_array){.count = weir_gltf_size(accessor, "count"),
+                            .type = weir_gltf_size(accessor, "componentType")};
     for (size_t i = 0; i < WEIR_COUNT(shapes); i++)
-        if (strcmp(weir_gltf_string(*accessor, "type", ""), shapes[i].name) == 0)
+        if (strcmp(weir_gltf_string(accessor, "type", ""), shapes[i].name) == 0)
             array->width = shapes[i].width;
-    const json_t *normalized = json_object_get(*accessor, "normalized");
+    const json_t *normalized = json_object_get(accessor, "normalized");
     if (!array->width || !type_bytes(array->type) || (normalized && !json_is_boolean(normalized)) ||
         array->count > INT32_MAX)
         return WEIR_FAIL(error, WEIR_DAMAGED, "an accessor's type or count is unsound");
-    return json_object_get(*accessor, "bufferView") ? locate(gltf, *accessor, array, error) : WEIR_OK;
+    return json_object_get(accessor, "bufferView") ? locate(gltf, accessor, array, error) : WEIR_OK;
+}
+
+static bool is_normalized(const json_t *accessor) {
+    return json_is_true(json_object_get(accessor, "normalized"));
+}
+
+static bool record_regular(const gltf_importer *gltf, const json_t *json, size_t index) {
+    stored_array array;
+    if (json_object_get(json, "sparse") || describe(gltf, json, &array, NULL) != WEIR_OK)
+        return false;
+    gltf->accessors[index] = (gltf_accessor){.bytes = array.bytes,
+                                             .count = (uint32_t)array.count,
+                                             .stride = (uint16_t)array.stride,
+                                             .width = (uint8_t)array.width,
+                                             .type = (array.type - BYTE) & 7,
+                                             .normalized = is_normalized(json)};
+    return true;
+}
+
+static weir_status open_accessor(const gltf_importer *gltf, const json_t *reference, const gltf_accessor **accessor,
+                                 stored_array *array, weir_error *error) {
+    size_t index;
+    WEIR_TRY(weir_gltf_index(gltf, GLTF_ACCESSORS, reference, &index, error));
+    const gltf_accessor *found = *accessor = &gltf->accessors[index];
+    if (found->irregular)
+        return describe(gltf, found->json, array, error);
+    *array = (stored_array){found->bytes, found->count, found->width, found->stride, (size_t)BYTE + found->type};
+    return WEIR_OK;
 }
 
 weir_status weir_gltf_measure(const gltf_importer *gltf, const json_t *reference, gltf_array *array,
                               weir_error *error) {
-    json_t *accessor;
+    const gltf_accessor *accessor;
     stored_array dense;
     WEIR_TRY(open_accessor(gltf, reference, &accessor, &dense, error));
     *array = (gltf_array){NULL, dense.count, dense.width};
@@ -125,26 +152,30 @@ static double index_at(const stored_array *indices, size_t at) {
     return index;
 }
 
-weir_status weir_gltf_check_sparse(const gltf_importer *gltf, weir_error *error) {
-    for (size_t a = 0; a < weir_gltf_count(gltf, "accessors"); a++) {
-        const json_t *accessor = weir_gltf_element(gltf, "accessors", a);
-        const json_t *sparse = json_object_get(accessor, "sparse");
-        if (!sparse)
-            continue;
-        stored_array indices;
-        WEIR_TRY(locate_sparse_indices(gltf, sparse, &indices, error));
-        WEIR_TRY(weir_scene_charge(gltf->scene, indices.count, error));
-        double last = -1;
-        double count = (double)weir_gltf_size(accessor, "count");
-        for (size_t i = 0; i < indices.count; i++) {
-            double index = index_at(&indices, i);
-            if (!(index > last && index < count))
-                return WEIR_FAIL(error, WEIR_DAMAGED,
-                                 "the sparse indices of accessors[%zu] are out of range or of order", a);
-            last = index;
-        }
+static weir_status record_irregular(gltf_importer *gltf, json_t *json, size_t number, weir_error *error) {
+    gltf->accessors[number] =
+        (gltf_accessor){.json = json_incref(json), .normalized = is_normalized(json), .irregular = true};
+    gltf->needs_views = true;
+    const json_t *sparse = json_object_get(json, "sparse");
+    if (!sparse)
+        return WEIR_OK;
+    stored_array indices;
+    WEIR_TRY(locate_sparse_indices(gltf, sparse, &indices, error));
+    WEIR_TRY(weir_scene_charge(gltf->scene, indices.count, error));
+    double last = -1;
+    double count = (double)weir_gltf_size(json, "count");
+    for (size_t i = 0; i < indices.count; i++) {
+        double index = index_at(&indices, i);
+        if (!(index > last && index < count))
+            return WEIR_FAIL(error, WEIR_DAMAGED,
+                             "the sparse indices of accessors[%zu] are out of range or of order", number);
+        last = index;
     }
     return WEIR_OK;
+}
+
+weir_status weir_gltf_open_accessors(gltf_importer *gltf, weir_error *error) {
+    return weir_gltf_read_table(gltf, GLTF_ACCESSORS, record_regular, record_irregular, error);
 }
 
 /* Replaces the selected elements that the sparse indices list, finding each by binary search. */
@@ -172,7 +203,7 @@ static weir_status apply_sparse(const gltf_importer *gltf, const json_t *sparse,
 
 weir_status weir_gltf_read(const gltf_importer *gltf, const json_t *reference, gltf_selection selection,
                            weir_scope *scope, gltf_array *array, weir_error *error) {
-    json_t *accessor;
+    const gltf_accessor *accessor;
     stored_array dense;
     WEIR_TRY(open_accessor(gltf, reference, &accessor, &dense, error));
     if (dense.count < selection.end)
@@ -185,20 +216,20 @@ weir_status weir_gltf_read(const gltf_importer *gltf, const json_t *reference, g
         (gltf_array){weir_scope_alloc(scope, dense.count, dense.width * sizeof(double)), dense.count, dense.width};
     if (!array->values)
         return WEIR_OUT_OF_MEMORY(error);
-    bool normalized = json_is_true(json_object_get(accessor, "normalized"));
+    bool normalized = accessor->normalized;
     if (!selection.list)
         convert(&dense, normalized, array->values);
     for (size_t i = 0; selection.list && i < selection.count; i++)
         convert_one(dense, selection.list[i], normalized, array->values + i * dense.width);
-    const json_t *sparse = json_object_get(accessor, "sparse");
+    const json_t *sparse = accessor->irregular ? json_object_get(accessor->json, "sparse") : NULL;
     return sparse ? apply_sparse(gltf, sparse, dense, normalized, selection, array->values, error) : WEIR_OK;
 }
 
 weir_status weir_gltf_read_draco(const gltf_importer *gltf, const json_t *reference, const weir_draco *draco,
                                  size_t id, weir_scope *scope, gltf_array *array, weir_error *error) {
-    json_t *accessor;
+    size_t index;
     stored_array dense = {.count = draco->vertices};
-    WEIR_TRY(weir_gltf_follow(gltf, "accessors", reference, &accessor, NULL, error));
+    WEIR_TRY(weir_gltf_index(gltf, GLTF_ACCESSORS, reference, &index, error));
     if (id > UINT32_MAX || !weir_draco_describe(draco, (uint32_t)id, &dense.type, &dense.width))
         return WEIR_FAIL(error, WEIR_DAMAGED, "a primitive's Draco data lacks attribute %zu", id);
     dense.stride = dense.width * type_bytes(dense.type);
@@ -209,6 +240,6 @@ weir_status weir_gltf_read_draco(const gltf_importer *gltf, const json_t *refere
         return WEIR_OUT_OF_MEMORY(error);
     weir_draco_values(draco, (uint32_t)id, dense.stride, bytes);
     dense.bytes = bytes;
-    convert(&dense, json_is_true(json_object_get(accessor, "normalized")), array->values);
+    convert(&dense, gltf->accessors[index].normalized, array->values);
     return WEIR_OK;
 }

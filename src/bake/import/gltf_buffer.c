@@ -92,9 +92,8 @@ static weir_status decompress_view(gltf_importer *gltf, const json_t *extension,
     return WEIR_OK;
 }
 
-static weir_status open_view(gltf_importer *gltf, const json_t *json, gltf_view *view, weir_error *error) {
-    const json_t *compression = weir_gltf_extension(json, "EXT_meshopt_compression");
-    const json_t *range = compression ? compression : json;
+static weir_status locate_range(const gltf_importer *gltf, const json_t *range, gltf_view *view,
+                                weir_error *error) {
     json_t *buffer;
     size_t index;
     size_t offset = weir_gltf_size(range, "byteOffset");
@@ -103,13 +102,22 @@ static weir_status open_view(gltf_importer *gltf, const json_t *json, gltf_view 
     if (offset + view->size > gltf->buffers[index].size)
         return WEIR_FAIL(error, WEIR_DAMAGED, "a buffer view reaches past the end of its buffer");
     view->bytes = gltf->buffers[index].bytes ? gltf->buffers[index].bytes + offset : NULL;
-    return compression ? decompress_view(gltf, compression, view, error) : WEIR_OK;
+    return WEIR_OK;
+}
+
+static bool open_plain_view(const gltf_importer *gltf, const json_t *json, size_t index) {
+    return !weir_gltf_extension(json, "EXT_meshopt_compression") &&
+           locate_range(gltf, json, &gltf->views[index], NULL) == WEIR_OK;
+}
+
+static weir_status open_view(gltf_importer *gltf, json_t *json, size_t index, weir_error *error) {
+    const json_t *compression = weir_gltf_extension(json, "EXT_meshopt_compression");
+    WEIR_TRY(locate_range(gltf, compression ? compression : json, &gltf->views[index], error));
+    return compression ? decompress_view(gltf, compression, &gltf->views[index], error) : WEIR_OK;
 }
 
 weir_status weir_gltf_open_buffers(gltf_importer *gltf, weir_error *error) {
     for (size_t i = 0; i < weir_gltf_count(gltf, "buffers"); i++)
         WEIR_TRY(open_buffer(gltf, weir_gltf_element(gltf, "buffers", i), &gltf->buffers[i], error));
-    for (size_t i = 0; i < weir_gltf_count(gltf, "bufferViews"); i++)
-        WEIR_TRY(open_view(gltf, weir_gltf_element(gltf, "bufferViews", i), &gltf->views[i], error));
-    return WEIR_OK;
+    return weir_gltf_read_table(gltf, GLTF_VIEWS, open_plain_view, open_view, error);
 }

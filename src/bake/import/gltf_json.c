@@ -38,6 +38,10 @@ void weir_gltf_floats(gltf_importer *gltf, const json_t *object, const char *key
             values[i] = (float)wide[i];
 }
 
+const char *weir_gltf_name(const gltf_importer *gltf, const json_t *object) {
+    return weir_scene_keep_text(gltf->scene, weir_gltf_string(object, "name", ""));
+}
+
 const char *weir_gltf_extras(const gltf_importer *gltf, const json_t *object) {
     const json_t *extras = json_object_get(object, "extras");
     char *text = NULL;
@@ -45,7 +49,7 @@ const char *weir_gltf_extras(const gltf_importer *gltf, const json_t *object) {
     for (size_t digits = 15; extras && digits <= 17; digits++) {
         size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits);
         size_t size = json_dumpb(extras, NULL, 0, flags);
-        text = WEIR_NEW(&gltf->scene->memory, char, size + 1);
+        text = weir_scene_keep(gltf->scene, size + 1);
         if (!text)
             break;
         json_dumpb(extras, text, size, flags);
@@ -58,7 +62,7 @@ const char *weir_gltf_extras(const gltf_importer *gltf, const json_t *object) {
     return text;
 }
 
-static size_t size_of(const json_t *value) {
+size_t weir_gltf_size_of(const json_t *value) {
     double number = json_is_number(value) ? json_number_value(value) : -1;
     return number >= 0 && number < (double)GLTF_INVALID_SIZE && number == floor(number) ? (size_t)number
                                                                                         : GLTF_INVALID_SIZE;
@@ -66,7 +70,7 @@ static size_t size_of(const json_t *value) {
 
 size_t weir_gltf_size(const json_t *object, const char *key) {
     const json_t *value = json_object_get(object, key);
-    return value ? size_of(value) : 0;
+    return value ? weir_gltf_size_of(value) : 0;
 }
 
 json_t *weir_gltf_element(const gltf_importer *gltf, const char *array, size_t index) {
@@ -77,23 +81,24 @@ size_t weir_gltf_count(const gltf_importer *gltf, const char *array) {
     return json_array_size(json_object_get(gltf->root, array));
 }
 
+weir_status weir_gltf_lacks(const char *array, size_t index, weir_error *error) {
+    if (index == GLTF_INVALID_SIZE)
+        return WEIR_FAIL(error, WEIR_DAMAGED, "a reference to its %s is missing or is no index", array);
+    return WEIR_FAIL(error, WEIR_DAMAGED, "it refers to %s[%zu], which it does not have", array, index);
+}
+
 weir_status weir_gltf_follow(const gltf_importer *gltf, const char *array, const json_t *reference,
                              json_t **element, size_t *index, weir_error *error) {
-    size_t at = size_of(reference);
+    size_t at = weir_gltf_size_of(reference);
     *element = weir_gltf_element(gltf, array, at);
     if (index)
         *index = at;
-    if (json_is_object(*element))
-        return WEIR_OK;
-    if (at == GLTF_INVALID_SIZE)
-        return WEIR_FAIL(error, WEIR_DAMAGED, "a reference to its %s is missing or is no index", array);
-    return WEIR_FAIL(error, WEIR_DAMAGED, "it refers to %s[%zu], which it does not have", array, at);
+    return json_is_object(*element) ? WEIR_OK : weir_gltf_lacks(array, at, error);
 }
 
 weir_status weir_gltf_view_of(const gltf_importer *gltf, const json_t *object, gltf_view *view, weir_error *error) {
-    json_t *element;
     size_t index;
-    WEIR_TRY(weir_gltf_follow(gltf, "bufferViews", json_object_get(object, "bufferView"), &element, &index, error));
+    WEIR_TRY(weir_gltf_index(gltf, GLTF_VIEWS, json_object_get(object, "bufferView"), &index, error));
     *view = gltf->views[index];
     return WEIR_OK;
 }

@@ -32,7 +32,8 @@ static weir_status open_image(gltf_importer *gltf, const json_t *json, size_t in
     opened->title = path ? path : label + strlen(gltf->path) + strlen(": ");
     opened->image =
         (weir_image){.label = path ? path : label, .path = path, .bytes = view.bytes, .size = view.size};
-    opened->name = weir_gltf_string(json, "name", weir_scene_stem(gltf->scene, opened->title));
+    bool named = weir_gltf_string(json, "name", NULL);
+    opened->name = named ? weir_gltf_name(gltf, json) : weir_scene_stem(gltf->scene, opened->title);
     return opened->name ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
 }
 
@@ -214,7 +215,7 @@ static weir_status read_maps(gltf_importer *gltf, const json_t *json, weir_mater
 
 static weir_status read_material(gltf_importer *gltf, const json_t *json, weir_material *material, size_t sets[2],
                                  weir_error *error) {
-    material->name = weir_gltf_string(json, "name", "");
+    material->name = weir_gltf_name(gltf, json);
     material->extras = weir_gltf_extras(gltf, json);
     WEIR_TRY(read_modes(gltf, json, material, error));
     read_factors(gltf, json, material);
@@ -229,16 +230,20 @@ static weir_status read_material(gltf_importer *gltf, const json_t *json, weir_m
 
 weir_status weir_gltf_add_material(gltf_importer *gltf, const json_t *reference, const gltf_material **material,
                                    weir_error *error) {
-    json_t *json = NULL;
-    size_t index = weir_gltf_count(gltf, "materials");
+    size_t index = gltf->tables[GLTF_MATERIALS].count;
     if (reference)
-        WEIR_TRY(weir_gltf_follow(gltf, "materials", reference, &json, &index, error));
+        WEIR_TRY(weir_gltf_index(gltf, GLTF_MATERIALS, reference, &index, error));
     gltf_material *entry = &gltf->materials[index];
     *material = entry;
     if (entry->added)
         return WEIR_OK;
     weir_material read = weir_material_default();
-    WEIR_TRY(read_material(gltf, json, &read, entry->uv_sets, error));
+    json_t *json = NULL;
+    if (reference)
+        WEIR_TRY(weir_gltf_parse(gltf, GLTF_MATERIALS, index, &json, error));
+    weir_status status = read_material(gltf, json, &read, entry->uv_sets, error);
+    json_decref(json);
+    WEIR_TRY(status);
     entry->added = true;
     entry->number = (uint32_t)gltf->scene->materials.count;
     return weir_scene_add_material(gltf->scene, read, error);

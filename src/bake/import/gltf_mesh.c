@@ -23,10 +23,13 @@ typedef struct primitive_plan {
     bool uses_tangents; /* its material has a normal map */
 } primitive_plan;
 
+/* A mesh's JSON is parsed again when it is loaded, so this is all that is kept of it. */
 typedef struct mesh_plan {
-    gltf_pose pose;
-    size_t count;
-    primitive_plan primitives[];
+    const gltf_pose *pose; /* or NULL */
+    size_t index;
+    struct primitive_material {
+        uint32_t in_file, in_mesh;
+    } materials[]; /* for each primitive that has triangles */
 } mesh_plan;
 
 /* A primitive while it is read. Its counts are Draco's own if it is compressed, as the accessors' may differ. */
@@ -279,30 +282,27 @@ static weir_status load_primitives(primitive_reader *readers, size_t count, weir
     return WEIR_OK;
 }
 
-static weir_status load_mesh(const weir_scene_mesh *source, weir_scope *scope, weir_source_mesh *mesh,
-                             weir_error *error) {
-    const mesh_plan *plan = source->item;
-    primitive_reader *readers = WEIR_NEW(scope, primitive_reader, plan->count);
-    if (!readers)
-        return WEIR_OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < plan->count; i++)
-        readers[i] = (primitive_reader){.gltf = source->importer,
-                                        .pose = &plan->pose,
-                                        .primitive = plan->primitives[i],
-                                        .arrays = {.heap = scope->heap}};
-    weir_status status = load_primitives(readers, plan->count, scope, mesh, error);
-    for (size_t i = 0; i < plan->count; i++) {
-        weir_draco_close(&readers[i].draco);
-        weir_scope_free(&readers[i].arrays);
-    }
-    return status;
+static size_t mode_of(const json_t *primitive) {
+    return json_object_get(primitive, "mode") ? weir_gltf_size(primitive, "mode") : TRIANGLES;
 }
 
-static weir_status count_primitive(const gltf_importer *gltf, const json_t *position, primitive_plan *primitive,
+static const json_t *positions_of(const json_t *primitive) {
+    return json_object_get(json_object_get(primitive, "attributes"), "POSITION");
+}
+
+static bool has_triangles(const json_t *primitive) {
+    return mode_of(primitive) >= TRIANGLES && positions_of(primitive);
+}
+
+/* Fills all of the plan but what its material decides. */
+static weir_status count_primitive(const gltf_importer *gltf, const json_t *json, primitive_plan *primitive,
                                    weir_error *error) {
-    const json_t *indices = json_object_get(primitive->json, "indices");
+    *primitive = (primitive_plan){.json = json, .mode = mode_of(json)};
+    if (primitive->mode > TRIANGLE_FAN)
+        return WEIR_FAIL(error, WEIR_DAMAGED, "a primitive's mode is unsound");
+    const json_t *indices = json_object_get(json, "indices");
     gltf_array array;
-    WEIR_TRY(weir_gltf_measure(gltf, position, &array, error));
+    WEIR_TRY(weir_gltf_measure(gltf, positions_of(json), &array, error));
     primitive->listed = array.count;
     primitive->compression = weir_gltf_extension(primitive->json, "KHR_draco_mesh_compression");
     if (primitive->compression) {
@@ -322,6 +322,57 @@ static weir_status count_primitive(const gltf_importer *gltf, const json_t *posi
     primitive->triangles = primitive->mode == TRIANGLES ? array.count / 3 : WEIR_MAX(array.count, 2) - 2;
     primitive->vertices = WEIR_MIN(primitive->listed, 3 * primitive->triangles);
     return WEIR_OK;
+}
+
+/* A node's weights take the place of the mesh's. */
+static gltf_pose pose_of(const mesh_plan *plan, const json_t *mesh) {
+    gltf_pose pose = plan->pose ? *plan->pose : (gltf_pose){0};
+    pose.weights = WEIR_OR(pose.weights, json_object_get(mesh, "weights"));
+    return pose;
+}
+
+/* Gives a reader for each primitive that has triangles. They point into `json`, which is the mesh's. */
+static weir_status open_readers(const weir_scene_mesh *source, const json_t *json, weir_scope *scope,
+                                primitive_reader **readers, size_t *count, weir_error *error) {
+    const gltf_importer *gltf = source->importer;
+    const mesh_plan *plan = source->item;
+    const json_t *primitives = json_object_get(json, "primitives");
+    gltf_pose *pose = WEIR_NEW(scope, gltf_pose, 1);
+    *readers = WEIR_NEW(scope, primitive_reader, json_array_size(primitives));
+    if (scope->failed)
+        return WEIR_OUT_OF_MEMORY(error);
+    *pose = pose_of(plan, json);
+    for (size_t i = 0; i < json_array_size(primitives); i++) {
+        if (!has_triangles(json_array_get(primitives, i)))
+            continue;
+        primitive_plan primitive;
+        WEIR_TRY(count_primitive(gltf, json_array_get(primitives, i), &primitive, error));
+        const gltf_material *material = &gltf->materials[plan->materials[*count].in_file];
+        primitive.material = plan->materials[*count].in_mesh;
+        primitive.uv_sets = material->uv_sets;
+        primitive.uses_tangents = gltf->scene->materials.data[material->number].maps[WEIR_MAP_NORMAL].texture != 0;
+        (*readers)[(*count)++] =
+            (primitive_reader){.gltf = gltf, .pose = pose, .primitive = primitive, .arrays = {.heap = scope->heap}};
+    }
+    return WEIR_OK;
+}
+
+static weir_status load_mesh(const weir_scene_mesh *source, weir_scope *scope, weir_source_mesh *mesh,
+                             weir_error *error) {
+    const mesh_plan *plan = source->item;
+    json_t *json;
+    WEIR_TRY(weir_gltf_parse_again(source->importer, GLTF_MESHES, plan->index, &json, error));
+    primitive_reader *readers;
+    size_t count = 0;
+    weir_status status = open_readers(source, json, scope, &readers, &count, error);
+    if (status == WEIR_OK)
+        status = load_primitives(readers, count, scope, mesh, error);
+    for (size_t i = 0; i < count; i++) {
+        weir_draco_close(&readers[i].draco);
+        weir_scope_free(&readers[i].arrays);
+    }
+    json_decref(json);
+    return status;
 }
 
 /* Each morph target in use, and each set of joints, is another pass over the vertices. */
@@ -354,60 +405,68 @@ static void warn_of_dropped_uv_set(gltf_importer *gltf, const primitive_plan *pr
     }
 }
 
-static weir_status plan_primitive(gltf_importer *gltf, const json_t *json, weir_scene_mesh *mesh, mesh_plan *plan,
-                                  weir_error *error) {
-    primitive_plan primitive = {.json = json,
-                                .mode = json_object_get(json, "mode") ? weir_gltf_size(json, "mode") : TRIANGLES};
-    const json_t *position = json_object_get(json_object_get(json, "attributes"), "POSITION");
-    if (primitive.mode > TRIANGLE_FAN)
-        return WEIR_FAIL(error, WEIR_DAMAGED, "a primitive's mode is unsound");
-    if (primitive.mode < TRIANGLES || !position) {
-        weir_log_write(&gltf->scene->desc->log, "%s: a primitive of mesh \"%s\" has no triangles, and is dropped",
-                       gltf->path, mesh->name);
-        return WEIR_OK;
-    }
-    WEIR_TRY(count_primitive(gltf, position, &primitive, error));
-    WEIR_TRY(charge_for_primitive(gltf, &primitive, &plan->pose, error));
+static weir_status plan_primitive(gltf_importer *gltf, const json_t *json, const gltf_pose *pose,
+                                  weir_scene_mesh *mesh, struct primitive_material *numbers, weir_error *error) {
+    primitive_plan primitive;
+    WEIR_TRY(count_primitive(gltf, json, &primitive, error));
+    WEIR_TRY(charge_for_primitive(gltf, &primitive, pose, error));
     const gltf_material *material;
     WEIR_TRY(weir_gltf_add_material(gltf, json_object_get(json, "material"), &material, error));
-    WEIR_TRY(weir_scene_use_material(gltf->scene, mesh, material->number, &primitive.material, error));
+    numbers->in_file = (uint32_t)(material - gltf->materials);
+    WEIR_TRY(weir_scene_use_material(gltf->scene, mesh, material->number, &numbers->in_mesh, error));
     primitive.uv_sets = material->uv_sets;
     warn_of_dropped_uv_set(gltf, &primitive);
-    primitive.uses_tangents = gltf->scene->materials.data[material->number].maps[WEIR_MAP_NORMAL].texture != 0;
-
+    gltf->needs_views |= primitive.compression != NULL;
     mesh->vertices += primitive.vertices;
     mesh->triangles += primitive.triangles;
-    plan->primitives[plan->count++] = primitive;
     return WEIR_OK;
 }
 
-weir_status weir_gltf_add_mesh(gltf_importer *gltf, const json_t *reference, gltf_pose pose, uint32_t *number,
-                               weir_error *error) {
+static weir_status plan_mesh(gltf_importer *gltf, const json_t *json, size_t index, const gltf_pose *node_pose,
+                             weir_error *error) {
     weir_scene *scene = gltf->scene;
-    json_t *json;
-    size_t index;
-    WEIR_TRY(weir_gltf_follow(gltf, "meshes", reference, &json, &index, error));
-    *number = weir_map_put(scene->memory.heap, &gltf->meshes, (uint64_t)pose.key << 32 | index,
-                           (uint32_t)scene->meshes.count);
-    if (*number < scene->meshes.count)
-        return WEIR_OK;
     const json_t *primitives = json_object_get(json, "primitives");
-    size_t size = sizeof(mesh_plan) + json_array_size(primitives) * sizeof(primitive_plan);
-    mesh_plan *plan = weir_scope_alloc(&scene->memory, 1, size);
-    if (!plan || *number == WEIR_NONE)
+    mesh_plan *plan = weir_scene_keep(scene, sizeof *plan + json_array_size(primitives) * sizeof *plan->materials);
+    if (!plan)
         return WEIR_OUT_OF_MEMORY(error);
-    plan->pose = pose;
-    plan->pose.weights = WEIR_OR(pose.weights, json_object_get(json, "weights"));
-    weir_scene_mesh mesh = {.name = weir_gltf_string(json, "name", ""),
+    plan->pose = node_pose;
+    plan->index = index;
+    gltf_pose pose = pose_of(plan, json);
+    weir_scene_mesh mesh = {.name = weir_gltf_name(gltf, json),
                             .extras = weir_gltf_extras(gltf, json),
                             .file = gltf->path,
                             .first_material = (uint32_t)scene->mesh_materials.count,
                             .load = load_mesh,
                             .importer = gltf,
                             .item = plan};
-    /* Charged, since each pose of the mesh makes a copy of its plan, name and extras. */
-    WEIR_TRY(weir_scene_charge(scene, size + strlen(mesh.name) + (mesh.extras ? strlen(mesh.extras) : 0), error));
-    for (size_t i = 0; i < json_array_size(primitives); i++)
-        WEIR_TRY(plan_primitive(gltf, json_array_get(primitives, i), &mesh, plan, error));
+    struct primitive_material *next = plan->materials;
+    for (size_t i = 0; i < json_array_size(primitives); i++) {
+        const json_t *primitive = json_array_get(primitives, i);
+        if (has_triangles(primitive))
+            WEIR_TRY(plan_primitive(gltf, primitive, &pose, &mesh, next++, error));
+        else
+            weir_log_write(&scene->desc->log, "%s: a primitive of mesh \"%s\" has no triangles, and is dropped",
+                           gltf->path, mesh.name);
+    }
     return WEIR_PUSH(scene->memory.heap, &scene->meshes, mesh) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+}
+
+weir_status weir_gltf_add_mesh(gltf_importer *gltf, const json_t *reference, const gltf_pose *pose,
+                               uint32_t *number, weir_error *error) {
+    weir_scene *scene = gltf->scene;
+    size_t index;
+    WEIR_TRY(weir_gltf_index(gltf, GLTF_MESHES, reference, &index, error));
+    *number = weir_map_put(scene->memory.heap, &gltf->meshes, (uint64_t)(pose ? pose->key : 0) << 32 | index,
+                           (uint32_t)scene->meshes.count);
+    if (*number == WEIR_NONE)
+        return WEIR_OUT_OF_MEMORY(error);
+    if (*number < scene->meshes.count)
+        return WEIR_OK;
+    /* Charged, since each pose of the mesh parses it, and makes a copy of its name and extras. */
+    WEIR_TRY(weir_scene_charge(scene, weir_gltf_text_bytes(gltf, GLTF_MESHES, index), error));
+    json_t *json;
+    WEIR_TRY(weir_gltf_parse(gltf, GLTF_MESHES, index, &json, error));
+    weir_status status = plan_mesh(gltf, json, index, pose, error);
+    json_decref(json);
+    return status;
 }

@@ -3,16 +3,16 @@
 #include "bake/import/gltf.h"
 
 typedef struct node_state {
-    const json_t *json;
-    struct node_state *parent;
-    bool added;
+    uint32_t parent; /* its number + 1, or 0; set only by link_nodes */
+    bool added, skinned;
 } node_state;
 
 /* The state while the nodes are added. */
 typedef struct node_tree {
     gltf_importer *gltf;
     node_state *nodes;
-    gltf_pose *skins; /* each without joints until it is first used */
+    weir_transform *transforms; /* by node, if the file has skins */
+    gltf_pose *skins;           /* each without joints until it is first used */
     weir_scope arrays;
 } node_tree;
 
@@ -91,15 +91,6 @@ static weir_status add_instances(node_tree *tree, const json_t *attributes, uint
     return WEIR_OK;
 }
 
-static weir_status follow_node(const node_tree *tree, const json_t *reference, node_state **node,
-                               weir_error *error) {
-    json_t *json;
-    size_t index;
-    WEIR_TRY(weir_gltf_follow(tree->gltf, "nodes", reference, &json, &index, error));
-    *node = &tree->nodes[index];
-    return WEIR_OK;
-}
-
 /* A joint's transform is its inverse bind matrix, followed by those of its node and that node's ancestors. */
 static weir_status pose_joints(node_tree *tree, const json_t *skin, gltf_pose *pose, weir_error *error) {
     gltf_importer *gltf = tree->gltf;
@@ -116,13 +107,12 @@ static weir_status pose_joints(node_tree *tree, const json_t *skin, gltf_pose *p
     if (!joints)
         return WEIR_OUT_OF_MEMORY(error);
     for (size_t j = 0; j < pose->joint_count; j++) {
-        node_state *node;
-        WEIR_TRY(follow_node(tree, json_array_get(names, j), &node, error));
+        size_t node;
+        WEIR_TRY(weir_gltf_index(gltf, GLTF_NODES, json_array_get(names, j), &node, error));
         joints[j] = binds ? from_columns(matrices.values + 16 * j) : transform_of(gltf, NULL);
-        for (int depth = 0; node; node = node->parent) {
+        for (int depth = 0; node != WEIR_NONE; node = tree->nodes[node].parent - 1u) {
             WEIR_TRY(weir_scene_check_depth(depth++, error));
-            weir_transform local = transform_of(gltf, node->json);
-            joints[j] = transform_multiply(&local, &joints[j]);
+            joints[j] = transform_multiply(&tree->transforms[node], &joints[j]);
         }
     }
     pose->joints = joints;
@@ -135,52 +125,115 @@ static bool is_skinned(const json_t *node) {
 }
 
 /* Nodes with the same skin share a posed mesh, and a node with morph weights has one to itself. */
-static weir_status add_posed_mesh(node_tree *tree, const node_state *node, uint32_t *mesh, weir_error *error) {
+static weir_status add_posed_mesh(node_tree *tree, const json_t *json, size_t node, uint32_t *mesh,
+                                  weir_error *error) {
     gltf_importer *gltf = tree->gltf;
-    gltf_pose pose = {0};
-    if (is_skinned(node->json)) {
+    gltf_pose *pose = NULL;
+    if (is_skinned(json)) {
         json_t *skin;
         size_t index;
-        WEIR_TRY(weir_gltf_follow(gltf, "skins", json_object_get(node->json, "skin"), &skin, &index, error));
-        if (!tree->skins[index].joints)
-            WEIR_TRY(pose_joints(tree, skin, &tree->skins[index], error));
-        pose = tree->skins[index];
-        pose.key = (uint32_t)(1 + index);
+        WEIR_TRY(weir_gltf_follow(gltf, "skins", json_object_get(json, "skin"), &skin, &index, error));
+        pose = &tree->skins[index];
+        pose->key = (uint32_t)(1 + index);
+        if (!pose->joints)
+            WEIR_TRY(pose_joints(tree, skin, pose, error));
     }
-    pose.weights = json_object_get(node->json, "weights");
-    if (pose.weights)
-        pose.key = (uint32_t)(1 + weir_gltf_count(gltf, "skins") + (size_t)(node - tree->nodes));
-    return weir_gltf_add_mesh(gltf, json_object_get(node->json, "mesh"), pose, mesh, error);
+    json_t *weights = json_object_get(json, "weights");
+    if (weights) {
+        gltf_pose *morphed = weir_scene_keep(gltf->scene, sizeof *morphed);
+        if (!morphed || json_array_append(gltf->weights, weights) != 0)
+            return WEIR_OUT_OF_MEMORY(error);
+        *morphed = pose ? *pose : (gltf_pose){0};
+        morphed->weights = weights;
+        morphed->key = (uint32_t)(1 + weir_gltf_count(gltf, "skins") + node);
+        pose = morphed;
+    }
+    return weir_gltf_add_mesh(gltf, json_object_get(json, "mesh"), pose, mesh, error);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than a pack's nodes */
-static weir_status add_node(node_tree *tree, node_state *node, int depth, weir_error *error) {
+/* Is given a node's JSON, which lasts only for the call. */
+typedef weir_status (*node_visitor)(node_tree *tree, const json_t *json, size_t node, int depth, weir_error *error);
+
+static weir_status visit_node(node_tree *tree, size_t node, int depth, node_visitor visit, weir_error *error) {
+    json_t *json;
+    WEIR_TRY(weir_gltf_parse(tree->gltf, GLTF_NODES, node, &json, error));
+    weir_status status = visit(tree, json, node, depth, error);
+    json_decref(json);
+    return status;
+}
+
+static weir_status add_node(node_tree *tree, const json_t *json, size_t node, int depth, weir_error *error);
+
+/* `list` holds their numbers. It recurses through add_node, no deeper than a pack's nodes. */
+static weir_status add_listed_nodes(node_tree *tree, const json_t *list, int depth, weir_error *error) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        size_t node;
+        WEIR_TRY(weir_gltf_index(tree->gltf, GLTF_NODES, json_array_get(list, i), &node, error));
+        WEIR_TRY(visit_node(tree, node, depth, add_node, error));
+    }
+    return WEIR_OK;
+}
+
+static weir_status add_node(node_tree *tree, const json_t *json, size_t node, int depth, weir_error *error) {
     gltf_importer *gltf = tree->gltf;
+    node_state *state = &tree->nodes[node];
     WEIR_TRY(weir_scene_check_depth(depth, error));
-    if (node->added)
-        return WEIR_FAIL(error, WEIR_DAMAGED, "nodes[%td] has two parents, or is its own ancestor",
-                         node - tree->nodes);
-    node->added = true;
-    const json_t *json = node->json;
-    const json_t *children = json_object_get(json, "children");
+    if (state->added)
+        return WEIR_FAIL(error, WEIR_DAMAGED, "nodes[%zu] has two parents, or is its own ancestor", node);
+    state->added = true;
+    state->skinned = is_skinned(json);
     const json_t *instances = json_object_get(weir_gltf_extension(json, "EXT_mesh_gpu_instancing"), "attributes");
     uint32_t mesh = WEIR_NONE;
-    if (json_object_get(json, "mesh") && !is_skinned(json))
-        WEIR_TRY(add_posed_mesh(tree, node, &mesh, error));
+    if (json_object_get(json, "mesh") && !state->skinned)
+        WEIR_TRY(add_posed_mesh(tree, json, node, &mesh, error));
     size_t at = gltf->scene->nodes.count;
     WEIR_TRY(weir_scene_add_node(gltf->scene,
-                                 (weir_node){.name = weir_gltf_string(json, "name", ""),
+                                 (weir_node){.name = weir_gltf_name(gltf, json),
                                              .extras = weir_gltf_extras(gltf, json),
                                              .mesh = instances ? WEIR_NONE : mesh,
                                              .transform = transform_of(gltf, json)},
                                  error));
     WEIR_TRY(add_instances(tree, instances, mesh, error));
-    for (size_t i = 0; i < json_array_size(children); i++) {
-        node_state *child;
-        WEIR_TRY(follow_node(tree, json_array_get(children, i), &child, error));
-        WEIR_TRY(add_node(tree, child, depth + 1, error));
-    }
+    WEIR_TRY(add_listed_nodes(tree, json_object_get(json, "children"), depth + 1, error));
     weir_scene_close_node(gltf->scene, at);
+    return WEIR_OK;
+}
+
+/* A skinned mesh is placed by its joints alone, so it hangs from the asset and not from its own node. */
+static weir_status add_skinned_node(node_tree *tree, const json_t *json, size_t node, int depth,
+                                    weir_error *error) {
+    (void)depth;
+    weir_node posed = {.name = weir_gltf_name(tree->gltf, json), .transform = transform_of(tree->gltf, NULL)};
+    WEIR_TRY(add_posed_mesh(tree, json, node, &posed.mesh, error));
+    return weir_scene_add_node(tree->gltf->scene, posed, error);
+}
+
+static weir_status link_node(node_tree *tree, const json_t *json, size_t node, int depth, weir_error *error) {
+    (void)depth;
+    if (tree->transforms)
+        tree->transforms[node] = transform_of(tree->gltf, json);
+    const json_t *children = json_object_get(json, "children");
+    for (size_t i = 0; i < json_array_size(children); i++) {
+        size_t child;
+        WEIR_TRY(weir_gltf_index(tree->gltf, GLTF_NODES, json_array_get(children, i), &child, error));
+        tree->nodes[child].parent = (uint32_t)node + 1;
+    }
+    return WEIR_OK;
+}
+
+/* Finds every node's parent. That parses them all once more, so it is done only for a skin's joints, or to find
+ * the top nodes. */
+static weir_status link_nodes(node_tree *tree, weir_error *error) {
+    gltf_importer *gltf = tree->gltf;
+    size_t count = gltf->tables[GLTF_NODES].count;
+    if (weir_gltf_count(gltf, "skins"))
+        tree->transforms = WEIR_NEW(&gltf->importing, weir_transform, count);
+    else if (weir_gltf_count(gltf, "scenes"))
+        return WEIR_OK;
+    if (gltf->importing.failed)
+        return WEIR_OUT_OF_MEMORY(error);
+    for (size_t node = 0; node < count; node++)
+        WEIR_TRY(visit_node(tree, node, 0, link_node, error));
     return WEIR_OK;
 }
 
@@ -188,51 +241,29 @@ static weir_status add_node(node_tree *tree, node_state *node, int depth, weir_e
 static weir_status add_scene(node_tree *tree, weir_error *error) {
     gltf_importer *gltf = tree->gltf;
     json_t *scene = weir_gltf_element(gltf, "scenes", 0);
-    for (node_state *node = tree->nodes; !scene && node < tree->nodes + weir_gltf_count(gltf, "nodes"); node++)
-        if (!node->parent)
-            WEIR_TRY(add_node(tree, node, 0, error));
+    for (size_t node = 0; !scene && node < gltf->tables[GLTF_NODES].count; node++)
+        if (!tree->nodes[node].parent)
+            WEIR_TRY(visit_node(tree, node, 0, add_node, error));
     if (scene && json_object_get(gltf->root, "scene"))
         WEIR_TRY(weir_gltf_follow(gltf, "scenes", json_object_get(gltf->root, "scene"), &scene, NULL, error));
     if (weir_gltf_count(gltf, "scenes") > 1)
         weir_log_write(&gltf->scene->desc->log, "%s: all but its default scene are dropped", gltf->path);
-    const json_t *roots = json_object_get(scene, "nodes");
-    for (size_t i = 0; i < json_array_size(roots); i++) {
-        node_state *root;
-        WEIR_TRY(follow_node(tree, json_array_get(roots, i), &root, error));
-        WEIR_TRY(add_node(tree, root, 0, error));
-    }
-    return WEIR_OK;
+    return add_listed_nodes(tree, json_object_get(scene, "nodes"), 0, error);
 }
 
 static weir_status add_tree(node_tree *tree, weir_error *error) {
-    gltf_importer *gltf = tree->gltf;
-    node_state *nodes = tree->nodes;
-    size_t count = weir_gltf_count(gltf, "nodes");
-    for (size_t i = 0; i < count; i++) {
-        nodes[i].json = weir_gltf_element(gltf, "nodes", i);
-        const json_t *children = json_object_get(nodes[i].json, "children");
-        for (size_t c = 0; c < json_array_size(children); c++) {
-            node_state *child;
-            WEIR_TRY(follow_node(tree, json_array_get(children, c), &child, error));
-            child->parent = &nodes[i];
-        }
-    }
+    WEIR_TRY(link_nodes(tree, error));
     WEIR_TRY(add_scene(tree, error));
-    /* A skinned mesh is placed by its joints alone, so it hangs from the asset and not from its own node. */
-    for (const node_state *node = nodes; node < nodes + count; node++) {
-        if (!node->added || !is_skinned(node->json))
-            continue;
-        weir_node posed = {.name = weir_gltf_string(node->json, "name", ""), .transform = transform_of(gltf, NULL)};
-        WEIR_TRY(add_posed_mesh(tree, node, &posed.mesh, error));
-        WEIR_TRY(weir_scene_add_node(gltf->scene, posed, error));
-    }
+    for (size_t node = 0; node < tree->gltf->tables[GLTF_NODES].count; node++)
+        if (tree->nodes[node].skinned)
+            WEIR_TRY(visit_node(tree, node, 0, add_skinned_node, error));
     return WEIR_OK;
 }
 
 weir_status weir_gltf_add_nodes(gltf_importer *gltf, weir_error *error) {
     weir_scope *memory = &gltf->scene->memory;
     node_tree tree = {.gltf = gltf,
-                      .nodes = WEIR_NEW(memory, node_state, weir_gltf_count(gltf, "nodes")),
+                      .nodes = WEIR_NEW(&gltf->importing, node_state, gltf->tables[GLTF_NODES].count),
                       .skins = WEIR_NEW(memory, gltf_pose, weir_gltf_count(gltf, "skins")),
                       .arrays = {.heap = memory->heap}};
     weir_status status = tree.nodes && tree.skins ? add_tree(&tree, error) : WEIR_OUT_OF_MEMORY(error);

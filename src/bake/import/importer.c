@@ -8,6 +8,28 @@ void *weir_scene_new_importer(weir_scene *scene, size_t size, void (*release)(vo
     return state;
 }
 
+void *weir_scene_keep(weir_scene *scene, size_t size) {
+    enum { BLOCK_BYTES = 8 << 10 };
+    size = weir_round_up(size, sizeof(void *));
+    if (size > BLOCK_BYTES / 8)
+        return weir_scope_alloc(&scene->memory, 1, size);
+    if (size >= scene->spare_bytes) {
+        char *block = WEIR_NEW(&scene->memory, char, BLOCK_BYTES);
+        if (!block)
+            return NULL;
+        scene->spare = block;
+        scene->spare_bytes = BLOCK_BYTES;
+    }
+    scene->spare_bytes -= size;
+    return scene->spare + scene->spare_bytes;
+}
+
+const char *weir_scene_keep_text(weir_scene *scene, const char *text) {
+    size_t size = strlen(text) + 1;
+    char *copy = *text ? weir_scene_keep(scene, size) : NULL;
+    return copy ? memcpy(copy, text, size) : "";
+}
+
 weir_material weir_material_default(void) {
     weir_material material = {.name = "",
                               .base_color = {1, 1, 1, 1},
@@ -37,14 +59,18 @@ weir_meaning weir_map_meaning(const weir_material *material, weir_map_kind kind)
 weir_status weir_scene_use_material(weir_scene *scene, weir_scene_mesh *mesh, uint32_t material, uint32_t *in_mesh,
                                     weir_error *error) {
     enum { MAX_MESH_MATERIALS = 65535 };
-    *in_mesh = weir_map_put(scene->memory.heap, &scene->mesh_material_numbers,
-                            (uint64_t)scene->meshes.count << 32 | material, mesh->material_count);
-    if (*in_mesh < mesh->material_count)
-        return WEIR_OK;
-    if (mesh->material_count++ == MAX_MESH_MATERIALS)
-        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a mesh has more than %d materials", MAX_MESH_MATERIALS);
-    if (*in_mesh == WEIR_NONE || !WEIR_PUSH(scene->memory.heap, &scene->mesh_materials, material))
-        return WEIR_OUT_OF_MEMORY(error);
+    while (scene->material_uses.count <= material)
+        if (!WEIR_PUSH(scene->memory.heap, &scene->material_uses, 0))
+            return WEIR_OUT_OF_MEMORY(error);
+    uint32_t *use = &scene->material_uses.data[material];
+    if (*use <= mesh->first_material) {
+        if (mesh->material_count++ == MAX_MESH_MATERIALS)
+            return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a mesh has more than %d materials", MAX_MESH_MATERIALS);
+        if (!WEIR_PUSH(scene->memory.heap, &scene->mesh_materials, material))
+            return WEIR_OUT_OF_MEMORY(error);
+        *use = (uint32_t)scene->mesh_materials.count;
+    }
+    *in_mesh = *use - 1 - mesh->first_material;
     return WEIR_OK;
 }
 
