@@ -2,7 +2,7 @@
 #include "image_options.h"
 
 int cli_bake(int argc, char **argv) {
-    weir_bake_desc desc = {.log = cli_log()};
+    weir_bake_desc desc = {.log = cli_log(), .max_ram_is_for_process = true};
     /* Choices count from 1. Zero is the library's default for the last two. */
     uint32_t quality = 1;
     uint32_t up = 0;
@@ -25,8 +25,8 @@ int cli_bake(int argc, char **argv) {
          .value = &desc.keep_gutters},
         {"depfile", "FILE", "list the files that were read, for Make or Ninja", CLI_TEXT, .value = &depfile.path},
         CLI_THREADS_OPTION(desc.threads),
-        {"max-ram", "SIZE", "bake fewer things at once to stay within it (default: 3/4 of what is free)", CLI_BYTES,
-         .value = &desc.max_ram},
+        {"max-ram", "SIZE", "a ceiling on resident memory; the pack is the same (default: 3/4 of what is free)",
+         CLI_BYTES, .value = &desc.max_ram},
         {"simd", "baseline|avx2|avx512", "the highest instruction set to use; the pack is the same", CLI_CHOICE,
          .value = &simd}};
     const cli_syntax syntax = {

@@ -66,13 +66,15 @@ typedef struct weir_bake_desc {
     /* These three never change the pack's bytes. */
     uint32_t threads; /* default: one per core */
     weir_simd simd;
-    /* Bytes, for the meshes and images being baked at once; default: three quarters of the free memory. */
+    /* A ceiling, in bytes, on the resident memory that the bake adds to the process, mapped inputs included. What
+     * cannot fit is refused with WEIR_NO_MEMORY. Default: three quarters of the free memory. */
     uint64_t max_ram;
     weir_allocator allocator; /* for Weir's own memory, not that of the libraries that it calls */
     weir_log log;             /* told what the pack leaves out, from the calling thread */
     weir_file_hook files_read;
     weir_progress progress;
     const char *name; /* of the asset, if there is only one; default: its file's, without folder and extension */
+    bool max_ram_is_for_process; /* `max_ram` also covers what the process holds as the bake starts */
 } weir_bake_desc;
 
 /* Blocks until the pack is written. On failure, whatever was at `output` is untouched. `info` is optional. */

@@ -8,6 +8,8 @@
 uint64_t weir_os_memory(void);
 /* The least that /proc and /sys below `root` allow; UINT64_MAX if they say nothing. */
 uint64_t weir_os_memory_under(const char *root);
+/* The bytes of this process that are in memory now, its code and mapped files included; 0 if it cannot tell. */
+uint64_t weir_os_resident_bytes(void);
 /* How many threads fit in a quarter of the address space that is left; UINT32_MAX if it has no limit. */
 uint32_t weir_os_max_threads(void);
 

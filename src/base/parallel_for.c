@@ -13,6 +13,7 @@ typedef struct loop {
     weir_task task;
     void *context;
     size_t count, started, running; /* tasks */
+    size_t lanes;                   /* the most that may be running */
     struct loop *older;
 } loop;
 
@@ -45,12 +46,22 @@ static bool has_work(const weir_parallel *parallel, const loop *candidate) {
 static loop *find_work(weir_parallel *parallel, const loop *awaited) {
     loop *found = NULL;
     for (loop *candidate = parallel->newest; candidate; candidate = candidate->older) {
-        if (has_work(parallel, candidate))
+        if (has_work(parallel, candidate) && candidate->running < candidate->lanes)
             found = candidate;
         if (candidate == awaited)
             break;
     }
     return found;
+}
+
+/* Called with the lock held. Threads that await an older loop can help too. */
+static void call_for_help(weir_parallel *parallel, size_t tasks) {
+    for (; tasks && parallel->idle; tasks--) {
+        helper *spare = parallel->idle;
+        parallel->idle = spare->next_idle;
+        weir_thread_pool_submit(parallel->pool, &spare->job);
+    }
+    weir_lock_wake_all(&parallel->lock);
 }
 
 /* Called with the lock held. False if there is no task to run. */
@@ -68,7 +79,10 @@ static bool run_one_task(weir_parallel *parallel, const loop *awaited, uint32_t 
         parallel->failure = error;
         weir_lock_wake_all(&parallel->lock);
     }
-    if (--found->running == 0 && !has_work(parallel, found))
+    bool was_full = found->running-- == found->lanes;
+    if (was_full && has_work(parallel, found))
+        call_for_help(parallel, 1); /* this thread may go on to an older loop */
+    else if (!found->running && !has_work(parallel, found))
         weir_lock_wake_all(&parallel->lock);
     return true;
 }
@@ -87,10 +101,13 @@ static void help(void *argument) {
     weir_lock_release(&worker->parallel->lock);
 }
 
+uint32_t weir_parallel_resolve_threads(uint32_t threads) {
+    return threads == WEIR_NO_THREADS ? 1 : WEIR_MIN(WEIR_OR(threads, weir_os_cores()), WEIR_MAX_THREADS);
+}
+
 weir_parallel *weir_parallel_create(weir_heap *heap, uint32_t threads, weir_progress progress) {
-    threads = threads == WEIR_NO_THREADS ? 1 : WEIR_OR(threads, weir_os_cores());
     uint32_t room = weir_os_max_threads();
-    uint32_t helpers = WEIR_MIN(WEIR_MIN(threads, WEIR_MAX_THREADS) - 1, room);
+    uint32_t helpers = WEIR_MIN(weir_parallel_resolve_threads(threads) - 1, room);
     weir_parallel *parallel = weir_alloc(heap, 1, sizeof *parallel + helpers * sizeof(helper));
     weir_thread_pool *pool = parallel ? weir_thread_pool_create_up_to(heap, helpers) : NULL;
     if (!pool) {
@@ -121,23 +138,14 @@ uint32_t weir_parallel_threads(const weir_parallel *parallel) {
     return 1 + weir_thread_pool_size(parallel->pool);
 }
 
-/* Called with the lock held. Threads that await an older loop can help too. */
-static void call_for_help(weir_parallel *parallel, size_t tasks) {
-    for (; tasks && parallel->idle; tasks--) {
-        helper *spare = parallel->idle;
-        parallel->idle = spare->next_idle;
-        weir_thread_pool_submit(parallel->pool, &spare->job);
-    }
-    weir_lock_wake_all(&parallel->lock);
-}
-
-weir_status weir_parallel_for(weir_parallel *parallel, uint32_t thread, size_t count, weir_task task, void *context,
-                              weir_error *error) {
+weir_status weir_parallel_for_in_lanes(weir_parallel *parallel, uint32_t thread, size_t count, uint32_t lanes,
+                                       weir_task task, void *context, weir_error *error) {
     weir_lock_acquire(&parallel->lock);
-    loop awaited = {.task = task, .context = context, .count = count, .older = parallel->newest};
+    loop awaited = {
+        .task = task, .context = context, .count = count, .lanes = WEIR_MAX(lanes, 1), .older = parallel->newest};
     parallel->newest = &awaited;
     if (count > 1)
-        call_for_help(parallel, count - 1);
+        call_for_help(parallel, WEIR_MIN(count, awaited.lanes) - 1);
     while (awaited.running || has_work(parallel, &awaited))
         if (!run_one_task(parallel, &awaited, thread))
             weir_lock_wait(&parallel->lock);
@@ -148,6 +156,36 @@ weir_status weir_parallel_for(weir_parallel *parallel, uint32_t thread, size_t c
     weir_status status = weir_error_copy(error, &parallel->failure);
     weir_lock_release(&parallel->lock);
     return status; /* NOLINT(clang-analyzer-core.StackAddressEscape): unlinked above */
+}
+
+weir_status weir_parallel_for(weir_parallel *parallel, uint32_t thread, size_t count, weir_task task, void *context,
+                              weir_error *error) {
+    return weir_parallel_for_in_lanes(parallel, thread, count, UINT32_MAX, task, context, error);
+}
+
+/* The oldest loop but the outermost, or NULL. */
+static const loop *oldest_nested(const weir_parallel *parallel) {
+    const loop *found = NULL;
+    for (const loop *candidate = parallel->newest; candidate && candidate->older; candidate = candidate->older)
+        found = candidate;
+    return found;
+}
+
+void weir_parallel_help_until(weir_parallel *parallel, uint32_t thread, bool (*ready)(void *context),
+                              void *context) {
+    weir_lock_acquire(&parallel->lock);
+    while (!ready(context)) {
+        const loop *oldest = oldest_nested(parallel);
+        if (!oldest || !run_one_task(parallel, oldest, thread))
+            weir_lock_wait(&parallel->lock);
+    }
+    weir_lock_release(&parallel->lock);
+}
+
+void weir_parallel_wake(weir_parallel *parallel) {
+    weir_lock_acquire(&parallel->lock);
+    weir_lock_wake_all(&parallel->lock);
+    weir_lock_release(&parallel->lock);
 }
 
 void weir_parallel_expect(weir_parallel *parallel, uint64_t work) {

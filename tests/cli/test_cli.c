@@ -65,7 +65,7 @@ TEST(bake_info_and_verify_agree) {
 TEST(the_pack_is_the_same_at_any_thread_count_simd_level_and_memory_cap) {
     static const char *const settings[][2] = {{"--threads", "1"},     {"--threads", "2"}, {"--threads", "8"},
                                               {"--simd", "baseline"}, {"--simd", "avx2"}, {"--simd", "avx512"},
-                                              {"--max-ram", "16M"}};
+                                              {"--max-ram", "128M"}};
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
         succeeds(WEIR("bake", model(), "-o", scratch("again.weir"), settings[i][0], settings[i][1]));
         if (!same_files(scratch("again.weir"), pack()))

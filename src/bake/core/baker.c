@@ -3,6 +3,7 @@
 #include "bake/core/baker.h"
 
 #include "bake/core/baked.h"
+#include "bake/core/ram_budget.h"
 #include "base/memory.h"
 
 #include <zstd.h>
@@ -16,13 +17,16 @@ void weir_baker_init(const weir_bake_desc *desc, weir_baker *baker, weir_baked *
     *baker = (weir_baker){.heap = {.allocator = desc->allocator}, .desc = *desc};
     baker->desc.simd = weir_simd_resolve(desc->simd);
     baker->desc.max_ram = WEIR_OR(desc->max_ram, weir_os_memory());
+    if (desc->max_ram && desc->max_ram_is_for_process)
+        baker->uncounted_bytes = weir_os_resident_bytes();
     *baked = (weir_baked){.scene = {.desc = &baker->desc, .memory = {.heap = &baker->heap}}};
 }
 
 weir_status weir_baker_start(weir_baker *baker, weir_output *output, weir_error *error) {
     const weir_bake_desc *desc = &baker->desc;
     WEIR_TRY(weir_error_name(error, weir_output_open(desc->output, output, error), desc->output));
-    baker->parallel = weir_parallel_create(&baker->heap, desc->threads, desc->progress);
+    uint32_t threads = weir_ram_afford_threads(baker, baker->largest_stage_bytes);
+    baker->parallel = weir_parallel_create(&baker->heap, threads, desc->progress);
     return baker->parallel ? weir_spill_open(baker, error) : WEIR_OUT_OF_MEMORY(error);
 }
 

@@ -91,6 +91,10 @@ uint64_t weir_os_memory(void) {
     return room / 4 * 3;
 }
 
+uint64_t weir_os_resident_bytes(void) {
+    return read_number("/proc/self", "status", "VmRSS:", 0) << 10;
+}
+
 /* glibc reserves a stack of 8 MiB and an arena of 64 MiB for each thread. Libraries abort when addresses run
  * out. */
 uint32_t weir_os_max_threads(void) {
