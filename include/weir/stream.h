@@ -164,6 +164,10 @@ WEIR_API weir_status weir_instance_move(weir_stream *stream, weir_instance insta
                                         weir_error *error);
 WEIR_API weir_status weir_instance_hide(weir_stream *stream, weir_instance instance, bool hidden,
                                         weir_error *error);
+/* Parts under four pixels wide may be drawn together in vertex colours, with a WEIR_MATERIAL_FLAT material. This
+ * forbids that for one instance, at the cost of more items from afar. One that has marks always keeps its own. */
+WEIR_API weir_status weir_instance_keep_materials(weir_stream *stream, weir_instance instance, bool keep,
+                                                  weir_error *error);
 WEIR_API weir_status weir_instance_destroy(weir_stream *stream, weir_instance instance, weir_error *error);
 
 typedef struct weir_sphere {

@@ -87,11 +87,7 @@ static weir_status run_task(void *context, size_t index, uint32_t thread, weir_e
     weir_status status;
     if (task < scene->meshes.count) {
         const weir_scene_mesh *mesh = &scene->meshes.data[task];
-        weir_hierarchy_desc desc = {.scene = scene,
-                                    .mesh = mesh,
-                                    .coarse_triangles =
-                                        weir_coarse_triangles(mesh->triangles, job->header.info.triangles),
-                                    .detach_small_parts = true};
+        weir_hierarchy_desc desc = {.scene = scene, .mesh = mesh, .detach_small_parts = true};
         status = weir_hierarchy_build(&job->baker, thread, &desc, &job->baked.meshes[task], error);
     } else {
         task -= scene->meshes.count;

@@ -11,15 +11,25 @@ enum { STATE_BITS = 8, STATE_MASK = (1 << STATE_BITS) - 1 };
 /* Of a group's sphere, about this share is its own front faces. */
 static const double COVERAGE = 1.0 / 8;
 
-static uint32_t *visit_of(const weir_cut_mesh *mesh, const weir_link *link) {
-    return link->page < mesh->page_count ? &mesh->visits->words[mesh->first_page + link->page] : NULL;
+/* A join's anchor is a multiple of this many of its steps, so that it is a point of its tiles' lattices too. */
+enum { JOIN_ANCHOR_STEPS = 1024 };
+
+/* NULL for a target that the mesh lacks. Root groups and lists count from the end of the words. */
+static uint32_t *visit_of(const weir_cut_mesh *mesh, uint32_t target) {
+    uint32_t number = weir_target_number(target);
+    uint32_t *words = mesh->visits->words, *last = words + mesh->visits->count - 1;
+    if (weir_target_kind(target) == WEIR_TARGET_PAGE)
+        return number < mesh->page_count ? words + mesh->first_page + number : NULL;
+    if (weir_target_kind(target) == WEIR_TARGET_ROOT_GROUP)
+        return number < mesh->root_groups ? last - number : NULL;
+    return number < mesh->port_lists ? last - WEIR_ROOT_GROUPS - number : NULL;
 }
 
 /* Returns the first state of a group's visit, and wants its page unless that is CLOSED or OUT_OF_VIEW.
  * A group's gain goes by the distance to its centre, since the nearest point of a loose sphere says little of what
  * most of it looks like. It is capped by the gain of the group that led to it. */
-static uint32_t judge_group(weir_cut *cut, const weir_cut_mesh *mesh, const weir_link *link, double stretch,
-                            float *gain) {
+static uint32_t judge_group(weir_cut *cut, const weir_cut_mesh *mesh, const weir_link *link, uint32_t target,
+                            double stretch, float *gain) {
     const weir_camera *camera = cut->camera;
     const weir_view *view = &camera->view;
     vec3 centre = transform_point(&mesh->to_view, VEC3(link->sphere));
@@ -27,32 +37,45 @@ static uint32_t judge_group(weir_cut *cut, const weir_cut_mesh *mesh, const weir
     double scale = weir_camera_scale(camera, centre, radius);
     if (!(scale > 0))
         return OUT_OF_VIEW;
+    if (mesh->keep_materials && link->target & WEIR_TARGET_RECOLORED)
+        error = WEIR_MAX(error, 2 / scale);
     if (!(error * scale > 1))
         return CLOSED;
     if (view->ortho_height == 0)
         scale = camera->focal / WEIR_MAX(vec3_length(centre), radius / 2);
     double area = WEIR_MIN(M_PI * radius * radius * scale * scale, (double)view->width * view->height) * COVERAGE;
     *gain = (float)WEIR_MIN(error * scale * area * view->weight, *gain);
-    cut->want(cut->user, mesh->first_page + link->page, *gain);
+    if (weir_target_kind(target) == WEIR_TARGET_PORTS)
+        return cut->want_ports(cut->user, weir_target_number(target), *gain) ? 0 : CLOSED;
+    if (weir_target_kind(target) == WEIR_TARGET_PAGE)
+        cut->want(cut->user, mesh->first_page + target, *gain);
     return 0;
 }
 
-static bool open_group(weir_cut *cut, uint32_t number, uint32_t group, float gain) {
-    if (!WEIR_RESERVE(cut->heap, &cut->open, 1)) {
+static bool open_target(weir_cut *cut, const weir_cut_mesh *mesh, uint32_t target, float gain) {
+    bool is_list = weir_target_kind(target) == WEIR_TARGET_PORTS;
+    if (is_list ? !WEIR_PUSH(cut->heap, &cut->open_lists, (weir_cut_entry){target, gain})
+                : !WEIR_RESERVE(cut->heap, &cut->open, 1)) {
         cut->out_of_memory = true;
         return false;
     }
+    if (is_list)
+        return true;
+    bool in_root = weir_target_kind(target) == WEIR_TARGET_ROOT_GROUP;
+    uint32_t group = in_root ? mesh->root_group + mesh->root_groups - 1 - weir_target_number(target) : 0;
     weir_open_group *opened = &cut->open.data[cut->open.count];
-    opened->page = cut->find(cut->user, number, &opened->place);
+    opened->page = cut->find(cut->user, in_root ? mesh->root_page : mesh->first_page + target, &opened->place);
     if (!opened->page || group >= opened->page->group_count)
         return false;
     opened->group = &opened->page->groups[group];
+    opened->target = target;
     opened->gain = gain;
     cut->open.count++;
     return true;
 }
 
-static void open_groups(weir_cut *cut, const weir_cut_mesh *mesh, double stretch) {
+static void open_groups(weir_cut *cut, const weir_cut_mesh *mesh, const weir_cut_entry *entries, size_t count,
+                        double stretch) {
     weir_visits *visits = mesh->visits;
     visits->stamp += 1 << STATE_BITS;
     if (!visits->stamp) {
@@ -60,40 +83,63 @@ static void open_groups(weir_cut *cut, const weir_cut_mesh *mesh, double stretch
         visits->stamp = 1 << STATE_BITS;
     }
     cut->open.count = 0;
-    open_group(cut, mesh->root_page, mesh->root_group, 1e30f);
+    for (const weir_cut_entry *entry = entries; entry < entries + count; entry++)
+        open_target(cut, mesh, entry->target, entry->gain);
     for (size_t i = 0; i < cut->open.count; i++) {
         const weir_group *parent = cut->open.data[i].group;
         const weir_link *link = cut->open.data[i].page->links + parent->first_link;
         for (const weir_link *end = link + parent->link_count; link < end; link++) {
-            uint32_t *visit = visit_of(mesh, link);
+            uint32_t target = weir_target_resolve(link->target, cut->open.data[i].target);
+            uint32_t *visit = visit_of(mesh, target);
             if (!visit)
                 continue;
             float gain = cut->open.data[i].gain;
             bool met_before = *visit >> STATE_BITS == visits->stamp >> STATE_BITS;
-            uint32_t state = met_before ? *visit & STATE_MASK : judge_group(cut, mesh, link, stretch, &gain);
+            uint32_t state =
+                met_before ? *visit & STATE_MASK : judge_group(cut, mesh, link, target, stretch, &gain);
             /* With its last parent, the group opens if it is resident. Otherwise its simplified form must do. */
             if (state < CLOSED && ++state == link->parents)
-                state = open_group(cut, mesh->first_page + link->page, 0, gain) ? OPEN : CLOSED;
+                state = open_target(cut, mesh, target, gain) ? OPEN : CLOSED;
             *visit = visits->stamp | state;
         }
     }
 }
 
-/* Positions reach the shader as whole steps from the lattice point nearest the eye, so near ones are exact. */
-static void place_near_eye(const weir_cut_mesh *mesh, bool is_far, int32_t anchor[3], weir_placement *placement) {
+/* Positions reach the shader as whole steps from an anchor, the lattice point nearest the eye, so near ones are
+ * exact. Returns where that is from the eye. */
+static vec3 anchor_near_eye(const weir_cut_mesh *mesh, bool is_far, int32_t anchor[3]) {
     vec3 eye = is_far ? (vec3){0, 0, 0} : transform_point_inverse(&mesh->to_view, (vec3){0, 0, 0});
     for (int axis = 0; axis < 3; axis++) {
         double at = vec3_axis(eye, axis);
         anchor[axis] = at > 0 ? (int32_t)WEIR_MIN(at, mesh->lattice_size[axis]) : 0;
+        if (mesh->port_lists)
+            anchor[axis] -= anchor[axis] % JOIN_ANCHOR_STEPS;
     }
-    vec3 offset = transform_point(&mesh->to_view, VEC3(anchor));
+    return transform_point(&mesh->to_view, VEC3(anchor));
+}
+
+/* A part whose lattice holds its join's anchor takes that one. The shader then gives a vertex that two tiles share
+ * the same bits from either, or from the join. A part with far finer steps needs an anchor nearer to itself. */
+static bool shares_anchor(const weir_cut *cut, const weir_cut_mesh *mesh, double stretch, int32_t anchor[3]) {
+    if (!(stretch * 16 >= cut->join_step))
+        return false;
+    vec3 at = transform_point_inverse(&mesh->to_view, cut->join_anchor);
+    for (int axis = 0; axis < 3; axis++) {
+        double steps = vec3_axis(at, axis);
+        if (!(fabs(steps) < 1 << 30 && fabs(steps - rint(steps)) < 1e-3))
+            return false;
+        anchor[axis] = (int32_t)rint(steps);
+    }
+    return true;
+}
+
+static weir_placement make_placement(const weir_cut_mesh *mesh, vec3 anchor) {
+    weir_placement placement = {.id = mesh->id, .node = mesh->node};
     for (int row = 0; row < 3; row++) {
-        vec3_store_float(VEC3(mesh->to_view.m[row]), placement->to_view_origin[row]);
-        placement->to_view_origin[row][3] = (float)vec3_axis(offset, row);
+        vec3_store_float(VEC3(mesh->to_view.m[row]), placement.to_view_origin[row]);
+        placement.to_view_origin[row][3] = (float)vec3_axis(anchor, row);
     }
-    placement->id = mesh->id;
-    placement->node = mesh->node;
-    placement->unused = 0;
+    return placement;
 }
 
 /* What all of a mesh's ranges share. */
@@ -120,7 +166,8 @@ static bool is_drawn(const weir_cut_mesh *mesh, const weir_open_group *open, con
         return false;
     if (section->link == WEIR_NO_LINK)
         return true;
-    const uint32_t *visit = visit_of(mesh, &open->page->links[open->group->first_link + section->link]);
+    const weir_link *link = &open->page->links[open->group->first_link + section->link];
+    const uint32_t *visit = visit_of(mesh, weir_target_resolve(link->target, open->target));
     return !visit || (*visit & STATE_MASK) <= CLOSED;
 }
 
@@ -164,23 +211,44 @@ static void draw_group(weir_cut *cut, const weir_cut_mesh *mesh, const weir_open
     }
 }
 
-void weir_cut_add_mesh(weir_cut *cut, const weir_cut_mesh *mesh) {
+static void add_from(weir_cut *cut, const weir_cut_mesh *mesh, const weir_cut_entry *entries, size_t count,
+                     bool is_part) {
     double stretch = transform_stretch(&mesh->to_view);
-    open_groups(cut, mesh, stretch);
+    open_groups(cut, mesh, entries, count, stretch);
     weir_draws *draws = cut->draws;
     cut->item_count += draws ? 0 : cut->open.count;
     if (!draws || !cut->open.count)
         return;
-    if (!WEIR_RESERVE(cut->heap, &draws->placements, 1)) {
-        cut->out_of_memory = true;
-        return;
-    }
     vec3 size = VEC3(mesh->lattice_size);
     placed_mesh at = {.placement = (uint32_t)draws->placements.count,
                       .distance = (float)vec3_length(transform_point(&mesh->to_view, vec3_scale(size, 0.5))),
                       .mirrored = transform_determinant(&mesh->to_view) < 0};
-    place_near_eye(mesh, at.distance > 2 * vec3_largest(size) * stretch, at.anchor,
-                   &draws->placements.data[draws->placements.count++]);
+    vec3 anchor = is_part && shares_anchor(cut, mesh, stretch, at.anchor)
+                      ? cut->join_anchor
+                      : anchor_near_eye(mesh, at.distance > 2 * vec3_largest(size) * stretch, at.anchor);
+    if (!is_part) {
+        cut->join_anchor = anchor;
+        cut->join_step = stretch;
+    }
+    if (!WEIR_PUSH(cut->heap, &draws->placements, make_placement(mesh, anchor))) {
+        cut->out_of_memory = true;
+        return;
+    }
     WEIR_EACH (const weir_open_group, open, &cut->open)
         draw_group(cut, mesh, open, &at);
+}
+
+void weir_cut_add_mesh(weir_cut *cut, const weir_cut_mesh *mesh) {
+    cut->open_lists.count = 0;
+    add_from(cut, mesh, &(weir_cut_entry){weir_target(WEIR_TARGET_ROOT_GROUP, mesh->root_groups - 1), 1e30f}, 1,
+             false);
+}
+
+void weir_cut_add_part(weir_cut *cut, const weir_cut_mesh *mesh, const weir_cut_entry *entries, size_t count) {
+    add_from(cut, mesh, entries, count, true);
+}
+
+void weir_cut_free(weir_cut *cut) {
+    weir_free(cut->heap, cut->open.data);
+    weir_free(cut->heap, cut->open_lists.data);
 }

@@ -51,7 +51,7 @@ uint32_t weir_tangent_pack(uint32_t normal, vec3 tangent, bool flipped) {
            (flipped ? WEIR_TANGENT_FLIPPED : 0);
 }
 
-static void unpack_tangent(uint32_t normal, uint32_t packed, float tangent[4]) {
+void weir_tangent_unpack(uint32_t normal, uint32_t packed, float tangent[4]) {
     vec3 across[2];
     across_normal(normal, across);
     double quarters = (packed - 1) % WEIR_TANGENT_STEPS * 4.0 / WEIR_TANGENT_STEPS, x = fabs(quarters - 2) - 1;
@@ -64,21 +64,19 @@ uint32_t weir_tangent_repack(uint32_t tangent, uint32_t old_normal, uint32_t new
     if (!tangent)
         return 0;
     float unpacked[4];
-    unpack_tangent(old_normal, tangent, unpacked);
+    weir_tangent_unpack(old_normal, tangent, unpacked);
     return weir_tangent_pack(new_normal, VEC3(unpacked), unpacked[3] < 0);
 }
 
-weir_page_vertex weir_geometry_vertex(const void *device, const weir_group *group, uint32_t index) {
+weir_packed_vertex weir_geometry_packed_vertex(const void *device, const weir_group *group, uint32_t index) {
     const uint32_t *first = (const uint32_t *)device + group->first_word + index * weir_vertex_words(group->layout),
                    *word = first + 2;
     uint32_t high = group->layout & WEIR_VERTEX_WIDE ? *word++ : 0;
-    uint32_t normal = group->layout & WEIR_VERTEX_NORMAL ? *word++ : WEIR_NO_NORMAL;
-    weir_page_vertex vertex = {.position = {first[0] & 0xffff, first[0] >> 16, first[1] & 0xffff}};
+    weir_packed_vertex vertex = {.position = {first[0] & 0xffff, first[0] >> 16, first[1] & 0xffff}};
     for (int axis = 0; axis < 3; axis++)
         vertex.position[axis] += ((high >> 10 * axis & 1023) << 16) + group->base[axis];
-    vec3_store_float(weir_normal_unpack(normal), vertex.normal);
-    if (first[1] >> 16 && normal != WEIR_NO_NORMAL)
-        unpack_tangent(normal, first[1] >> 16, vertex.tangent);
+    vertex.normal = group->layout & WEIR_VERTEX_NORMAL ? *word++ : WEIR_NO_NORMAL;
+    vertex.tangent = vertex.normal != WEIR_NO_NORMAL ? first[1] >> 16 : 0;
     vertex.color = group->layout & WEIR_VERTEX_COLOR ? *word++ : UINT32_MAX;
     vertex.glow = group->layout & WEIR_VERTEX_GLOW ? *word++ : UINT32_MAX;
     for (int set = 0; set < 2; set++) {
@@ -87,6 +85,17 @@ weir_page_vertex weir_geometry_vertex(const void *device, const weir_group *grou
             word += 2;
         }
     }
+    return vertex;
+}
+
+weir_page_vertex weir_geometry_vertex(const void *device, const weir_group *group, uint32_t index) {
+    weir_packed_vertex packed = weir_geometry_packed_vertex(device, group, index);
+    weir_page_vertex vertex = {.color = packed.color, .glow = packed.glow};
+    memcpy(vertex.position, packed.position, sizeof vertex.position);
+    memcpy(vertex.uv, packed.uv, sizeof vertex.uv);
+    vec3_store_float(weir_normal_unpack(packed.normal), vertex.normal);
+    if (packed.tangent)
+        weir_tangent_unpack(packed.normal, packed.tangent, vertex.tangent);
     return vertex;
 }
 
@@ -100,7 +109,7 @@ void weir_group_fields(weir_fields *fields, weir_group *group, weir_link *links,
     WEIR_FIELD(fields, group->section_count);
     fields->failed |= group->link_count > link_room || group->section_count > section_room;
     for (size_t i = 0; i < group->link_count && !fields->failed; i++) {
-        WEIR_FIELD(fields, links[i].page);
+        WEIR_FIELD(fields, links[i].target);
         WEIR_FIELD(fields, links[i].sphere);
         WEIR_FIELD(fields, links[i].error);
         WEIR_FIELD(fields, links[i].parents);

@@ -14,6 +14,7 @@ enum {
     WEIR_PAGE_GROUPS = 32,
     WEIR_PAGE_LINKS = 48,
     WEIR_PAGE_SECTIONS = 96,
+    WEIR_ROOT_GROUPS = 4, /* the most that one root has */
     WEIR_NO_LINK = 255,
     WEIR_LATTICE_BITS = 26
 };
@@ -41,6 +42,8 @@ vec3 weir_normal_unpack(uint32_t packed);
 /* A vertex stores its tangent as a turn about its packed normal, from 1 to WEIR_TANGENT_STEPS, with
  * WEIR_TANGENT_FLIPPED where glTF's w is negative; or 0 for none. */
 uint32_t weir_tangent_pack(uint32_t normal, vec3 tangent, bool flipped);
+/* As in glTF. `packed` is not 0. */
+void weir_tangent_unpack(uint32_t normal, uint32_t packed, float tangent[4]);
 /* The packed tangent that lies nearest to this one, about another normal. */
 uint32_t weir_tangent_repack(uint32_t tangent, uint32_t old_normal, uint32_t new_normal);
 
@@ -54,9 +57,45 @@ static inline uint32_t weir_group_bytes(uint32_t layout, uint32_t vertices, uint
     return vertices * weir_vertex_words(layout) * 4 + (triangles + 1) / 2 * 12;
 }
 
+/* What a link leads to is one word: a number, a kind above that, and a flag. */
+typedef enum weir_target_type {
+    WEIR_TARGET_PAGE,         /* among the mesh's own */
+    WEIR_TARGET_EARLIER_PAGE, /* so many before the page that holds the link */
+    WEIR_TARGET_ROOT_GROUP,   /* of the mesh's root, counted from its finest */
+    WEIR_TARGET_PORTS         /* a list of them, among a join's own */
+} weir_target_type;
+
+enum {
+    WEIR_TARGET_NUMBER_BITS = 27,
+    /* Vertex colours stand for materials in the target's simplified form, or in that of something finer. */
+    WEIR_TARGET_RECOLORED = 4 << WEIR_TARGET_NUMBER_BITS
+};
+
+static inline uint32_t weir_target(weir_target_type kind, uint32_t number) {
+    return (uint32_t)kind << WEIR_TARGET_NUMBER_BITS | number;
+}
+
+static inline weir_target_type weir_target_kind(uint32_t target) {
+    return (weir_target_type)(target >> WEIR_TARGET_NUMBER_BITS & 3);
+}
+
+static inline uint32_t weir_target_number(uint32_t target) {
+    return target & ((1u << WEIR_TARGET_NUMBER_BITS) - 1);
+}
+
+/* The target of a link in the group `from`, without its flag and never as an earlier page. One that counts back
+ * from no page, or too far, becomes a page that no mesh has. */
+static inline uint32_t weir_target_resolve(uint32_t target, uint32_t from) {
+    uint32_t number = weir_target_number(target);
+    if (weir_target_kind(target) != WEIR_TARGET_EARLIER_PAGE)
+        return weir_target(weir_target_kind(target), number);
+    return weir_target_kind(from) == WEIR_TARGET_PAGE && number <= from ? from - number
+                                                                        : weir_target_number(UINT32_MAX);
+}
+
 /* An edge of the hierarchy, from a group to a finer one. Lengths are in steps of the mesh's lattice. */
 typedef struct weir_link {
-    uint32_t page;   /* among the mesh's own */
+    uint32_t target;
     float sphere[4]; /* holds the linked group and the spheres of its links */
     float error;     /* of its simplified form; no less than that of its links */
     uint8_t parents; /* how many groups link to it */
@@ -96,6 +135,13 @@ void weir_group_fields(weir_fields *fields, weir_group *group, weir_link *links,
 weir_status weir_geometry_decode(const uint8_t *raw, size_t size, weir_geometry_page *page, void *device,
                                  uint32_t *used, weir_error *error);
 
+/* A vertex as a page holds it, with defaults for what its layout lacks. */
+typedef struct weir_packed_vertex {
+    uint32_t position[3];
+    uint32_t normal, tangent, color, glow;
+    float uv[2][2];
+} weir_packed_vertex;
+
 typedef struct weir_page_vertex {
     uint32_t position[3]; /* in steps of the mesh's lattice */
     float normal[3];      /* a unit vector, or zero for flat shading */
@@ -105,6 +151,7 @@ typedef struct weir_page_vertex {
 } weir_page_vertex;
 
 /* `device` is what weir_geometry_decode filled, and `index` is below the group's count of vertices. */
+weir_packed_vertex weir_geometry_packed_vertex(const void *device, const weir_group *group, uint32_t index);
 weir_page_vertex weir_geometry_vertex(const void *device, const weir_group *group, uint32_t index);
 
 /* Three to a triangle, in the order of the group's sections. */

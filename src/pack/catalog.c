@@ -1,4 +1,4 @@
-/* A pack's catalog: the fields of its records, what follows from them, and the checks that a reader relies on. */
+/* A pack's catalog: the fields of its records, and what follows from them. */
 #include "pack/format.h"
 #include "texture/table.h"
 
@@ -13,7 +13,7 @@ static void name_field(weir_fields *fields, const char **name) {
     *name = weir_fields_skip(fields, length + 1) ? start : "";
 }
 
-static void node_fields(weir_fields *fields, weir_node *node) {
+static void version_1_node_fields(weir_fields *fields, weir_node *node) {
     name_field(fields, &node->name);
     name_field(fields, &node->extras);
     WEIR_FIELD(fields, node->descendants);
@@ -21,7 +21,12 @@ static void node_fields(weir_fields *fields, weir_node *node) {
     WEIR_FIELD(fields, node->transform.m);
 }
 
-static void mesh_fields(weir_fields *fields, weir_mesh *mesh) {
+static void node_fields(weir_fields *fields, weir_node *node) {
+    version_1_node_fields(fields, node);
+    WEIR_FIELD(fields, node->flags);
+}
+
+static void common_mesh_fields(weir_fields *fields, weir_mesh *mesh) {
     name_field(fields, &mesh->name);
     name_field(fields, &mesh->extras);
     weir_lattice_fields(fields, &mesh->lattice);
@@ -31,6 +36,32 @@ static void mesh_fields(weir_fields *fields, weir_mesh *mesh) {
     WEIR_FIELD(fields, mesh->root_page);
     WEIR_FIELD(fields, mesh->root_group);
     weir_field_hash(fields, &mesh->root_hash);
+}
+
+static void version_1_mesh_fields(weir_fields *fields, weir_mesh *mesh) {
+    common_mesh_fields(fields, mesh);
+    mesh->base_step = mesh->lattice.step;
+    mesh->root_groups = 1;
+    mesh->border.first_page = WEIR_NONE;
+}
+
+static void mesh_fields(weir_fields *fields, weir_mesh *mesh) {
+    common_mesh_fields(fields, mesh);
+    WEIR_FIELD(fields, mesh->base_step);
+    WEIR_FIELD(fields, mesh->root_groups);
+    WEIR_FIELD(fields, mesh->border.first_page);
+    WEIR_FIELD(fields, mesh->border.page_count);
+}
+
+static void join_fields(weir_fields *fields, weir_join *join) {
+    WEIR_FIELD(fields, join->node);
+    WEIR_FIELD(fields, join->frame.m);
+    WEIR_FIELD(fields, join->list_count);
+}
+
+static void port_fields(weir_fields *fields, weir_port *port) {
+    WEIR_FIELD(fields, port->node);
+    WEIR_FIELD(fields, port->target);
 }
 
 static void material_fields(weir_fields *fields, weir_material *material) {
@@ -95,13 +126,17 @@ static void catalog_fields(weir_fields *fields, const weir_header *header, weir_
                            weir_scope *scope) {
     WEIR_FIELD(fields, catalog->mesh_material_count);
     WEIR_FIELD(fields, catalog->run_count);
-    RECORDS(catalog->nodes, header->info.nodes, node_fields);
-    RECORDS(catalog->meshes, header->info.meshes, mesh_fields);
+    bool is_version_1 = header->info.version == 1;
+    RECORDS(catalog->nodes, header->info.nodes, (is_version_1 ? version_1_node_fields : node_fields));
+    RECORDS(catalog->meshes, weir_all_meshes(header), (is_version_1 ? version_1_mesh_fields : mesh_fields));
     RECORDS(catalog->mesh_materials, catalog->mesh_material_count, word_field);
-    RECORDS(catalog->materials, header->info.materials, material_fields);
+    RECORDS(catalog->materials, weir_all_materials(header), material_fields);
     RECORDS(catalog->textures, header->info.textures, texture_fields);
     RECORDS(catalog->runs, catalog->run_count, run_fields);
     RECORDS(catalog->index, weir_index_parts(header), weir_extent_fields);
+    RECORDS(catalog->joins, header->joins, join_fields);
+    RECORDS(catalog->port_list_ends, header->port_lists, word_field);
+    RECORDS(catalog->ports, header->ports, port_fields);
 }
 
 size_t weir_catalog_write(const weir_header *header, weir_catalog *catalog, uint8_t *bytes, size_t size) {
@@ -110,24 +145,22 @@ size_t weir_catalog_write(const weir_header *header, weir_catalog *catalog, uint
     return fields.at;
 }
 
-static weir_status refuse_part(const char *part, weir_error *error) {
-    return WEIR_FAIL(error, WEIR_DAMAGED, "the catalog is damaged: %s is unsound", part);
+weir_transform weir_node_to_ancestor(const weir_node *nodes, uint32_t node, uint32_t ancestor) {
+    if (node == ancestor)
+        return transform_scale_and_move(1, (vec3){0, 0, 0});
+    weir_transform product = nodes[node].transform;
+    while ((node = nodes[node].parent) != ancestor)
+        product = transform_multiply(&nodes[node].transform, &product);
+    return product;
 }
 
-/* `ends` holds, for each open ancestor of a node, the number of the first node that is not its descendant. */
-static weir_status check_tree(const weir_node *nodes, uint32_t count, weir_error *error) {
-    uint32_t ends[WEIR_MAX_NODE_DEPTH], depth = 0;
+void weir_nodes_find_parents(weir_node *nodes, uint32_t count) {
+    nodes[0].parent = WEIR_NONE;
     for (uint32_t i = 0; i < count; i++) {
-        while (depth && ends[depth - 1] == i)
-            depth--;
-        uint64_t end = (uint64_t)i + 1 + nodes[i].descendants;
-        if (depth ? end > ends[depth - 1] : end != count)
-            return refuse_part("the node tree", error);
-        if (depth == WEIR_MAX_NODE_DEPTH)
-            return WEIR_FAIL(error, WEIR_UNSUPPORTED, "its nodes are more than %d deep", WEIR_MAX_NODE_DEPTH);
-        ends[depth++] = (uint32_t)end;
+        nodes[i].join = WEIR_NONE;
+        for (uint32_t child = i + 1; child <= i + nodes[i].descendants; child += 1 + nodes[child].descendants)
+            nodes[child].parent = i;
     }
-    return WEIR_OK;
 }
 
 /* Children come after their parent, so a backward pass has each node's bounds ready before they are needed. */
@@ -150,7 +183,9 @@ bool weir_catalog_derive(weir_catalog *catalog, weir_header *header) {
     uint64_t pages[WEIR_FORM_COUNT], materials = 0, words = 0;
     for (int form = 0; form < WEIR_FORM_COUNT; form++)
         pages[form] = header->pinned_pages[form];
-    for (weir_mesh *mesh = catalog->meshes; mesh < catalog->meshes + info->meshes; mesh++) {
+    pages[WEIR_FORM_GEOMETRY] += header->unpinned_root_pages;
+    for (weir_mesh *mesh = catalog->meshes; mesh < catalog->meshes + weir_all_meshes(header); mesh++) {
+        mesh->first_port_page = WEIR_NONE;
         mesh->first_page = (uint32_t)pages[WEIR_FORM_GEOMETRY];
         mesh->first_material = (uint32_t)materials;
         pages[WEIR_FORM_GEOMETRY] += mesh->page_count;
@@ -169,89 +204,11 @@ bool weir_catalog_derive(weir_catalog *catalog, weir_header *header) {
         header->form_pages[form] = (uint32_t)pages[form];
     }
     info->table_words = (uint32_t)words;
-    if (!within || check_tree(catalog->nodes, info->nodes, NULL) != WEIR_OK)
+    if (!within || weir_catalog_check_tree(catalog->nodes, info->nodes, NULL) != WEIR_OK)
         return false;
+    weir_nodes_find_parents(catalog->nodes, info->nodes);
     derive_bounds(catalog, info->nodes);
     return true;
-}
-
-/* Each root is a group of its own, so that a short catalog cannot have one copied without end. */
-static bool mesh_is_valid(const weir_mesh *mesh, const weir_mesh *previous, const weir_header *header) {
-    return weir_lattice_is_valid(&mesh->lattice) && mesh->root_page >= header->preview_pages &&
-           mesh->root_page < header->pinned_pages[WEIR_FORM_GEOMETRY] && mesh->root_group < WEIR_PAGE_GROUPS &&
-           (!previous || previous->root_page < mesh->root_page ||
-            (previous->root_page == mesh->root_page && previous->root_group < mesh->root_group));
-}
-
-static bool material_is_valid(const weir_material *material, const weir_pack_info *pack) {
-    for (int map = 0; map < WEIR_MAP_COUNT; map++)
-        if (material->maps[map].texture > pack->textures || material->maps[map].uv_set > 1)
-            return false;
-    return material->alpha <= WEIR_ALPHA_BLEND && !(material->flags & ~(uint32_t)WEIR_STORED_MATERIAL_FLAGS);
-}
-
-/* `filled` counts the blocks that tails take of the current page, which bounds how many can share one. */
-static bool texture_is_valid(const weir_texture *texture, const weir_texture *previous, const weir_header *header,
-                             uint32_t *filled) {
-    const weir_texture_info *info = &texture->info;
-    if (info->width - 1 >= WEIR_MAX_TEXTURE_SIDE || info->height - 1 >= WEIR_MAX_TEXTURE_SIDE ||
-        info->format == WEIR_FORM_GEOMETRY || info->format >= WEIR_FORM_COUNT ||
-        info->meaning > WEIR_MEANING_NORMAL || info->wrap[0] > WEIR_WRAP_MIRROR ||
-        info->wrap[1] > WEIR_WRAP_MIRROR || texture->tail_page >= header->pinned_pages[info->format])
-        return false;
-    bool same_form = previous && previous->info.format == info->format;
-    if ((previous && previous->info.format > info->format) ||
-        (same_form && previous->tail_page > texture->tail_page))
-        return false;
-    if (!same_form || previous->tail_page != texture->tail_page)
-        *filled = 0;
-    weir_pyramid pyramid = weir_pyramid_of(info->width, info->height);
-    for (uint32_t level = pyramid.paged_levels; level < pyramid.levels; level++) {
-        const uint8_t *at = texture->tail_blocks[level - pyramid.paged_levels];
-        uint32_t across = weir_tail_blocks(info->width, level), down = weir_tail_blocks(info->height, level);
-        if (at[0] + across > WEIR_PAGE_BLOCKS || at[1] + down > WEIR_PAGE_BLOCKS)
-            return false;
-        *filled += across * down;
-    }
-    return *filled <= WEIR_PAGE_BLOCKS * WEIR_PAGE_BLOCKS;
-}
-
-/* The runs must tile each form's pages in order. */
-static bool runs_are_valid(const weir_header *header, const weir_catalog *catalog) {
-    const weir_run *run = catalog->runs, *end = run + catalog->run_count;
-    for (uint32_t form = 0; form < WEIR_FORM_COUNT; form++) {
-        uint64_t next = form == WEIR_FORM_GEOMETRY ? header->preview_pages : 0;
-        for (; run < end && run->form == form; next += run++->count)
-            if (run->first_page != next || !run->count || !run->across || run->count % run->across)
-                return false;
-        if (next != header->form_pages[form])
-            return false;
-    }
-    return run == end;
-}
-
-static const char *find_invalid_part(const weir_header *header, weir_catalog *catalog) {
-    const weir_pack_info *info = &header->info;
-    for (const weir_node *node = catalog->nodes; node < catalog->nodes + info->nodes; node++)
-        if ((node->mesh != WEIR_NONE && node->mesh >= info->meshes) || !transform_finite(&node->transform))
-            return "a node";
-    for (uint32_t i = 0; i < info->meshes; i++)
-        if (!mesh_is_valid(&catalog->meshes[i], i ? &catalog->meshes[i - 1] : NULL, header))
-            return "a mesh";
-    for (uint32_t i = 0; i < catalog->mesh_material_count; i++)
-        if (catalog->mesh_materials[i] >= info->materials)
-            return "a mesh's material";
-    for (uint32_t i = 0; i < info->materials; i++)
-        if (!material_is_valid(&catalog->materials[i], info))
-            return "a material";
-    for (uint32_t i = 0, filled = 0; i < info->textures; i++)
-        if (!texture_is_valid(&catalog->textures[i], i ? &catalog->textures[i - 1] : NULL, header, &filled))
-            return "a texture";
-    weir_header derived = *header;
-    if (!weir_catalog_derive(catalog, &derived) || derived.info.table_words != info->table_words ||
-        memcmp(derived.form_pages, header->form_pages, sizeof header->form_pages) != 0)
-        return "a count";
-    return runs_are_valid(header, catalog) ? NULL : "the list of runs";
 }
 
 weir_status weir_catalog_read(const weir_header *header, const uint8_t *bytes, size_t size, weir_scope *scope,
@@ -262,10 +219,7 @@ weir_status weir_catalog_read(const weir_header *header, const uint8_t *bytes, s
     if (scope->failed)
         return WEIR_OUT_OF_MEMORY(error);
     if (fields.failed || fields.at != size)
-        return refuse_part("its length", error);
-    WEIR_TRY(check_tree(catalog->nodes, header->info.nodes, error));
-    const char *part = find_invalid_part(header, catalog);
-    if (part)
-        return refuse_part(part, error);
+        return WEIR_FAIL(error, WEIR_DAMAGED, "the catalog is damaged: its length is unsound");
+    WEIR_TRY(weir_catalog_check(header, catalog, scope->heap, error));
     return weir_bundles_order(catalog, scope) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
 }

@@ -11,7 +11,7 @@
 #include <weir/pack.h>
 
 enum {
-    WEIR_PACK_VERSION = 1,
+    WEIR_PACK_VERSION = 2,
     WEIR_VERSION_1_FORMS = 4, /* that its header counts the pages of, however many Weir comes to know */
     WEIR_HEADER_BYTES = 2048,
     WEIR_FIRST_PICTURE_BYTES = 128 << 10, /* the most that the header and the preview take */
@@ -58,30 +58,64 @@ typedef struct weir_header {
     uint32_t preview_pages;
     weir_extent preview[WEIR_PREVIEW_PAGES];
     weir_extent catalog;
+    /* Version 1 has none of these: */
+    uint32_t unpinned_root_pages; /* they follow the pinned pages of geometry */
+    uint32_t joins, flat_materials, port_lists, ports;
 } weir_header;
+
+/* A node that can move stays out of the joins above it. */
+enum { WEIR_NODE_MOVABLE = 1 };
 
 /* Nodes are in depth-first order. Node 0 is the scene, and its children are the assets. */
 typedef struct weir_node {
     const char *name, *extras;
     uint32_t descendants, mesh; /* or WEIR_NONE */
     weir_transform transform;
+    uint32_t flags;
     /* Not stored: */
-    box3 bounds; /* of its mesh and descendants, before its transform */
+    uint32_t parent, join; /* or WEIR_NONE */
+    box3 bounds;           /* of its mesh and descendants, before its transform */
 } weir_node;
+
+/* The coarsest level in which a mesh's long open borders are whole. */
+typedef struct weir_border_level {
+    uint32_t first_page; /* WEIR_NONE if there is no such level */
+    uint32_t page_count; /* 0 if it is the finest group of the root */
+} weir_border_level;
 
 typedef struct weir_mesh {
     const char *name;
     weir_lattice lattice;
+    double base_step; /* the coarsest step that any vertex was rounded to */
     uint64_t triangles;
     uint32_t page_count; /* of its hierarchy, without the root */
     uint32_t material_count;
-    uint32_t root_page, root_group; /* a pinned page, which it may share with other roots */
+    /* Its root is consecutive groups, coarsest first, in a page that it may share with other roots. */
+    uint32_t root_page, root_group, root_groups;
     weir_hash root_hash;
+    weir_border_level border;
     const char *extras;
     /* Not stored: */
-    uint32_t first_page;     /* among the geometry pages */
-    uint32_t first_material; /* in the catalog's `mesh_materials` */
+    uint32_t first_page;      /* among the geometry pages */
+    uint32_t first_material;  /* in the catalog's `mesh_materials` */
+    uint32_t first_port_page; /* the first of its pages that a port leads to, or WEIR_NONE */
 } weir_mesh;
+
+/* A join is a hierarchy over all the static parts in a node's subtree, and is drawn in their place. A part is a
+ * node with a mesh. The join's finest level is a copy of one level of each, and links to lists of ports. */
+typedef struct weir_join {
+    uint32_t node;
+    weir_transform frame; /* from the space of its mesh to that of its node */
+    uint32_t list_count;
+    /* Not stored: */
+    uint32_t first_list;
+} weir_join;
+
+/* A group of a part's mesh, from which that mesh's own cut starts. */
+typedef struct weir_port {
+    uint32_t node;
+    uint32_t target; /* a page or a group of the root; see geometry/page.h */
+} weir_port;
 
 typedef struct weir_texture {
     weir_texture_info info;                   /* its `format` is a weir_form */
@@ -113,12 +147,15 @@ typedef struct weir_bundle {
 /* Textures are in order of form, and runs of form and first page. A material's map names texture n as n + 1. */
 typedef struct weir_catalog {
     weir_node *nodes;
-    weir_mesh *meshes;
+    weir_mesh *meshes; /* the scene's, and then one for each join */
     uint32_t *mesh_materials;
-    weir_material *materials;
+    weir_material *materials; /* the scene's, and then the flat ones, which show a join's vertex colours */
     weir_texture *textures;
     weir_run *runs;
     weir_extent *index;
+    weir_join *joins;
+    uint32_t *port_list_ends; /* by list: the port after its last */
+    weir_port *ports;
     uint32_t mesh_material_count, run_count;
     /* Not stored: */
     weir_bundle *bundles;       /* in the file's order */
@@ -128,6 +165,33 @@ typedef struct weir_catalog {
 
 static inline weir_transform weir_lattice_transform(const weir_lattice *lattice) {
     return transform_scale_and_move(lattice->step, VEC3(lattice->origin));
+}
+
+static inline uint32_t weir_all_meshes(const weir_header *header) {
+    return header->info.meshes + header->joins;
+}
+
+static inline uint32_t weir_all_materials(const weir_header *header) {
+    return header->info.materials + header->flat_materials;
+}
+
+/* The page after the last that holds roots. */
+static inline uint32_t weir_roots_end(const weir_header *header) {
+    return header->pinned_pages[WEIR_FORM_GEOMETRY] + header->unpinned_root_pages;
+}
+
+/* Where some roots are not pinned, the first group of the first page of roots is a shape that stands in for any of
+ * them. It spans a lattice of this many steps each way. */
+enum { WEIR_STAND_IN_STEPS = 2 };
+
+/* Where the catalog's `ports` has the first of a list. One past the last list gives their end. */
+static inline uint32_t weir_first_port(const weir_catalog *catalog, uint32_t list) {
+    return list ? catalog->port_list_ends[list - 1] : 0;
+}
+
+/* The geometry page that holds a mesh's page or a group of its root. */
+static inline uint32_t weir_page_of_target(const weir_mesh *mesh, uint32_t target) {
+    return weir_target_kind(target) == WEIR_TARGET_PAGE ? mesh->first_page + target : mesh->root_page;
 }
 
 /* The offsets of the index's parts and pages count from here, since the catalog's size depends on them. */
@@ -176,13 +240,25 @@ weir_status weir_header_read(const uint8_t *bytes, size_t size, weir_header *hea
 
 /* catalog.c. Returns the size; `bytes` may be NULL to measure. */
 size_t weir_catalog_write(const weir_header *header, weir_catalog *catalog, uint8_t *bytes, size_t size);
-/* Checks everything that a reader relies on. Names point into `bytes`. */
+/* Checks it too. Names point into `bytes`. */
 weir_status weir_catalog_read(const weir_header *header, const uint8_t *bytes, size_t size, weir_scope *scope,
                               weir_catalog *catalog, weir_error *error);
 
 /* Fills the catalog's fields that are not stored, and the header's `form_pages` and table size, from its counts of
  * things and of pinned pages. False when they pass a limit or the nodes are no tree. */
 bool weir_catalog_derive(weir_catalog *catalog, weir_header *header);
+
+/* From a node's space to that of an ancestor, or of itself. */
+weir_transform weir_node_to_ancestor(const weir_node *nodes, uint32_t node, uint32_t ancestor);
+/* Sets each node's parent, and leaves it with no join. They must be a tree. */
+void weir_nodes_find_parents(weir_node *nodes, uint32_t count);
+
+/* catalog_checks.c */
+
+weir_status weir_catalog_check_tree(const weir_node *nodes, uint32_t count, weir_error *error);
+/* Checks everything that a reader relies on, and derives the rest. */
+weir_status weir_catalog_check(const weir_header *header, weir_catalog *catalog, weir_heap *heap,
+                               weir_error *error);
 
 /* bundles.c. The order of the pages follows from the runs. False when out of memory. */
 bool weir_bundles_order(weir_catalog *catalog, weir_scope *scope);

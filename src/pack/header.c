@@ -76,6 +76,10 @@ static void header_fields(weir_fields *fields, weir_header *header) {
         weir_page_extent_fields(fields, &header->preview[i]);
     WEIR_FIELD(fields, info->levels.count);
     WEIR_FIELD(fields, info->levels.ends);
+    uint32_t *later_counts[] = {&header->unpinned_root_pages, &header->joins, &header->flat_materials,
+                                &header->port_lists, &header->ports};
+    for (size_t i = 0; info->version > 1 && i < WEIR_COUNT(later_counts); i++)
+        WEIR_FIELD(fields, *later_counts[i]);
     info->levels.bytes = info->bytes;
     info->image = flags & 1;
     info->first_picture_bytes = header->catalog.offset;
@@ -125,15 +129,19 @@ static bool preview_is_valid(const weir_header *header) {
     return valid;
 }
 
-/* No record of the catalog that the header counts is smaller than an extent. */
+/* No record of the catalog that the header counts is smaller than an extent, but for ports and their lists. */
 static bool counts_are_valid(const weir_header *header) {
     const weir_pack_info *info = &header->info;
     for (int form = 0; form < WEIR_FORM_COUNT; form++)
         if (header->pinned_pages[form] > header->form_pages[form])
             return false;
-    uint64_t records =
-        (uint64_t)info->nodes + info->meshes + info->materials + info->textures + weir_index_parts(header);
-    return info->assets < info->nodes && records * WEIR_EXTENT_BYTES <= header->catalog.raw &&
+    uint64_t records = (uint64_t)info->nodes + info->meshes + info->materials + info->textures + header->joins +
+                       header->flat_materials + weir_index_parts(header);
+    uint64_t words = (uint64_t)header->port_lists + header->ports;
+    return info->assets < info->nodes &&
+           records * WEIR_EXTENT_BYTES + words * sizeof(uint32_t) <= header->catalog.raw &&
+           header->unpinned_root_pages <=
+               header->form_pages[WEIR_FORM_GEOMETRY] - header->pinned_pages[WEIR_FORM_GEOMETRY] &&
            header->catalog.stored <= header->catalog.raw && weir_least_bytes(header) <= info->bytes;
 }
 

@@ -13,7 +13,7 @@ weir_status weir_marks_create(weir_open_pack *pack, uint32_t undo_steps, instanc
     weir_painter *painter;
     WEIR_TRY(weir_painter_get(weir_pack_stream(pack), &painter, error));
     const weir_reader *reader = weir_pack_reader(pack);
-    uint32_t count = reader->header.info.materials;
+    uint32_t count = weir_all_materials(&reader->header);
     instance_marks *marks = weir_alloc(&painter->overlay_heap, 1, sizeof *marks + count * sizeof(weir_material));
     if (!marks)
         return WEIR_OUT_OF_MEMORY(error);

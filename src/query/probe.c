@@ -1,5 +1,8 @@
 /* Walks the instances, nodes and resident groups that a probe reaches, and gets their triangles from the host
- * cache. Groups open by the rule of geometry/cut.h, so the surface that a probe sees has no cracks either. */
+ * cache. Groups open by the rule of geometry/cut.h, so the surface that a probe sees has no cracks either.
+ *
+ * A probe ignores joins, so that it can name the true node. A part that is drawn through one may have no resident
+ * root, nor the levels above its ports, so those are read too. */
 #include "query/probe.h"
 
 #include "base/map.h"
@@ -8,7 +11,7 @@
 typedef struct open_group {
     const weir_geometry_page *page;
     const weir_group *group;
-    uint32_t page_number;
+    uint32_t target; /* which of its mesh's groups it is */
     double distance; /* none of it is nearer along a ray */
 } open_group;
 
@@ -28,7 +31,7 @@ typedef struct probe_search {
     const weir_mesh *mesh;
     weir_transform to_origin;
     WEIR_ARRAY(open_group) groups;
-    weir_map states; /* by page */
+    weir_map states; /* by target */
 } probe_search;
 
 static bool reaches(const weir_probe *probe, vec3 centre, double radius) {
@@ -36,41 +39,67 @@ static bool reaches(const weir_probe *probe, vec3 centre, double radius) {
     return vec3_distance(centre, vec3_scale(probe->direction, along)) <= radius + probe->radius;
 }
 
-/* False if it is not resident. */
-static bool try_open(probe_search *search, uint32_t page_number, uint32_t group, double distance) {
-    const weir_geometry_page *page = weir_pack_find_geometry(search->instance->pack, page_number, &(weir_place){0});
+/* A page that cannot be read counts as one that is not resident. */
+static const weir_geometry_page *read_groups(probe_search *search, uint32_t page, double distance) {
+    const void *copy;
+    weir_error error;
+    weir_status status =
+        weir_host_cache_find(search->cache, search->instance->pack, WEIR_FORM_GEOMETRY, page, &copy, &error);
+    if (status == WEIR_NOT_READY)
+        search->nearest_unread = fmin(search->nearest_unread, distance);
+    else if (status == WEIR_NO_MEMORY)
+        search->status = weir_error_copy(search->error, &error);
+    return status == WEIR_OK ? &((const weir_page_triangles *)copy)->page : NULL;
+}
+
+/* False if it is not at hand. */
+static bool try_open(probe_search *search, uint32_t target, double distance) {
+    const weir_mesh *mesh = search->mesh;
+    const weir_open_pack *pack = search->instance->pack;
+    uint32_t number = weir_page_of_target(mesh, target);
+    bool in_root = weir_target_kind(target) == WEIR_TARGET_ROOT_GROUP;
+    uint32_t group = in_root ? mesh->root_group + mesh->root_groups - 1 - weir_target_number(target) : 0;
+    const weir_geometry_page *page = weir_pack_find_geometry(pack, number, &(weir_place){0});
+    if (!page && (in_root || target >= mesh->first_port_page) && weir_pack_check_ready(pack, NULL) == WEIR_OK)
+        page = read_groups(search, number, distance);
     if (!page || group >= page->group_count)
         return false;
     if (!WEIR_PUSH(weir_stream_heap(search->probe->stream), &search->groups,
-                   (open_group){page, &page->groups[group], page_number, distance}))
+                   (open_group){page, &page->groups[group], target, distance}))
         search->status = WEIR_OUT_OF_MEMORY(search->error);
     return true;
 }
 
 /* From a group that is open. */
-static void follow_link(probe_search *search, const weir_link *link, double stretch) {
+static void follow_link(probe_search *search, uint32_t from, const weir_link *link, double stretch) {
     const weir_probe *probe = search->probe;
     vec3 centre = transform_point(&search->to_origin, VEC3(link->sphere));
     double radius = link->sphere[3] * stretch;
-    bool exists = link->page < search->mesh->page_count;
+    uint32_t target = weir_target_resolve(link->target, from);
+    bool exists = target < search->mesh->page_count;
     uint32_t first_state = 0;
     if (exists && !reaches(probe, centre, radius))
         first_state = OUT_OF_REACH;
     else if (!exists || link->error * stretch < probe->tolerance)
         first_state = CLOSED;
-    uint32_t state = weir_map_add(&search->states, link->page, first_state);
+    uint32_t state = weir_map_add(&search->states, target, first_state);
     if (state < CLOSED && ++state == link->parents) {
         double distance = fmax(vec3_dot(centre, probe->direction) - radius, 0);
-        state = try_open(search, search->mesh->first_page + link->page, 0, distance) ? OPEN : CLOSED;
+        state = try_open(search, target, distance) ? OPEN : CLOSED;
     }
-    weir_map_probe(&search->states, link->page)->value = state;
+    weir_map_probe(&search->states, target)->value = state;
 }
 
 static void open_groups(probe_search *search) {
     double stretch = transform_stretch(&search->to_origin);
     search->groups.count = 0;
     weir_map_clear(&search->states);
-    try_open(search, search->mesh->root_page, search->mesh->root_group, 0);
+    /* The finest group of the root is in the same page as the others, so a probe has no use for those. */
+    vec3 half = vec3_scale(VEC3(search->mesh->lattice.size), 0.5);
+    double nearest =
+        vec3_dot(transform_point(&search->to_origin, half), search->probe->direction) - vec3_length(half) * stretch;
+    if (nearest <= search->probe->length)
+        try_open(search, weir_target(WEIR_TARGET_ROOT_GROUP, 0), fmax(nearest, 0));
     for (size_t i = 0; i < search->groups.count && search->status == WEIR_OK; i++) {
         open_group parent = search->groups.data[i];
         if (!weir_map_reserve(weir_stream_heap(search->probe->stream), &search->states,
@@ -79,7 +108,7 @@ static void open_groups(probe_search *search) {
             return;
         }
         for (uint32_t link = 0; link < parent.group->link_count; link++)
-            follow_link(search, &parent.page->links[parent.group->first_link + link], stretch);
+            follow_link(search, parent.target, &parent.page->links[parent.group->first_link + link], stretch);
     }
 }
 
@@ -90,7 +119,7 @@ static bool is_on_surface(const probe_search *search, const open_group *opened, 
     if (section->link == WEIR_NO_LINK)
         return true;
     const weir_link *link = &opened->page->links[opened->group->first_link + section->link];
-    return weir_map_get(&search->states, link->page) <= CLOSED;
+    return weir_map_get(&search->states, weir_target_resolve(link->target, opened->target)) <= CLOSED;
 }
 
 static weir_status visit_group(probe_search *search, const open_group *opened) {
@@ -103,8 +132,8 @@ static weir_status visit_group(probe_search *search, const open_group *opened) {
         if (!is_on_surface(search, opened, section))
             continue;
         if (!copy)
-            WEIR_TRY(weir_host_cache_find(search->cache, pack, WEIR_FORM_GEOMETRY, opened->page_number, &copy,
-                                          search->error));
+            WEIR_TRY(weir_host_cache_find(search->cache, pack, WEIR_FORM_GEOMETRY,
+                                          weir_page_of_target(search->mesh, opened->target), &copy, search->error));
         /* The slot may hold another page, whose hash was made to equal this one's. */
         const weir_page_triangles *triangles = copy;
         if (i >= triangles->section_count)

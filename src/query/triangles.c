@@ -32,6 +32,7 @@ weir_page_triangles *weir_triangles_unpack(weir_heap *heap, const weir_geometry_
             corner_count * sizeof(weir_corner) + index_count * sizeof(uint16_t));
     if (!unpacked)
         return NULL;
+    unpacked->page = *page;
     unpacked->section_count = section_count;
     weir_triangles *sections = unpacked->sections;
     weir_lattice_box *boxes = (weir_lattice_box *)(sections + section_count);

@@ -27,6 +27,7 @@ typedef struct weir_triangles {
 } weir_triangles;
 
 typedef struct weir_page_triangles {
+    weir_geometry_page page;
     size_t section_count;
     weir_triangles sections[];
 } weir_page_triangles;

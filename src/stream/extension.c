@@ -50,7 +50,7 @@ weir_status weir_pack_check_ready(const weir_open_pack *pack, weir_error *error)
 
 void weir_pack_add_override(weir_open_pack *pack, weir_override *override) {
     override->first_material_order = pack->stream->packs.material_orders;
-    pack->stream->packs.material_orders += pack->reader.header.info.materials;
+    pack->stream->packs.material_orders += weir_all_materials(&pack->reader.header);
     pack->stream->changed = true;
     pack->override_count++;
 }

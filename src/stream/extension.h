@@ -72,6 +72,7 @@ typedef struct weir_instance_state {
     weir_open_pack *pack;
     weir_override *override;
     uint32_t node, generation;
+    bool keep_materials;
 } weir_instance_state;
 
 weir_status weir_instance_find(const weir_stream *stream, weir_instance handle, weir_instance_state **instance,
@@ -85,6 +86,9 @@ typedef struct weir_scene_visitor {
     /* Called for each node with a mesh in view, with its transform to world axes with the eye at zero. Until a pack
      * is ready, it is also called for its preview, as node WEIR_NONE. Returns false to end the walk. */
     bool (*visit)(void *user, const weir_instance_state *instance, uint32_t node, const weir_transform *to_view);
+    /* Optional. Called for a node that has a join, in place of `visit` for all the parts that the join covers. */
+    bool (*visit_join)(void *user, const weir_instance_state *instance, uint32_t join,
+                       const weir_transform *to_view);
     void *user;
 } weir_scene_visitor;
 

@@ -164,6 +164,15 @@ weir_status weir_instance_hide(weir_stream *stream, weir_instance handle, bool h
     return WEIR_OK;
 }
 
+weir_status weir_instance_keep_materials(weir_stream *stream, weir_instance handle, bool keep, weir_error *error) {
+    instance_record *record;
+    WEIR_TRY(find_record(stream, handle, &record, error));
+    if (record->state.keep_materials != keep)
+        note_change(stream, record, 0);
+    record->state.keep_materials = keep;
+    return WEIR_OK;
+}
+
 weir_status weir_instance_destroy(weir_stream *stream, weir_instance handle, weir_error *error) {
     instance_record *record;
     WEIR_TRY(find_record(stream, handle, &record, error));

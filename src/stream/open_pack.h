@@ -68,6 +68,11 @@ typedef struct node_children {
     bool identity; /* the node's own transform does nothing */
 } node_children;
 
+/* Where the movable nodes that a join leaves out have their BVH. */
+typedef struct movable_nodes {
+    uint32_t count, first_bvh_node;
+} movable_nodes;
+
 struct weir_open_pack {
     weir_stream *stream;
     weir_reader reader;
@@ -94,6 +99,7 @@ struct weir_open_pack {
     weir_visits visits;
     float *gains;            /* for each geometry page, in the cut being made */
     node_children *children; /* for each node */
+    movable_nodes *movables; /* for each join */
     weir_bvh_node *bvh_nodes;
     uint32_t first_instance; /* its index + 1 */
     uint32_t override_count;

@@ -174,10 +174,10 @@ static weir_status start_preview(weir_open_pack *pack, weir_error *error) {
                                              .emissive = {glow, glow, glow},
                                              .roughness = 0.7f};
     pack->first_material_order = stream->packs.material_orders + 1;
-    stream->packs.material_orders += header->info.materials + 1;
-    pack->visits.count = header->form_pages[WEIR_FORM_GEOMETRY];
+    stream->packs.material_orders += weir_all_materials(header) + 1;
+    pack->visits.count = weir_visit_count(header->form_pages[WEIR_FORM_GEOMETRY], header->port_lists);
     pack->visits.words = WEIR_NEW(&pack->reader.memory, uint32_t, pack->visits.count);
-    pack->gains = WEIR_NEW(&pack->reader.memory, float, pack->visits.count);
+    pack->gains = WEIR_NEW(&pack->reader.memory, float, header->form_pages[WEIR_FORM_GEOMETRY]);
     if (pack->reader.memory.failed)
         return WEIR_OUT_OF_MEMORY(error);
     weir_instances_follow_pack(pack);

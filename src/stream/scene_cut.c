@@ -1,5 +1,6 @@
-/* Cuts every mesh that a view sees (geometry/cut.h), and wants the geometry pages that those cuts ask for. A page's
- * gains are summed over all of its instances first, and are wanted only if the whole cut fits its draw list. */
+/* Cuts every mesh and join that a view sees (geometry/cut.h), and wants the geometry pages that those cuts ask for.
+ * A page's gains are summed over all of its instances first, and are wanted only if the whole cut fits its draw
+ * list. */
 #include "stream/state.h"
 
 typedef struct wanted_page {
@@ -10,7 +11,11 @@ typedef struct wanted_page {
 /* Its arrays keep their room from cut to cut. */
 struct scene_cutter {
     weir_cut cut;
-    WEIR_ARRAY(wanted_page) wanted; /* each once; its gain is in its pack's `gains` */
+    const weir_instance_state *instance; /* that is being cut */
+    const weir_join *join;               /* likewise */
+    WEIR_ARRAY(weir_keyed) list_order;   /* of the join's open lists */
+    weir_cut_entries entries;            /* of one of its parts */
+    WEIR_ARRAY(wanted_page) wanted;      /* each once; its gain is in its pack's `gains` */
 };
 
 bool weir_scene_cutter_create(weir_stream *stream) {
@@ -21,7 +26,10 @@ bool weir_scene_cutter_create(weir_stream *stream) {
 void weir_scene_cutter_destroy(weir_stream *stream) {
     if (!stream->cutter)
         return;
-    weir_free(&stream->heap, stream->cutter->cut.open.data);
+    stream->cutter->cut.heap = &stream->heap;
+    weir_cut_free(&stream->cutter->cut);
+    weir_free(&stream->heap, stream->cutter->list_order.data);
+    weir_free(&stream->heap, stream->cutter->entries.data);
     weir_free(&stream->heap, stream->cutter->wanted.data);
     weir_free(&stream->heap, stream->cutter);
 }
@@ -38,6 +46,26 @@ static void add_gain(void *user, uint32_t page, float gain) {
         stream->out_of_memory = true;
     else
         pack->gains[page] += WEIR_MAX(gain, 1e-9f);
+}
+
+static bool want_ports(void *user, uint32_t list, float gain) {
+    weir_open_pack *pack = user;
+    const weir_catalog *catalog = &pack->reader.catalog;
+    list += pack->stream->cutter->join->first_list;
+    uint32_t first = weir_first_port(catalog, list), end = weir_first_port(catalog, list + 1),
+             last_page = WEIR_NONE;
+    bool resident = true;
+    for (const weir_port *port = catalog->ports + first; port < catalog->ports + end; port++) {
+        uint32_t page = weir_page_of_target(&catalog->meshes[catalog->nodes[port->node].mesh], port->target);
+        if (page == last_page)
+            continue;
+        /* None is of use without the rest, so each has all the gain. */
+        if (page >= pack->reader.header.pinned_pages[WEIR_FORM_GEOMETRY])
+            add_gain(pack, page, gain);
+        resident &= find_page(pack, page, &(weir_place){0}) != NULL;
+        last_page = page;
+    }
+    return resident;
 }
 
 /* Fills what a mesh and a preview have in common. */
@@ -60,7 +88,7 @@ static void cut_preview(weir_cut *cut, const weir_instance_state *instance, cons
     if (instance->node > 1 || (instance->node == 1 && header->info.assets != 1))
         return;
     static const uint32_t only_material = 0;
-    weir_cut_mesh mesh = {0};
+    weir_cut_mesh mesh = {.root_groups = 1};
     place_mesh(&mesh, instance, to_view, &header->preview_lattice);
     mesh.materials = &instance->pack->preview_material;
     mesh.material_numbers = &only_material;
@@ -70,38 +98,140 @@ static void cut_preview(weir_cut *cut, const weir_instance_state *instance, cons
         weir_cut_add_mesh(cut, &mesh);
 }
 
-static void cut_mesh(weir_cut *cut, const weir_instance_state *instance, uint32_t node,
-                     const weir_transform *to_view) {
+static void describe_mesh(weir_cut_mesh *mesh, const weir_instance_state *instance, const weir_mesh *stored,
+                          uint32_t node, const weir_transform *to_view) {
     const weir_catalog *catalog = &instance->pack->reader.catalog;
-    const weir_mesh *stored = &catalog->meshes[catalog->nodes[node].mesh];
-    weir_cut_mesh mesh;
-    place_mesh(&mesh, instance, to_view, &stored->lattice);
-    mesh.root_page = stored->root_page;
-    mesh.root_group = stored->root_group;
-    mesh.first_page = stored->first_page;
-    mesh.page_count = stored->page_count;
-    mesh.materials = catalog->materials;
-    mesh.material_numbers = catalog->mesh_materials + stored->first_material;
-    mesh.material_count = stored->material_count;
-    mesh.node = node;
+    place_mesh(mesh, instance, to_view, &stored->lattice);
+    mesh->root_page = stored->root_page;
+    mesh->root_group = stored->root_group;
+    mesh->root_groups = stored->root_groups;
+    mesh->first_page = stored->first_page;
+    mesh->page_count = stored->page_count;
+    mesh->port_lists = 0;
+    /* Marks are on a material's maps, so they would not show on vertex colours. */
+    mesh->keep_materials = instance->keep_materials || instance->override;
+    mesh->materials = catalog->materials;
+    mesh->material_numbers = catalog->mesh_materials + stored->first_material;
+    mesh->material_count = stored->material_count;
+    mesh->node = node;
     if (instance->override) {
-        mesh.materials = instance->override->materials;
-        mesh.first_material_order = instance->override->first_material_order;
+        mesh->materials = instance->override->materials;
+        mesh->first_material_order = instance->override->first_material_order;
         instance->override->drawn_frame = instance->pack->stream->frame;
     }
-    weir_cut_add_mesh(cut, &mesh);
+}
+
+/* Turns a mesh into the pack's stand-in, stretched over its bounds. */
+static void become_stand_in(weir_cut_mesh *mesh, const weir_header *header) {
+    static const uint32_t size[3] = {WEIR_STAND_IN_STEPS, WEIR_STAND_IN_STEPS, WEIR_STAND_IN_STEPS};
+    for (int row = 0; row < 3; row++)
+        for (int axis = 0; axis < 3; axis++)
+            mesh->to_view.m[row][axis] *= WEIR_MAX(mesh->lattice_size[axis], 1u) / (double)WEIR_STAND_IN_STEPS;
+    mesh->lattice_size = size;
+    mesh->root_page = header->preview_pages;
+    mesh->root_group = mesh->page_count = mesh->port_lists = 0;
+    mesh->root_groups = 1;
+}
+
+/* A root that is not pinned is wanted before any refinement, and the larger on the screen the sooner. */
+static void cut_from_root(weir_cut *cut, weir_open_pack *pack, weir_cut_mesh *mesh) {
+    const weir_header *header = &pack->reader.header;
+    if (mesh->root_page >= header->pinned_pages[WEIR_FORM_GEOMETRY]) {
+        const double root_gain = 1e9;
+        vec3 half = vec3_scale(VEC3(mesh->lattice_size), 0.5);
+        double radius = vec3_length(half) * transform_stretch(&mesh->to_view);
+        double pixels = radius * weir_camera_scale(cut->camera, transform_point(&mesh->to_view, half), radius);
+        add_gain(pack, mesh->root_page, (float)(root_gain * WEIR_CLAMP(pixels, 1, 1000)));
+        if (pack->stage == PACK_READY && !find_page(pack, mesh->root_page, &(weir_place){0}))
+            become_stand_in(mesh, header);
+    }
+    weir_cut_add_mesh(cut, mesh);
+}
+
+static bool still_fits(const weir_stream *stream) {
+    return stream->cutter->cut.item_count <= stream->desc.max_items;
 }
 
 static bool visit_mesh(void *user, const weir_instance_state *instance, uint32_t node,
                        const weir_transform *to_view) {
     weir_stream *stream = user;
     weir_cut *cut = &stream->cutter->cut;
+    const weir_catalog *catalog = &instance->pack->reader.catalog;
     cut->user = instance->pack;
-    if (node == WEIR_NONE)
+    if (node == WEIR_NONE) {
         cut_preview(cut, instance, to_view);
-    else
-        cut_mesh(cut, instance, node, to_view);
-    return cut->item_count <= stream->desc.max_items;
+    } else {
+        weir_cut_mesh mesh;
+        describe_mesh(&mesh, instance, &catalog->meshes[catalog->nodes[node].mesh], node, to_view);
+        cut_from_root(cut, instance->pack, &mesh);
+    }
+    return still_fits(stream);
+}
+
+/* Cuts a part from the entries that have been gathered, unless it is out of view. `to_view` is the join's node's.
+ */
+static void cut_part(struct scene_cutter *cutter, uint32_t node, const weir_transform *to_view) {
+    const weir_catalog *catalog = &cutter->instance->pack->reader.catalog;
+    weir_transform to_join = weir_node_to_ancestor(catalog->nodes, node, cutter->join->node);
+    weir_transform part_to_view = transform_multiply(to_view, &to_join);
+    weir_cut_mesh mesh;
+    describe_mesh(&mesh, cutter->instance, &catalog->meshes[catalog->nodes[node].mesh], node, &part_to_view);
+    vec3 half = vec3_scale(VEC3(mesh.lattice_size), 0.5);
+    if (weir_camera_scale(cutter->cut.camera, transform_point(&mesh.to_view, half),
+                          vec3_length(half) * transform_stretch(&mesh.to_view)) > 0)
+        weir_cut_add_part(&cutter->cut, &mesh, cutter->entries.data, cutter->entries.count);
+    cutter->entries.count = 0;
+}
+
+/* A part's ports are consecutive, though they may be in several lists, and it is cut once from all that are open.
+ */
+static void cut_parts(weir_stream *stream, const weir_transform *to_view) {
+    struct scene_cutter *cutter = stream->cutter;
+    const weir_catalog *catalog = &cutter->instance->pack->reader.catalog;
+    const weir_cut_entries *lists = &cutter->cut.open_lists;
+    if (!WEIR_RESERVE(&stream->heap, &cutter->list_order, 2 * lists->count)) {
+        stream->out_of_memory = true;
+        return;
+    }
+    for (uint32_t i = 0; i < lists->count; i++)
+        cutter->list_order.data[i] = (weir_keyed){weir_target_number(lists->data[i].target), i};
+    weir_sort(cutter->list_order.data, lists->count);
+    cutter->entries.count = 0;
+    uint32_t node = WEIR_NONE;
+    for (uint32_t i = 0; i < lists->count && still_fits(stream); i++) {
+        weir_keyed next = cutter->list_order.data[i];
+        uint32_t list = cutter->join->first_list + (uint32_t)next.key;
+        for (uint32_t at = weir_first_port(catalog, list); at < weir_first_port(catalog, list + 1); at++) {
+            const weir_port *port = &catalog->ports[at];
+            if (cutter->entries.count && port->node != node)
+                cut_part(cutter, node, to_view);
+            node = port->node;
+            stream->out_of_memory |= !WEIR_PUSH(&stream->heap, &cutter->entries,
+                                                (weir_cut_entry){port->target, lists->data[next.value].gain});
+        }
+    }
+    if (cutter->entries.count)
+        cut_part(cutter, node, to_view);
+}
+
+static bool visit_join(void *user, const weir_instance_state *instance, uint32_t number,
+                       const weir_transform *to_view) {
+    weir_stream *stream = user;
+    struct scene_cutter *cutter = stream->cutter;
+    const weir_reader *reader = &instance->pack->reader;
+    const weir_join *join = &reader->catalog.joins[number];
+    cutter->cut.user = instance->pack;
+    cutter->instance = instance;
+    cutter->join = join;
+    weir_transform frame_to_view = transform_multiply(to_view, &join->frame);
+    weir_cut_mesh mesh;
+    describe_mesh(&mesh, instance, &reader->catalog.meshes[reader->header.info.meshes + number], join->node,
+                  &frame_to_view);
+    mesh.port_lists = join->list_count;
+    cut_from_root(&cutter->cut, instance->pack, &mesh);
+    if (cutter->cut.open_lists.count)
+        cut_parts(stream, to_view);
+    return still_fits(stream);
 }
 
 scene_cut_result weir_scene_cut(weir_stream *stream, const scene_cut_desc *desc) {
@@ -111,11 +241,16 @@ scene_cut_result weir_scene_cut(weir_stream *stream, const scene_cut_desc *desc)
                              .draws = desc->draws,
                              .find = find_page,
                              .want = add_gain,
-                             .open = cutter->cut.open};
+                             .want_ports = want_ports,
+                             .open = cutter->cut.open,
+                             .open_lists = cutter->cut.open_lists};
     if (desc->draws)
         desc->draws->ranges.count = desc->draws->placements.count = 0;
-    weir_scene_visitor visitor = {
-        .camera = desc->camera, .proxy_pixels = desc->proxy_pixels, .visit = visit_mesh, .user = stream};
+    weir_scene_visitor visitor = {.camera = desc->camera,
+                                  .proxy_pixels = desc->proxy_pixels,
+                                  .visit = visit_mesh,
+                                  .visit_join = visit_join,
+                                  .user = stream};
     scene_cut_result result = {.fits = weir_scene_walk(stream, &visitor)};
     result.item_count = cutter->cut.item_count;
     stream->out_of_memory |= cutter->cut.out_of_memory;

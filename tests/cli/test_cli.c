@@ -104,7 +104,7 @@ TEST(a_damaged_or_short_pack_fails_and_leaves_the_picture_alone) {
         size_t at;
         const char *cause;
     } flips[] = {
-        {2, "not a Weir pack"}, {8, "format version 17"}, {40, "header is damaged"}, {2500, "page 0 is damaged"}};
+        {2, "not a Weir pack"}, {8, "format version 18"}, {40, "header is damaged"}, {2500, "page 0 is damaged"}};
     for (size_t i = 0; i < sizeof flips / sizeof *flips; i++) {
         const char *damaged = altered_copy(pack(), "damaged.weir", size, flips[i].at);
         assert_fails(WEIR("verify", damaged), 1, "damaged.weir", flips[i].cause);

@@ -51,6 +51,6 @@ weir_status built_mesh_open(built_mesh *built, const weir_source_mesh *source, u
 }
 
 void built_mesh_close(built_mesh *built) {
-    weir_baked_mesh_free(&built->mesh);
+    weir_baked_mesh_free(&built->baker.heap, &built->mesh);
     weir_baker_free(&built->baker, &built->baked);
 }

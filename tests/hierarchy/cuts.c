@@ -12,21 +12,22 @@ hierarchy *hierarchy_build(const weir_source_mesh *source, uint32_t materials) {
     assert_ok(built_mesh_open(&dag->built, source, materials, scratch("pages"), 2, &error));
     assert_in_range(dag->built.baker.heap.peak, 1, dag->built.memory_estimate);
     const weir_baked_mesh *mesh = &dag->built.mesh;
-    dag->page_count = (uint32_t)mesh->pages.count;
+    dag->page_count = (uint32_t)mesh->pages.extents.count;
     dag->pages = weir_alloc(&dag->built.baker.heap, dag->page_count + 1, sizeof *dag->pages);
     weir_unpacker unpacker;
     weir_unpacker_init(&unpacker, &dag->built.baker.heap);
     static uint8_t stored[WEIR_GEOMETRY_RAW_BYTES], raw[WEIR_GEOMETRY_RAW_BYTES];
     uint32_t used;
     decoded_page *page = dag->pages;
-    WEIR_EACH (const weir_extent, extent, &mesh->pages) {
+    WEIR_EACH (const weir_extent, extent, &mesh->pages.extents) {
         assert_ok(weir_file_read(dag->built.baker.spill, extent->offset, stored, extent->stored, &error));
         const weir_page_codec_row *codec = weir_page_codec_find(WEIR_FORM_GEOMETRY, extent->codec_tag, extent->raw);
         assert_ok(weir_unpack(&unpacker, codec->hash_seed, extent, stored, raw, &error));
         assert_ok(codec->decode_geometry(raw, extent->raw, &page->page, page->device, &used, &error));
         page++;
     }
-    assert_ok(weir_geometry_decode(mesh->root.bytes, mesh->root.size, &page->page, page->device, &used, &error));
+    assert_ok(weir_file_read(dag->built.baker.spill, mesh->root.offset, raw, mesh->root.usage.bytes, &error));
+    assert_ok(weir_geometry_decode(raw, mesh->root.usage.bytes, &page->page, page->device, &used, &error));
     assert_in_range(page->page.groups[0].triangles, 1, 256);
     weir_unpacker_destroy(&unpacker);
     return dag;
@@ -66,10 +67,12 @@ size_t hierarchy_cut(hierarchy *dag, const vec3 *eye, double error_pixels) {
                           .forward = {0, 0, 1},
                           .focal = 1};
     vec3 from = eye ? *eye : (vec3){0, 0, -100};
-    weir_visits visits = {weir_alloc(heap, dag->page_count + 1, sizeof *visits.words), dag->page_count + 1, 0};
+    weir_visits visits = {.count = weir_visit_count(dag->page_count + 1, 0)};
+    visits.words = weir_alloc(heap, visits.count, sizeof *visits.words);
     weir_cut_mesh mesh = {.to_view = transform_scale_and_move(lattice->step, vec3_sub(VEC3(lattice->origin), from)),
                           .lattice_size = lattice->size,
                           .root_page = dag->page_count,
+                          .root_groups = dag->built.mesh.root.usage.groups,
                           .page_count = dag->page_count,
                           .materials = dag->built.materials,
                           .material_numbers = dag->built.material_numbers,
@@ -83,11 +86,13 @@ size_t hierarchy_cut(hierarchy *dag, const vec3 *eye, double error_pixels) {
     WEIR_EACH (const weir_draw_range, range, &draws.ranges) {
         const decoded_page *page = &dag->pages[range->item.slab];
         const uint16_t *indices = (const uint16_t *)page->device + range->first_index;
+        const weir_group *group = page->page.groups;
+        while (range->item.first_word != group->first_word)
+            group++;
         for (uint32_t i = 0; i < range->index_count; i++)
-            assert_true(
-                WEIR_PUSH(heap, &dag->corners, weir_geometry_vertex(page->device, page->page.groups, indices[i])));
+            assert_true(WEIR_PUSH(heap, &dag->corners, weir_geometry_vertex(page->device, group, indices[i])));
     }
-    weir_free(heap, cut.open.data);
+    weir_cut_free(&cut);
     weir_free(heap, visits.words);
     weir_draws_free(heap, &draws);
     return dag->corners.count / 3;

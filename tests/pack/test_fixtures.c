@@ -104,13 +104,13 @@ TEST(the_preview_draws_before_the_catalog_has_come) {
 
 TEST(a_newer_version_is_refused_by_its_number) {
     blob file = read_file(IMAGE_FIXTURE);
-    file.bytes[8] = 2;
+    file.bytes[8] = 3;
     /* Nothing else is known of its layout, not even its header's size. */
     for (size_t size = file.size; size >= 12; size = size == 12 ? 0 : 12) {
         weir_bytes bytes = bytes_of((blob){file.bytes, size});
         assert_int_equal(play(&bytes, (player_desc){0}, &error), WEIR_UNSUPPORTED);
         assert_string_equal(error.message,
-                            "pack in memory: the pack has format version 2, and this Weir reads up to 1");
+                            "pack in memory: the pack has format version 3, and this Weir reads up to 2");
     }
 }
 

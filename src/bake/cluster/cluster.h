@@ -18,7 +18,7 @@ typedef struct cluster {
     size_t first_triangle; /* in its level's indices */
     uint32_t triangle_count;
     uint32_t material;
-    uint32_t child_page; /* the finer group that it was simplified from, or WEIR_NONE on the finest level */
+    uint32_t child; /* the link to the finer group that it was simplified from, or WEIR_NONE on the finest level */
 } cluster;
 
 typedef WEIR_ARRAY(cluster) cluster_array;
@@ -69,8 +69,8 @@ bool weir_partition_init(partition *groups, const lattice_mesh *mesh, weir_scope
 weir_status weir_partition_clusters(const lattice_mesh *mesh, cluster_array *clusters, weir_scope *scope,
                                     partition *groups, weir_error *error);
 
-/* coarse_level.c. Copies the clusters' triangles and vertices into `baked` as its coarse level. False when out of
- * memory. */
-bool weir_keep_coarse_level(const lattice_mesh *mesh, const cluster_array *clusters, weir_baked_mesh *baked);
+/* coarse_level.c. Copies out the clusters' triangles and vertices. False when out of memory. */
+bool weir_coarse_level_copy(weir_heap *heap, const lattice_mesh *mesh, const cluster_array *clusters,
+                            weir_coarse_level *level);
 
 #endif

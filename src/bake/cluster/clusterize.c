@@ -175,7 +175,7 @@ static weir_status build_tree(const clusterize_desc *desc, kd_item *items, size_
                     .leaves = clusters->data + clusters->count,
                     .leaf_count = leaf_count};
     for (size_t i = 0; i < leaf_count; i++)
-        clusters->data[clusters->count++] = (cluster){.material = material, .child_page = WEIR_NONE};
+        clusters->data[clusters->count++] = (cluster){.material = material, .child = WEIR_NONE};
     return build_subtree(&root, 0, desc->thread, error);
 }
 

@@ -3,11 +3,11 @@
 #include "bake/cluster/cluster.h"
 #include "base/sort.h"
 
-/* Writes the indices and counts the vertices; also writes the vertices, if `baked` has room for them yet. `remap`
+/* Counts the vertices; also writes them and the indices, if `level` has room for them yet. `remap`
  * starts as a zero for each vertex of the mesh, and holds the number of its latest copy + 1. */
 static void copy_clusters(const lattice_mesh *mesh, const cluster_array *clusters, const weir_keyed *by_material,
-                          uint32_t *remap, weir_baked_mesh *baked) {
-    uint32_t *coarse_index = baked->coarse_indices;
+                          uint32_t *remap, weir_coarse_level *level) {
+    uint32_t *coarse_index = level->indices;
     uint32_t copies = 0;
     uint32_t copies_before_material = 0;
     for (size_t i = 0; i < clusters->count; i++) {
@@ -20,44 +20,50 @@ static void copy_clusters(const lattice_mesh *mesh, const cluster_array *cluster
             bool needs_copy = remap[vertex] <= copies_before_material;
             if (needs_copy)
                 remap[vertex] = ++copies;
-            *coarse_index++ = remap[vertex] - 1;
-            if (!needs_copy || !baked->coarse_vertices)
+            if (!level->vertices)
                 continue;
-            weir_vertex *copy = &baked->coarse_vertices[copies - 1];
+            *coarse_index++ = remap[vertex] - 1;
+            if (!needs_copy)
+                continue;
+            weir_vertex *copy = &level->vertices[copies - 1];
             memcpy(copy->position, mesh->points[vertex].position, sizeof copy->position);
             copy->attributes = mesh->attributes[vertex];
             copy->attributes.material = source->material;
         }
     }
-    baked->coarse_vertex_count = copies;
+    level->vertex_count = copies;
 }
 
 static bool copy_level(const lattice_mesh *mesh, const cluster_array *clusters, weir_scope *scratch,
-                       weir_baked_mesh *baked) {
+                       weir_coarse_level *level) {
+    *level = (weir_coarse_level){0};
     weir_keyed *by_material = WEIR_NEW(scratch, weir_keyed, 2 * clusters->count); /* with room to sort */
     uint32_t *remap = WEIR_NEW(scratch, uint32_t, mesh->vertex_count);
-    for (size_t i = 0; i < clusters->count; i++)
-        baked->coarse_triangle_count += clusters->data[i].triangle_count;
-    baked->coarse_indices = WEIR_NEW(&baked->memory, uint32_t, 3 * (size_t)baked->coarse_triangle_count);
-    if (scratch->failed || !baked->coarse_indices)
+    if (scratch->failed)
         return false;
-    for (uint32_t i = 0; i < clusters->count; i++)
+    for (uint32_t i = 0; i < clusters->count; i++) {
         by_material[i] = (weir_keyed){clusters->data[i].material, i};
+        level->triangle_count += clusters->data[i].triangle_count;
+    }
     weir_sort(by_material, clusters->count);
 
     /* The first pass counts the vertices, and the second fills them in. */
-    copy_clusters(mesh, clusters, by_material, remap, baked);
-    baked->coarse_vertices = WEIR_NEW(&baked->memory, weir_vertex, baked->coarse_vertex_count);
-    if (!baked->coarse_vertices)
+    copy_clusters(mesh, clusters, by_material, remap, level);
+    level->vertices = weir_resize(scratch->heap, NULL, 1,
+                                  level->vertex_count * sizeof *level->vertices +
+                                      (size_t)3 * level->triangle_count * sizeof *level->indices);
+    if (!level->vertices)
         return false;
+    level->indices = (uint32_t *)(level->vertices + level->vertex_count);
     memset(remap, 0, mesh->vertex_count * sizeof *remap);
-    copy_clusters(mesh, clusters, by_material, remap, baked);
+    copy_clusters(mesh, clusters, by_material, remap, level);
     return true;
 }
 
-bool weir_keep_coarse_level(const lattice_mesh *mesh, const cluster_array *clusters, weir_baked_mesh *baked) {
-    weir_scope scratch = {.heap = baked->memory.heap};
-    bool ok = copy_level(mesh, clusters, &scratch, baked);
+bool weir_coarse_level_copy(weir_heap *heap, const lattice_mesh *mesh, const cluster_array *clusters,
+                            weir_coarse_level *level) {
+    weir_scope scratch = {.heap = heap};
+    bool ok = copy_level(mesh, clusters, &scratch, level);
     weir_scope_free(&scratch);
     return ok;
 }

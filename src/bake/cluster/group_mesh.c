@@ -13,26 +13,26 @@ static int by_material_and_child(const void *first, const void *second) {
     const cluster *a = first, *b = second;
     if (a->material != b->material)
         return a->material < b->material ? -1 : 1;
-    if (a->child_page != b->child_page)
-        return a->child_page < b->child_page ? -1 : 1;
+    if (a->child != b->child)
+        return a->child < b->child ? -1 : 1;
     if (a->first_triangle != b->first_triangle)
         return a->first_triangle < b->first_triangle ? -1 : 1;
     return 0;
 }
 
-static uint32_t find_or_add_link(group_mesh *group, uint32_t child_page) {
-    if (child_page == WEIR_NONE)
+static uint32_t find_or_add_link(group_mesh *group, uint32_t child) {
+    if (child == WEIR_NONE)
         return WEIR_NO_LINK;
     for (uint32_t link = 0; link < group->link_count; link++)
-        if (group->links[link].page == child_page)
+        if (group->links[link].target == child)
             return link;
-    group->links[group->link_count] = (weir_link){.page = child_page};
+    group->links[group->link_count] = (weir_link){.target = child};
     return group->link_count++;
 }
 
 /* Extends the last section if the cluster has its material and link, and starts a new one otherwise. */
 static void add_to_sections(group_mesh *group, const cluster *added) {
-    uint32_t link = find_or_add_link(group, added->child_page);
+    uint32_t link = find_or_add_link(group, added->child);
     weir_section *last = group->section_count ? &group->sections[group->section_count - 1] : NULL;
     if (last && last->link == link && last->material == added->material)
         last->triangles = (uint16_t)(last->triangles + added->triangle_count);
@@ -273,9 +273,11 @@ weir_status weir_group_mesh_encode(weir_heap *heap, const group_mesh *group, wei
     WEIR_FIELD(&fields, sizes);
     weir_free(heap, work);
 
-    record->size = (uint32_t)at;
-    record->device_bytes = weir_group_bytes(group->layout, group->vertex_count, group->triangle_count);
-    record->links = group->link_count;
-    record->sections = group->section_count;
+    record->usage = (weir_page_usage){
+        .bytes = (uint32_t)at,
+        .device_bytes = weir_group_bytes(group->layout, group->vertex_count, group->triangle_count),
+        .groups = 1,
+        .links = (uint16_t)group->link_count,
+        .sections = (uint16_t)group->section_count};
     return sizes[0] && sizes[1] ? WEIR_OK : WEIR_FAIL(error, WEIR_UNSUPPORTED, "a group does not fit a page");
 }

@@ -45,8 +45,8 @@ typedef struct group_coverage group_coverage; /* see coverage.h */
 
 /* group_mesh.c */
 
-/* Sorts the clusters by material and copies them into `group`. Of each link, only the page is set. False when they
- * do not fit a page. */
+/* Sorts the clusters by material and copies them into `group`. A link holds only a `child`, as its target. False
+ * when they do not fit a page. */
 bool weir_group_mesh_gather(const lattice_mesh *mesh, cluster *clusters, size_t count, group_mesh *group);
 
 /* `record->bytes` must have room for WEIR_GEOMETRY_RAW_BYTES. */

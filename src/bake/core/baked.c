@@ -4,16 +4,57 @@
 
 #include "bake/core/notices.h"
 
-void weir_baked_mesh_free(weir_baked_mesh *baked) {
-    weir_free(baked->memory.heap, baked->pages.data);
-    weir_free(baked->memory.heap, baked->level_ends.data);
-    weir_free(baked->memory.heap, baked->small_parts.data);
-    weir_scope_free(&baked->memory);
+bool weir_page_usage_add(weir_page_usage *used, const weir_page_usage *added) {
+    weir_page_usage sum = {.bytes = used->bytes + added->bytes,
+                           .device_bytes = used->device_bytes + added->device_bytes,
+                           .groups = (uint16_t)(used->groups + added->groups),
+                           .links = (uint16_t)(used->links + added->links),
+                           .sections = (uint16_t)(used->sections + added->sections)};
+    bool fits = sum.bytes <= WEIR_GEOMETRY_RAW_BYTES && sum.device_bytes <= WEIR_GEOMETRY_BYTES &&
+                sum.groups <= WEIR_PAGE_GROUPS && sum.links <= WEIR_PAGE_LINKS &&
+                sum.sections <= WEIR_PAGE_SECTIONS;
+    if (fits)
+        *used = sum;
+    return fits;
+}
+
+weir_status weir_baked_root_save(weir_baker *baker, const uint8_t *bytes, const weir_page_usage *usage,
+                                 weir_baked_root *root, weir_error *error) {
+    *root = (weir_baked_root){atomic_fetch_add(&baker->spill_size, usage->bytes), *usage};
+    return weir_error_name(error, weir_file_write(baker->spill, root->offset, bytes, usage->bytes, error),
+                           baker->desc.output);
+}
+
+bool weir_page_list_append(weir_heap *heap, weir_page_list *list, const weir_page_list *added) {
+    if (!WEIR_RESERVE(heap, &list->extents, added->extents.count) ||
+        !WEIR_RESERVE(heap, &list->runs, added->runs.count))
+        return false;
+    WEIR_EACH (const weir_level_run, run, &added->runs)
+        list->runs.data[list->runs.count++] =
+            (weir_level_run){run->end + (uint32_t)list->extents.count, run->level};
+    WEIR_EACH (const weir_extent, extent, &added->extents)
+        list->extents.data[list->extents.count++] = *extent;
+    return true;
+}
+
+void weir_page_list_free(weir_heap *heap, weir_page_list *list) {
+    weir_free(heap, list->extents.data);
+    weir_free(heap, list->runs.data);
+    *list = (weir_page_list){0};
+}
+
+void weir_baked_mesh_free(weir_heap *heap, weir_baked_mesh *baked) {
+    weir_page_list_free(heap, &baked->pages);
+    weir_free(heap, baked->small_parts.data);
 }
 
 void weir_baked_free(weir_baked *baked) {
+    weir_heap *heap = baked->scene.memory.heap;
+    weir_free(heap, baked->joins.data);
+    weir_free(heap, baked->port_list_ends.data);
+    weir_free(heap, baked->ports.data);
     for (size_t i = 0; baked->meshes && i < baked->scene.meshes.count; i++)
-        weir_baked_mesh_free(&baked->meshes[i]);
+        weir_baked_mesh_free(heap, &baked->meshes[i]);
     for (size_t i = 0; baked->textures && i < baked->scene.textures.count; i++)
         weir_scope_free(&baked->textures[i].memory);
     weir_scene_free(&baked->scene);

@@ -14,13 +14,43 @@ typedef struct weir_vertex {
     weir_attributes attributes;
 } weir_vertex;
 
-/* An encoded group, and what it counts against each of a page's limits. */
+/* What some encoded groups count against each of a page's limits. */
+typedef struct weir_page_usage {
+    uint32_t bytes, device_bytes; /* encoded and decoded */
+    uint16_t groups, links, sections;
+} weir_page_usage;
+
+/* False, leaving `used` as it was, if a page could not hold both. */
+bool weir_page_usage_add(weir_page_usage *used, const weir_page_usage *added);
+
 typedef struct weir_encoded_group {
     uint8_t *bytes;
-    uint32_t size;         /* encoded */
-    uint32_t device_bytes; /* decoded */
-    uint32_t links, sections;
+    weir_page_usage usage;
 } weir_encoded_group;
+
+/* A root waits uncompressed in the spill file, until the writer packs it into a page with others. */
+typedef struct weir_baked_root {
+    uint64_t offset;
+    weir_page_usage usage;
+} weir_baked_root;
+
+weir_status weir_baked_root_save(weir_baker *baker, const uint8_t *bytes, const weir_page_usage *usage,
+                                 weir_baked_root *root, weir_error *error);
+
+/* Consecutive pages of one level. The finest level is 0. */
+typedef struct weir_level_run {
+    uint32_t end, level;
+} weir_level_run;
+
+/* A hierarchy's pages, each after those that it links to. */
+typedef struct weir_page_list {
+    WEIR_ARRAY(weir_extent) extents; /* in the spill file */
+    WEIR_ARRAY(weir_level_run) runs;
+} weir_page_list;
+
+/* False when out of memory. */
+bool weir_page_list_append(weir_heap *heap, weir_page_list *list, const weir_page_list *added);
+void weir_page_list_free(weir_heap *heap, weir_page_list *list);
 
 /* The source's triangles that a mesh lacks, apart from those that had no area. */
 typedef struct weir_dropped_triangles {
@@ -36,23 +66,25 @@ typedef struct weir_small_part {
 } weir_small_part;
 
 typedef struct weir_baked_mesh {
-    weir_scope memory;
     weir_lattice lattice;
-    WEIR_ARRAY(weir_extent) pages;   /* in the spill file, from the finest level up */
-    WEIR_ARRAY(uint32_t) level_ends; /* the page after each level's last */
-    weir_encoded_group root;         /* kept in memory, as roots share pinned pages */
-    /* A merge leaves these four at zero. */
-    double base_step;   /* the coarsest step that any vertex was rounded to */
+    double base_step; /* the coarsest step that any vertex was rounded to */
+    weir_page_list pages;
+    weir_baked_root root;
+    weir_border_level border;
+    /* A merge leaves these three at zero. */
     uint64_t triangles; /* on the finest level */
     weir_dropped_triangles dropped;
     WEIR_ARRAY(weir_small_part) small_parts;
-    /* One level whole, for the outline. Triangles are in order of material. */
-    weir_vertex *coarse_vertices;
-    uint32_t *coarse_indices;
-    uint32_t coarse_vertex_count, coarse_triangle_count;
 } weir_baked_mesh;
 
-void weir_baked_mesh_free(weir_baked_mesh *baked);
+void weir_baked_mesh_free(weir_heap *heap, weir_baked_mesh *baked);
+
+/* One level of a mesh, whole, for an outline. Triangles and vertices are in order of material. */
+typedef struct weir_coarse_level {
+    weir_vertex *vertices; /* one block to free, which holds the indices too */
+    uint32_t *indices;
+    uint32_t vertex_count, triangle_count;
+} weir_coarse_level;
 
 typedef struct weir_baked_texture {
     weir_scope memory;
@@ -68,7 +100,11 @@ typedef struct weir_baked {
     weir_scene scene;
     weir_baked_mesh *meshes;      /* one for each of the scene's */
     weir_baked_texture *textures; /* likewise */
-    double inherited_error;       /* of a merge: the largest weir_inherited_error of its inputs */
+    /* The joins' meshes are the last of the scene's, and their flat materials the last of its materials. */
+    WEIR_ARRAY(weir_join) joins;
+    WEIR_ARRAY(uint32_t) port_list_ends;
+    WEIR_ARRAY(weir_port) ports;
+    uint32_t flat_materials;
 } weir_baked;
 
 /* Frees the scene too. */

@@ -262,10 +262,10 @@ static weir_status gather_page(mesh_extractor *extractor, uint32_t page, uint32_
     return gather_group(extractor, &extractor->page.groups[group], error);
 }
 
-/* The root group shares its page with other meshes' roots. Every other group has a page to itself. */
+/* Of the root, only the last group can have such sections. Every other group has a page to itself. */
 static weir_status write_mesh(mesh_extractor *extractor, weir_error *error) {
     const weir_mesh *mesh = extractor->mesh;
-    WEIR_TRY(gather_page(extractor, mesh->root_page, mesh->root_group, error));
+    WEIR_TRY(gather_page(extractor, mesh->root_page, mesh->root_group + mesh->root_groups - 1, error));
     for (uint32_t page = 0; page < mesh->page_count; page++)
         WEIR_TRY(gather_page(extractor, mesh->first_page + page, 0, error));
     return flush(extractor, error);

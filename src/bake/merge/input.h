@@ -15,9 +15,9 @@ typedef struct merge_input {
     uint32_t decoded[WEIR_PAGE_SIDE * WEIR_PAGE_SIDE]; /* its vertices and indices, or its texels */
 } merge_input;
 
-/* Recovers a mesh's root, and a level of up to `coarse_triangles` for the preview. `baked` has its pages. */
-weir_status weir_merge_mesh(merge_input *input, const weir_mesh *mesh, uint64_t coarse_triangles,
-                            weir_baked_mesh *baked, weir_error *error);
+/* Copies a mesh's root to the spill file. */
+weir_status weir_merge_root(merge_input *input, weir_baker *baker, const weir_mesh *mesh, weir_baked_root *root,
+                            weir_error *error);
 /* Recovers a texture's mip tail, and its thumbnail for the preview. */
 weir_status weir_merge_texture(merge_input *input, const weir_texture *texture, size_t scene_textures,
                                weir_baked_texture *baked, weir_error *error);

@@ -40,7 +40,7 @@ static bool place_page(merge_job *job, weir_extent *extent, bool *is_new) {
     return true;
 }
 
-/* Called for each page of the input, on any thread. Pinned pages are not copied, as the writer packs new ones.
+/* Called for each page of the input, on any thread. Roots and tails are not copied, as the writer packs new ones.
  * Damage to a page that is left out is no failure, so a damaged asset can be replaced. */
 static weir_status spill_page(void *user, const weir_reader_op *op, weir_status status, uint32_t thread,
                               weir_error *error) {
@@ -50,7 +50,8 @@ static weir_status spill_page(void *user, const weir_reader_op *op, weir_status 
         return WEIR_OK;
     if (status != WEIR_OK)
         return weir_error_copy(error, &op->read.error);
-    if (op->page < job->input->reader.header.pinned_pages[op->form])
+    const weir_header *header = &job->input->reader.header;
+    if (op->page < (op->form == WEIR_FORM_GEOMETRY ? weir_roots_end(header) : header->pinned_pages[op->form]))
         return WEIR_OK;
     weir_extent *extent = &job->extents[op->form][op->page];
     *extent = op->extent;
@@ -70,22 +71,26 @@ static const char *copy_text(weir_scene *scene, const char *text) {
     return *text ? weir_scope_string(&scene->memory, text, strlen(text)) : "";
 }
 
-/* Lists a mesh's pages and the ends of its levels. Each level is one of the catalog's runs. `*run` is a cursor into
- * those, at or before the mesh's first. */
-static bool list_pages(const merge_job *job, const weir_mesh *mesh, const weir_run **run, weir_baked_mesh *baked) {
-    weir_heap *heap = baked->memory.heap;
-    if (!WEIR_RESERVE(heap, &baked->pages, mesh->page_count))
+/* Lists a mesh's pages and their runs, which are the catalog's. `*run` is a cursor into those, at or before the
+ * mesh's first. The highest rank is that of the finest level. */
+static bool list_pages(merge_job *job, const weir_mesh *mesh, const weir_run **run, weir_page_list *pages) {
+    weir_heap *heap = &job->baker.heap;
+    if (!WEIR_RESERVE(heap, &pages->extents, mesh->page_count))
         return false;
-    for (; baked->pages.count < mesh->page_count; baked->pages.count++)
-        baked->pages.data[baked->pages.count] =
-            job->extents[WEIR_FORM_GEOMETRY][mesh->first_page + baked->pages.count];
+    for (; pages->extents.count < mesh->page_count; pages->extents.count++)
+        pages->extents.data[pages->extents.count] =
+            job->extents[WEIR_FORM_GEOMETRY][mesh->first_page + pages->extents.count];
+    uint32_t highest_rank = 0;
     for (uint32_t done = 0; done < mesh->page_count;) {
         while ((*run)->first_page + (*run)->count <= mesh->first_page + done)
             ++*run;
         done = WEIR_MIN((*run)->first_page + (*run)->count - mesh->first_page, mesh->page_count);
-        if (!WEIR_PUSH(heap, &baked->level_ends, done))
+        highest_rank = WEIR_MAX(highest_rank, (*run)->rank);
+        if (!WEIR_PUSH(heap, &pages->runs, (weir_level_run){done, (*run)->rank}))
             return false;
     }
+    WEIR_EACH (weir_level_run, listed, &pages->runs)
+        listed->level = WEIR_MIN(highest_rank - listed->level, UINT16_MAX);
     return true;
 }
 
@@ -102,6 +107,7 @@ static weir_status add_meshes(merge_job *job, weir_error *error) {
         weir_scene_mesh *added = &scene->meshes.data[number];
         *added = (weir_scene_mesh){.name = copy_text(scene, mesh->name),
                                    .extras = copy_text(scene, mesh->extras),
+                                   .file = job->source->path,
                                    .triangles = mesh->triangles,
                                    .material_count = mesh->material_count};
         if (mesh->material_count)
@@ -110,11 +116,10 @@ static weir_status add_meshes(merge_job *job, weir_error *error) {
             scene->mesh_materials.data[added->first_material + slot] =
                 numbers[MERGE_MATERIALS][catalog->mesh_materials[mesh->first_material + slot]];
         weir_baked_mesh *baked = &job->baked.meshes[number];
-        baked->memory.heap = &job->baker.heap;
-        if (!list_pages(job, mesh, &run, baked))
+        *baked = (weir_baked_mesh){.lattice = mesh->lattice, .base_step = mesh->base_step, .border = mesh->border};
+        if (!list_pages(job, mesh, &run, &baked->pages))
             return WEIR_OUT_OF_MEMORY(error);
-        WEIR_TRY(weir_merge_mesh(job->input, mesh, weir_coarse_triangles(mesh->triangles, job->plan.triangles),
-                                 baked, error));
+        WEIR_TRY(weir_merge_root(job->input, &job->baker, mesh, &baked->root, error));
     }
     return WEIR_OK;
 }
@@ -171,11 +176,12 @@ static bool add_references(merge_job *job) {
     return !scene->memory.failed;
 }
 
+/* Joins are built afresh, so theirs are left out too. */
 static void leave_out_pages(merge_job *job) {
     const weir_catalog *catalog = &job->input->reader.catalog;
-    for (uint32_t i = 0; i < job->source->counts[MERGE_MESHES]; i++) {
+    for (uint32_t i = 0; i < weir_all_meshes(&job->input->reader.header); i++) {
         const weir_mesh *mesh = &catalog->meshes[i];
-        if (job->source->numbers[MERGE_MESHES][i] == WEIR_NONE)
+        if (i >= job->source->counts[MERGE_MESHES] || job->source->numbers[MERGE_MESHES][i] == WEIR_NONE)
             memset(job->left_out[WEIR_FORM_GEOMETRY] + mesh->first_page, true, mesh->page_count);
     }
     for (uint32_t i = 0; i < job->source->counts[MERGE_TEXTURES]; i++) {
@@ -195,8 +201,6 @@ static weir_status add_input(merge_job *job, weir_error *error) {
     if (reader->memory.failed)
         return WEIR_OUT_OF_MEMORY(error);
     leave_out_pages(job);
-    job->baked.inherited_error =
-        fmax(job->baked.inherited_error, weir_inherited_error(&reader->catalog, &reader->header.info));
     WEIR_TRY(weir_reader_sweep(reader, &(weir_sweep){job->baker.parallel, true, spill_page, job}, error));
     WEIR_TRY(add_meshes(job, error));
     WEIR_TRY(add_textures(job, error));

@@ -28,7 +28,9 @@ static weir_status open_input(merge_plan *plan, const char *path, weir_reader *r
 static void count_records(const weir_reader *reader, uint32_t counts[MERGE_TABLE_COUNT]) {
     counts[MERGE_NODES] = reader->header.info.nodes;
     counts[MERGE_MESHES] = reader->header.info.meshes;
-    counts[MERGE_MESH_MATERIALS] = reader->catalog.mesh_material_count;
+    counts[MERGE_MESH_MATERIALS] = reader->header.joins
+                                       ? reader->catalog.meshes[reader->header.info.meshes].first_material
+                                       : reader->catalog.mesh_material_count;
     counts[MERGE_MATERIALS] = reader->header.info.materials;
     counts[MERGE_TEXTURES] = reader->header.info.textures;
 }
@@ -89,7 +91,6 @@ static void describe_result(merge_plan *plan) {
             weir_log_write(&plan->desc->log, "%s: its up axis is %c, and the merged pack's is %c", source->path,
                            "XYZ"[source->info.up_axis], "XYZ"[plan->up_axis]);
         plan->image = !kept++ && asset->image;
-        plan->triangles += asset->triangles;
     }
     if (plan->image)
         plan->up_axis = 1; /* Y, as when an image is baked alone */

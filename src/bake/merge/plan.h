@@ -37,7 +37,6 @@ typedef struct merge_plan {
     WEIR_ARRAY(merge_asset) assets; /* of all the inputs, in turn */
     /* Of the result: */
     size_t counts[MERGE_TABLE_COUNT];
-    uint64_t triangles;
     uint32_t up_axis;
     bool image;
 } merge_plan;

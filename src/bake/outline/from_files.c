@@ -22,11 +22,9 @@ static weir_status load_task(void *context, size_t task, uint32_t thread, weir_e
     weir_loaded_model *model = context;
     const weir_scene *scene = &model->baked.scene;
     if (task < scene->meshes.count) {
-        weir_hierarchy_desc desc = {.scene = scene,
-                                    .mesh = &scene->meshes.data[task],
-                                    .coarse_triangles = triangles_to_keep(model, task),
-                                    .coarse_only = true};
-        return weir_hierarchy_build(&model->baker, thread, &desc, &model->baked.meshes[task], error);
+        weir_hierarchy_desc desc = {.scene = scene, .mesh = &scene->meshes.data[task]};
+        return weir_hierarchy_simplify(&model->baker, thread, &desc, triangles_to_keep(model, task),
+                                       &model->baked.meshes[task], &model->flattened.levels[task], error);
     }
     size_t texture = task - scene->meshes.count;
     if (!weir_meaning_is_color(scene->textures.data[texture].info.meaning))
@@ -48,7 +46,7 @@ weir_status weir_loaded_model_open(const weir_bake_desc *source, weir_loaded_mod
     model->baked.meshes = WEIR_NEW(&scene->memory, weir_baked_mesh, scene->meshes.count);
     model->baked.textures = WEIR_NEW(&scene->memory, weir_baked_texture, scene->textures.count);
     model->instance_counts = WEIR_NEW(&scene->memory, uint32_t, scene->meshes.count);
-    if (!baker->parallel || scene->memory.failed)
+    if (!baker->parallel || scene->memory.failed || !weir_scene_parts_start(&model->baked, &model->flattened))
         return WEIR_OUT_OF_MEMORY(error);
     model->triangles = weir_scene_pack_info(scene).triangles;
     WEIR_EACH (const weir_node, node, &scene->nodes)
@@ -57,7 +55,7 @@ weir_status weir_loaded_model_open(const weir_bake_desc *source, weir_loaded_mod
 
     size_t tasks = scene->meshes.count + scene->textures.count;
     WEIR_TRY(weir_parallel_for(baker->parallel, 0, tasks, load_task, model, error));
-    if (!weir_scene_parts_build(&model->baked, &baker->heap, &model->flattened))
+    if (!weir_scene_parts_build(&model->baked, &model->flattened))
         return WEIR_OUT_OF_MEMORY(error);
     return WEIR_OK;
 }

@@ -62,9 +62,9 @@ static void apply_material(flattener *state, const weir_material *material, cons
     result->max_emissive = fmaxf(result->max_emissive, fminf(emissive, MAX_EMISSIVE));
 }
 
-static void unpack_vertices(const weir_baked_mesh *mesh, float *positions, float *colors) {
-    for (size_t i = 0; i < mesh->coarse_vertex_count; i++) {
-        const weir_vertex *vertex = &mesh->coarse_vertices[i];
+static void unpack_vertices(const weir_coarse_level *mesh, float *positions, float *colors) {
+    for (size_t i = 0; i < mesh->vertex_count; i++) {
+        const weir_vertex *vertex = &mesh->vertices[i];
         for (size_t c = 0; c < 3; c++) {
             positions[3 * i + c] = (float)vertex->position[c];
             colors[3 * i + c] = weir_srgb_decode((uint8_t)(vertex->attributes.color >> 8 * c));
@@ -77,25 +77,25 @@ static void unpack_vertices(const weir_baked_mesh *mesh, float *positions, float
 static bool convert_mesh(flattener *state, size_t number) {
     const weir_scene *scene = &state->baked->scene;
     const weir_scene_mesh *scene_mesh = &scene->meshes.data[number];
-    const weir_baked_mesh *mesh = &state->baked->meshes[number];
+    const weir_coarse_level *mesh = &state->result->levels[number];
     weir_scope *memory = &state->result->memory;
     mesh_parts *converted = &state->meshes[number];
     converted->parts = WEIR_NEW(memory, weir_outline_part, scene_mesh->material_count + 1);
-    float *positions = WEIR_NEW(memory, float, 3 * (size_t)mesh->coarse_vertex_count);
-    float *colors = WEIR_NEW(memory, float, 3 * (size_t)mesh->coarse_vertex_count);
-    uint32_t *indices = WEIR_NEW(memory, uint32_t, 3 * (size_t)mesh->coarse_triangle_count);
+    float *positions = WEIR_NEW(memory, float, 3 * (size_t)mesh->vertex_count);
+    float *colors = WEIR_NEW(memory, float, 3 * (size_t)mesh->vertex_count);
+    uint32_t *indices = WEIR_NEW(memory, uint32_t, 3 * (size_t)mesh->triangle_count);
     if (memory->failed)
         return false;
     unpack_vertices(mesh, positions, colors);
 
     uint32_t vertex = 0, index = 0;
-    while (vertex < mesh->coarse_vertex_count) {
+    while (vertex < mesh->vertex_count) {
         uint32_t first_vertex = vertex, first_index = index;
-        uint32_t material = mesh->coarse_vertices[vertex].attributes.material;
-        while (vertex < mesh->coarse_vertex_count && mesh->coarse_vertices[vertex].attributes.material == material)
+        uint32_t material = mesh->vertices[vertex].attributes.material;
+        while (vertex < mesh->vertex_count && mesh->vertices[vertex].attributes.material == material)
             vertex++;
-        for (; index < 3 * mesh->coarse_triangle_count && mesh->coarse_indices[index] < vertex; index++)
-            indices[index] = mesh->coarse_indices[index] - first_vertex;
+        for (; index < 3 * mesh->triangle_count && mesh->indices[index] < vertex; index++)
+            indices[index] = mesh->indices[index] - first_vertex;
         weir_outline_part *part = &converted->parts[converted->part_count++];
         *part = (weir_outline_part){.positions = positions + 3 * (size_t)first_vertex,
                                     .vertex_count = vertex - first_vertex,
@@ -103,16 +103,16 @@ static bool convert_mesh(flattener *state, size_t number) {
                                     .triangle_count = (index - first_index) / 3,
                                     .colors = colors + 3 * (size_t)first_vertex};
         uint32_t scene_material = scene->mesh_materials.data[scene_mesh->first_material + material];
-        apply_material(state, &scene->materials.data[scene_material], mesh->coarse_vertices + first_vertex, part);
+        apply_material(state, &scene->materials.data[scene_material], mesh->vertices + first_vertex, part);
     }
     return !memory->failed;
 }
 
-static uint32_t choose_kept_share(const weir_baked *baked) {
+static uint32_t choose_kept_share(const weir_baked *baked, const weir_coarse_level *levels) {
     uint64_t triangles = 1;
     WEIR_EACH (const weir_node, node, &baked->scene.nodes)
         if (node->mesh != WEIR_NONE)
-            triangles += baked->meshes[node->mesh].coarse_triangle_count;
+            triangles += levels[node->mesh].triangle_count;
     return (uint32_t)WEIR_MIN(((uint64_t)MAX_SCENE_TRIANGLES << 32) / triangles, UINT32_MAX);
 }
 
@@ -122,54 +122,74 @@ static bool keeps_instance(const flattener *state, uint32_t instance) {
     return instance <= ALWAYS_KEPT_INSTANCES || instance * golden_ratio <= state->kept_share;
 }
 
-/* The parts keep the pointer `lattice_to_world`. False when out of memory. */
+/* False when out of memory. */
 static bool add_instance(flattener *state, uint32_t number, const weir_transform *lattice_to_world) {
     weir_scene_parts *result = state->result;
-    const weir_baked_mesh *mesh = &state->baked->meshes[number];
     mesh_parts *converted = &state->meshes[number];
-    if (!converted->parts && !convert_mesh(state, number))
-        return false;
-    if (mesh->coarse_triangle_count) {
-        box3 lattice_bounds = {{0, 0, 0}, VEC3(mesh->lattice.size)};
-        result->bounds = box3_join(result->bounds, box3_transform(lattice_bounds, lattice_to_world));
-    }
-    if (!keeps_instance(state, ++converted->instances_seen))
+    if (!result->levels[number].triangle_count || !keeps_instance(state, ++converted->instances_seen))
         return true;
+    weir_transform *kept = WEIR_NEW(&result->memory, weir_transform, 1);
+    if (!kept || (!converted->parts && !convert_mesh(state, number)))
+        return false;
+    *kept = *lattice_to_world;
     for (uint32_t i = 0; i < converted->part_count && converted->parts[i].triangle_count; i++) {
         weir_outline_part part = converted->parts[i];
-        part.transform = lattice_to_world;
+        part.transform = kept;
         if (!WEIR_PUSH(result->memory.heap, &result->parts, part))
             return false;
     }
     return true;
 }
 
-bool weir_scene_parts_build(const weir_baked *baked, weir_heap *heap, weir_scene_parts *result) {
-    *result = (weir_scene_parts){.memory = {.heap = heap}, .bounds = BOX3_EMPTY};
-    const weir_node *nodes = baked->scene.nodes.data;
-    const size_t node_count = baked->scene.nodes.count;
-    flattener state = {.baked = baked, .result = result, .kept_share = choose_kept_share(baked)};
-    state.meshes = WEIR_NEW(&result->memory, mesh_parts, baked->scene.meshes.count);
-    weir_transform *node_to_world = WEIR_NEW(&result->memory, weir_transform, node_count);
-    weir_transform *lattice_to_world = WEIR_NEW(&result->memory, weir_transform, node_count);
-    if (result->memory.failed)
-        return false;
-    /* Nodes are in depth-first order, so a parent comes before its children. */
-    node_to_world[0] = nodes[0].transform;
-    for (size_t i = 0; i < node_count; i++) {
-        for (size_t child = i + 1; child <= i + nodes[i].descendants; child += 1 + nodes[child].descendants)
-            node_to_world[child] = transform_multiply(&node_to_world[i], &nodes[child].transform);
-        if (nodes[i].mesh == WEIR_NONE)
-            continue;
-        weir_transform lattice_to_node = weir_lattice_transform(&baked->meshes[nodes[i].mesh].lattice);
-        lattice_to_world[i] = transform_multiply(&node_to_world[i], &lattice_to_node);
-        if (!add_instance(&state, nodes[i].mesh, &lattice_to_world[i]))
+static weir_transform place_lattice(const weir_transform *to_world, const weir_lattice *lattice) {
+    weir_transform from_lattice = weir_lattice_transform(lattice);
+    return transform_multiply(to_world, &from_lattice);
+}
+
+/* Only the first join, which is the outermost, may have a level. NOLINTNEXTLINE(misc-no-recursion): no deeper than
+ * WEIR_MAX_NODE_DEPTH */
+static bool add_subtree(flattener *state, const weir_node *node, const weir_transform *to_world) {
+    const weir_baked *baked = state->baked;
+    if (baked->joins.count && node == baked->scene.nodes.data + baked->joins.data->node) {
+        uint32_t mesh = (uint32_t)(baked->scene.meshes.count - baked->joins.count);
+        weir_transform frame = transform_multiply(to_world, &baked->joins.data->frame);
+        weir_transform placed = place_lattice(&frame, &baked->meshes[mesh].lattice);
+        if (!add_instance(state, mesh, &placed))
+            return false;
+    }
+    if (node->mesh != WEIR_NONE) {
+        const weir_baked_mesh *mesh = &baked->meshes[node->mesh];
+        weir_transform placed = place_lattice(to_world, &mesh->lattice);
+        if (baked->scene.meshes.data[node->mesh].triangles)
+            state->result->bounds = box3_join(state->result->bounds,
+                                              box3_transform((box3){{0, 0, 0}, VEC3(mesh->lattice.size)}, &placed));
+        if (!add_instance(state, node->mesh, &placed))
+            return false;
+    }
+    for (const weir_node *child = node + 1; child <= node + node->descendants; child += 1 + child->descendants) {
+        weir_transform child_to_world = transform_multiply(to_world, &child->transform);
+        if (!add_subtree(state, child, &child_to_world))
             return false;
     }
     return true;
 }
 
+bool weir_scene_parts_start(const weir_baked *baked, weir_scene_parts *result) {
+    result->bounds = BOX3_EMPTY;
+    result->levels = WEIR_NEW(&result->memory, weir_coarse_level, baked->scene.meshes.count);
+    result->level_count = result->levels ? baked->scene.meshes.count : 0;
+    return result->levels != NULL;
+}
+
+bool weir_scene_parts_build(const weir_baked *baked, weir_scene_parts *result) {
+    flattener state = {.baked = baked, .result = result, .kept_share = choose_kept_share(baked, result->levels)};
+    state.meshes = WEIR_NEW(&result->memory, mesh_parts, baked->scene.meshes.count);
+    return state.meshes && add_subtree(&state, baked->scene.nodes.data, &baked->scene.nodes.data->transform);
+}
+
 void weir_scene_parts_free(weir_scene_parts *parts) {
+    for (size_t i = 0; i < parts->level_count; i++)
+        weir_free(parts->memory.heap, parts->levels[i].vertices);
     weir_free(parts->memory.heap, parts->parts.data);
     weir_scope_free(&parts->memory);
 }

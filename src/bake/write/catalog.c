@@ -1,59 +1,35 @@
-/* Builds a pack's catalog. Meshes' roots and textures' mip tails are small and always resident, so they are packed
- * into shared, pinned pages: roots in sequence, and tails by first fit. Textures are renumbered by format. */
-#include "bake/write/write.h"
+/* Builds a pack's catalog. Textures' mip tails are small and always resident, so they are packed into shared,
+ * pinned pages, by first fit. Textures are renumbered by format. */
 #include "bake/write/writer.h"
 #include "texture/table.h"
 
-/* Spills the page being filled as the form's next pinned page. */
-static weir_status add_pinned(pack_writer *writer, weir_form form, size_t size, weir_error *error) {
-    if (!WEIR_RESERVE(writer->memory.heap, &writer->pinned[form], 1))
+weir_status weir_writer_add_shared(pack_writer *writer, weir_form form, size_t size, weir_error *error) {
+    if (!WEIR_RESERVE(writer->memory.heap, &writer->shared[form], 1))
         return WEIR_OUT_OF_MEMORY(error);
-    writer->header->pinned_pages[form]++;
     return weir_spill_page(writer->baker, 0, weir_form_describe(form)->plain_codec, writer->page, size,
-                           &writer->pinned[form].data[writer->pinned[form].count++], error);
+                           &writer->shared[form].data[writer->shared[form].count++], error);
 }
 
-/* What the roots in the page being filled count against its limits. */
-typedef struct page_usage {
-    uint32_t groups, bytes, device_bytes, links, sections;
-} page_usage;
-
-static bool root_fits(const page_usage *used, const weir_encoded_group *root) {
-    return used->groups < WEIR_PAGE_GROUPS && used->bytes + root->size <= WEIR_GEOMETRY_RAW_BYTES &&
-           used->device_bytes + root->device_bytes <= WEIR_GEOMETRY_BYTES &&
-           used->links + root->links <= WEIR_PAGE_LINKS && used->sections + root->sections <= WEIR_PAGE_SECTIONS;
+static weir_status add_pinned(pack_writer *writer, weir_form form, size_t size, weir_error *error) {
+    writer->header->pinned_pages[form]++;
+    return weir_writer_add_shared(writer, form, size, error);
 }
 
-static weir_status pack_roots(pack_writer *writer, weir_error *error) {
+static void describe_meshes(pack_writer *writer) {
     const weir_scene *scene = &writer->baked->scene;
-    page_usage used = {0};
-    writer->header->pinned_pages[WEIR_FORM_GEOMETRY] = writer->header->preview_pages;
     for (size_t i = 0; i < scene->meshes.count; i++) {
         const weir_scene_mesh *source = &scene->meshes.data[i];
         const weir_baked_mesh *mesh = &writer->baked->meshes[i];
-        const weir_encoded_group *root = &mesh->root;
-        if (!root_fits(&used, root)) {
-            WEIR_TRY(add_pinned(writer, WEIR_FORM_GEOMETRY, used.bytes, error));
-            used = (page_usage){0};
-        }
-        writer->catalog.meshes[i] =
-            (weir_mesh){.name = source->name,
-                        .lattice = mesh->lattice,
-                        .triangles = source->triangles,
-                        .page_count = (uint32_t)mesh->pages.count,
-                        .material_count = source->material_count,
-                        .root_page = writer->header->pinned_pages[WEIR_FORM_GEOMETRY],
-                        .root_group = used.groups,
-                        .root_hash = weir_part_hash(WEIR_FORM_GEOMETRY, root->bytes, root->size),
-                        .extras = source->extras};
-        memcpy(writer->page + used.bytes, root->bytes, root->size);
-        used.groups++;
-        used.bytes += root->size;
-        used.device_bytes += root->device_bytes;
-        used.links += root->links;
-        used.sections += root->sections;
+        writer->catalog.meshes[i] = (weir_mesh){.name = source->name,
+                                                .lattice = mesh->lattice,
+                                                .base_step = fmax(mesh->base_step, mesh->lattice.step),
+                                                .triangles = source->triangles,
+                                                .page_count = (uint32_t)mesh->pages.extents.count,
+                                                .material_count = source->material_count,
+                                                .root_groups = mesh->root.usage.groups,
+                                                .border = mesh->border,
+                                                .extras = source->extras};
     }
-    return add_pinned(writer, WEIR_FORM_GEOMETRY, used.bytes, error);
 }
 
 /* A bit for each block of a page that is taken. */
@@ -132,10 +108,18 @@ weir_status weir_writer_fill_catalog(pack_writer *writer, weir_error *error) {
     const weir_scene *scene = &writer->baked->scene;
     weir_pack_info *info = &writer->header->info;
     weir_catalog *catalog = &writer->catalog;
+    const weir_baked *baked = writer->baked;
+    writer->header->joins = (uint32_t)baked->joins.count;
+    writer->header->flat_materials = baked->flat_materials;
+    writer->header->port_lists = (uint32_t)baked->port_list_ends.count;
+    writer->header->ports = (uint32_t)baked->ports.count;
     *catalog = (weir_catalog){.nodes = scene->nodes.data,
-                              .meshes = WEIR_NEW(&writer->memory, weir_mesh, info->meshes),
+                              .meshes = WEIR_NEW(&writer->memory, weir_mesh, scene->meshes.count),
                               .mesh_materials = scene->mesh_materials.data,
-                              .materials = WEIR_NEW(&writer->memory, weir_material, info->materials),
+                              .materials = scene->materials.data,
+                              .joins = baked->joins.data,
+                              .port_list_ends = baked->port_list_ends.data,
+                              .ports = baked->ports.data,
                               .textures = WEIR_NEW(&writer->memory, weir_texture, info->textures),
                               .mesh_material_count = (uint32_t)scene->mesh_materials.count};
     uint32_t *renumbered = WEIR_NEW(&writer->memory, uint32_t, info->textures + 1);
@@ -145,18 +129,16 @@ weir_status weir_writer_fill_catalog(pack_writer *writer, weir_error *error) {
                             WEIR_MAX((size_t)WEIR_MAX_RAW_PAGE_BYTES, (size_t)WEIR_FIRST_PICTURE_BYTES));
     if (writer->memory.failed)
         return WEIR_OUT_OF_MEMORY(error);
-    WEIR_TRY(pack_roots(writer, error));
+    describe_meshes(writer);
+    WEIR_TRY(weir_writer_pack_roots(writer, error));
     for (int form = WEIR_FIRST_TEXTURE_FORM; form < WEIR_FORM_COUNT; form++)
         WEIR_TRY(pack_tails(writer, form, &textures, renumbered, error));
-    for (uint32_t i = 0; i < info->materials; i++) {
-        weir_material *material = &catalog->materials[i];
-        *material = scene->materials.data[i];
+    WEIR_EACH (weir_material, material, &scene->materials)
         for (int map = 0; map < WEIR_MAP_COUNT; map++)
             material->maps[map].texture = renumbered[material->maps[map].texture];
-    }
     if (!weir_catalog_derive(catalog, writer->header))
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a pack holds at most %d pages of a format and %d of textures",
                          WEIR_MAX_PAGES, WEIR_TABLE_MAX_WORDS);
-    info->quantisation_error = weir_quantisation_error(catalog, info, writer->baked);
+    info->quantisation_error = weir_quantisation_error(catalog, info->nodes);
     return WEIR_OK;
 }

@@ -4,7 +4,7 @@
 #include "bake/cluster/group_mesh.h"
 #include "bake/outline/paint.h"
 #include "bake/outline/scene_parts.h"
-#include "bake/write/write.h"
+#include "bake/write/writer.h"
 #include "base/closest_point.h"
 #include "base/srgb.h"
 
@@ -148,8 +148,8 @@ static weir_status write_pages(preview_builder *builder, const lattice_mesh *mes
             return WEIR_UNSUPPORTED;
         weir_extent *extent = &header->preview[header->preview_pages++];
         WEIR_TRY(weir_group_mesh_encode(builder->memory.heap, group, &record, error));
-        WEIR_TRY(
-            weir_spill_page(builder->baker, 0, WEIR_PAGE_CODEC_MESHOPT, record.bytes, record.size, extent, error));
+        WEIR_TRY(weir_spill_page(builder->baker, 0, WEIR_PAGE_CODEC_MESHOPT, record.bytes, record.usage.bytes,
+                                 extent, error));
         if (extent->stored > room)
             return WEIR_UNSUPPORTED;
         room -= extent->stored;
@@ -257,10 +257,11 @@ static weir_status build_preview(preview_builder *builder, weir_error *error) {
 }
 
 weir_status weir_preview_build(weir_baker *baker, const weir_baked *baked, weir_header *header, weir_error *error) {
-    preview_builder builder = {.baker = baker, .header = header, .memory = {.heap = &baker->heap}};
-    weir_status status = weir_scene_parts_build(baked, &baker->heap, &builder.scene)
-                             ? build_preview(&builder, error)
-                             : WEIR_OUT_OF_MEMORY(error);
+    preview_builder builder = {
+        .baker = baker, .header = header, .memory = {.heap = &baker->heap}, .scene.memory = {.heap = &baker->heap}};
+    weir_status status = weir_preview_gather(baker, baked, &builder.scene, error);
+    if (status == WEIR_OK)
+        status = build_preview(&builder, error);
     if (status == WEIR_NOT_FOUND)
         status =
             WEIR_FAIL(error, WEIR_UNSUPPORTED, "%s: it has no triangle with a finite area", baker->desc.inputs[0]);

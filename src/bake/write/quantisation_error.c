@@ -1,9 +1,5 @@
-/* The header's bound on how far rounding has moved any vertex of the scene.
- *
- * A catalog holds each mesh's lattice, but not the base step of one that was refined for its detail. So a pack with
- * such a mesh always states more than its lattices explain, if only by a double's last bit. A merge then knows to
- * keep that bound. From any other pack it takes only the lattices, so that a removed asset leaves no trace. */
-#include "bake/write/write.h"
+/* The header's bound on how far rounding has moved any vertex of the scene. */
+#include "bake/write/writer.h"
 
 #include <float.h>
 
@@ -13,9 +9,8 @@ static double rounding_cube_side(const weir_lattice *lattice) {
     return vec3_largest(VEC3(lattice->size)) > WEIR_FLOAT_LATTICE_STEPS ? 3 * lattice->step : lattice->step;
 }
 
-/* Half that cube's diagonal, at the largest scale that a node gives the mesh. Base steps count too if `meshes` is
- * not NULL. */
-static double largest_move(const weir_catalog *catalog, uint32_t nodes, const weir_baked_mesh *meshes) {
+/* Half that cube's diagonal, at the largest scale that a node gives the mesh. */
+double weir_quantisation_error(const weir_catalog *catalog, uint32_t nodes) {
     struct {
         weir_transform to_scene;
         uint32_t last_descendant;
@@ -32,25 +27,9 @@ static double largest_move(const weir_catalog *catalog, uint32_t nodes, const we
         ancestors[depth].last_descendant = i + node->descendants;
         if (node->mesh == WEIR_NONE || !catalog->meshes[node->mesh].triangles)
             continue;
-        double side = rounding_cube_side(&catalog->meshes[node->mesh].lattice);
-        if (meshes)
-            side = fmax(side, meshes[node->mesh].base_step);
+        const weir_mesh *mesh = &catalog->meshes[node->mesh];
+        double side = fmax(rounding_cube_side(&mesh->lattice), mesh->base_step);
         largest_side = fmax(largest_side, side * transform_stretch(&to_scene));
     }
     return fmin(largest_side * sqrt(3) / 2, DBL_MAX);
-}
-
-double weir_inherited_error(const weir_catalog *catalog, const weir_pack_info *info) {
-    return info->quantisation_error > largest_move(catalog, info->nodes, NULL) ? info->quantisation_error : 0;
-}
-
-double weir_quantisation_error(const weir_catalog *catalog, const weir_pack_info *info, const weir_baked *baked) {
-    bool refined = baked->inherited_error > 0;
-    for (uint32_t i = 0; i < info->meshes; i++)
-        refined |= baked->meshes[i].base_step > baked->meshes[i].lattice.step;
-    double by_lattices = largest_move(catalog, info->nodes, NULL);
-    if (!refined)
-        return by_lattices;
-    double error = fmax(largest_move(catalog, info->nodes, baked->meshes), baked->inherited_error);
-    return fmax(error, nextafter(by_lattices, DBL_MAX));
 }

@@ -14,31 +14,50 @@ static bool add_run(pack_writer *writer, weir_run shape, const weir_extent *page
     return from == to || WEIR_PUSH(writer->memory.heap, &writer->runs, (spilled_run){shape, pages + from});
 }
 
-static bool add_pinned_run(pack_writer *writer, uint32_t form) {
-    weir_run shape = {.form = form, .rank = WEIR_RANK_TAILS};
-    if (form == WEIR_FORM_GEOMETRY) {
-        shape.first_page = writer->header->preview_pages;
-        shape.rank = WEIR_RANK_ROOTS;
-    }
-    return add_run(writer, shape, writer->pinned[form].data, 0, (uint32_t)writer->pinned[form].count);
+static uint32_t count_levels(const weir_baked_mesh *mesh) {
+    uint32_t levels = 0;
+    WEIR_EACH (const weir_level_run, run, &mesh->pages.runs)
+        levels = WEIR_MAX(levels, run->level + 1);
+    return levels;
 }
 
-/* A run for each level. The finer the level, the higher its rank, and the later it comes in the file. */
-static bool add_mesh_runs(pack_writer *writer, uint32_t number) {
+/* A scene is drawn through its joins, so their levels come before any root that is not pinned. This is the rank
+ * after which those of meshes and textures start. */
+static uint32_t last_rank_of_roots(const pack_writer *writer) {
+    uint32_t levels = 0;
+    for (uint32_t mesh = writer->header->info.meshes; mesh < weir_all_meshes(writer->header); mesh++)
+        levels = WEIR_MAX(levels, count_levels(&writer->baked->meshes[mesh]));
+    return WEIR_RANK_ROOTS + levels + (writer->header->unpinned_root_pages != 0);
+}
+
+static bool add_shared_runs(pack_writer *writer, uint32_t form, uint32_t last_root_rank) {
+    const weir_extent *pages = writer->shared[form].data;
+    uint32_t count = (uint32_t)writer->shared[form].count;
+    if (form != WEIR_FORM_GEOMETRY)
+        return add_run(writer, (weir_run){.form = form, .rank = WEIR_RANK_TAILS}, pages, 0, count);
+    uint32_t pinned = count - writer->header->unpinned_root_pages;
+    weir_run shape = {.form = form, .first_page = writer->header->preview_pages, .rank = WEIR_RANK_ROOTS};
+    bool ok = add_run(writer, shape, pages, 0, pinned);
+    shape.rank = last_root_rank;
+    return ok && add_run(writer, shape, pages, pinned, count);
+}
+
+/* The finer a level, the higher its rank, and the later it comes in the file. */
+static bool add_mesh_runs(pack_writer *writer, uint32_t number, uint32_t rank_of_root) {
     const weir_baked_mesh *mesh = &writer->baked->meshes[number];
-    const uint32_t *ends = mesh->level_ends.data;
-    uint32_t levels = (uint32_t)mesh->level_ends.count;
-    for (uint32_t level = 0; level < levels; level++) {
+    uint32_t levels = count_levels(mesh), start = 0;
+    WEIR_EACH (const weir_level_run, run, &mesh->pages.runs) {
         weir_run shape = {.form = WEIR_FORM_GEOMETRY,
                           .first_page = writer->catalog.meshes[number].first_page,
-                          .rank = WEIR_RANK_ROOTS + levels - level};
-        if (!add_run(writer, shape, mesh->pages.data, level ? ends[level - 1] : 0, ends[level]))
+                          .rank = rank_of_root + levels - run->level};
+        if (!add_run(writer, shape, mesh->pages.extents.data, start, run->end))
             return false;
+        start = run->end;
     }
     return true;
 }
 
-static bool add_texture_runs(pack_writer *writer, uint32_t number) {
+static bool add_texture_runs(pack_writer *writer, uint32_t number, uint32_t last_root_rank) {
     const weir_texture *texture = &writer->catalog.textures[number];
     const weir_pyramid *pyramid = &texture->pyramid;
     const weir_extent *pages = writer->baked->textures[writer->texture_sources[number]].pages;
@@ -46,7 +65,7 @@ static bool add_texture_runs(pack_writer *writer, uint32_t number) {
         weir_run shape = {.form = texture->info.format,
                           .first_page = texture->first_page,
                           .across = weir_level_pages(pyramid->width, level),
-                          .rank = WEIR_RANK_ROOTS + pyramid->paged_levels - level};
+                          .rank = last_root_rank + pyramid->paged_levels - level};
         if (!add_run(writer, shape, pages, pyramid->first_page[level], pyramid->first_page[level + 1]))
             return false;
     }
@@ -57,13 +76,13 @@ static bool add_texture_runs(pack_writer *writer, uint32_t number) {
 static bool list_runs(pack_writer *writer) {
     const weir_pack_info *info = &writer->header->info;
     bool ok = true;
-    uint32_t texture = 0;
+    uint32_t texture = 0, last_root_rank = last_rank_of_roots(writer);
     for (uint32_t form = 0; form < WEIR_FORM_COUNT; form++) {
-        ok &= add_pinned_run(writer, form);
-        for (uint32_t mesh = 0; form == WEIR_FORM_GEOMETRY && mesh < info->meshes; mesh++)
-            ok &= add_mesh_runs(writer, mesh);
+        ok &= add_shared_runs(writer, form, last_root_rank);
+        for (uint32_t mesh = 0; form == WEIR_FORM_GEOMETRY && mesh < weir_all_meshes(writer->header); mesh++)
+            ok &= add_mesh_runs(writer, mesh, mesh < info->meshes ? last_root_rank : WEIR_RANK_ROOTS);
         for (; texture < info->textures && writer->catalog.textures[texture].info.format == form; texture++)
-            ok &= add_texture_runs(writer, texture);
+            ok &= add_texture_runs(writer, texture, last_root_rank);
     }
     return ok;
 }
@@ -228,7 +247,7 @@ weir_status weir_pack_write(weir_baker *baker, const weir_baked *baked, weir_hea
     if (status == WEIR_OK)
         status = weir_error_name(error, write_all(&writer, error), baker->desc.output);
     for (int form = 0; form < WEIR_FORM_COUNT; form++)
-        weir_free(&baker->heap, writer.pinned[form].data);
+        weir_free(&baker->heap, writer.shared[form].data);
     weir_free(&baker->heap, writer.runs.data);
     weir_free(&baker->heap, writer.by_hash.cells);
     weir_scope_free(&writer.memory);

@@ -1,7 +1,9 @@
-/* The state of writing a pack, shared by catalog.c, which numbers the pages, and writer.c, which lays them out. */
+/* The state of writing a pack, shared by catalog.c and roots.c, which number the pages, and writer.c, which lays
+ * them out. */
 #ifndef WEIR_BAKE_WRITER_H
 #define WEIR_BAKE_WRITER_H
 
+#include "bake/outline/scene_parts.h"
 #include "bake/write/write.h"
 
 /* Pages of one level of one mesh or texture, or the pinned pages of a format. */
@@ -24,8 +26,8 @@ typedef struct pack_writer {
     weir_output *output;
     weir_scope memory;
     weir_catalog catalog;
-    uint32_t *texture_sources; /* the scene's number for each of the catalog's */
-    WEIR_ARRAY(weir_extent) pinned[WEIR_FORM_COUNT];
+    uint32_t *texture_sources;                       /* the scene's number for each of the catalog's */
+    WEIR_ARRAY(weir_extent) shared[WEIR_FORM_COUNT]; /* the pages of roots or of tails */
     WEIR_ARRAY(spilled_run) runs;
     listed_page *pages;              /* in the order of the file */
     weir_map by_hash;                /* into `pages`, to find duplicates */
@@ -33,7 +35,21 @@ typedef struct pack_writer {
     uint8_t *page; /* the pinned page being filled; later a buffer for the header, preview and index */
 } pack_writer;
 
-/* Fills all of the catalog but its runs and index, and spills the pinned pages. */
+/* catalog.c */
+
+/* Fills all of the catalog but its runs and index, and spills the pages of roots and tails. */
 weir_status weir_writer_fill_catalog(pack_writer *writer, weir_error *error);
+/* Spills the page being filled as the form's next shared page. */
+weir_status weir_writer_add_shared(pack_writer *writer, weir_form form, size_t size, weir_error *error);
+
+/* roots.c. Packs the roots into pages, chooses those to pin, and tells the catalog's meshes where theirs are. */
+weir_status weir_writer_pack_roots(pack_writer *writer, weir_error *error);
+
+/* quantisation_error.c */
+double weir_quantisation_error(const weir_catalog *catalog, uint32_t nodes);
+
+/* preview_levels.c. Reads the levels from which the preview is made, and builds `parts`. */
+weir_status weir_preview_gather(weir_baker *baker, const weir_baked *baked, weir_scene_parts *parts,
+                                weir_error *error);
 
 #endif

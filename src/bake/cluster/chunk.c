@@ -1,0 +1,64 @@
+/* The steps on a chunk that its levels and its root have in common. */
+#include "bake/cluster/chunk.h"
+
+void weir_chunk_free(mesh_chunk *chunk) {
+    weir_heap *heap = chunk->memory.heap;
+    weir_free(heap, chunk->clusters.data);
+    weir_free(heap, chunk->links.data);
+    weir_free(heap, chunk->shared.data);
+    weir_page_list_free(heap, &chunk->pages);
+    weir_scope_free(&chunk->memory);
+    *chunk = (mesh_chunk){.memory = {.heap = heap}};
+}
+
+weir_status weir_chunk_clusterize(weir_baker *baker, uint32_t thread, mesh_chunk *chunk, uint32_t material_count,
+                                  uint32_t max_cluster_triangles, weir_error *error) {
+    weir_heap *heap = &baker->heap;
+    const lattice_mesh *mesh = &chunk->mesh;
+    uint16_t *materials = NULL;
+    if (material_count > 1) {
+        materials = weir_resize(heap, NULL, mesh->triangle_count, sizeof *materials);
+        if (!materials)
+            return WEIR_OUT_OF_MEMORY(error);
+        for (size_t t = 0; t < mesh->triangle_count; t++)
+            materials[t] = (uint16_t)triangle_material(mesh->attributes, mesh->indices + 3 * t);
+    }
+    clusterize_desc desc = {.heap = heap,
+                            .parallel = baker->parallel,
+                            .thread = thread,
+                            .points = mesh->points,
+                            .indices = mesh->indices,
+                            .materials = materials,
+                            .triangle_count = mesh->triangle_count,
+                            .max_cluster_triangles = max_cluster_triangles};
+    weir_status status = weir_clusterize(&desc, &chunk->clusters, error);
+    weir_free(heap, materials);
+    return status;
+}
+
+void weir_chunk_count_parent(mesh_chunk *chunk, cluster_range members) {
+    for (size_t i = 0; i < members.count; i++) {
+        uint32_t child = members.clusters[i].child;
+        size_t first_use = 0;
+        while (members.clusters[first_use].child != child)
+            first_use++;
+        if (first_use == i && child != WEIR_NONE)
+            chunk->links.data[child].parents++;
+    }
+}
+
+weir_status weir_chunk_encode_group(const mesh_chunk *chunk, cluster_range members, uint32_t page,
+                                    group_workspace *workspace, weir_encoded_group *record, weir_error *error) {
+    group_mesh *group = &workspace->group;
+    if (!weir_group_mesh_gather(&chunk->mesh, members.clusters, members.count, group))
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a group does not fit a page");
+    for (weir_link *link = group->links; link < group->links + group->link_count; link++) {
+        *link = chunk->links.data[link->target];
+        /* A page counts back to its children, so its bytes do not depend on what precedes its chunk. */
+        if (page != WEIR_NONE && weir_target_kind(link->target) == WEIR_TARGET_PAGE)
+            link->target = weir_target(WEIR_TARGET_EARLIER_PAGE, page - weir_target_number(link->target)) |
+                           (link->target & WEIR_TARGET_RECOLORED);
+    }
+    record->bytes = workspace->encoded;
+    return weir_group_mesh_encode(chunk->memory.heap, group, record, error);
+}

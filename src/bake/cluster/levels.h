@@ -1,0 +1,57 @@
+/* Builds the levels of a hierarchy, chunk by chunk, and then its root. Meshes and joins both use it. */
+#ifndef WEIR_BAKE_LEVELS_H
+#define WEIR_BAKE_LEVELS_H
+
+#include "bake/cluster/chunk.h"
+
+/* A triangle takes as long to bake as this many texels. Each advances the progress by that much as it goes. */
+enum { WORK_PER_TRIANGLE = 60 };
+
+/* How hard a level needs to have fewer materials. */
+typedef enum material_pressure {
+    NO_PRESSURE,
+    MATERIALS_STALL, /* they keep it from simplifying */
+    COARSEST_LEVEL
+} material_pressure;
+
+typedef struct levels_desc {
+    weir_baker *baker;
+    const weir_hierarchy_desc *hierarchy;
+    /* Long open borders stay whole until they dominate, so that a join can weld them to those of other meshes. */
+    bool keep_borders;
+    /* Optional, and called on any thread before each level is written. It may change materials and attributes, and
+     * raise the errors of links to pay for that. */
+    weir_status (*recolor)(void *user, mesh_chunk *chunk, material_pressure pressure, weir_error *error);
+    void *user;
+} levels_desc;
+
+/* levels.c */
+
+/* For a chunk that is a part of its mesh. It stops at a sixteenth of CHUNK_TRIANGLES, or sooner if what is locked
+ * dominates, but always within half of CHUNK_TRIANGLES. */
+weir_status weir_levels_build_part(const levels_desc *desc, uint32_t thread, mesh_chunk *chunk, weir_error *error);
+
+/* For a chunk that is all of its mesh. It stops at a level that fits a root, or has at most `enough_triangles`. */
+weir_status weir_levels_build_whole(const levels_desc *desc, uint32_t thread, mesh_chunk *chunk,
+                                    uint64_t enough_triangles, weir_border_level *border, weir_error *error);
+
+/* root.c. Builds all the levels that a whole mesh's chunk lacks, and its root, and moves its pages to `baked`. */
+weir_status weir_levels_finish(const levels_desc *desc, uint32_t thread, mesh_chunk *chunk, weir_baked_mesh *baked,
+                               weir_error *error);
+
+/* rounds.c */
+
+typedef struct leaf_source {
+    uint32_t count; /* leaves with consecutive numbers should be neighbours */
+    uint32_t lanes; /* how many chunks may be in memory at once, each of up to weir_chunk_memory */
+    /* Fills an empty chunk's mesh, clusters and shared positions, and any links. Runs on any thread. */
+    weir_status (*load)(void *user, uint32_t leaf, uint32_t thread, mesh_chunk *chunk, weir_error *error);
+    void *user;
+} leaf_source;
+
+/* Builds the fine levels of each leaf, and of their joined remainders, until one chunk holds the whole mesh. That
+ * is left in `whole`, which starts empty. */
+weir_status weir_rounds_run(const levels_desc *desc, const leaf_source *leaves, uint32_t thread, mesh_chunk *whole,
+                            weir_error *error);
+
+#endif
