@@ -36,6 +36,8 @@ if(WEIR_BAKE)
   weir_add_bench(import SOURCES import.c LIBRARIES weir_bake_static assimp::assimp)
   weir_add_bench(image SOURCES image.c LIBRARIES weir_bake_static PkgConfig::IMAGE_PEERS)
   weir_add_bench(hierarchy SOURCES hierarchy.c ../tests/hierarchy/built.c LIBRARIES weir_bake_static)
+  weir_add_bench(large SOURCES large.c ../tests/large/ring_file.c LIBRARIES weir_bake_static)
+  target_link_options(bench_large PRIVATE LINKER:--wrap=weir_parallel_for,--wrap=weir_parallel_for_in_lanes)
   weir_add_bench(outline SOURCES outline.c ../tests/outline/views.c
                  LIBRARIES weir_bake_static meshoptimizer::meshoptimizer)
   weir_add_bench(extremes SOURCES extremes.c LIBRARIES test_models)

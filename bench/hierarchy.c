@@ -2,7 +2,7 @@
  * argument is millions of triangles; the scratch file goes in the current folder. */
 #include "bench.h"
 #include "hierarchy/built.h"
-#include "ring.h"
+#include "large/ring.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
  * models; without any, it takes a generated mesh. */
 #include "bake/outline/from_files.h"
 #include "bench.h"
+#include "large/ring.h"
 #include "outline/views.h"
-#include "ring.h"
 
 #include <meshoptimizer.h>
 #include <stdio.h>

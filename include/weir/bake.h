@@ -74,7 +74,9 @@ typedef struct weir_bake_desc {
     weir_file_hook files_read;
     weir_progress progress;
     const char *name; /* of the asset, if there is only one; default: its file's, without folder and extension */
-    bool max_ram_is_for_process; /* `max_ram` also covers what the process holds as the bake starts */
+    /* For a program that does nothing but bake: a `max_ram` that is given covers all of the process. The bake then
+     * also stops malloc and libvips from keeping freed memory, which are settings of the whole process. */
+    bool max_ram_is_for_process;
 } weir_bake_desc;
 
 /* Blocks until the pack is written. On failure, whatever was at `output` is untouched. `info` is optional. */

@@ -70,8 +70,9 @@ typedef struct weir_outline_report {
     double build_seconds;      /* without reading the model */
 } weir_outline_report;
 
-/* The outline of the models that `source` names, read as weir_bake reads them. `source->output` is optional, and is
- * only checked not to be an input. `source->quality` is unused, as are the parts, the allocator and the SIMD level
+/* The outline of the models that `source` names, read as weir_bake reads them. `source->output` is optional: it is
+ * checked not to be an input, and a model too large for `max_ram` is simplified through scratch files beside it, or
+ * else in the temporary folder. `source->quality` is unused, as are the parts, the allocator and the SIMD level
  * of `desc`. `report` is optional. */
 WEIR_API weir_status weir_outline_create_from_files(const weir_bake_desc *source, const weir_outline_desc *desc,
                                                     weir_outline **outline, weir_outline_report *report,

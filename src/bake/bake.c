@@ -1,28 +1,28 @@
 /* The stages of a bake: import the scene, bake its meshes and textures, make the preview, and write the pack. Each
- * mesh and texture is a task, largest first, which spreads its work over idle threads. A task starts only when its
- * estimated memory fits under the limit. */
+ * mesh and texture is a task, largest first, which spreads its work over idle threads. A task starts only when it
+ * has reserved its memory. */
 #include "bake/cluster/hierarchy.h"
 #include "bake/cluster/small_parts.h"
 #include "bake/core/baked.h"
+#include "bake/core/batches.h"
+#include "bake/image/libvips_session.h"
 #include "bake/import/import.h"
 #include "bake/inputs/inputs.h"
+#include "bake/out_of_core/large_mesh.h"
 #include "bake/tile/tiler.h"
 #include "bake/tile/uv_coverage.h"
 #include "bake/write/write.h"
+#include "base/memory.h"
 #include "base/sort.h"
-#include "base/thread.h"
 
 typedef struct bake_job {
     weir_baker baker;
     weir_baked baked;
     weir_header header;
     weir_output output;
-    weir_keyed *tasks;  /* largest first; task n is mesh n, and the textures' numbers follow the meshes' */
-    weir_mapping cover; /* bitmaps of the texels that triangles cover */
-
-    weir_lock lock;                /* guards the two below */
-    uint64_t memory_in_use;        /* the estimates of the running tasks */
-    uint64_t memory_since_release; /* those of the tasks that have ended since the cover was last released */
+    weir_keyed *tasks;          /* largest first; task n is mesh n, and the textures' numbers follow the meshes' */
+    weir_bounded_mapping cover; /* bitmaps of the texels that triangles cover */
+    uint64_t scratch_bytes;     /* of disk, for the large meshes that may be built at once */
 } bake_job;
 
 /* NULL if the task is a mesh's. */
@@ -30,86 +30,117 @@ static const weir_scene_texture *task_texture(const weir_scene *scene, size_t ta
     return task < scene->meshes.count ? NULL : &scene->textures.data[task - scene->meshes.count];
 }
 
-static uint64_t task_memory(const weir_scene *scene, size_t task) {
+static weir_status measure_task(const weir_scene *scene, size_t task, weir_mesh_needs *needs, weir_error *error) {
     const weir_scene_texture *texture = task_texture(scene, task);
-    return texture ? weir_tiler_memory(texture) : weir_hierarchy_memory(scene, &scene->meshes.data[task]);
+    if (!texture)
+        return weir_mesh_measure(scene, &scene->meshes.data[task], needs, error);
+    *needs = (weir_mesh_needs){.memory = {.what = "it", .base_bytes = weir_tiler_memory(texture), .most_lanes = 1}};
+    return WEIR_OK;
 }
 
 /* In texels, or what takes as long. */
 static uint64_t task_work(const weir_scene *scene, size_t task) {
     const weir_scene_texture *texture = task_texture(scene, task);
     return texture ? (uint64_t)texture->info.width * texture->info.height
-                   : weir_hierarchy_work(&scene->meshes.data[task]);
+                   : weir_mesh_work(scene, &scene->meshes.data[task]);
 }
 
-/* Waits until other tasks have left room. */
-static void reserve_memory(bake_job *job, uint64_t memory) {
-    weir_lock_acquire(&job->lock);
-    while (job->memory_in_use + memory > job->baker.desc.max_ram)
-        weir_lock_wait(&job->lock);
-    job->memory_in_use += memory;
-    weir_lock_release(&job->lock);
+static weir_status reserve_memory(bake_job *job, size_t task, uint32_t thread, weir_reservation *memory,
+                                  weir_error *error) {
+    const weir_scene *scene = &job->baked.scene;
+    const weir_scene_texture *texture = task_texture(scene, task);
+    weir_mesh_needs needs;
+    WEIR_TRY(measure_task(scene, task, &needs, error));
+    *memory = needs.memory;
+    return weir_error_name(error, weir_ram_reserve(&job->baker, thread, memory, error),
+                           texture ? texture->recipe->reading.image.label : scene->meshes.data[task].file);
 }
 
-/* The cover is a mapped file, of which a task makes resident about as much as its other memory. Those pages are
- * released once enough have built up: doing so after every small task would cost more than the task. */
-static void return_memory(bake_job *job, uint64_t memory) {
-    enum { RELEASE_BYTES = 16 << 20 };
-    weir_lock_acquire(&job->lock);
-    job->memory_in_use -= memory;
-    job->memory_since_release += memory;
-    bool due = job->memory_since_release > RELEASE_BYTES;
-    if (due)
-        job->memory_since_release = 0;
-    weir_lock_wake_all(&job->lock);
-    weir_lock_release(&job->lock);
-    if (due)
-        weir_mapping_release(job->cover);
-}
-
-static weir_status cover_mesh(void *context, size_t mesh, uint32_t thread, weir_error *error) {
-    (void)thread;
+static weir_status cover_mesh(void *context, size_t number, uint32_t thread, weir_error *error) {
     bake_job *job = context;
-    uint64_t memory = task_memory(&job->baked.scene, mesh);
-    reserve_memory(job, memory);
-    weir_status status = weir_uv_coverage_add(&job->baked.scene, &job->baked.scene.meshes.data[mesh], error);
-    return_memory(job, memory);
+    const weir_scene *scene = &job->baked.scene;
+    const weir_scene_mesh *mesh = &scene->meshes.data[number];
+    if (!weir_uv_coverage_wants(scene, mesh))
+        return WEIR_OK;
+    weir_reservation memory;
+    WEIR_TRY(reserve_memory(job, number, thread, &memory, error));
+    weir_status status =
+        weir_uv_coverage_add(&job->baker, thread, scene, mesh, memory.lanes * memory.lane_bytes, error);
+    weir_ram_return(&job->baker, &memory);
     return status;
+}
+
+/* The cover is a mapped file. Triangles fall anywhere in it, so it may have half of the spare memory while they are
+ * drawn. Textures then read it in order, and it needs little. */
+static weir_status cover_meshes(bake_job *job, weir_error *error) {
+    enum { COVER_READING_BYTES = 16 << 20 };
+    weir_baker *baker = &job->baker;
+    weir_scene *scene = &job->baked.scene;
+    if (!job->cover.mapping.size)
+        return WEIR_OK;
+    WEIR_EACH (const weir_scene_mesh, mesh, &scene->meshes)
+        if (weir_mesh_is_large(scene, mesh) && weir_uv_coverage_wants(scene, mesh))
+            weir_parallel_expect(baker->parallel, mesh->triangles * WEIR_BATCH_WORK);
+    uint64_t room = weir_ram_room(baker), spare = room - WEIR_MIN(baker->largest_stage_bytes, room);
+    uint64_t drawing = WEIR_MIN(job->cover.mapping.size, spare / 2),
+             reading = WEIR_MIN(drawing, COVER_READING_BYTES);
+    baker->uncounted_bytes += drawing;
+    job->cover.most_windows = weir_window_count(drawing);
+    WEIR_TRY(weir_parallel_for(baker->parallel, 0, scene->meshes.count, cover_mesh, job, error));
+    weir_uv_coverage_finish(scene);
+    weir_bounded_mapping_release(&job->cover);
+    job->cover.most_windows = weir_window_count(reading);
+    baker->uncounted_bytes -= drawing - reading;
+    return WEIR_OK;
+}
+
+static weir_status bake_mesh(bake_job *job, size_t number, uint32_t thread, uint32_t lanes, weir_error *error) {
+    const weir_scene *scene = &job->baked.scene;
+    weir_hierarchy_desc desc = {.scene = scene, .mesh = &scene->meshes.data[number], .detach_small_parts = true};
+    if (weir_mesh_is_large(scene, desc.mesh))
+        return weir_large_mesh_build(&job->baker, thread, &desc, lanes, &job->baked.meshes[number], error);
+    return weir_hierarchy_build(&job->baker, thread, &desc, &job->baked.meshes[number], error);
 }
 
 static weir_status run_task(void *context, size_t index, uint32_t thread, weir_error *error) {
     bake_job *job = context;
     const weir_scene *scene = &job->baked.scene;
     size_t task = job->tasks[index].value;
-    uint64_t memory = task_memory(scene, task);
-    reserve_memory(job, memory);
-
+    weir_reservation memory;
+    WEIR_TRY(reserve_memory(job, task, thread, &memory, error));
     weir_status status;
     if (task < scene->meshes.count) {
-        const weir_scene_mesh *mesh = &scene->meshes.data[task];
-        weir_hierarchy_desc desc = {.scene = scene, .mesh = mesh, .detach_small_parts = true};
-        status = weir_hierarchy_build(&job->baker, thread, &desc, &job->baked.meshes[task], error);
+        status = bake_mesh(job, task, thread, memory.lanes, error);
     } else {
         task -= scene->meshes.count;
         status = weir_tiler_run(&job->baker, thread, scene, task, &job->baked.textures[task], error);
     }
-
-    return_memory(job, memory);
+    weir_ram_return(&job->baker, &memory);
     return status;
 }
 
-static weir_status check_memory(const bake_job *job, size_t task, weir_error *error) {
+/* Refuses at once a task that could not fit alone. Also finds the most memory and scratch space that tasks need. */
+static weir_status check_memory(bake_job *job, weir_error *error) {
+    weir_baker *baker = &job->baker;
     const weir_scene *scene = &job->baked.scene;
-    uint64_t needed = task_memory(scene, task);
-    uint64_t allowed = job->baker.desc.max_ram;
-    const weir_scene_texture *texture = task_texture(scene, task);
-    if (texture)
-        return weir_recipe_check_memory(texture->recipe, needed, allowed, error);
-    if (needed <= allowed)
-        return WEIR_OK;
-    return WEIR_FAIL(error, WEIR_NO_MEMORY,
-                     "%s: its largest mesh needs about %" PRIu64 " bytes of memory, and --max-ram allows %" PRIu64,
-                     scene->meshes.data[task].file, needed, allowed);
+    uint64_t all_scratch = 0, most_scratch = 0;
+    for (size_t task = 0; task < scene->meshes.count + scene->textures.count; task++) {
+        weir_mesh_needs needs;
+        WEIR_TRY(measure_task(scene, task, &needs, error));
+        uint64_t needed = needs.memory.base_bytes + needs.memory.lane_bytes;
+        const weir_scene_texture *texture = task_texture(scene, task);
+        if (texture)
+            WEIR_TRY(weir_recipe_check_memory(texture->recipe, needed, weir_ram_held(baker), baker->desc.max_ram,
+                                              error));
+        else
+            WEIR_TRY(weir_error_name(error, weir_ram_check(baker, needs.memory.what, needed, error),
+                                     scene->meshes.data[task].file));
+        baker->largest_stage_bytes = WEIR_MAX(baker->largest_stage_bytes, needed);
+        all_scratch += needs.scratch_bytes;
+        most_scratch = WEIR_MAX(most_scratch, needs.scratch_bytes);
+    }
+    job->scratch_bytes = WEIR_MIN(all_scratch, most_scratch * weir_parallel_resolve_threads(baker->desc.threads));
+    return WEIR_OK;
 }
 
 /* Refuses a bake that is likely to fill the disk, and warns of one that could. Pages are on the disk twice, in the
@@ -117,7 +148,7 @@ static weir_status check_memory(const bake_job *job, size_t task, weir_error *er
  * is small too. */
 static weir_status check_disk(const bake_job *job, weir_error *error) {
     enum { BYTES_PER_TRIANGLE = 10, MAX_GROWTH = 8 };
-    uint64_t likely = 0;
+    uint64_t likely = job->scratch_bytes;
     uint64_t free_bytes = weir_file_free_bytes(job->output.file);
     WEIR_EACH (const weir_scene_mesh, mesh, &job->baked.scene.meshes)
         likely += 2 * BYTES_PER_TRIANGLE * mesh->triangles;
@@ -149,17 +180,14 @@ static weir_status bake_meshes_and_textures(bake_job *job, weir_error *error) {
     if (scene->memory.failed)
         return WEIR_OUT_OF_MEMORY(error);
     WEIR_TRY(check_disk(job, error));
-    WEIR_TRY(weir_uv_coverage_open(scene, &job->cover, error));
     for (uint32_t task = 0; task < count; task++) {
         uint64_t work = task_work(scene, task);
-        WEIR_TRY(check_memory(job, task, error));
         weir_parallel_expect(job->baker.parallel, work);
         job->tasks[task] = (weir_keyed){~work, task}; /* the sort is ascending */
     }
     weir_sort(job->tasks, count);
     /* A texture's task needs the cover of every mesh, so that comes first. */
-    WEIR_TRY(weir_parallel_for(job->baker.parallel, 0, job->cover.size ? meshes : 0, cover_mesh, job, error));
-    weir_uv_coverage_finish(scene);
+    WEIR_TRY(cover_meshes(job, error));
     return weir_parallel_for(job->baker.parallel, 0, count, run_task, job, error);
 }
 
@@ -172,10 +200,8 @@ static weir_status bake_small_parts(bake_job *job, weir_error *error) {
         job->tasks = WEIR_NEW(&scene->memory, weir_keyed, count);
         if (!job->tasks)
             return WEIR_OUT_OF_MEMORY(error);
-        for (size_t i = 0; i < count; i++) {
-            WEIR_TRY(check_memory(job, end + i, error));
+        for (size_t i = 0; i < count; i++)
             job->tasks[i].value = (uint32_t)(end + i);
-        }
         WEIR_TRY(weir_parallel_for(job->baker.parallel, 0, count, run_task, job, error));
     }
     return weir_small_parts_add_nodes(&job->baked, error);
@@ -184,6 +210,8 @@ static weir_status bake_small_parts(bake_job *job, weir_error *error) {
 static weir_status run_stages(bake_job *job, weir_error *error) {
     WEIR_TRY(weir_inputs_import(&job->baker, &job->baked.scene, error));
     WEIR_TRY(weir_scene_assign_texture_uses(&job->baked.scene, error));
+    WEIR_TRY(weir_uv_coverage_open(&job->baked.scene, &job->cover, error));
+    WEIR_TRY(check_memory(job, error));
     WEIR_TRY(weir_baker_start(&job->baker, &job->output, error));
     job->header.info = weir_scene_pack_info(&job->baked.scene);
     WEIR_TRY(bake_meshes_and_textures(job, error));
@@ -198,15 +226,17 @@ weir_status weir_bake(const weir_bake_desc *desc, weir_pack_info *info, weir_err
     if (!desc->input_count || !desc->output || (unsigned)desc->quality > WEIR_QUALITY_COMPACT ||
         (unsigned)desc->up > WEIR_UP_Z)
         return WEIR_FAIL(error, WEIR_INVALID, "a bake needs an input, an output, and a known quality and up axis");
+    if (desc->max_ram && desc->max_ram_is_for_process) {
+        weir_os_keep_malloc_lean();
+        weir_libvips_disable_cache();
+    }
     bake_job job = {.tasks = NULL};
     weir_baker_init(desc, &job.baker, &job.baked);
-    weir_lock_init(&job.lock);
-    weir_status status = run_stages(&job, error);
+    weir_status status = weir_ram_explain(&job.baker, run_stages(&job, error), error);
     if (status == WEIR_OK && info)
         *info = job.header.info;
-    weir_file_unmap(&job.cover);
+    weir_file_unmap(&job.cover.mapping);
     weir_baker_free(&job.baker, &job.baked);
     weir_output_close(&job.output);
-    weir_lock_destroy(&job.lock);
     return status;
 }

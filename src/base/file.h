@@ -42,6 +42,8 @@ bool weir_path_same_file(const char *a, const char *b);
 
 enum { WEIR_PATH_MAX = 4096 };
 
+/* A path in the system's folder for temporary files, for scratch files to lie beside. */
+void weir_path_temporary(char path[WEIR_PATH_MAX]);
 /* The absolute path with every link resolved. */
 weir_status weir_path_resolve(const char *path, char resolved[WEIR_PATH_MAX], weir_error *error);
 /* Whether a resolved path is `folder`, or lies below it. */
@@ -56,6 +58,10 @@ typedef struct weir_mapping {
 weir_status weir_file_map(const char *path, weir_mapping *mapping, weir_error *error);
 /* Zeroed, writable bytes in a nameless file beside `path`, which the system may page out. */
 weir_status weir_file_map_scratch(const char *path, size_t size, weir_mapping *mapping, weir_error *error);
+/* Some of an open file, read-only. `offset` is a multiple of WEIR_MAPPING_ALIGNMENT. */
+enum { WEIR_MAPPING_ALIGNMENT = 64 << 10 };
+weir_status weir_file_map_range(weir_file file, uint64_t offset, size_t size, weir_mapping *mapping,
+                                weir_error *error);
 /* Lets the system drop a mapping's resident pages. Its bytes stay as they are, and are read again on use. */
 void weir_mapping_release(weir_mapping mapping);
 void weir_file_unmap(weir_mapping *mapping);

@@ -20,6 +20,7 @@ bool weir_heap_charge(weir_heap *heap, uint64_t bytes) {
     uint64_t used = atomic_fetch_add(&heap->used, bytes) + bytes;
     if (heap->cap && used > heap->cap) {
         weir_heap_refund(heap, bytes);
+        heap->has_refused = true;
         return false;
     }
     uint64_t peak = atomic_load(&heap->peak);

@@ -11,6 +11,7 @@ typedef struct weir_heap {
     weir_allocator allocator;
     uint64_t cap;
     _Atomic uint64_t used, peak; /* in bytes, as is `cap` */
+    atomic_bool has_refused;     /* something has failed for the cap */
 } weir_heap;
 
 /* NULL on failure or overflow. weir_alloc zeroes; weir_resize does not, and keeps the old block when it fails. */

@@ -3,6 +3,7 @@
 
 #include "bake/cluster/hierarchy.h"
 #include "bake/import/importer.h"
+#include "bake/out_of_core/large_mesh.h"
 
 static weir_status load_copy(const weir_scene_mesh *mesh, weir_scope *scope, weir_source_mesh *loaded,
                              weir_error *error) {
@@ -48,6 +49,26 @@ weir_status built_mesh_open(built_mesh *built, const weir_source_mesh *source, u
     WEIR_TRY(weir_spill_open(baker, error));
     return weir_hierarchy_build(baker, 0, &(weir_hierarchy_desc){.scene = &scene, .mesh = &mesh}, &built->mesh,
                                 error);
+}
+
+weir_status built_mesh_open_leaves(built_mesh *built, const char *model, const char *path, weir_allocator allocator,
+                                   weir_error *error) {
+    weir_baker *baker = &built->baker;
+    weir_scene *scene = &built->baked.scene;
+    weir_baker_init(&(weir_bake_desc){.inputs = &model, .input_count = 1, .output = path, .allocator = allocator},
+                    baker, &built->baked);
+    WEIR_TRY(weir_scene_import(scene, error));
+    baker->desc.inputs = NULL;
+    baker->parallel = weir_parallel_create(&baker->heap, allocator.reallocate ? 1 : 2, (weir_progress){0});
+    if (!baker->parallel)
+        return WEIR_OUT_OF_MEMORY(error);
+    built->materials = scene->materials.data;
+    built->material_numbers = scene->mesh_materials.data;
+    built->material_count = scene->meshes.data->material_count;
+    built->memory_estimate = weir_chunk_memory();
+    WEIR_TRY(weir_spill_open(baker, error));
+    weir_hierarchy_desc desc = {.scene = scene, .mesh = scene->meshes.data, .detach_small_parts = true};
+    return weir_large_mesh_build(baker, 0, &desc, 1, &built->mesh, error);
 }
 
 void built_mesh_close(built_mesh *built) {

@@ -17,6 +17,10 @@ typedef struct built_mesh {
 /* The source's attributes may be NULL. Pages go to a scratch file beside `path`. */
 weir_status built_mesh_open(built_mesh *built, const weir_source_mesh *source, uint32_t materials, const char *path,
                             uint32_t threads, weir_error *error);
+/* The same for the first mesh of a model, as the leaves of a large mesh whatever its size. The caller
+ * closes it whatever the outcome. */
+weir_status built_mesh_open_leaves(built_mesh *built, const char *model, const char *path, weir_allocator allocator,
+                                   weir_error *error);
 void built_mesh_close(built_mesh *built);
 
 #endif

@@ -6,10 +6,8 @@
 #include "pack/unpack.h"
 #include "support/files.h"
 
-hierarchy *hierarchy_build(const weir_source_mesh *source, uint32_t materials) {
-    hierarchy *dag = keep(1, sizeof *dag);
+static hierarchy *decode_pages(hierarchy *dag) {
     weir_error error;
-    assert_ok(built_mesh_open(&dag->built, source, materials, scratch("pages"), 2, &error));
     assert_in_range(dag->built.baker.heap.peak, 1, dag->built.memory_estimate);
     const weir_baked_mesh *mesh = &dag->built.mesh;
     dag->page_count = (uint32_t)mesh->pages.extents.count;
@@ -31,6 +29,20 @@ hierarchy *hierarchy_build(const weir_source_mesh *source, uint32_t materials) {
     assert_in_range(page->page.groups[0].triangles, 1, 256);
     weir_unpacker_destroy(&unpacker);
     return dag;
+}
+
+hierarchy *hierarchy_build(const weir_source_mesh *source, uint32_t materials) {
+    hierarchy *dag = keep(1, sizeof *dag);
+    weir_error error;
+    assert_ok(built_mesh_open(&dag->built, source, materials, scratch("pages"), 2, &error));
+    return decode_pages(dag);
+}
+
+hierarchy *hierarchy_build_from_leaves(const char *model) {
+    hierarchy *dag = keep(1, sizeof *dag);
+    weir_error error;
+    assert_ok(built_mesh_open_leaves(&dag->built, model, scratch("pages"), (weir_allocator){0}, &error));
+    return decode_pages(dag);
 }
 
 void hierarchy_free(hierarchy *dag) {

@@ -19,6 +19,7 @@ typedef struct hierarchy {
 
 /* Also checks the peak memory against its estimate, and the size of the root. */
 hierarchy *hierarchy_build(const weir_source_mesh *source, uint32_t materials);
+hierarchy *hierarchy_build_from_leaves(const char *model);
 void hierarchy_free(hierarchy *dag);
 
 /* Cuts for a view of all the mesh from `eye`, which is below it in z; or, with NULL, where a pixel is one unit

@@ -27,16 +27,20 @@ static inline bool cell_forest_allocate(cell_forest *forest, size_t vertex_count
     return true;
 }
 
-/* The table's entry for a vertex's cell, which is WEIR_NONE until the cell is added. */
-static inline uint32_t *cell_forest_find(const cell_forest *forest, uint32_t vertex) {
-    lattice_point point = round_position(&forest->lattice, forest->positions[vertex], 0);
-    size_t entry = hash_to_entry(point.position, sizeof point.position, 0, forest->table_size);
+/* The table's entry for a point's cell, which is WEIR_NONE until the cell is added. */
+static inline uint32_t *cell_forest_find_point(const cell_forest *forest, const lattice_point *point) {
+    size_t entry = hash_to_entry(point->position, sizeof point->position, 0, forest->table_size);
     for (; forest->table[entry] != WEIR_NONE; entry = next_entry(entry, forest->table_size)) {
         lattice_point held = round_position(&forest->lattice, forest->positions[forest->table[entry]], 0);
-        if (same_position(&held, &point))
+        if (same_position(&held, point))
             break;
     }
     return &forest->table[entry];
+}
+
+static inline uint32_t *cell_forest_find(const cell_forest *forest, uint32_t vertex) {
+    lattice_point point = round_position(&forest->lattice, forest->positions[vertex], 0);
+    return cell_forest_find_point(forest, &point);
 }
 
 /* Returns the vertex's cell. */

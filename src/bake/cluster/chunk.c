@@ -11,6 +11,17 @@ void weir_chunk_free(mesh_chunk *chunk) {
     *chunk = (mesh_chunk){.memory = {.heap = heap}};
 }
 
+/* What is locked keeps its full detail, and grows with the leaves: as their square root on a terrain, and as their
+ * power of 2/3 where the surface fills space, as a sponge's does. A chunk that had no room for that would have to
+ * drop triangles. */
+size_t weir_chunk_allowance(const mesh_chunk *chunk) {
+    enum { TRIANGLES_PER_SIDE_OF_LEAF = CHUNK_TRIANGLES / 24 };
+    size_t across = 1;
+    while (across * across * across < chunk->leaf_count)
+        across++;
+    return WEIR_MAX(across * across * TRIANGLES_PER_SIDE_OF_LEAF, CHUNK_TRIANGLES / 2);
+}
+
 weir_status weir_chunk_clusterize(weir_baker *baker, uint32_t thread, mesh_chunk *chunk, uint32_t material_count,
                                   uint32_t max_cluster_triangles, weir_error *error) {
     weir_heap *heap = &baker->heap;

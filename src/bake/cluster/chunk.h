@@ -24,6 +24,7 @@ typedef struct mesh_chunk {
     WEIR_ARRAY(shared_position) shared;
     weir_page_list pages; /* of its finer levels, after those of the chunks that it was joined from */
     uint32_t level;       /* the number of the current level */
+    uint32_t leaf_count;  /* that it covers, if it is a part of its mesh */
     bool border_lost;     /* a long open border has been simplified */
 } mesh_chunk;
 
@@ -41,6 +42,9 @@ typedef struct group_workspace {
 /* chunk.c */
 
 void weir_chunk_free(mesh_chunk *chunk);
+
+/* The most triangles that a part of a mesh may be left with. */
+size_t weir_chunk_allowance(const mesh_chunk *chunk);
 
 /* Makes the finest level's clusters, from a mesh whose vertices have their materials. */
 weir_status weir_chunk_clusterize(weir_baker *baker, uint32_t thread, mesh_chunk *chunk, uint32_t material_count,

@@ -16,7 +16,21 @@ uint64_t weir_hierarchy_memory(const weir_scene *scene, const weir_scene_mesh *m
     if (weir_mesh_has_normal_map(&(weir_hierarchy_desc){.scene = scene, .mesh = mesh}))
         bytes_per_vertex += TANGENT_BYTES_PER_VERTEX;
     uint64_t workspace = WEIR_MIN(mesh->triangles * WORKSPACE_BYTES_PER_TRIANGLE, WORKSPACE_BYTES);
-    return workspace + mesh->triangles * BYTES_PER_TRIANGLE + mesh->vertices * bytes_per_vertex;
+    uint64_t bytes =
+        workspace + mesh->load_bytes + mesh->triangles * BYTES_PER_TRIANGLE + mesh->vertices * bytes_per_vertex;
+    if (!mesh->has_seams)
+        return bytes;
+    /* Each corner may become a vertex, in arrays that outgrow others as long in all. */
+    uint64_t copies = 3 * mesh->triangles - WEIR_MIN(mesh->vertices, 3 * mesh->triangles);
+    return bytes + copies * bytes_per_vertex + 3 * mesh->triangles * (sizeof(vec3) + sizeof(weir_attributes));
+}
+
+uint64_t weir_chunk_memory_for(uint64_t vertices, uint64_t triangles) {
+    return WORKSPACE_BYTES + triangles * BYTES_PER_TRIANGLE + vertices * BYTES_PER_VERTEX;
+}
+
+uint64_t weir_chunk_memory(void) {
+    return weir_chunk_memory_for((uint64_t)3 * CHUNK_TRIANGLES, CHUNK_TRIANGLES);
 }
 
 uint64_t weir_hierarchy_work(const weir_scene_mesh *mesh) {
@@ -27,8 +41,9 @@ static weir_status load_mesh(weir_baker *baker, const weir_hierarchy_desc *desc,
                              weir_baked_mesh *baked, weir_error *error) {
     const weir_scene_mesh *mesh = desc->mesh;
     if (mesh->vertices > INT32_MAX || mesh->triangles > INT32_MAX / 3)
-        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a mesh may have at most %d triangles and %d vertices",
-                         INT32_MAX / 3, INT32_MAX);
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED,
+                         "a mesh of this format may have at most %d triangles and %d vertices", INT32_MAX / 3,
+                         INT32_MAX);
     weir_source_mesh source;
     WEIR_TRY(mesh->load(mesh, &chunk->memory, &source, error));
     return weir_mesh_quantise(baker, desc, &source, &chunk->memory, &chunk->mesh, baked, error);

@@ -10,8 +10,12 @@ typedef struct weir_hierarchy_desc {
     bool detach_small_parts; /* the caller then bakes them; see small_parts.h */
 } weir_hierarchy_desc;
 
-/* An upper estimate of the bytes that building a mesh holds at once. */
+/* An upper estimate of the bytes that building a mesh whole holds at once. */
 uint64_t weir_hierarchy_memory(const weir_scene *scene, const weir_scene_mesh *mesh);
+
+/* The same for a chunk of that size, and for any of up to CHUNK_TRIANGLES. */
+uint64_t weir_chunk_memory_for(uint64_t vertices, uint64_t triangles);
+uint64_t weir_chunk_memory(void);
 
 /* How far building a mesh advances the bake's progress, in units of the time that one texel takes. */
 uint64_t weir_hierarchy_work(const weir_scene_mesh *mesh);

@@ -117,20 +117,67 @@ static inline bool same_position(const lattice_point *a, const lattice_point *b)
     return memcmp(a->position, b->position, sizeof a->position) == 0;
 }
 
-/* lattice.c. Chooses the lattice, counts the triangles that it collapses, and writes the points over `positions`.
- * `bounds` are those of the triangles. False when out of memory. */
-bool weir_mesh_round_positions(weir_heap *heap, const vec3 *positions, box3 bounds, lattice_mesh *mesh);
+/* lattice.c */
 
-/* quantise.c. Works in place: `mesh` takes over the arrays of `source`, which is no longer valid. `baked` gets what
- * it records of the rounding, and any small parts. */
+enum { EDGE_OCTAVES = 160 };
+
+/* About how many edges have a length in each octave. Those of a mesh's parts add up. */
+typedef struct edge_histogram {
+    uint64_t counts[EDGE_OCTAVES];
+} edge_histogram;
+
+/* Adds a mesh's edges, from about that many of them. */
+void weir_edges_sample(const weir_source_mesh *source, size_t samples, edge_histogram *edges);
+
+/* How all of a mesh is rounded. */
+typedef struct lattice_plan {
+    box3 bounds; /* of its triangles */
+    weir_lattice base;
+    double finest_step; /* that WEIR_LATTICE_BITS allows */
+    int extra_bits;     /* how many times the lattice halves the base step */
+} lattice_plan;
+
+/* With no extra bits. */
+lattice_plan weir_lattice_plan(box3 bounds, const edge_histogram *edges);
+/* Those with a tiny edge on the base lattice. */
+size_t weir_count_tiny_triangles(const lattice_plan *plan, const weir_source_mesh *source);
+/* Raises the extra bits to what the detail in a part of the mesh wants. False when out of memory. */
+bool weir_lattice_plan_detail(weir_heap *heap, const weir_source_mesh *source, lattice_plan *plan);
+weir_lattice weir_planned_lattice(const lattice_plan *plan);
+
+/* Sets the mesh's lattice, counts the triangles that it collapses, and writes the points over the positions.
+ * `is_shared` is NULL for a whole mesh, whose own detail then decides the extra bits. For a leaf, it marks the
+ * vertices that other leaves must round alike. False when out of memory. */
+bool weir_mesh_round_positions(weir_heap *heap, const weir_source_mesh *source, const lattice_plan *plan,
+                               const bool *is_shared, lattice_mesh *mesh);
+
+/* quantise.c. These work in place: `mesh` takes over the arrays of `source`, which is no longer valid. */
+
+/* All the steps, for a whole mesh. `baked` gets what it records of the rounding, and any small parts. */
 weir_status weir_mesh_quantise(weir_baker *baker, const weir_hierarchy_desc *desc, const weir_source_mesh *source,
                                weir_scope *scope, lattice_mesh *mesh, weir_baked_mesh *baked, weir_error *error);
+/* The first step: drops the triangles that are not finite, and gives the bounds of the rest. */
+weir_status weir_mesh_keep_finite(weir_heap *heap, weir_source_mesh *source, box3 *bounds, weir_error *error);
+/* Rounds positions and attributes, and welds. False when out of memory. */
+bool weir_mesh_round(weir_heap *heap, const weir_hierarchy_desc *desc, const weir_source_mesh *source,
+                     const lattice_plan *plan, const bool *is_shared, lattice_mesh *mesh);
 
 /* tangents.c */
 
 bool weir_mesh_has_normal_map(const weir_hierarchy_desc *desc);
 
-/* Gives tangents to the vertices of normal-mapped triangles that have none. False when out of memory. */
-bool weir_mesh_add_tangents(const weir_hierarchy_desc *desc, weir_scope *scope, lattice_mesh *mesh);
+/* Of one vertex. Both arrays are indexed by whether the triangles are mirrored. */
+typedef struct tangent_sums {
+    float sum[2][3];
+    bool used[2];
+    uint32_t copy; /* the vertex that mirrored triangles move to, or 0 */
+} tangent_sums;
+
+/* These two give tangents to the vertices of normal-mapped triangles that have none. The caller frees `*sums`,
+ * which is NULL if there can be none. False when out of memory. */
+bool weir_tangents_sum(weir_heap *heap, const weir_hierarchy_desc *desc, const lattice_mesh *mesh,
+                       tangent_sums **sums);
+bool weir_tangents_apply(const weir_hierarchy_desc *desc, weir_scope *scope, tangent_sums *sums,
+                         lattice_mesh *mesh);
 
 #endif

@@ -182,7 +182,7 @@ static void release_border(level_builder *builder) {
 static weir_status build_part(level_builder *builder, weir_error *error) {
     const mesh_chunk *chunk = builder->chunk;
     while (chunk->mesh.triangle_count > CHUNK_TRIANGLES / 16) {
-        bool may_stop = chunk->mesh.triangle_count <= CHUNK_TRIANGLES / 2;
+        bool may_stop = chunk->mesh.triangle_count <= weir_chunk_allowance(chunk);
         if (may_stop && locks_dominate(builder, chunk->shared.count + builder->border.count))
             break;
         if (locks_dominate(builder, builder->border.count))

@@ -28,7 +28,7 @@ typedef struct levels_desc {
 /* levels.c */
 
 /* For a chunk that is a part of its mesh. It stops at a sixteenth of CHUNK_TRIANGLES, or sooner if what is locked
- * dominates, but always within half of CHUNK_TRIANGLES. */
+ * dominates, but always within weir_chunk_allowance. */
 weir_status weir_levels_build_part(const levels_desc *desc, uint32_t thread, mesh_chunk *chunk, weir_error *error);
 
 /* For a chunk that is all of its mesh. It stops at a level that fits a root, or has at most `enough_triangles`. */

@@ -178,33 +178,57 @@ static bool weld_vertices(weir_heap *heap, lattice_mesh *mesh) {
     return true;
 }
 
-weir_status weir_mesh_quantise(weir_baker *baker, const weir_hierarchy_desc *desc, const weir_source_mesh *source,
-                               weir_scope *scope, lattice_mesh *mesh, weir_baked_mesh *baked, weir_error *error) {
-    weir_source_mesh kept = *source;
-    drop_infinite_triangles(&kept);
-    size_t infinite_triangles = source->triangle_count - kept.triangle_count;
-    box3 bounds;
-    if (!find_bounds(scope->heap, &kept, &bounds))
+/* The steps */
+
+weir_status weir_mesh_keep_finite(weir_heap *heap, weir_source_mesh *source, box3 *bounds, weir_error *error) {
+    drop_infinite_triangles(source);
+    if (!find_bounds(heap, source, bounds))
         return WEIR_OUT_OF_MEMORY(error);
-    if (largest_coordinate(bounds) > WEIR_MAX_COORDINATE)
+    if (largest_coordinate(*bounds) > WEIR_MAX_COORDINATE)
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "its coordinates are too large: the limit is %g",
                          WEIR_MAX_COORDINATE);
+    return WEIR_OK;
+}
+
+bool weir_mesh_round(weir_heap *heap, const weir_hierarchy_desc *desc, const weir_source_mesh *source,
+                     const lattice_plan *plan, const bool *is_shared, lattice_mesh *mesh) {
+    *mesh = (lattice_mesh){.points = (lattice_point *)source->positions,
+                           .attributes = source->attributes,
+                           .indices = source->indices,
+                           .vertex_count = source->triangle_count ? source->vertex_count : 0,
+                           .triangle_count = source->triangle_count};
+    if (!weir_mesh_round_positions(heap, source, plan, is_shared, mesh))
+        return false;
+    quantise_attributes(mesh, choose_uv_steps(desc));
+    return weld_vertices(heap, mesh);
+}
+
+static bool add_tangents(const weir_hierarchy_desc *desc, weir_scope *scope, lattice_mesh *mesh) {
+    tangent_sums *sums;
+    bool ok = weir_tangents_sum(scope->heap, desc, mesh, &sums) &&
+              (!sums || weir_tangents_apply(desc, scope, sums, mesh));
+    weir_free(scope->heap, sums);
+    return ok;
+}
+
+weir_status weir_mesh_quantise(weir_baker *baker, const weir_hierarchy_desc *desc, const weir_source_mesh *source,
+                               weir_scope *scope, lattice_mesh *mesh, weir_baked_mesh *baked, weir_error *error) {
+    enum { EDGE_SAMPLES = 1 << 14 };
+    weir_source_mesh kept = *source;
+    box3 bounds;
+    WEIR_TRY(weir_mesh_keep_finite(scope->heap, &kept, &bounds, error));
+    size_t infinite_triangles = source->triangle_count - kept.triangle_count;
     if (desc->detach_small_parts)
         WEIR_TRY(weir_small_parts_detach(baker, &kept, bounds, baked, error));
     if (baked->small_parts.count && !find_bounds(scope->heap, &kept, &bounds))
         return WEIR_OUT_OF_MEMORY(error);
 
-    *mesh = (lattice_mesh){.points = (lattice_point *)kept.positions,
-                           .attributes = kept.attributes,
-                           .indices = kept.indices,
-                           .vertex_count = kept.vertex_count,
-                           .triangle_count = kept.triangle_count,
-                           .dropped.infinite = infinite_triangles};
-    if (!weir_mesh_round_positions(scope->heap, kept.positions, bounds, mesh))
+    edge_histogram edges = {0};
+    weir_edges_sample(&kept, EDGE_SAMPLES, &edges);
+    lattice_plan plan = weir_lattice_plan(bounds, &edges);
+    if (!weir_mesh_round(scope->heap, desc, &kept, &plan, NULL, mesh) || !add_tangents(desc, scope, mesh))
         return WEIR_OUT_OF_MEMORY(error);
-    quantise_attributes(mesh, choose_uv_steps(desc));
-    if (!weld_vertices(scope->heap, mesh) || !weir_mesh_add_tangents(desc, scope, mesh))
-        return WEIR_OUT_OF_MEMORY(error);
+    mesh->dropped.infinite = infinite_triangles;
     baked->lattice = mesh->lattice;
     baked->base_step = mesh->base_step;
     baked->triangles = mesh->triangle_count;

@@ -107,7 +107,7 @@ weir_status weir_remainder_save(weir_baker *baker, mesh_chunk *chunk, chunk_rema
     uint64_t at = remainder->offset = atomic_fetch_add(&baker->spill_size, size);
     for (int i = 0; i < REMAINDER_ARRAYS; at += arrays[i++].size)
         WEIR_TRY(weir_error_name(error, weir_file_write(baker->spill, at, arrays[i].bytes, arrays[i].size, error),
-                                 baker->desc.output));
+                                 baker->scratch_beside));
     return WEIR_OK;
 }
 
@@ -150,7 +150,7 @@ static weir_status append(weir_baker *baker, const chunk_remainder *before, cons
     uint64_t at = added->offset;
     for (int i = 0; i < REMAINDER_ARRAYS; at += arrays[i++].size)
         WEIR_TRY(weir_error_name(error, weir_file_read(baker->spill, at, arrays[i].bytes, arrays[i].size, error),
-                                 baker->desc.output));
+                                 baker->scratch_beside));
     renumber(chunk, before, added);
     chunk->mesh.layout |= added->layout;
     chunk->level = WEIR_MAX(chunk->level, added->level);
@@ -162,16 +162,22 @@ static weir_status append(weir_baker *baker, const chunk_remainder *before, cons
  * Keeps those that leaves outside the chunk use. */
 static void weld_positions(mesh_chunk *chunk, uint32_t first_leaf, uint32_t last_leaf, weir_map *firsts,
                            uint32_t *ids) {
-    size_t kept = 0;
+    shared_position *list = chunk->shared.data;
+    size_t distinct = 0, kept = 0;
     for (size_t i = 0; i < chunk->shared.count; i++) {
-        shared_position shared = chunk->shared.data[i];
+        shared_position shared = list[i];
         const lattice_point *point = &chunk->mesh.points[shared.position_id];
         uint64_t key = weir_hash_bytes(0, point->position, sizeof point->position).low;
-        ids[shared.position_id] = weir_map_add(firsts, key, shared.position_id);
-        bool is_first = ids[shared.position_id] == shared.position_id;
-        if (is_first && (shared.first_leaf < first_leaf || shared.last_leaf > last_leaf))
-            chunk->shared.data[kept++] = shared;
+        shared_position *first = &list[weir_map_add(firsts, key, (uint32_t)distinct)];
+        if (first == &list[distinct])
+            list[distinct++] = shared;
+        first->first_leaf = WEIR_MIN(first->first_leaf, shared.first_leaf);
+        first->last_leaf = WEIR_MAX(first->last_leaf, shared.last_leaf);
+        ids[shared.position_id] = first->position_id;
     }
+    for (size_t i = 0; i < distinct; i++)
+        if (list[i].first_leaf < first_leaf || list[i].last_leaf > last_leaf)
+            list[kept++] = list[i];
     chunk->shared.count = kept;
 }
 

@@ -11,7 +11,7 @@ typedef struct round_builder {
     remainder_array inputs; /* empty in the first round */
     remainder_array results;
     WEIR_ARRAY(uint32_t) input_ends; /* by result: the input after its last */
-    _Atomic size_t next;             /* the first result that no lane has begun */
+    uint32_t lanes;                  /* fewer than the leaves', in a round whose chunks are oversize */
 } round_builder;
 
 static void free_remainders(weir_heap *heap, remainder_array *remainders) {
@@ -33,24 +33,21 @@ static weir_status load_chunk(const round_builder *builder, size_t number, uint3
 static weir_status build_chunk(const round_builder *builder, size_t number, uint32_t thread, mesh_chunk *chunk,
                                weir_error *error) {
     WEIR_TRY(load_chunk(builder, number, thread, chunk, error));
+    chunk->leaf_count = builder->results.data[number].last_leaf - builder->results.data[number].first_leaf + 1;
     WEIR_TRY(weir_levels_build_part(builder->desc, thread, chunk, error));
     return weir_remainder_save(builder->desc->baker, chunk, &builder->results.data[number], error);
 }
 
-/* A lane builds one chunk after another. Threads that have no lane help with the groups of those that have. */
-static weir_status run_lane(void *context, size_t lane, uint32_t thread, weir_error *error) {
-    (void)lane;
-    round_builder *builder = context;
-    weir_status status = WEIR_OK;
-    for (size_t number; status == WEIR_OK && (number = builder->next++) < builder->results.count;) {
-        mesh_chunk chunk = {.memory = {.heap = &builder->desc->baker->heap}};
-        status = build_chunk(builder, number, thread, &chunk, error);
-        weir_chunk_free(&chunk);
-    }
+/* Threads that have no lane help with the groups of those that have. */
+static weir_status chunk_task(void *context, size_t number, uint32_t thread, weir_error *error) {
+    const round_builder *builder = context;
+    mesh_chunk chunk = {.memory = {.heap = &builder->desc->baker->heap}};
+    weir_status status = build_chunk(builder, number, thread, &chunk, error);
+    weir_chunk_free(&chunk);
     return status;
 }
 
-/* Each chunk of the next round takes as many remainders as it can hold, which is two at least. False when out of
+/* Each chunk of the next round takes as many remainders as it can hold, and two at least. False when out of
  * memory. */
 static bool plan_next_round(round_builder *builder) {
     weir_heap *heap = &builder->desc->baker->heap;
@@ -58,11 +55,20 @@ static bool plan_next_round(round_builder *builder) {
     builder->inputs = builder->results;
     builder->results = (remainder_array){0};
     builder->input_ends.count = 0;
+    builder->lanes = builder->leaves->lanes;
     const chunk_remainder *inputs = builder->inputs.data;
     for (uint32_t end = 0; end < builder->inputs.count;) {
         chunk_remainder result = {.first_leaf = inputs[end].first_leaf};
-        for (size_t held = 0; end < builder->inputs.count && held + inputs[end].triangle_count <= CHUNK_TRIANGLES;)
-            held += inputs[end++].triangle_count;
+        uint64_t vertices = 0, triangles = 0;
+        for (uint32_t first = end; end < builder->inputs.count; end++) {
+            if (end - first >= 2 && triangles + inputs[end].triangle_count > CHUNK_TRIANGLES)
+                break;
+            vertices += inputs[end].vertex_count;
+            triangles += inputs[end].triangle_count;
+        }
+        uint64_t fitting =
+            builder->leaves->lanes * weir_chunk_memory() / weir_chunk_memory_for(vertices, triangles);
+        builder->lanes = (uint32_t)WEIR_MIN(builder->lanes, fitting);
         result.last_leaf = inputs[end - 1].last_leaf;
         if (!WEIR_PUSH(heap, &builder->results, result) || !WEIR_PUSH(heap, &builder->input_ends, end))
             return false;
@@ -76,9 +82,8 @@ static weir_status run_rounds(round_builder *builder, uint32_t thread, mesh_chun
         if (!WEIR_PUSH(&baker->heap, &builder->results, (chunk_remainder){.first_leaf = leaf, .last_leaf = leaf}))
             return WEIR_OUT_OF_MEMORY(error);
     while (builder->results.count > 1) {
-        builder->next = 0;
-        size_t lanes = WEIR_CLAMP(builder->leaves->lanes, 1, builder->results.count);
-        WEIR_TRY(weir_parallel_for(baker->parallel, thread, lanes, run_lane, builder, error));
+        WEIR_TRY(weir_parallel_for_in_lanes(baker->parallel, thread, builder->results.count, builder->lanes,
+                                            chunk_task, builder, error));
         if (!plan_next_round(builder))
             return WEIR_OUT_OF_MEMORY(error);
     }
@@ -88,7 +93,7 @@ static weir_status run_rounds(round_builder *builder, uint32_t thread, mesh_chun
 weir_status weir_rounds_run(const levels_desc *desc, const leaf_source *leaves, uint32_t thread, mesh_chunk *whole,
                             weir_error *error) {
     weir_heap *heap = &desc->baker->heap;
-    round_builder builder = {.desc = desc, .leaves = leaves};
+    round_builder builder = {.desc = desc, .leaves = leaves, .lanes = leaves->lanes};
     weir_status status = run_rounds(&builder, thread, whole, error);
     free_remainders(heap, &builder.inputs);
     free_remainders(heap, &builder.results);

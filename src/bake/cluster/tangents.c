@@ -3,13 +3,6 @@
  * Triangles whose UVs are mirrored have a mean of their own, and so a vertex of their own. */
 #include "bake/cluster/lattice_mesh.h"
 
-/* Of one vertex. Both arrays are indexed by whether the triangles are mirrored. */
-typedef struct tangent_sums {
-    float sum[2][3];
-    bool used[2];
-    uint32_t copy; /* the vertex that mirrored triangles move to, or 0 */
-} tangent_sums;
-
 bool weir_mesh_has_normal_map(const weir_hierarchy_desc *desc) {
     for (uint32_t i = 0; i < desc->mesh->material_count; i++)
         if (mesh_material(desc, i)->maps[WEIR_MAP_NORMAL].texture)
@@ -101,15 +94,20 @@ static bool split_mirrored_vertices(const weir_hierarchy_desc *desc, weir_scope 
     return true;
 }
 
-bool weir_mesh_add_tangents(const weir_hierarchy_desc *desc, weir_scope *scope, lattice_mesh *mesh) {
+bool weir_tangents_sum(weir_heap *heap, const weir_hierarchy_desc *desc, const lattice_mesh *mesh,
+                       tangent_sums **sums) {
+    *sums = NULL;
     if (!(mesh->layout & WEIR_VERTEX_NORMAL) || !weir_mesh_has_normal_map(desc))
         return true;
+    *sums = weir_alloc(heap, mesh->vertex_count, sizeof **sums);
+    for (size_t t = 0; *sums && t < mesh->triangle_count; t++)
+        add_triangle(desc, mesh, mesh->indices + 3 * t, *sums);
+    return *sums != NULL;
+}
+
+bool weir_tangents_apply(const weir_hierarchy_desc *desc, weir_scope *scope, tangent_sums *sums,
+                         lattice_mesh *mesh) {
     size_t count = mesh->vertex_count;
-    tangent_sums *sums = weir_alloc(scope->heap, count, sizeof *sums);
-    if (!sums)
-        return false;
-    for (size_t t = 0; t < mesh->triangle_count; t++)
-        add_triangle(desc, mesh, mesh->indices + 3 * t, sums);
     bool ok = split_mirrored_vertices(desc, scope, mesh, sums);
     for (size_t i = 0; ok && i < count; i++) {
         for (int mirrored = 0; mirrored < 2; mirrored++) {
@@ -119,6 +117,5 @@ bool weir_mesh_add_tangents(const weir_hierarchy_desc *desc, weir_scope *scope, 
             vertex->tangent = weir_tangent_pack(vertex->normal, VEC3(sums[i].sum[mirrored]), mirrored);
         }
     }
-    weir_free(scope->heap, sums);
     return ok;
 }

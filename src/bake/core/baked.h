@@ -59,10 +59,12 @@ typedef struct weir_dropped_triangles {
     uint64_t too_small; /* those of the collapsed that are specks even on the finest lattice that spans the mesh */
 } weir_dropped_triangles;
 
-/* Separate pieces of a mesh, which wait in the spill file to be baked as a mesh of their own. */
+/* Separate pieces of a mesh, which wait in the spill file to be baked as a mesh of their own. Consecutive ones
+ * of one region, which come from the leaves of a large mesh, are one mesh. */
 typedef struct weir_small_part {
     uint64_t offset, vertices, triangles;
-    uint32_t mesh; /* once it is in the scene */
+    uint32_t region;
+    uint32_t mesh; /* once it is in the scene, if it is its region's first; otherwise WEIR_NONE */
 } weir_small_part;
 
 typedef struct weir_baked_mesh {

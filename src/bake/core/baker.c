@@ -8,17 +8,31 @@
 
 #include <zstd.h>
 
+/* The code and tables of the libraries that a bake pages in as it goes. */
+enum { UNREAD_CODE_BYTES = 6 << 20 };
+
+/* How much of the ceiling may be freed blocks that wait to be used again. */
+enum { SLACK_SHARE = 32, MAX_SLACK_BYTES = 128 << 20 };
+
+/* Under any ceiling, an import gets far enough to say what it needs. */
+enum { LEAST_HEAP_BYTES = 8 << 20 };
+
 typedef struct weir_compressor {
     ZSTD_CCtx *zstd;
     WEIR_ARRAY(uint8_t) buffer;
 } weir_compressor;
 
 void weir_baker_init(const weir_bake_desc *desc, weir_baker *baker, weir_baked *baked) {
-    *baker = (weir_baker){.heap = {.allocator = desc->allocator}, .desc = *desc};
+    *baker = (weir_baker){.heap = {.allocator = desc->allocator}, .desc = *desc, .scratch_beside = desc->output};
     baker->desc.simd = weir_simd_resolve(desc->simd);
     baker->desc.max_ram = WEIR_OR(desc->max_ram, weir_os_memory());
+    baker->uncounted_bytes = WEIR_MIN(baker->desc.max_ram / SLACK_SHARE, MAX_SLACK_BYTES);
+    weir_allocator blocks = weir_block_cache_init(&baker->blocks, baker->uncounted_bytes);
+    if (!desc->allocator.reallocate)
+        baker->heap.allocator = blocks;
     if (desc->max_ram && desc->max_ram_is_for_process)
-        baker->uncounted_bytes = weir_os_resident_bytes();
+        baker->uncounted_bytes += weir_os_resident_bytes() + UNREAD_CODE_BYTES;
+    baker->heap.cap = WEIR_MAX(weir_ram_room(baker), LEAST_HEAP_BYTES);
     *baked = (weir_baked){.scene = {.desc = &baker->desc, .memory = {.heap = &baker->heap}}};
 }
 
@@ -39,6 +53,7 @@ void weir_baker_free(weir_baker *baker, weir_baked *baked) {
     weir_free(&baker->heap, baker->compressors);
     weir_file_close(&baker->spill);
     weir_parallel_destroy(baker->parallel);
+    weir_block_cache_destroy(&baker->blocks);
 }
 
 weir_status weir_spill_open(weir_baker *baker, weir_error *error) {

@@ -3,6 +3,7 @@
 #ifndef WEIR_BAKE_BAKER_H
 #define WEIR_BAKE_BAKER_H
 
+#include "bake/core/block_cache.h"
 #include "base/file.h"
 #include "base/parallel_for.h"
 #include "pack/format.h"
@@ -13,12 +14,14 @@ struct weir_baked;
 
 typedef struct weir_baker {
     weir_heap heap;
-    weir_bake_desc desc; /* with its defaults filled in, and its SIMD level resolved */
+    weir_block_cache blocks; /* under the heap, unless the caller has an allocator */
+    weir_bake_desc desc;     /* with its defaults filled in, and its SIMD level resolved */
     weir_parallel *parallel;
     /* For ram_budget.h: what counts against `max_ram` but is not on the heap, and what stages have reserved. */
     uint64_t uncounted_bytes;
     _Atomic uint64_t reserved_bytes;
     uint64_t largest_stage_bytes; /* optional: set before the threads start, so that they leave room for it */
+    const char *scratch_beside;   /* the path that scratch files lie beside */
     weir_file spill;
     _Atomic uint64_t spill_size;         /* a thread adds to it to claim a range of the file */
     struct weir_compressor *compressors; /* by thread; NULL until the spill file is opened */

@@ -5,11 +5,15 @@
 
 #include "bake/core/baker.h"
 
-/* What a stage could reserve if nothing else ran: the ceiling, less what the process holds now. */
+/* What the process holds now, and the rest of the ceiling, which a stage could reserve if nothing else ran. */
+uint64_t weir_ram_held(const weir_baker *baker);
 uint64_t weir_ram_room(const weir_baker *baker);
 
 /* Fails unless `needed` bytes fit in that room. The sentence starts with `what`, such as "its largest mesh". */
 weir_status weir_ram_check(const weir_baker *baker, const char *what, uint64_t needed, weir_error *error);
+/* The same, for a caller that has no baker. */
+weir_status weir_ram_check_beside(const char *what, uint64_t needed, uint64_t held, uint64_t max_ram,
+                                  weir_error *error);
 
 /* A lane is the room for one of a stage's steps, such as a chunk, of which it runs as many at once as it has. */
 typedef struct weir_reservation {
@@ -28,5 +32,9 @@ void weir_ram_return(weir_baker *baker, const weir_reservation *reservation);
 /* How many threads to start, so that their own memory leaves room for a stage of `largest_bytes`. It counts that
  * memory as held from now on. */
 uint32_t weir_ram_afford_threads(weir_baker *baker, uint64_t largest_bytes);
+
+/* What no stage has reserved is held to the ceiling by the heap's cap. If that is why a bake failed with `status`,
+ * this says so in `error`. Returns `status`. */
+weir_status weir_ram_explain(const weir_baker *baker, weir_status status, weir_error *error);
 
 #endif

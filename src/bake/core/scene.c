@@ -38,6 +38,7 @@ void weir_scene_free(weir_scene *scene) {
     weir_free(heap, scene->mesh_materials.data);
     weir_free(heap, scene->materials.data);
     weir_free(heap, scene->textures.data);
+    weir_file_close(&scene->files.stash);
     weir_free(heap, scene->importers.data);
     weir_free(heap, scene->shared_textures.cells);
     weir_free(heap, scene->material_uses.data);

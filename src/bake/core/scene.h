@@ -37,14 +37,17 @@ typedef struct weir_source_mesh {
 /* A mesh that has been counted, and can be loaded on demand. */
 typedef struct weir_scene_mesh {
     const char *name;
-    const char *extras;                      /* JSON, or NULL */
-    const char *file;                        /* the input that it came from, for messages */
-    uint64_t triangles, vertices;            /* loading may add vertices at seams */
+    const char *extras; /* JSON, or NULL */
+    const char *file;   /* the input that it came from, for messages */
+    uint64_t triangles, vertices;
+    bool has_seams; /* corners have attributes of their own, so loading may give each a vertex */
     uint32_t first_material, material_count; /* in the scene's `mesh_materials` */
     /* Runs on any thread. Allocates from `scope`. */
     weir_status (*load)(const struct weir_scene_mesh *mesh, weir_scope *scope, weir_source_mesh *loaded,
                         weir_error *error);
-    const void *importer, *item; /* for `load`: the state of the whole file, and of this mesh */
+    const struct weir_batch_calls *batches; /* NULL if it can only be loaded whole; see batches.h */
+    uint64_t load_bytes;                    /* the most that `load` holds besides those vertices and triangles */
+    const void *importer, *item;            /* for both: the state of the whole file, and of this mesh */
 } weir_scene_mesh;
 
 /* An encoded image: the file at `path`, or else `size` bytes in memory. */
@@ -53,6 +56,7 @@ typedef struct weir_image {
     const char *path;
     const uint8_t *bytes;
     size_t size;
+    weir_mapping mapped_in; /* the file that holds those bytes, if it is mapped */
     bool standalone; /* an input by itself and not a model's map, so its orientation and colour profile apply */
 } weir_image;
 
@@ -71,12 +75,21 @@ typedef struct weir_scene_importer {
 /* A process may hold only so many mappings, and each takes a page at least, so a file this small is copied. */
 enum { WEIR_MAX_COPIED_BYTES = 4096 };
 
+/* Lets the system drop what has been read of a file from weir_scene_map_file. */
+static inline void weir_input_release(weir_mapping file) {
+    if (file.size > WEIR_MAX_COPIED_BYTES)
+        weir_mapping_release(file);
+}
+
 /* The files and folders that the import has opened. import/files.c fills it. */
 typedef struct weir_scene_files {
     WEIR_ARRAY(weir_mapping) contents;
     weir_map by_path;               /* into `contents`, by a hash of the input's number and the resolved path */
     WEIR_ARRAY(const char *) names; /* of the entries of the folders that were listed */
     weir_map by_name;               /* into `names`, by a hash of the folder and the name in lower case */
+    /* A scratch file of what the import has decoded or converted; see weir_stash_append. */
+    weir_file stash;
+    uint64_t stash_start, stash_size; /* the first is where the latest item begins */
 } weir_scene_files;
 
 typedef struct weir_scene {

@@ -85,8 +85,8 @@ weir_status weir_decoder_read(weir_decoder *decoder, weir_rows rows, weir_error 
         status = decoder->reader->read(decoder, rows, error);
     }
     WEIR_TRY(status);
-    if (reading->image.path && decoder->file.size > SMALL_FILE_BYTES)
-        weir_mapping_release(decoder->file);
+    if (decoder->file.size > SMALL_FILE_BYTES)
+        weir_mapping_release(reading->image.path ? decoder->file : reading->image.mapped_in);
     uint32_t set = reading->drop_alpha && decoder->facts.has_alpha ? WEIR_OPAQUE : 0;
     uint32_t flip = reading->flip_green ? 0xff00 : 0;
     if (!set && !flip)
@@ -102,6 +102,7 @@ void weir_decoder_close(weir_decoder *decoder) {
     close_reader(decoder);
     if (decoder->reading.image.path)
         weir_file_unmap(&decoder->file);
+    weir_mapping_release(decoder->reading.image.mapped_in);
     weir_scope_free(&decoder->memory);
     *decoder = (weir_decoder){0};
 }

@@ -165,6 +165,8 @@ static weir_status open_pipeline(weir_decoder *decoder, weir_error *error) {
     if (rotated || (interlaced && reader->kind == PNG))
         WEIR_TRY(load(&decoder->reading.image, reader, true, error));
     estimate_memory(reader, rotated, interlaced, facts);
+    if (reader->kind == WEBP)
+        facts->extra_bytes += 2 * decoder->file.size; /* libvips and libwebp each hold the file */
     if (reader->kind == TIFF)
         WEIR_TRY(add_tiff_memory(decoder, reader->image, error));
     if (!convert_pixels(&reader->image, &decoder->reading, facts))

@@ -12,6 +12,7 @@
 static GMutex lock;
 static atomic_uint user_count;
 static _Atomic(char *) host_errors;
+static atomic_bool wants_no_cache;
 
 static void *start_libvips(void *unused) {
     (void)unused;
@@ -22,6 +23,8 @@ bool weir_libvips_begin(void) {
     static GOnce once = G_ONCE_INIT;
     if (!g_once_impl(&once, start_libvips, NULL))
         return false;
+    if (atomic_exchange(&wants_no_cache, false))
+        vips_cache_set_max(0);
     g_mutex_lock(&lock);
     if (user_count++ == 0)
         host_errors = vips_error_buffer_copy(); /* also empties the buffer */
@@ -44,4 +47,9 @@ void weir_libvips_end(void) {
     if (--user_count == 0)
         restore_host_errors();
     g_mutex_unlock(&lock);
+}
+
+/* Left to the next session, since libvips must have started, and most bakes never need it. */
+void weir_libvips_disable_cache(void) {
+    wants_no_cache = true;
 }

@@ -11,4 +11,8 @@ bool weir_libvips_begin(void);
 /* When the last user ends, the error buffer is put back as the first found it. */
 void weir_libvips_end(void);
 
+/* For the whole process: stops libvips from caching operations, which hold the buffers of images that are closed.
+ */
+void weir_libvips_disable_cache(void);
+
 #endif

@@ -21,6 +21,7 @@ typedef struct assimp_importer {
     weir_map images;     /* the numbers of the embedded ones, by a hash of each name that they go by */
     bool colored;        /* some mesh has vertex colours */
     bool dropped_lines;
+    uint64_t charged_bytes; /* for `source`, to the scene's heap */
 } assimp_importer;
 
 bool weir_assimp_reads(const char *path) {
@@ -184,7 +185,8 @@ static weir_status load_mesh(const weir_scene_mesh *source, weir_scope *scope, w
                              weir_error *error) {
     const mesh_plan *plan = source->item;
     weir_polygons polygons = {.mesh = mesh, .scope = scope};
-    WEIR_TRY(weir_polygons_begin(&polygons, source->vertices, plan->polygons, source->triangles, scope, error));
+    WEIR_TRY(weir_polygons_begin(&polygons, source->vertices, plan->polygons == source->triangles,
+                                 source->triangles, scope, error));
     fill_mesh(source, &polygons);
     return weir_polygons_end(&polygons, error);
 }
@@ -266,6 +268,7 @@ static void set_up_axis(const assimp_importer *importer) {
 static void release(void *state) {
     assimp_importer *importer = state;
     weir_assimp_free(importer->source);
+    weir_heap_refund(importer->scene->memory.heap, importer->charged_bytes);
     weir_free(importer->scene->memory.heap, importer->meshes.cells);
     weir_free(importer->scene->memory.heap, importer->images.cells);
 }
@@ -285,21 +288,59 @@ static weir_status read_in_sandbox(void *user, weir_error *error) {
     return read_source(&copy, error);
 }
 
+static const char CANNOT_STREAM[] = "Assimp cannot read a file in parts, so it";
+
 /* Assimp believes the counts and references in a file, and a damaged one can crash it or take all memory. So a file
- * that is small enough to read twice is first read in a sandbox, with memory and time in proportion to its size. */
-static weir_status read_guarded(assimp_importer *importer, weir_error *error) {
+ * that is small enough to read twice is first read in a sandbox, with memory and time in proportion to its size. A
+ * larger one is too if it might not fit in the bake's memory. */
+static weir_status try_in_sandbox(assimp_importer *importer, weir_error *error) {
     enum {
         MAX_SANDBOXED_BYTES = 16 << 20,
         BASE_BYTES = 512 << 20,
         BYTES_PER_BYTE = 512,
+        USUAL_BYTES_PER_BYTE = 64,
         BASE_SECONDS = 10,
         BYTES_PER_SECOND = 64 << 10
     };
     uint64_t size = importer->file.size;
-    if (size <= MAX_SANDBOXED_BYTES)
-        WEIR_TRY(weir_os_run_sandboxed(read_in_sandbox, importer, BASE_BYTES + size * BYTES_PER_BYTE,
-                                       (uint32_t)(BASE_SECONDS + size / BYTES_PER_SECOND), error));
-    return read_source(importer, error);
+    uint64_t room = weir_scene_memory_room(importer->scene) - size, allowed = BASE_BYTES + size * BYTES_PER_BYTE;
+    if (size > MAX_SANDBOXED_BYTES && size * USUAL_BYTES_PER_BYTE <= room)
+        return WEIR_OK;
+    weir_status status = weir_os_run_sandboxed(read_in_sandbox, importer, WEIR_MIN(allowed, room),
+                                               (uint32_t)(BASE_SECONDS + size / BYTES_PER_SECOND), error);
+    if (status != WEIR_NO_MEMORY)
+        return status;
+    if (room < allowed)
+        return WEIR_FAIL(error, WEIR_NO_MEMORY,
+                         "%s needs more memory than the %" PRIu64 " bytes that --max-ram allows", CANNOT_STREAM,
+                         importer->scene->desc->max_ram);
+    return WEIR_FAIL(error, WEIR_UNSUPPORTED, "it expands too far: Assimp ran out of memory on it");
+}
+
+/* What Assimp holds until the bake ends. Each face's corners are a block of their own. */
+static uint64_t held_bytes(const struct aiScene *source) {
+    enum { FACE_BYTES = sizeof(struct aiFace) + 32 };
+    uint64_t bytes = 0;
+    for (unsigned i = 0; i < source->mNumMeshes; i++) {
+        const struct aiMesh *part = source->mMeshes[i];
+        uint64_t arrays = 1 + !!part->mNormals + 2 * !!part->mTangents + 2 * !!part->mColors[0];
+        for (int set = 0; set < AI_MAX_NUMBER_OF_TEXTURECOORDS; set++)
+            arrays += !!part->mTextureCoords[set];
+        bytes += sizeof *part + arrays * part->mNumVertices * sizeof *part->mVertices +
+                 (uint64_t)part->mNumFaces * FACE_BYTES;
+    }
+    for (unsigned i = 0; i < source->mNumTextures; i++)
+        bytes += source->mTextures[i]->mWidth * WEIR_MAX(sizeof(struct aiTexel) * source->mTextures[i]->mHeight, 1);
+    return bytes;
+}
+
+static weir_status read_guarded(assimp_importer *importer, weir_error *error) {
+    WEIR_TRY(try_in_sandbox(importer, error));
+    WEIR_TRY(read_source(importer, error));
+    uint64_t held = held_bytes(importer->source);
+    WEIR_TRY(weir_scene_check_memory(importer->scene, CANNOT_STREAM, held, error));
+    importer->charged_bytes = weir_heap_charge(importer->scene->memory.heap, held) ? held : 0;
+    return WEIR_OK;
 }
 
 static void warn_of_dropped(const assimp_importer *importer) {
@@ -320,6 +361,8 @@ weir_status weir_import_assimp(weir_scene *scene, const char *path, weir_mapping
     if (!importer)
         return WEIR_OUT_OF_MEMORY(error);
     *importer = (assimp_importer){.scene = scene, .path = path, .file = file};
+    /* The file, Assimp's copy of it, and the least that it becomes. */
+    WEIR_TRY(weir_scene_check_memory(scene, CANNOT_STREAM, 4 * (uint64_t)file.size, error));
     WEIR_TRY(weir_check_truncation(scene, path, file, error));
     WEIR_TRY(read_guarded(importer, error));
     WEIR_TRY(index_images(importer, error));

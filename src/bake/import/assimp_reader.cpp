@@ -85,7 +85,7 @@ class one_file_system : public Assimp::IOSystem {
 
 weir_status failure(const char *cause, weir_error *error) {
     if (std::strstr(cause, "bad_alloc"))
-        return weir_error_set(error, WEIR_UNSUPPORTED, "it expands too far: Assimp ran out of memory on it");
+        return weir_error_set(error, WEIR_NO_MEMORY, "Assimp ran out of memory on it");
     return weir_error_set(error, WEIR_DAMAGED, "it is truncated or damaged: %s", cause);
 }
 

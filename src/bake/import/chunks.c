@@ -11,8 +11,8 @@ enum {
     CHUNK_BYTES = 256 << 10, /* stays in a core's cache between being read and being parsed */
     MIN_READ_BYTES = 1 << 10,
     MAX_RECORD_BYTES = 64 << 20,
-    MAX_THREADS_IN_TURN = 8, /* more would only hold buffers while they wait */
-    MAX_SERIAL_CHUNKS = 4    /* so few are not worth starting threads for */
+    MAX_THREADS = 8,      /* more would save little of a bake's time, and each holds buffers */
+    MAX_SERIAL_CHUNKS = 4 /* so few are not worth starting threads for */
 };
 
 static void release(void *state) {
@@ -50,10 +50,8 @@ static void join_continued_lines(char *start, char *end) {
     }
 }
 
-/* `buffer` has one byte more than the chunk, to end a last line that has no line feed. */
-static weir_status read_chunk(const weir_chunked_file *file, weir_file handle, weir_chunk *chunk, char *buffer,
-                              weir_chunk_data *data, weir_error *error) {
-    WEIR_TRY(weir_file_read(handle, chunk->offset, buffer, chunk->size, error));
+/* `buffer` has the chunk's bytes and room for one more, to end a last line that has no line feed. */
+static void prepare_chunk(const weir_chunked_file *file, weir_chunk *chunk, char *buffer, weir_chunk_data *data) {
     char *end = buffer + chunk->size;
     *data = (weir_chunk_data){.file = file,
                               .chunk = chunk,
@@ -61,7 +59,7 @@ static weir_status read_chunk(const weir_chunked_file *file, weir_file handle, w
                               .end = end,
                               .last = chunk->offset + chunk->size == file->mapping.size};
     if (!file->text)
-        return WEIR_OK;
+        return;
     replace_lone_returns(buffer, end);
     join_continued_lines(buffer, end);
     *end = '\n';
@@ -69,6 +67,12 @@ static weir_status read_chunk(const weir_chunked_file *file, weir_file handle, w
         data->end++;
     while (data->end > data->start && data->end[-1] != '\n')
         data->end--;
+}
+
+static weir_status read_chunk(const weir_chunked_file *file, weir_file handle, weir_chunk *chunk, char *buffer,
+                              weir_chunk_data *data, weir_error *error) {
+    WEIR_TRY(weir_file_read(handle, chunk->offset, buffer, chunk->size, error));
+    prepare_chunk(file, chunk, buffer, data);
     return WEIR_OK;
 }
 
@@ -76,50 +80,162 @@ static uint64_t hash_of(const weir_chunk_data *data) {
     return weir_hash_bytes(0, data->start, (size_t)(data->end - data->start)).low;
 }
 
-static weir_status count_chunks(weir_chunked_file *file, weir_file handle, weir_scope *memory,
-                                weir_chunk_counter count, void *context, weir_error *error) {
-    size_t room = WEIR_MIN(CHUNK_BYTES, file->mapping.size), wanted = room;
-    char *buffer = WEIR_NEW(memory, char, room + 1);
-    for (bool done = false; !done;) {
-        if (!buffer)
+/* Counting */
+
+/* Spans are skimmed in waves. Their sizes decide the chunks, so they do not depend on the threads. A span ends at
+ * the first record that starts within the slack after it. */
+enum { WAVE_SPANS = 128, FEWEST_SPANS = 8, SLACK_BYTES = 4 << 10, SPAN_ROOM = CHUNK_BYTES + SLACK_BYTES + 1 };
+
+typedef struct skimmed_span {
+    weir_chunk chunk;
+    bool is_plain;
+} skimmed_span;
+
+typedef struct count_pass {
+    weir_chunked_file *file;
+    weir_chunk_counter count;
+    const weir_chunk_skimmer *skimmer;
+    void *context;
+    weir_file handle;
+    weir_scope memory;
+    char *buffer;
+    size_t room, wanted; /* the buffer's bytes, and how many to read next */
+    bool done;
+
+    /* NULL until the first wave: */
+    weir_parallel *parallel;
+    char *span_buffers; /* by thread */
+    skimmed_span *spans;
+    char *tallies;
+    size_t span_bytes;
+} count_pass;
+
+static weir_status add_chunk(count_pass *pass, weir_chunk chunk, weir_error *error) {
+    pass->file->next += chunk.size;
+    return WEIR_PUSH(pass->memory.heap, &pass->file->chunks, chunk) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+}
+
+/* Gives the counter no more than `most_bytes`, unless those hold no whole record. */
+static weir_status count_next(count_pass *pass, size_t most_bytes, weir_error *error) {
+    weir_chunked_file *file = pass->file;
+    for (size_t wanted = WEIR_MIN(pass->wanted, most_bytes);; wanted = WEIR_MIN(4 * wanted, MAX_RECORD_BYTES)) {
+        if (wanted > pass->room) {
+            pass->room = WEIR_MAX(wanted, pass->wanted);
+            pass->buffer = WEIR_NEW(&pass->memory, char, pass->room + 1);
+        }
+        if (!pass->buffer)
             return WEIR_OUT_OF_MEMORY(error);
         weir_chunk chunk = {.offset = file->next, .size = WEIR_MIN(wanted, file->mapping.size - file->next)};
         weir_chunk_data data;
-        WEIR_TRY(read_chunk(file, handle, &chunk, buffer, &data, error));
-        WEIR_TRY(count(context, &data, &done, error));
+        WEIR_TRY(read_chunk(file, pass->handle, &chunk, pass->buffer, &data, error));
+        WEIR_TRY(pass->count(pass->context, &data, &pass->done, error));
         chunk.size = WEIR_MIN(chunk.size, (size_t)(data.end - data.start));
         chunk.hash = hash_of(&data);
-        file->next += chunk.size;
-        if (chunk.size && !WEIR_PUSH(memory->heap, &file->chunks, chunk))
-            return WEIR_OUT_OF_MEMORY(error);
-        if (chunk.size || done) {
-            /* Where the importer cuts small chunks, full buffers would read the same bytes over and over. */
-            wanted = WEIR_MIN(WEIR_MAX(4 * chunk.size, MIN_READ_BYTES), room);
-            continue;
-        }
-
-        /* Not even one record fitted. */
+        /* Where the importer cuts small chunks, full buffers would read the same bytes over and over. */
+        pass->wanted = WEIR_CLAMP(4 * chunk.size, MIN_READ_BYTES, CHUNK_BYTES);
+        if (chunk.size || pass->done)
+            return chunk.size ? add_chunk(pass, chunk, error) : WEIR_OK;
         if (wanted == MAX_RECORD_BYTES)
             return WEIR_FAIL(error, WEIR_UNSUPPORTED,
                              "the line or record at byte %" PRIu64 " is longer than %d bytes", file->next,
                              MAX_RECORD_BYTES);
-        wanted = WEIR_MIN(4 * wanted, MAX_RECORD_BYTES);
-        if (wanted > room) {
-            room = wanted;
-            buffer = WEIR_NEW(memory, char, room + 1);
-        }
+    }
+}
+
+/* Where a record of text starts in the slack at `from`, or NULL. A line that may be continued ends none. */
+static char *find_record_start(char *from, const char *last_word) {
+    char *end = from + SLACK_BYTES;
+    size_t length = last_word ? strlen(last_word) : 0;
+    for (char *at = from + length + 2; (at = memchr(at, '\n', (size_t)(end - at))) != NULL; at++) {
+        const char *text_end = at[-1] == '\r' ? at - 1 : at;
+        if (text_end[-1] != '\\' && (!last_word || strncasecmp(text_end - length, last_word, length) == 0))
+            return at + 1;
+    }
+    return NULL;
+}
+
+static weir_status skim_span(void *context, size_t index, uint32_t thread, weir_error *error) {
+    count_pass *pass = context;
+    const weir_chunk_skimmer *skimmer = pass->skimmer;
+    uint64_t offset = pass->file->next + index * pass->span_bytes;
+    char *buffer = pass->span_buffers + (size_t)thread * SPAN_ROOM, *start = buffer,
+         *end = buffer + pass->span_bytes;
+    WEIR_TRY(weir_file_read(pass->handle, offset, buffer, pass->span_bytes + SLACK_BYTES, error));
+    if (pass->file->text) {
+        start = index ? find_record_start(start, skimmer->last_word) : start;
+        end = find_record_start(end, skimmer->last_word);
+    }
+    skimmed_span *span = &pass->spans[index];
+    *span = (skimmed_span){.chunk = {.offset = offset, .size = pass->span_bytes}};
+    if (!start || !end)
+        return WEIR_OK;
+    span->chunk = (weir_chunk){.offset = offset + (uint64_t)(start - buffer), .size = (size_t)(end - start)};
+    weir_chunk_data data;
+    prepare_chunk(pass->file, &span->chunk, start, &data);
+    data.is_skimmed = true;
+    span->chunk.hash = hash_of(&data);
+    void *tally = memset(pass->tallies + index * skimmer->tally_bytes, 0, skimmer->tally_bytes);
+    span->is_plain = skimmer->skim(pass->context, &data, tally) && data.end == end;
+    return WEIR_OK;
+}
+
+/* False when out of memory. */
+static bool start_skimming(count_pass *pass) {
+    uint32_t threads = WEIR_MIN(weir_parallel_resolve_threads(pass->file->scene->desc->threads), MAX_THREADS);
+    pass->parallel = weir_parallel_create(pass->memory.heap, threads, (weir_progress){0});
+    pass->span_buffers = weir_scope_alloc(&pass->memory, threads, SPAN_ROOM);
+    pass->spans = WEIR_NEW(&pass->memory, skimmed_span, WAVE_SPANS);
+    pass->tallies = weir_scope_alloc(&pass->memory, WAVE_SPANS, pass->skimmer->tally_bytes);
+    return pass->parallel && !pass->memory.failed;
+}
+
+static weir_status count_wave(count_pass *pass, size_t span_count, weir_error *error) {
+    if (!pass->parallel && !start_skimming(pass))
+        return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(weir_parallel_for(pass->parallel, 0, span_count, skim_span, pass, error));
+    for (size_t i = 0; i < span_count && !pass->done; i++) {
+        weir_chunk *chunk = &pass->spans[i].chunk;
+        bool taken = pass->spans[i].is_plain && chunk->offset == pass->file->next;
+        if (taken)
+            WEIR_TRY(pass->skimmer->add(pass->context, chunk, pass->tallies + i * pass->skimmer->tally_bytes,
+                                        &taken, error));
+        if (taken)
+            WEIR_TRY(add_chunk(pass, *chunk, error));
+        for (uint64_t end = chunk->offset + chunk->size; !pass->done && pass->file->next < end;)
+            WEIR_TRY(count_next(pass, end - pass->file->next, error));
     }
     return WEIR_OK;
 }
 
-weir_status weir_chunks_count(weir_chunked_file *file, weir_chunk_counter count, void *context, weir_error *error) {
-    weir_file handle;
+/* Sets the size of the next wave's spans, and gives their number. None reaches the end of the file. */
+static size_t plan_wave(count_pass *pass) {
+    size_t record_bytes = pass->file->text ? 1 : pass->skimmer->record_bytes(pass->context);
+    if (!record_bytes || record_bytes > CHUNK_BYTES)
+        return 0;
+    pass->span_bytes = CHUNK_BYTES / record_bytes * record_bytes;
+    uint64_t spans = (pass->file->mapping.size - pass->file->next) / CHUNK_BYTES;
+    return spans < FEWEST_SPANS ? 0 : WEIR_MIN(spans - 1, WAVE_SPANS);
+}
+
+weir_status weir_chunks_count(weir_chunked_file *file, weir_chunk_counter count, const weir_chunk_skimmer *skimmer,
+                              void *context, weir_error *error) {
+    count_pass pass = {.file = file,
+                       .count = count,
+                       .skimmer = skimmer,
+                       .context = context,
+                       .memory = {.heap = file->scene->memory.heap},
+                       .wanted = WEIR_MIN(CHUNK_BYTES, file->mapping.size)};
     uint64_t size;
-    WEIR_TRY(weir_file_open(file->path, &handle, &size, error));
-    weir_scope memory = {.heap = file->scene->memory.heap};
-    weir_status status = count_chunks(file, handle, &memory, count, context, error);
-    weir_scope_free(&memory);
-    weir_file_close(&handle);
+    weir_status status = weir_file_open(file->path, &pass.handle, &size, error);
+    while (status == WEIR_OK && !pass.done) {
+        status = count_next(&pass, SIZE_MAX, error);
+        size_t spans = status == WEIR_OK && !pass.done ? plan_wave(&pass) : 0;
+        if (spans)
+            status = count_wave(&pass, spans, error);
+    }
+    weir_parallel_destroy(pass.parallel);
+    weir_scope_free(&pass.memory);
+    weir_file_close(&pass.handle);
     return status;
 }
 
@@ -127,6 +243,8 @@ void weir_chunks_warn_if_unterminated(const weir_chunked_file *file) {
     if (file->text)
         weir_warn_if_unterminated(file->scene, file->path, file->mapping.bytes[file->next - 1]);
 }
+
+/* Parsing */
 
 typedef struct weir_parse_pass {
     const weir_chunked_file *file;
@@ -177,10 +295,11 @@ weir_status weir_chunk_await_turn(const weir_chunk_data *data, weir_error *error
     return status;
 }
 
-static weir_status parse_chunks(const weir_chunked_file *file, size_t first, size_t count, uint32_t threads,
-                                weir_chunk_parser parse, void *context, weir_error *error) {
+weir_status weir_chunks_parse(const weir_chunked_file *file, weir_chunk_range range, weir_chunk_parser parse,
+                              void *context, weir_error *error) {
+    size_t count = range.count;
     parse_pass pass = {.file = file,
-                       .chunks = file->chunks.data + first,
+                       .chunks = file->chunks.data + range.first,
                        .parse = parse,
                        .context = context,
                        .first_bad = SIZE_MAX};
@@ -193,8 +312,10 @@ static weir_status parse_chunks(const weir_chunked_file *file, size_t first, siz
 
     /* Files that load side by side keep the cores busy already, so only one at a time gets threads. */
     bool alone = atomic_fetch_add(&scene->files_parsing, 1) == 0;
-    weir_parallel *parallel =
-        weir_parallel_create(heap, alone && count > MAX_SERIAL_CHUNKS ? threads : 1, (weir_progress){0});
+    uint32_t threads = 1;
+    if (alone && !range.is_batch && count > MAX_SERIAL_CHUNKS)
+        threads = WEIR_MIN(weir_parallel_resolve_threads(scene->desc->threads), MAX_THREADS);
+    weir_parallel *parallel = weir_parallel_create(heap, threads, (weir_progress){0});
     if (parallel)
         pass.buffers = weir_resize(heap, NULL, weir_parallel_threads(parallel), pass.buffer_bytes);
     weir_lock_init(&pass.lock);
@@ -211,30 +332,45 @@ static weir_status parse_chunks(const weir_chunked_file *file, size_t first, siz
     return weir_error_copy(error, &pass.failure);
 }
 
-weir_status weir_chunks_parse(const weir_chunked_file *file, weir_chunk_parser parse, void *context,
-                              weir_error *error) {
-    return parse_chunks(file, 0, file->chunks.count, file->scene->desc->threads, parse, context, error);
-}
-
-weir_status weir_chunks_parse_in_turn(const weir_chunked_file *file, size_t first, size_t count,
-                                      weir_chunk_parser parse, void *context, weir_error *error) {
-    uint32_t threads = WEIR_OR(file->scene->desc->threads, weir_os_cores());
-    if (threads != WEIR_NO_THREADS)
-        threads = WEIR_MIN(threads, MAX_THREADS_IN_TURN);
-    return parse_chunks(file, first, count, threads, parse, context, error);
+weir_status weir_chunks_plan_batches(const weir_chunked_file *file, weir_chunk_range whole, int slot,
+                                     weir_batch_reader *reader, weir_error *error) {
+    weir_chunk_range *batches = WEIR_NEW(&reader->memory, weir_chunk_range, whole.count), *open = NULL;
+    reader->state = batches;
+    for (size_t i = whole.first, end = whole.first + whole.count; batches && i < end; i++) {
+        uint64_t before = file->chunks.data[i].before[slot];
+        uint64_t triangles = (i + 1 < end ? file->chunks.data[i + 1].before[slot] : whole.triangles) - before;
+        if (!triangles) {
+            open = NULL;
+            continue;
+        }
+        if (!open || open->triangles + triangles > WEIR_BATCH_TRIANGLES * 5 / 4) {
+            open = &batches[reader->batch_count++];
+            *open = (weir_chunk_range){.first = i, .first_triangle = before, .is_batch = true};
+        }
+        open->count++;
+        open->triangles += triangles;
+        weir_batches_allow_for(reader, 3 * open->triangles, open->triangles, 0);
+    }
+    return batches ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
 }
 
 /* From 1. A line ends with CR, LF, or both. */
-static size_t line_number(const uint8_t *text, size_t offset) {
+static size_t line_number(weir_mapping file, size_t offset) {
+    const uint8_t *text = file.bytes;
     size_t line = 1;
-    for (size_t i = 0; i < offset; i++)
+    for (size_t i = 0; i < offset; i++) {
         if (text[i] == '\r' || (text[i] == '\n' && (i == 0 || text[i - 1] != '\r')))
             line++;
+        if ((i + 1) % CHUNK_BYTES == 0)
+            weir_mapping_release((weir_mapping){text, i});
+    }
     return line;
 }
 
 weir_status weir_chunk_fail(const weir_chunk_data *data, const char *at, const char *cause, weir_error *error) {
     const weir_mapping *mapping = &data->file->mapping;
+    if (data->is_skimmed)
+        return WEIR_DAMAGED;
     if (!data->file->text)
         return WEIR_FAIL(error, WEIR_DAMAGED, "the record at byte %" PRIu64 " %s",
                          data->chunk->offset + (uint64_t)(at - data->start), cause);
@@ -248,6 +384,6 @@ weir_status weir_chunk_fail(const weir_chunk_data *data, const char *at, const c
     if (line.length && at[line.length - 1] == '\r')
         line.length--;
     return WEIR_FAIL(error, truncated ? WEIR_TRUNCATED : WEIR_DAMAGED, "%sline %zu %s: \"%.*s\"",
-                     truncated ? "truncated: its last " : "", line_number(mapping->bytes, offset), cause,
+                     truncated ? "truncated: its last " : "", line_number(*mapping, offset), cause,
                      text_quoted_length(line), at);
 }

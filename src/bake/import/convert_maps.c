@@ -1,8 +1,9 @@
 /* Decodes one or two source images whole, combines them texel by texel at the larger one's size, and encodes each
- * result as a PNG in memory, which the tiler then reads like any other image. */
+ * result as a PNG, which the tiler then reads like any other image. */
 #include "bake/import/convert_maps.h"
 
 #include "bake/image/decoder.h"
+#include "bake/import/files.h"
 #include "base/srgb.h"
 #include "export/png_writer.h"
 
@@ -46,6 +47,18 @@ static weir_status append_bytes(void *user, const void *bytes, size_t size, weir
     return WEIR_OK;
 }
 
+/* Gives an image that has its size a lasting copy of its bytes. */
+static weir_status keep_image(weir_scene *scene, const uint8_t *bytes, weir_image *image, weir_error *error) {
+    if (image->size < WEIR_LEAST_STASHED_BYTES) {
+        image->bytes = (const uint8_t *)weir_scope_string(&scene->memory, (const char *)bytes, image->size);
+        return image->bytes ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+    }
+    WEIR_TRY(weir_stash_append(scene, bytes, image->size, error));
+    WEIR_TRY(weir_stash_end(scene, &image->mapped_in, NULL, error));
+    image->bytes = image->mapped_in.bytes;
+    return WEIR_OK;
+}
+
 static weir_status add_texels(weir_scene *scene, weir_scene_texture texture, const uint32_t *texels,
                               uint32_t *number, weir_error *error) {
     png_in_memory png = {.heap = scene->memory.heap};
@@ -53,13 +66,12 @@ static weir_status add_texels(weir_scene *scene, weir_scene_texture texture, con
         .width = texture.info.width, .height = texture.info.height, .channels = 4, .sink = {append_bytes, &png}};
     uint8_t *scratch = weir_resize(png.heap, NULL, weir_png_scratch_size(&desc), 1);
     bool written = scratch && weir_png_write_image(&desc, (const uint8_t *)texels, scratch, error) == WEIR_OK;
-    size_t size = png.bytes.count;
-    const char *bytes = written ? weir_scope_string(&scene->memory, (const char *)png.bytes.data, size) : NULL;
     weir_free(png.heap, scratch);
+    texture.image = (weir_image){.label = texture.image.label, .size = png.bytes.count};
+    weir_status status =
+        written ? keep_image(scene, png.bytes.data, &texture.image, error) : WEIR_OUT_OF_MEMORY(error);
     weir_free(png.heap, png.bytes.data);
-    if (!bytes)
-        return WEIR_OUT_OF_MEMORY(error);
-    texture.image = (weir_image){.label = texture.image.label, .bytes = (const uint8_t *)bytes, .size = size};
+    WEIR_TRY(status);
     return weir_scene_add_texture(scene, texture, number, error);
 }
 
@@ -73,7 +85,7 @@ static weir_status read_source(map_conversion *conversion, const weir_image *ima
     weir_status status = weir_decoder_open(&reading, &decoder, error);
     *source = (source_image){NULL, decoder.facts.width, decoder.facts.height, decoder.facts.has_alpha};
     uint64_t count = (uint64_t)source->width * source->height;
-    uint64_t allowed = conversion->scene->desc->max_ram;
+    uint64_t allowed = weir_scene_memory_room(conversion->scene);
     if (status == WEIR_OK && decoder.facts.tiles[0])
         status = WEIR_FAIL(error, WEIR_UNSUPPORTED, "a UDIM set cannot be merged with another map");
     if (status == WEIR_OK && count * BYTES_PER_TEXEL > allowed)

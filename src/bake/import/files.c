@@ -57,6 +57,32 @@ weir_status weir_scene_map_file(weir_scene *scene, const char *path, weir_mappin
     return WEIR_OK;
 }
 
+weir_status weir_stash_append(weir_scene *scene, const void *bytes, size_t size, weir_error *error) {
+    weir_scene_files *files = &scene->files;
+    char temporary[WEIR_PATH_MAX];
+    weir_path_temporary(temporary);
+    const char *beside = scene->desc->output ? scene->desc->output : temporary;
+    if (!files->stash.open)
+        WEIR_TRY(weir_error_name(error, weir_file_scratch(beside, &files->stash, error), beside));
+    files->stash_size += size;
+    return weir_error_name(error, weir_file_write(files->stash, files->stash_size - size, bytes, size, error),
+                           beside);
+}
+
+weir_status weir_stash_end(weir_scene *scene, weir_mapping *mapping, uint64_t *offset, weir_error *error) {
+    weir_scene_files *files = &scene->files;
+    uint64_t start = files->stash_start, size = files->stash_size - start;
+    assert(size > WEIR_MAX_COPIED_BYTES);
+    if (!WEIR_RESERVE(scene->memory.heap, &files->contents, 1))
+        return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(weir_file_map_range(files->stash, start, size, mapping, error));
+    files->contents.data[files->contents.count++] = *mapping;
+    files->stash_start = files->stash_size = weir_round_up(files->stash_size, WEIR_MAPPING_ALIGNMENT);
+    if (offset)
+        *offset = start;
+    return WEIR_OK;
+}
+
 weir_status weir_scene_add_dependency(const weir_scene *scene, const char *path, weir_error *error) {
     const weir_bake_desc *desc = scene->desc;
     if (desc->output)

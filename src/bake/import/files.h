@@ -7,6 +7,14 @@
 /* The bytes of a file, until the scene is freed. Within one input, a file has one address. */
 weir_status weir_scene_map_file(weir_scene *scene, const char *path, weir_mapping *mapping, weir_error *error);
 
+/* What an import decodes or converts waits in a scratch file, the stash, unless it is smaller than this. */
+enum { WEIR_LEAST_STASHED_BYTES = 32 << 10 };
+
+/* Adds to the stash's latest item. The second ends an item of more than WEIR_MAX_COPIED_BYTES, and maps it until
+ * the scene is freed. `offset` is optional, and is its place in the stash. */
+weir_status weir_stash_append(weir_scene *scene, const void *bytes, size_t size, weir_error *error);
+weir_status weir_stash_end(weir_scene *scene, weir_mapping *mapping, uint64_t *offset, weir_error *error);
+
 /* Tells the caller that the pack depends on the file, and refuses if that is the output. */
 weir_status weir_scene_add_dependency(const weir_scene *scene, const char *path, weir_error *error);
 

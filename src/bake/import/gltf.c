@@ -135,6 +135,7 @@ static void end_import(gltf_importer *gltf) {
     json_decref(gltf->root);
     weir_free(heap, gltf->textures.cells);
     weir_free(heap, gltf->meshes.cells);
+    weir_free(heap, gltf->text->payloads.data);
     weir_scope_free(&gltf->importing);
 }
 
@@ -146,6 +147,7 @@ static void release(void *state) {
     json_decref(gltf->weights);
     weir_gltf_forget_table(gltf, GLTF_MESHES);
     weir_free(gltf->scene->memory.heap, gltf->views);
+    weir_free(gltf->scene->memory.heap, gltf->files.data);
 }
 
 weir_status weir_import_gltf(weir_scene *scene, const char *path, weir_mapping file, weir_error *error) {

@@ -6,7 +6,8 @@
  *   gltf_json.c      typed access to the JSON, and URIs
  *   gltf_material.c  materials, textures and images
  *   gltf_accessor.c  arrays of numbers
- *   gltf_mesh.c      primitives */
+ *   gltf_primitive.c a primitive's vertices and triangles
+ *   gltf_mesh.c      meshes, whole or in batches */
 #ifndef WEIR_BAKE_GLTF_H
 #define WEIR_BAKE_GLTF_H
 
@@ -22,18 +23,28 @@ typedef struct gltf_view {
     size_t size, stride;
 } gltf_view;
 
+/* A mapped file that holds buffers. */
+typedef struct gltf_file {
+    weir_mapping mapping;
+    const char *path;
+    bool is_stashed; /* it is the scene's stash from `offset` on, and the path is the model's */
+    uint64_t offset;
+} gltf_file;
+
+enum { GLTF_COUNT_BITS = 40 };
+
 /* What reading needs of an accessor, in place of its JSON. */
 typedef struct gltf_accessor {
     union {
         const uint8_t *bytes; /* NULL for zeros */
         json_t *json;         /* if it is irregular */
     };
-    uint32_t count;
-    uint16_t stride;
-    uint8_t width;
-    uint8_t type : 3; /* its componentType, less the lowest */
-    uint8_t normalized : 1;
-    uint8_t irregular : 1; /* sparse, or unsound, which matters only if it is used */
+    uint64_t count : GLTF_COUNT_BITS;
+    uint64_t stride : 9;
+    uint64_t width : 5;
+    uint64_t type : 3; /* its componentType, less the lowest */
+    uint64_t normalized : 1;
+    uint64_t irregular : 1; /* sparse, or unsound, which matters only if it is used */
 } gltf_accessor;
 
 typedef struct gltf_material {
@@ -72,11 +83,17 @@ typedef struct gltf_table {
     bool *parsed;              /* by element, while importing */
 } gltf_table;
 
+typedef struct gltf_payload {
+    size_t start, end;
+} gltf_payload;
+
 typedef struct gltf_text {
     weir_mapping file;
     const char *bytes; /* of the JSON in it */
     size_t size;
     _Atomic size_t bytes_read;
+    /* The base64 of each long data URI, which Jansson is not shown. It gets a star and the payload's number. */
+    WEIR_ARRAY(gltf_payload) payloads;
 } gltf_text;
 
 typedef struct gltf_importer {
@@ -85,6 +102,7 @@ typedef struct gltf_importer {
     gltf_text *text;
     gltf_table tables[GLTF_TABLES];
     gltf_accessor *accessors;
+    WEIR_ARRAY(gltf_file) files;
     gltf_view *views; /* after the import, only if `needs_views` */
     bool needs_views; /* to load a mesh, for Draco data or an irregular accessor */
     json_t *weights;  /* an array that keeps the poses' */
@@ -164,6 +182,11 @@ weir_status weir_gltf_open_uri(gltf_importer *gltf, const char *uri, gltf_view *
 /* Fills `buffers` and `views`, and decompresses the views that need it. */
 weir_status weir_gltf_open_buffers(gltf_importer *gltf, weir_error *error);
 
+/* Ends the stash's latest item, and lists it among the files. */
+weir_status weir_gltf_end_stash(gltf_importer *gltf, gltf_view *bytes, weir_error *error);
+/* The file that holds those bytes; zeros if they are not mapped. */
+gltf_file weir_gltf_file_of(const gltf_importer *gltf, const void *bytes);
+
 /* The buffer view that the object's "bufferView" numbers. */
 weir_status weir_gltf_view_of(const gltf_importer *gltf, const json_t *object, gltf_view *view, weir_error *error);
 
@@ -184,9 +207,9 @@ typedef struct gltf_array {
 /* Which elements to read of an accessor. */
 typedef struct gltf_selection {
     size_t count;
-    size_t end;           /* the accessor must have at least this many */
-    const uint32_t *list; /* their indices; NULL for consecutive ones */
-    size_t first;         /* of the consecutive ones */
+    size_t end;     /* the accessor must have at least this many */
+    uint32_t *list; /* their indices, rising; NULL for consecutive ones */
+    size_t first;   /* of the consecutive ones */
 } gltf_selection;
 
 /* Fills `accessors`, and checks that sparse indices ascend, on which reading relies. */

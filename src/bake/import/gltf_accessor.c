@@ -1,5 +1,6 @@
 /* Reads glTF accessors as doubles, whatever their component type: dense, sparse, without a buffer view (all zeros),
  * or from a Draco mesh. */
+#include "bake/core/vertex_table.h"
 #include "bake/import/gltf.h"
 
 /* The values of "componentType". */
@@ -90,7 +91,7 @@ static weir_status describe(const gltf_importer *gltf, const json_t *accessor, s
             array->width = shapes[i].width;
     const json_t *normalized = json_object_get(accessor, "normalized");
     if (!array->width || !type_bytes(array->type) || (normalized && !json_is_boolean(normalized)) ||
-        array->count > INT32_MAX)
+        array->count >> GLTF_COUNT_BITS)
         return WEIR_FAIL(error, WEIR_DAMAGED, "an accessor's type or count is unsound");
     return json_object_get(accessor, "bufferView") ? locate(gltf, accessor, array, error) : WEIR_OK;
 }
@@ -104,9 +105,9 @@ static bool record_regular(const gltf_importer *gltf, const json_t *json, size_t
     if (json_object_get(json, "sparse") || describe(gltf, json, &array, NULL) != WEIR_OK)
         return false;
     gltf->accessors[index] = (gltf_accessor){.bytes = array.bytes,
-                                             .count = (uint32_t)array.count,
-                                             .stride = (uint16_t)array.stride,
-                                             .width = (uint8_t)array.width,
+                                             .count = array.count,
+                                             .stride = array.stride,
+                                             .width = array.width,
                                              .type = (array.type - BYTE) & 7,
                                              .normalized = is_normalized(json)};
     return true;
@@ -153,6 +154,7 @@ static double index_at(const stored_array *indices, size_t at) {
 }
 
 static weir_status record_irregular(gltf_importer *gltf, json_t *json, size_t number, weir_error *error) {
+    enum { RELEASED_INDICES = 1 << 18 };
     gltf->accessors[number] =
         (gltf_accessor){.json = json_incref(json), .normalized = is_normalized(json), .irregular = true};
     gltf->needs_views = true;
@@ -170,6 +172,8 @@ static weir_status record_irregular(gltf_importer *gltf, json_t *json, size_t nu
             return WEIR_FAIL(error, WEIR_DAMAGED,
                              "the sparse indices of accessors[%zu] are out of range or of order", number);
         last = index;
+        if ((i + 1) % RELEASED_INDICES == 0 || i + 1 == indices.count)
+            weir_mapping_release(weir_gltf_file_of(gltf, indices.bytes).mapping);
     }
     return WEIR_OK;
 }
@@ -198,7 +202,39 @@ static weir_status apply_sparse(const gltf_importer *gltf, const json_t *sparse,
         if (low < indices.count && index_at(&indices, low) == wanted)
             convert_one(values, low, normalized, to + i * values.width);
     }
+    weir_mapping_release(weir_gltf_file_of(gltf, indices.bytes).mapping);
+    weir_mapping_release(weir_gltf_file_of(gltf, values.bytes).mapping);
     return WEIR_OK;
+}
+
+/* Reads the selected elements from their file, and points `array` at them. Reading through the mapping would keep
+ * its pages resident. */
+static weir_status copy_from_file(const gltf_importer *gltf, gltf_file from, gltf_selection selection,
+                                  weir_scope *scope, stored_array *array, weir_error *error) {
+    size_t element = array->width * type_bytes(array->type);
+    weir_table table = {.record_bytes = element,
+                        .gap_bytes = array->stride - element,
+                        .offset = from.offset + (uint64_t)(array->bytes - from.mapping.bytes),
+                        .beside = from.path};
+    uint64_t size;
+    if (from.is_stashed)
+        table.file = gltf->scene->files.stash;
+    else
+        WEIR_TRY(weir_error_name(error, weir_file_open(from.path, &table.file, &size, error), from.path));
+    void *copy = NULL;
+    weir_status status;
+    if (selection.list) {
+        status = weir_table_gather(&table, (weir_index_set){selection.list, selection.count}, scope, &copy, error);
+        array->stride = element;
+    } else {
+        size = (selection.count - 1) * array->stride + element;
+        copy = weir_scope_alloc(scope, 1, size);
+        status = copy ? weir_file_read(table.file, table.offset, copy, size, error) : WEIR_OUT_OF_MEMORY(error);
+    }
+    array->bytes = copy;
+    if (!from.is_stashed)
+        weir_file_close(&table.file);
+    return status;
 }
 
 weir_status weir_gltf_read(const gltf_importer *gltf, const json_t *reference, gltf_selection selection,
@@ -217,9 +253,13 @@ weir_status weir_gltf_read(const gltf_importer *gltf, const json_t *reference, g
     if (!array->values)
         return WEIR_OUT_OF_MEMORY(error);
     bool normalized = accessor->normalized;
-    if (!selection.list)
+    gltf_file file = weir_gltf_file_of(gltf, dense.bytes);
+    if (file.path && dense.count)
+        WEIR_TRY(copy_from_file(gltf, file, selection, scope, &dense, error));
+    bool is_scattered = selection.list && !file.path;
+    if (!is_scattered)
         convert(&dense, normalized, array->values);
-    for (size_t i = 0; selection.list && i < selection.count; i++)
+    for (size_t i = 0; is_scattered && i < selection.count; i++)
         convert_one(dense, selection.list[i], normalized, array->values + i * dense.width);
     const json_t *sparse = accessor->irregular ? json_object_get(accessor->json, "sparse") : NULL;
     return sparse ? apply_sparse(gltf, sparse, dense, normalized, selection, array->values, error) : WEIR_OK;

@@ -1,9 +1,29 @@
 /* Opens a glTF file's buffers and checks its buffer views against them. Views under EXT_meshopt_compression are
- * decompressed here, so that accessors see plain bytes. */
+ * decompressed here, one at a time, so that accessors see plain bytes. */
 #include "bake/import/files.h"
 #include "bake/import/gltf.h"
 
 #include <meshoptimizer.h>
+
+static weir_status add_file(gltf_importer *gltf, gltf_file file, weir_error *error) {
+    bool ok = file.mapping.size <= WEIR_MAX_COPIED_BYTES || WEIR_PUSH(gltf->scene->memory.heap, &gltf->files, file);
+    return ok ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+}
+
+weir_status weir_gltf_end_stash(gltf_importer *gltf, gltf_view *bytes, weir_error *error) {
+    gltf_file file = {.path = gltf->path, .is_stashed = true};
+    WEIR_TRY(weir_stash_end(gltf->scene, &file.mapping, &file.offset, error));
+    bytes->bytes = file.mapping.bytes;
+    bytes->size = file.mapping.size;
+    return add_file(gltf, file, error);
+}
+
+gltf_file weir_gltf_file_of(const gltf_importer *gltf, const void *bytes) {
+    WEIR_EACH (const gltf_file, file, &gltf->files)
+        if ((uintptr_t)bytes - (uintptr_t)file->mapping.bytes < file->mapping.size)
+            return *file;
+    return (gltf_file){.path = NULL};
+}
 
 static weir_status open_buffer(gltf_importer *gltf, const json_t *json, gltf_view *buffer, weir_error *error) {
     const char *uri = weir_gltf_string(json, "uri", NULL);
@@ -22,6 +42,7 @@ static weir_status open_buffer(gltf_importer *gltf, const json_t *json, gltf_vie
         weir_mapping file;
         WEIR_TRY(weir_error_name(error, weir_scene_map_file(gltf->scene, path, &file, error), path));
         *buffer = (gltf_view){.bytes = file.bytes, .size = file.size};
+        WEIR_TRY(add_file(gltf, (gltf_file){.mapping = file, .path = path}, error));
     }
     if (buffer->size < length)
         return WEIR_FAIL(error, WEIR_TRUNCATED, "%s: truncated: it has %zu of its %zu bytes",
@@ -70,6 +91,21 @@ static bool choose_filter(const char *filter, size_t stride, view_codec *codec) 
     return strcmp(filter, "NONE") == 0;
 }
 
+static weir_status decode_view(const gltf_importer *gltf, const view_codec *codec, size_t count, weir_scope *scope,
+                               gltf_view *view, weir_error *error) {
+    size_t stride = view->stride;
+    uint8_t *bytes = weir_scope_alloc(scope, count, stride);
+    if (!bytes)
+        return WEIR_OUT_OF_MEMORY(error);
+    if (codec->decode(bytes, count, stride, view->bytes, view->size) != 0)
+        return WEIR_FAIL(error, WEIR_DAMAGED, "a compressed buffer view does not decode");
+    weir_mapping_release(weir_gltf_file_of(gltf, view->bytes).mapping);
+    if (codec->unfilter)
+        codec->unfilter(bytes, count, stride);
+    *view = (gltf_view){.bytes = bytes, .size = count * stride, .stride = codec->attributes ? stride : 0};
+    return WEIR_OK;
+}
+
 static weir_status decompress_view(gltf_importer *gltf, const json_t *extension, gltf_view *view,
                                    weir_error *error) {
     enum { MAX_RATIO = 64 }; /* no mode compresses better */
@@ -81,15 +117,18 @@ static weir_status decompress_view(gltf_importer *gltf, const json_t *extension,
     if (!valid || !view->bytes || count * stride / MAX_RATIO > view->size)
         return WEIR_FAIL(error, WEIR_DAMAGED, "a compressed buffer view's description is unsound");
     WEIR_TRY(weir_scene_charge(gltf->scene, count * stride / 4, error));
-    uint8_t *bytes = weir_scope_alloc(&gltf->scene->memory, count, stride);
-    if (!bytes)
-        return WEIR_OUT_OF_MEMORY(error);
-    if (codec.decode(bytes, count, stride, view->bytes, view->size) != 0)
-        return WEIR_FAIL(error, WEIR_DAMAGED, "a compressed buffer view does not decode");
-    if (codec.unfilter)
-        codec.unfilter(bytes, count, stride);
-    *view = (gltf_view){.bytes = bytes, .size = count * stride, .stride = codec.attributes ? stride : 0};
-    return WEIR_OK;
+    WEIR_TRY(weir_scene_check_memory(gltf->scene, "a meshopt-compressed buffer view cannot be read in parts, so it",
+                                     count * stride + view->size, error));
+    weir_scope scratch = {.heap = gltf->scene->memory.heap};
+    bool is_stashed = count * stride >= WEIR_LEAST_STASHED_BYTES;
+    weir_status status =
+        decode_view(gltf, &codec, count, is_stashed ? &scratch : &gltf->scene->memory, view, error);
+    if (status == WEIR_OK && is_stashed)
+        status = weir_stash_append(gltf->scene, view->bytes, view->size, error);
+    if (status == WEIR_OK && is_stashed)
+        status = weir_gltf_end_stash(gltf, view, error);
+    weir_scope_free(&scratch);
+    return status;
 }
 
 static weir_status locate_range(const gltf_importer *gltf, const json_t *range, gltf_view *view,
@@ -117,6 +156,7 @@ static weir_status open_view(gltf_importer *gltf, json_t *json, size_t index, we
 }
 
 weir_status weir_gltf_open_buffers(gltf_importer *gltf, weir_error *error) {
+    WEIR_TRY(add_file(gltf, (gltf_file){.mapping = gltf->text->file, .path = gltf->path}, error));
     for (size_t i = 0; i < weir_gltf_count(gltf, "buffers"); i++)
         WEIR_TRY(open_buffer(gltf, weir_gltf_element(gltf, "buffers", i), &gltf->buffers[i], error));
     return weir_gltf_read_table(gltf, GLTF_VIEWS, open_plain_view, open_view, error);

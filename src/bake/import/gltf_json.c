@@ -103,13 +103,38 @@ weir_status weir_gltf_view_of(const gltf_importer *gltf, const json_t *object, g
     return WEIR_OK;
 }
 
-static weir_status decode_data_uri(const char *uri, weir_scope *memory, gltf_view *bytes, weir_error *error) {
+/* Its text has only base64's letters, and perhaps backslashes before its slashes, which the decoder skips. */
+static weir_status stash_payload(gltf_importer *gltf, gltf_payload payload, gltf_view *bytes, weir_error *error) {
+    enum { BLOCK_LETTERS = 1 << 20 };
+    uint8_t *block = weir_resize(gltf->scene->memory.heap, NULL, 1, BLOCK_LETTERS);
+    weir_status status = block ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+    int state = 0;
+    unsigned saved = 0;
+    for (size_t at = payload.start; status == WEIR_OK && at < payload.end; at += BLOCK_LETTERS) {
+        size_t size = g_base64_decode_step(gltf->text->bytes + at, WEIR_MIN(payload.end - at, BLOCK_LETTERS), block,
+                                           &state, &saved);
+        status = weir_stash_append(gltf->scene, block, size, error);
+        weir_input_release(gltf->text->file);
+    }
+    weir_free(gltf->scene->memory.heap, block);
+    *bytes = (gltf_view){0};
+    return status == WEIR_OK ? weir_gltf_end_stash(gltf, bytes, error) : status;
+}
+
+static weir_status decode_data_uri(gltf_importer *gltf, const char *uri, gltf_view *bytes, weir_error *error) {
     const char *marker = strstr(uri, ";base64,");
     if (!marker)
         return WEIR_FAIL(error, WEIR_DAMAGED, "a data URI is not in base64");
     const char *text = marker + strlen(";base64,");
+    uint64_t number = *text == '*' ? g_ascii_strtoull(text + 1, NULL, 10) : UINT64_MAX;
+    if (number < gltf->text->payloads.count) {
+        /* Charged, since a file could name one many times. */
+        gltf_payload payload = gltf->text->payloads.data[number];
+        WEIR_TRY(weir_scene_charge(gltf->scene, payload.end - payload.start, error));
+        return stash_payload(gltf, payload, bytes, error);
+    }
     size_t length = strlen(text);
-    uint8_t *decoded = WEIR_NEW(memory, uint8_t, length / 4 * 3 + 3);
+    uint8_t *decoded = WEIR_NEW(&gltf->scene->memory, uint8_t, length / 4 * 3 + 3);
     if (!decoded)
         return WEIR_OUT_OF_MEMORY(error);
     int state = 0;
@@ -122,7 +147,7 @@ weir_status weir_gltf_open_uri(gltf_importer *gltf, const char *uri, gltf_view *
                                weir_error *error) {
     *path = NULL;
     if (g_ascii_strncasecmp(uri, "data:", 5) == 0)
-        return decode_data_uri(uri, &gltf->scene->memory, bytes, error);
+        return decode_data_uri(gltf, uri, bytes, error);
     if (g_ascii_strncasecmp(uri, "file:///", 8) == 0)
         uri += strlen("file://");
     if (strstr(uri, "://"))

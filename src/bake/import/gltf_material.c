@@ -30,8 +30,11 @@ static weir_status open_image(gltf_importer *gltf, const json_t *json, size_t in
     snprintf(label, size, "%s: image %zu", gltf->path, index);
     gltf_image *opened = &gltf->images[index];
     opened->title = path ? path : label + strlen(gltf->path) + strlen(": ");
-    opened->image =
-        (weir_image){.label = path ? path : label, .path = path, .bytes = view.bytes, .size = view.size};
+    opened->image = (weir_image){.label = path ? path : label,
+                                 .path = path,
+                                 .bytes = view.bytes,
+                                 .size = view.size,
+                                 .mapped_in = weir_gltf_file_of(gltf, view.bytes).mapping};
     bool named = weir_gltf_string(json, "name", NULL);
     opened->name = named ? weir_gltf_name(gltf, json) : weir_scene_stem(gltf->scene, opened->title);
     return opened->name ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);

@@ -3,7 +3,11 @@
  * Jansson parses an element when it is wanted. It parses the rest, the root, with the tables left empty. */
 #include "bake/import/gltf.h"
 
+#include "bake/import/files.h"
 #include "base/parallel_for.h"
+
+#include <stdio.h>
+#include <strings.h>
 
 static const char *const TABLE_NAMES[GLTF_TABLES] = {"accessors", "bufferViews", "materials", "meshes", "nodes"};
 
@@ -12,8 +16,8 @@ enum { RELEASE_BYTES = 2 << 20 };
 
 static void note_reading(const gltf_importer *gltf, size_t bytes) {
     size_t before = atomic_fetch_add(&gltf->text->bytes_read, bytes);
-    if ((before + bytes) / RELEASE_BYTES != before / RELEASE_BYTES && gltf->text->file.size > RELEASE_BYTES)
-        weir_mapping_release(gltf->text->file);
+    if ((before + bytes) / RELEASE_BYTES != before / RELEASE_BYTES)
+        weir_input_release(gltf->text->file);
 }
 
 size_t weir_gltf_text_bytes(const gltf_importer *gltf, gltf_table_kind kind, size_t index) {
@@ -24,11 +28,49 @@ size_t weir_gltf_text_bytes(const gltf_importer *gltf, gltf_table_kind kind, siz
 /* The scan. It checks nothing, since Jansson will see every byte but the commas between elements. */
 
 /* The offset of the quote that closes the string, or `size`. */
-static size_t string_end(const char *text, size_t opening, size_t size) {
-    size_t at = opening + 1;
-    while (at < size && text[at] != '"')
-        at += text[at] == '\\' ? 2 : 1;
-    return WEIR_MIN(at, size);
+static size_t string_end(const gltf_importer *gltf, size_t opening) {
+    const char *text = gltf->text->bytes;
+    size_t at = opening + 1, size = gltf->text->size;
+    for (;; note_reading(gltf, RELEASE_BYTES)) {
+        size_t end = WEIR_MIN(at + RELEASE_BYTES, size);
+        while (at < end && text[at] != '"')
+            at += text[at] == '\\' ? 2 : 1;
+        if (at < end || at >= size)
+            return WEIR_MIN(at, size);
+    }
+}
+
+/* Whether text has only what base64 does, with its slashes escaped or not. */
+static bool is_plain_base64(const gltf_importer *gltf, size_t start, size_t end) {
+    const char *text = gltf->text->bytes;
+    bool plain = true;
+    for (size_t block = start; plain && block < end; block += RELEASE_BYTES) {
+        for (size_t at = block; at < WEIR_MIN(block + RELEASE_BYTES, end); at++) {
+            char c = text[at];
+            plain &= ((unsigned)((c | ('a' - 'A')) - 'a') < 26) | (c >= '/' && c <= '9') | (c == '+') |
+                     (c == '=' && end - at <= 2) | (c == '\\' && text[at + 1] == '/');
+        }
+        note_reading(gltf, WEIR_MIN(end - block, RELEASE_BYTES));
+    }
+    return plain;
+}
+
+/* Lists the payload of a long string if that is a data URI. Its quotes are at `opening` and `closing`. False when
+ * out of memory. */
+static bool note_payload(gltf_importer *gltf, size_t opening, size_t closing) {
+    static const char marker[] = ";base64,";
+    char start[128] = "";
+    memcpy(start, gltf->text->bytes + opening + 1, sizeof start - 1);
+    const char *found = strstr(start, marker);
+    if (strncasecmp(start, "data:", strlen("data:")) != 0 || !found || closing == gltf->text->size)
+        return true;
+    gltf_payload payload = {opening + 1 + (size_t)(found - start) + strlen(marker), closing};
+    return !is_plain_base64(gltf, payload.start, payload.end) ||
+           WEIR_PUSH(gltf->scene->memory.heap, &gltf->text->payloads, payload);
+}
+
+static bool key_is(const char *key, size_t length, const char *quoted) {
+    return length == strlen(quoted) && memcmp(key, quoted, length) == 0;
 }
 
 /* The table that a key names, emptied, or NULL. The key has its quotes, and may have escapes. */
@@ -52,16 +94,23 @@ static bool scan(gltf_importer *gltf) {
     const char *text = gltf->text->bytes;
     size_t size = gltf->text->size, depth = 0, key = 0, key_length = 0, noted = 0;
     gltf_table *table = NULL;
+    bool holds_uris = false; /* of the top-level member that the scan is in */
     for (size_t at = 0; at < size; at++) {
         char c = text[at];
         if (!structural[(uint8_t)c])
             continue;
         if (c == '"') {
+            bool is_uri = holds_uris && depth == 3 && key_is(text + key, key_length, "\"uri\"");
             key = at;
-            at = string_end(text, at, size);
+            at = string_end(gltf, at);
+            if (is_uri && at - key >= WEIR_LEAST_STASHED_BYTES && !note_payload(gltf, key, at))
+                return false;
             key_length = at + 1 - key;
             continue;
         }
+        if (depth == 1)
+            holds_uris =
+                key_is(text + key, key_length, "\"buffers\"") || key_is(text + key, key_length, "\"images\"");
         if (c == '[' && depth == 1)
             table = start_table(gltf, text + key, key_length);
         depth += c == '[' || c == '{';
@@ -150,12 +199,13 @@ weir_status weir_gltf_check_syntax(const gltf_importer *gltf, weir_error *error)
     return WEIR_OK;
 }
 
-/* Hands Jansson the text outside the tables. */
+/* Hands Jansson the text outside the tables and the payloads. */
 typedef struct root_reader {
     const gltf_importer *gltf;
     size_t at;
     size_t given, given_at; /* how many bytes came before the latest ones, and where those lie */
     size_t latest;
+    size_t payload; /* the next */
 } root_reader;
 
 static size_t read_root(void *buffer, size_t capacity, void *user) {
@@ -170,11 +220,30 @@ static size_t read_root(void *buffer, size_t capacity, void *user) {
             end = WEIR_MIN(end, table->starts.data[0]);
     reader->given += reader->latest;
     reader->given_at = reader->at;
+    if (reader->payload < gltf->text->payloads.count) {
+        gltf_payload next = gltf->text->payloads.data[reader->payload];
+        end = WEIR_MIN(end, next.start);
+        if (reader->at == next.start) {
+            reader->at = next.end;
+            reader->latest = (size_t)snprintf(buffer, capacity, "*%zu", reader->payload++);
+            return reader->latest;
+        }
+    }
     reader->latest = WEIR_MIN(capacity, end - reader->at);
     memcpy(buffer, gltf->text->bytes + reader->at, reader->latest);
     reader->at += reader->latest;
     note_reading(gltf, reader->latest);
     return reader->latest;
+}
+
+/* Jansson holds a string three times over as it parses it. */
+static weir_status check_root_fits(const gltf_importer *gltf, weir_error *error) {
+    uint64_t bytes = gltf->text->size;
+    for (const gltf_table *table = gltf->tables; table < gltf->tables + GLTF_TABLES; table++)
+        bytes -= table->count ? table->starts.data[table->count] - 1 - table->starts.data[0] : 0;
+    WEIR_EACH (const gltf_payload, payload, &gltf->text->payloads)
+        bytes -= payload->end - payload->start;
+    return weir_scene_check_memory(gltf->scene, "its JSON", 4 * bytes, error);
 }
 
 weir_status weir_gltf_parse_root(gltf_importer *gltf, weir_error *error) {
@@ -190,6 +259,7 @@ weir_status weir_gltf_parse_root(gltf_importer *gltf, weir_error *error) {
             return WEIR_OUT_OF_MEMORY(error);
         table->count = count;
     }
+    WEIR_TRY(check_root_fits(gltf, error));
     json_error_t cause = {0};
     root_reader reader = {.gltf = gltf};
     gltf->root = json_load_callback(read_root, &reader, 0, &cause);

@@ -12,6 +12,12 @@ void weir_hyperloglog_add(weir_hyperloglog *sketch, uint32_t tag, const void *by
     sketch->added++;
 }
 
+void weir_hyperloglog_join(weir_hyperloglog *restrict sketch, const weir_hyperloglog *restrict added) {
+    for (size_t i = 0; i < WEIR_HYPERLOGLOG_REGISTERS; i++)
+        sketch->ranks[i] = WEIR_MAX(sketch->ranks[i], added->ranks[i]);
+    sketch->added += added->added;
+}
+
 static double estimate(const weir_hyperloglog *sketch) {
     const double registers = WEIR_HYPERLOGLOG_REGISTERS, bias = 0.7213;
     double sum = 0, empty = 0;

@@ -15,6 +15,9 @@ typedef struct weir_hyperloglog {
 /* Equal bytes under different tags are different keys. */
 void weir_hyperloglog_add(weir_hyperloglog *sketch, uint32_t tag, const void *bytes, size_t size);
 
+/* Adds the keys of another. */
+void weir_hyperloglog_join(weir_hyperloglog *sketch, const weir_hyperloglog *added);
+
 /* About a sixteenth over the true number. That is seven standard errors, so only keys that were chosen for their
  * hashes can exceed it. */
 uint64_t weir_hyperloglog_bound(const weir_hyperloglog *sketch);

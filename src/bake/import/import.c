@@ -68,10 +68,12 @@ static bool has_triangles(const weir_scene *scene, size_t first_mesh) {
 
 static weir_status add_asset(weir_scene *scene, const char *path, weir_error *error) {
     size_t asset = scene->nodes.count;
-    size_t first_mesh = scene->meshes.count;
+    size_t first_mesh = scene->meshes.count, first_file = scene->files.contents.count;
     scene->elements_left = WEIR_FREE_ELEMENTS;
     WEIR_TRY(weir_scene_add_plain_node(scene, weir_scene_stem(scene, path), WEIR_NONE, error));
     WEIR_TRY(weir_error_name(error, import_input(scene, path, error), path));
+    for (size_t i = first_file; i < scene->files.contents.count; i++)
+        weir_input_release(scene->files.contents.data[i]);
     if (scene->memory.failed)
         return WEIR_OUT_OF_MEMORY(error);
     if (!has_triangles(scene, first_mesh))

@@ -1,6 +1,8 @@
 /* Appends to a scene's lists for the importers. The limits and checks that hold for every format are here. */
 #include "bake/import/importer.h"
 
+#include "bake/core/ram_budget.h"
+
 void *weir_scene_new_importer(weir_scene *scene, size_t size, void (*release)(void *state)) {
     void *state = weir_scope_alloc(&scene->memory, 1, size);
     if (!state || !WEIR_PUSH(scene->memory.heap, &scene->importers, (weir_scene_importer){release, state}))
@@ -94,6 +96,23 @@ weir_status weir_scene_charge(weir_scene *scene, uint64_t elements, weir_error *
             WEIR_FREE_ELEMENTS, WEIR_ELEMENTS_PER_BYTE);
     scene->elements_left -= elements;
     return WEIR_OK;
+}
+
+uint64_t weir_scene_memory_room(const weir_scene *scene) {
+    const weir_heap *heap = scene->memory.heap;
+    uint64_t used = heap->used, limit = WEIR_MIN(heap->cap, scene->desc->max_ram);
+    return limit ? limit - WEIR_MIN(used, limit) : UINT64_MAX;
+}
+
+weir_status weir_scene_check_memory(const weir_scene *scene, const char *what, uint64_t bytes, weir_error *error) {
+    uint64_t room = weir_scene_memory_room(scene), max_ram = scene->desc->max_ram;
+    return bytes <= room ? WEIR_OK : weir_ram_check_beside(what, bytes, max_ram - room, max_ram, error);
+}
+
+weir_status weir_check_index_range(uint64_t count, weir_error *error) {
+    if (count <= UINT32_MAX)
+        return WEIR_OK;
+    return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a list may have at most %" PRIu32 " vertices", UINT32_MAX);
 }
 
 weir_status weir_source_mesh_allocate(weir_source_mesh *mesh, size_t vertices, size_t triangles, weir_scope *scope,

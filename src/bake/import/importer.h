@@ -17,6 +17,11 @@ const char *weir_scene_keep_text(weir_scene *scene, const char *text);
 enum { WEIR_FREE_ELEMENTS = 1 << 21, WEIR_ELEMENTS_PER_BYTE = 256 };
 weir_status weir_scene_charge(weir_scene *scene, uint64_t elements, weir_error *error);
 
+/* Refuses what the import cannot read in parts, unless it fits in the bake's memory. `what` starts the sentence. */
+weir_status weir_scene_check_memory(const weir_scene *scene, const char *what, uint64_t bytes, weir_error *error);
+/* The most that would pass. */
+uint64_t weir_scene_memory_room(const weir_scene *scene);
+
 /* Nodes are added depth first. `depth` is 0 for a child of the asset's node. */
 weir_status weir_scene_check_depth(int depth, weir_error *error);
 /* Refuses that many more at once if a pack could not hold them. */
@@ -48,6 +53,8 @@ weir_status weir_scene_add_mesh(weir_scene *scene, weir_scene_mesh mesh, size_t 
 /* The same for a model's only mesh, which takes the asset's name. */
 weir_status weir_scene_add_only_mesh(weir_scene *scene, weir_scene_mesh mesh, size_t first_material,
                                      weir_error *error);
+/* Refuses a list of vertices, UVs or normals that is too long for 32-bit indices. */
+weir_status weir_check_index_range(uint64_t count, weir_error *error);
 /* For a mesh's `load`. */
 weir_status weir_source_mesh_allocate(weir_source_mesh *mesh, size_t vertices, size_t triangles, weir_scope *scope,
                                       weir_error *error);

@@ -91,6 +91,9 @@ static weir_status start_run(obj_counter *counter, weir_error *error) {
 static weir_status read_statement(obj_counter *counter, const weir_chunk_data *data, const char *at,
                                   weir_error *error) {
     text_span word = text_word(&at);
+    bool means_nothing = !word.length || *word.start == '#' || text_is(word, "g") || text_is(word, "s");
+    if (data->is_skimmed && !means_nothing)
+        return WEIR_UNSUPPORTED;
     if (text_is(word, "mtllib"))
         return weir_mtl_open(&counter->libraries, text_rest(at), error);
     if (text_is(word, "usemtl")) {
@@ -103,7 +106,7 @@ static weir_status read_statement(obj_counter *counter, const weir_chunk_data *d
     /* Skipping a vertex would shift every later one. */
     if (!weir_text_is_keyword(word) || text_is_any(word, geometry, WEIR_COUNT(geometry)))
         return weir_chunk_fail(data, word.start, "is not understood", error);
-    if (!word.length || *word.start == '#' || text_is(word, "g") || text_is(word, "s"))
+    if (means_nothing)
         return WEIR_OK;
     if (text_is(word, "o")) {
         counter->objects++;
@@ -171,10 +174,40 @@ static weir_status count_lines(void *context, weir_chunk_data *data, bool *done,
     return WEIR_OK;
 }
 
+/* A tally is the importer of a file that has only that chunk. */
+static bool skim_lines(const void *context, weir_chunk_data *data, void *tally) {
+    (void)context;
+    obj_counter counter = {.obj = tally};
+    counter.obj->sample.bounds = BOX3_EMPTY;
+    bool done;
+    return count_lines(&counter, data, &done, NULL) == WEIR_OK && !counter.dropped;
+}
+
+static weir_status add_tally(void *context, weir_chunk *chunk, const void *tally, bool *taken, weir_error *error) {
+    obj_counter *counter = context;
+    obj_importer *obj = counter->obj;
+    const obj_importer *added = tally;
+    *taken = true;
+    if (added->faces && counter->pending)
+        WEIR_TRY(start_run(counter, error));
+    memcpy(chunk->before, obj->counts, sizeof obj->counts);
+    for (int kind = POSITION; kind <= FACE; kind++)
+        obj->counts[kind] += added->counts[kind];
+    obj->faces += added->faces;
+    obj->colored |= added->colored;
+    weir_vertex_sample_join(&obj->sample, &added->sample);
+    return WEIR_OK;
+}
+
+static const weir_chunk_skimmer SKIMMER = {
+    .tally_bytes = sizeof(obj_importer), .skim = skim_lines, .add = add_tally};
+
 /* The state of the parsing pass. */
 typedef struct obj_loader {
     const obj_importer *obj;
     weir_polygons polygons;
+    uint64_t first[4]; /* by line_kind: the file's number for the first that it stores */
+    bool skips_vertices, skips_faces;
     float (*uvs)[2];
     uint32_t *normals;
     uint32_t *corners[3]; /* by line_kind: what each corner names, or WEIR_NONE; NULL if the file has none */
@@ -213,7 +246,7 @@ static inline const char *read_face(const obj_loader *loader, const char **at, u
             return fault;
         if (count < 2)
             continue;
-        uint64_t triangle = so_far[FACE]++;
+        uint64_t triangle = so_far[FACE]++ - loader->first[FACE];
         for (int kind = POSITION; kind <= NORMAL; kind++)
             for (size_t c = 0; loader->corners[kind] && c < 3; c++)
                 loader->corners[kind][3 * triangle + c] = fan[c][kind];
@@ -252,10 +285,12 @@ static weir_status parse_lines(void *context, const weir_chunk_data *data, weir_
     for (const char *at = data->start; at < data->end; at = text_next_line(at, data->end)) {
         line_kind kind = kind_of(&at);
         const char *fault = NULL;
-        if (kind == FACE)
+        if (kind == FACE && !loader->skips_faces)
             fault = read_face(loader, &at, so_far);
-        else if (kind != OTHER)
-            fault = read_vertex(loader, kind, &at, so_far[kind]++);
+        if (kind < FACE && !loader->skips_vertices)
+            fault = read_vertex(loader, kind, &at, so_far[kind] - loader->first[kind]);
+        if (kind < FACE)
+            so_far[kind]++;
         if (fault)
             return weir_chunk_fail(data, at, fault, error);
     }
@@ -272,27 +307,59 @@ static void set_corner_attributes(const void *context, size_t corner, weir_attri
     attributes->material = loader->materials ? loader->materials[corner / 3] : 0;
 }
 
-static weir_status parse_mesh(obj_loader *loader, bool several_materials, weir_scope *scratch, weir_error *error) {
+/* The last run that starts at that triangle or before. */
+static size_t run_of(const obj_importer *obj, uint64_t triangle) {
+    size_t low = 0;
+    for (size_t high = obj->run_count; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        if (obj->runs[middle].first <= triangle)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Makes room for that many triangles. */
+static weir_status begin_faces(obj_loader *loader, uint64_t triangles, bool several_materials, weir_scope *scratch,
+                               weir_error *error) {
     const obj_importer *obj = loader->obj;
-    uint64_t triangles = obj->counts[FACE];
     if (obj->counts[UV] || obj->counts[NORMAL] || several_materials)
         loader->polygons.corner_attributes = set_corner_attributes;
     loader->polygons.context = loader;
-    WEIR_TRY(weir_polygons_begin(&loader->polygons, obj->counts[POSITION], obj->faces, triangles, scratch, error));
-    loader->uvs = weir_scope_alloc(scratch, obj->counts[UV], sizeof *loader->uvs);
-    loader->normals = WEIR_NEW(scratch, uint32_t, obj->counts[NORMAL]);
+    WEIR_TRY(weir_polygons_begin(&loader->polygons, loader->skips_vertices ? 0 : obj->counts[POSITION],
+                                 obj->faces == obj->counts[FACE], triangles, scratch, error));
     loader->corners[POSITION] = loader->polygons.mesh->indices;
     for (int kind = UV; kind <= NORMAL; kind++)
         loader->corners[kind] = obj->counts[kind] ? WEIR_NEW(scratch, uint32_t, triangles * 3) : NULL;
     loader->materials = several_materials ? WEIR_NEW(scratch, uint16_t, triangles) : NULL;
     if (scratch->failed)
         return WEIR_OUT_OF_MEMORY(error);
-    for (size_t t = 0, run = 0; loader->materials && t < triangles; t++) {
-        if (run + 1 < obj->run_count && obj->runs[run + 1].first == t)
+    for (size_t t = 0, run = run_of(obj, loader->first[FACE]); loader->materials && t < triangles; t++) {
+        if (run + 1 < obj->run_count && obj->runs[run + 1].first == loader->first[FACE] + t)
             run++;
         loader->materials[t] = (uint16_t)obj->runs[run].material;
     }
-    WEIR_TRY(weir_chunks_parse(&obj->file, parse_lines, loader, error));
+    return WEIR_OK;
+}
+
+/* Makes room for that many of each. */
+static weir_status begin_attributes(obj_loader *loader, const uint64_t counts[3], weir_scope *scope,
+                                    weir_error *error) {
+    loader->uvs = weir_scope_alloc(scope, counts[UV], sizeof *loader->uvs);
+    loader->normals = WEIR_NEW(scope, uint32_t, counts[NORMAL]);
+    return scope->failed ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
+}
+
+static weir_chunk_range whole_file(const obj_importer *obj) {
+    return (weir_chunk_range){.count = obj->file.chunks.count, .triangles = obj->counts[FACE]};
+}
+
+static weir_status parse_mesh(obj_loader *loader, bool several_materials, weir_scope *scratch, weir_error *error) {
+    const obj_importer *obj = loader->obj;
+    WEIR_TRY(begin_faces(loader, obj->counts[FACE], several_materials, scratch, error));
+    WEIR_TRY(begin_attributes(loader, obj->counts, scratch, error));
+    WEIR_TRY(weir_chunks_parse(&obj->file, whole_file(obj), parse_lines, loader, error));
     return weir_polygons_end(&loader->polygons, error);
 }
 
@@ -305,16 +372,88 @@ static weir_status load_mesh(const weir_scene_mesh *source, weir_scope *scope, w
     return status;
 }
 
+/* Batches. The tables are numbered by line_kind. */
+
+static weir_status open_batches(weir_batch_reader *reader, weir_error *error) {
+    const obj_importer *obj = reader->mesh->importer;
+    reader->fill_count = obj->file.chunks.count;
+    /* Only a sample of the vertices was looked at for colours. */
+    reader->tables[POSITION] = weir_vertex_table(WEIR_RECORD_DOUBLES | WEIR_RECORD_COLOR);
+    reader->tables[UV].record_bytes = obj->counts[UV] ? sizeof(float[2]) : 0;
+    reader->tables[NORMAL].record_bytes = obj->counts[NORMAL] ? sizeof(uint32_t) : 0;
+    for (int kind = POSITION; kind <= NORMAL; kind++) {
+        reader->vertex_bytes += reader->tables[kind].record_bytes;
+        reader->table_bytes += obj->counts[kind] * reader->tables[kind].record_bytes;
+    }
+    return weir_chunks_plan_batches(&obj->file, whole_file(obj), FACE, reader, error);
+}
+
+static weir_status fill_tables(const weir_batch_reader *reader, size_t number, weir_scope *scope,
+                               weir_error *error) {
+    const obj_importer *obj = reader->mesh->importer;
+    const weir_chunk *chunk = &obj->file.chunks.data[number];
+    const uint64_t *first = chunk->before,
+                   *ends = number + 1 < obj->file.chunks.count ? chunk[1].before : obj->counts;
+    uint64_t counts[] = {ends[POSITION] - first[POSITION], ends[UV] - first[UV], ends[NORMAL] - first[NORMAL]};
+    if (!counts[POSITION] && !counts[UV] && !counts[NORMAL])
+        return WEIR_OK;
+    weir_source_mesh vertices;
+    obj_loader loader = {.obj = obj, .polygons.mesh = &vertices, .skips_faces = true};
+    memcpy(loader.first, first, sizeof loader.first);
+    WEIR_TRY(weir_source_mesh_allocate(&vertices, counts[POSITION], 0, scope, error));
+    WEIR_TRY(begin_attributes(&loader, counts, scope, error));
+    WEIR_TRY(weir_chunks_parse(&obj->file, (weir_chunk_range){.first = number, .count = 1}, parse_lines, &loader,
+                               error));
+    WEIR_TRY(weir_table_write_vertices(&reader->tables[POSITION], first[POSITION], &vertices, scope, error));
+    WEIR_TRY(weir_table_write(&reader->tables[UV], first[UV], counts[UV], loader.uvs, error));
+    return weir_table_write(&reader->tables[NORMAL], first[NORMAL], counts[NORMAL], loader.normals, error);
+}
+
+static weir_status load_batch(const weir_batch_reader *reader, size_t batch, weir_scope *scope,
+                              weir_source_mesh *mesh, weir_error *error) {
+    weir_chunk_range range = ((const weir_chunk_range *)reader->state)[batch];
+    obj_loader loader = {.obj = reader->mesh->importer,
+                         .polygons = {.mesh = mesh, .scope = scope},
+                         .first[FACE] = range.first_triangle,
+                         .skips_vertices = true};
+    WEIR_TRY(begin_faces(&loader, range.triangles, reader->mesh->material_count > 1, scope, error));
+    WEIR_TRY(weir_chunks_parse(&loader.obj->file, range, parse_lines, &loader, error));
+    void *values[3] = {0};
+    for (int kind = UV; kind <= NORMAL; kind++) {
+        weir_index_set used = {0};
+        if (loader.corners[kind] && !weir_indices_compact(loader.corners[kind], 3 * range.triangles, scope, &used))
+            return WEIR_OUT_OF_MEMORY(error);
+        WEIR_TRY(weir_table_gather(&reader->tables[kind], used, scope, &values[kind], error));
+    }
+    loader.uvs = values[UV];
+    loader.normals = values[NORMAL];
+    WEIR_TRY(weir_polygons_gather(&loader.polygons, &reader->tables[POSITION], error));
+    return weir_polygons_end(&loader.polygons, error);
+}
+
+static const weir_batch_calls BATCH_CALLS = {.open = open_batches, .fill = fill_tables, .load = load_batch};
+
+/* The import */
+
+/* What the UVs, the normals and the corners' numbers for them take while the mesh is loaded whole. */
+static uint64_t corner_bytes(const obj_importer *obj) {
+    uint64_t lists = (obj->counts[UV] != 0) + (obj->counts[NORMAL] != 0);
+    return obj->counts[UV] * sizeof(float[2]) +
+           (obj->counts[NORMAL] + 3 * lists * obj->counts[FACE]) * sizeof(uint32_t);
+}
+
 static weir_status count_and_add(obj_counter *counter, weir_error *error) {
     obj_importer *obj = counter->obj;
     weir_scene *scene = obj->file.scene;
     const char *path = obj->file.path;
     obj->sample.bounds = BOX3_EMPTY;
-    WEIR_TRY(weir_chunks_count(&obj->file, count_lines, counter, error));
+    WEIR_TRY(weir_chunks_count(&obj->file, count_lines, &SKIMMER, counter, error));
     weir_chunks_warn_if_unterminated(&obj->file);
     if (!obj->faces)
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "it has no faces%s",
                          obj->counts[POSITION] ? ", and Weir does not bake points or lines" : "");
+    uint64_t vertices = WEIR_MAX(WEIR_MAX(obj->counts[POSITION], obj->counts[UV]), obj->counts[NORMAL]);
+    WEIR_TRY(weir_check_index_range(vertices, error));
     if (counter->dropped)
         weir_log_write(&scene->desc->log, "%s: its %" PRIu64 " points, lines and curves are dropped", path,
                        counter->dropped);
@@ -335,9 +474,11 @@ static weir_status count_and_add(obj_counter *counter, weir_error *error) {
         scene,
         (weir_scene_mesh){.file = path,
                           .triangles = obj->counts[FACE],
-                          .vertices =
-                              WEIR_MAX(WEIR_MAX(obj->counts[POSITION], obj->counts[UV]), obj->counts[NORMAL]),
+                          .vertices = vertices,
+                          .has_seams = obj->counts[UV] || obj->counts[NORMAL] || counter->names.count > 1,
                           .load = load_mesh,
+                          .batches = &BATCH_CALLS,
+                          .load_bytes = corner_bytes(obj),
                           .importer = obj},
         first_material, error);
 }

@@ -130,7 +130,14 @@ static const char MISMATCH[] = "does not hold the numbers that the header lists"
 typedef struct ply_counter {
     ply_importer *ply;
     uint64_t element, next_record; /* where it goes on */
+    size_t record_bytes;           /* the mean of the last chunk's */
 } ply_counter;
+
+/* What one chunk holds. */
+typedef struct ply_tally {
+    uint64_t element, records, triangles, polygons;
+    weir_vertex_sample sample;
+} ply_tally;
 
 /* The size of the element's binary records, or 0 if they vary. */
 static size_t fixed_bytes(const ply_element *element) {
@@ -143,11 +150,12 @@ static size_t fixed_bytes(const ply_element *element) {
     return bytes;
 }
 
-static void sample_record(ply_importer *ply, const ply_element *element, const ply_record *record) {
+static void sample_record(const ply_importer *ply, const ply_element *element, const ply_record *record,
+                          weir_vertex_sample *sample) {
     if (element == ply->vertices && vec3_finite(VEC3(record->values)))
-        ply->sample.bounds = box3_add(ply->sample.bounds, VEC3(record->values));
+        sample->bounds = box3_add(sample->bounds, VEC3(record->values));
     if (ply_has(element, PLY_RED, 3) && !element->white)
-        weir_vertex_sample_color(&ply->sample, VEC3(record->values + PLY_RED));
+        weir_vertex_sample_color(sample, VEC3(record->values + PLY_RED));
 }
 
 static const char *records_name(const ply_importer *ply, const ply_element *element) {
@@ -156,17 +164,21 @@ static const char *records_name(const ply_importer *ply, const ply_element *elem
     return element == ply->faces ? "faces" : "other records";
 }
 
-/* Takes up to `most` whole records from the chunk, and ends it after them. Only faces and sampled records are read;
- * others are skipped by line or by stride where that is possible. */
-static weir_status count_records(ply_importer *ply, const ply_element *element, weir_chunk_data *data,
-                                 uint64_t max_records, uint64_t *count, weir_error *error) {
+/* Takes whole records of the current element from the chunk, and ends it after them. Only faces and sampled records
+ * are read; others are skipped by line or by stride where that is possible. */
+static weir_status count_records(const ply_counter *counter, weir_chunk_data *data, ply_tally *tally,
+                                 weir_error *error) {
+    const ply_importer *ply = counter->ply;
+    const ply_element *element = &ply->elements[counter->element];
+    uint64_t max_records = element->count - counter->next_record;
+    weir_vertex_sample sample = ply->sample;
     ply_cursor cursor = cursor_at(ply, data);
     size_t stride = cursor.text ? 0 : fixed_bytes(element);
     uint64_t taken = 0, triangles = 0, polygons = 0;
     ply_record record = {0};
     for (; taken < max_records && find_record(&cursor); taken++) {
         const char *start = cursor.at;
-        bool sampled = weir_vertex_sample_wants(&ply->sample, taken);
+        bool sampled = weir_vertex_sample_wants(&sample, taken);
         if (!sampled && element != ply->faces && cursor.text) {
             cursor.at = text_next_line(cursor.at, cursor.end);
             continue;
@@ -184,19 +196,28 @@ static weir_status count_records(ply_importer *ply, const ply_element *element, 
             break;
         }
         if (sampled)
-            sample_record(ply, element, &record);
+            sample_record(ply, element, &record, &sample);
         if (record.corners.count > 2) {
             triangles += record.corners.count - 2;
             polygons++;
         }
     }
-    if (element == ply->faces) {
-        ply->triangles += triangles;
-        ply->polygons += polygons;
-    }
     data->end = cursor.at;
-    *count = taken;
+    *tally = (ply_tally){counter->element, taken, triangles, polygons, sample};
     return WEIR_OK;
+}
+
+static void add_records(ply_counter *counter, weir_chunk *chunk, const ply_tally *tally) {
+    ply_importer *ply = counter->ply;
+    chunk->before[ELEMENT] = counter->element;
+    chunk->before[RECORD] = counter->next_record;
+    chunk->before[TRIANGLE] = ply->triangles;
+    counter->next_record += tally->records;
+    weir_vertex_sample_join(&ply->sample, &tally->sample);
+    if (&ply->elements[counter->element] == ply->faces) {
+        ply->triangles += tally->triangles;
+        ply->polygons += tally->polygons;
+    }
 }
 
 static weir_status count_chunk(void *context, weir_chunk_data *data, bool *done, weir_error *error) {
@@ -208,12 +229,10 @@ static weir_status count_chunk(void *context, weir_chunk_data *data, bool *done,
         counter->next_record = 0;
     }
     const ply_element *element = &ply->elements[counter->element];
-    data->chunk->before[ELEMENT] = counter->element;
-    data->chunk->before[RECORD] = counter->next_record;
-    data->chunk->before[TRIANGLE] = ply->triangles;
-    uint64_t taken = 0;
-    WEIR_TRY(count_records(ply, element, data, element->count - counter->next_record, &taken, error));
-    counter->next_record += taken;
+    ply_tally tally = {0};
+    WEIR_TRY(count_records(counter, data, &tally, error));
+    add_records(counter, data->chunk, &tally);
+    counter->record_bytes = (size_t)(data->end - data->start) / WEIR_MAX(tally.records, 1);
     bool complete = counter->next_record == element->count;
     if (!complete && data->last)
         return WEIR_FAIL(error, WEIR_TRUNCATED, "truncated: it has %" PRIu64 " of its %" PRIu64 " %s",
@@ -223,10 +242,34 @@ static weir_status count_chunk(void *context, weir_chunk_data *data, bool *done,
     return WEIR_OK;
 }
 
+static size_t likely_record_bytes(const void *context) {
+    return ((const ply_counter *)context)->record_bytes;
+}
+
+static bool skim_records(const void *context, weir_chunk_data *data, void *tally) {
+    return count_records(context, data, tally, NULL) == WEIR_OK;
+}
+
+/* The end of an element is left to count_chunk. */
+static weir_status add_tally(void *context, weir_chunk *chunk, const void *tally, bool *taken, weir_error *error) {
+    (void)error;
+    ply_counter *counter = context;
+    const ply_tally *added = tally;
+    *taken = added->element == counter->element &&
+             counter->next_record + added->records < counter->ply->elements[counter->element].count;
+    if (*taken)
+        add_records(counter, chunk, added);
+    return WEIR_OK;
+}
+
+static const weir_chunk_skimmer SKIMMER = {
+    .tally_bytes = sizeof(ply_tally), .record_bytes = likely_record_bytes, .skim = skim_records, .add = add_tally};
+
 /* The state of the parsing pass. */
 typedef struct ply_loader {
     const ply_importer *ply;
     weir_polygons polygons;
+    uint64_t first_vertex, first_triangle; /* the file's numbers for the mesh's first */
     /* Each is NULL unless the faces have it. */
     float (*uvs)[2];     /* by corner */
     uint32_t *colors;    /* by triangle */
@@ -301,8 +344,8 @@ static weir_status parse_records(void *context, const weir_chunk_data *data, wei
     const ply_loader *loader = context;
     const ply_importer *ply = loader->ply;
     const ply_element *element = &ply->elements[data->chunk->before[ELEMENT]];
-    uint64_t index = data->chunk->before[RECORD];
-    uint64_t triangle = data->chunk->before[TRIANGLE];
+    uint64_t index = data->chunk->before[RECORD] - loader->first_vertex;
+    uint64_t triangle = data->chunk->before[TRIANGLE] - loader->first_triangle;
     if (element != ply->vertices && element != ply->faces)
         return WEIR_OK;
     ply_record record = {0};
@@ -330,27 +373,104 @@ static void set_corner_attributes(const void *context, size_t corner, weir_attri
         attributes->material = loader->materials[corner / 3];
 }
 
-static weir_status load_mesh(const weir_scene_mesh *source, weir_scope *scope, weir_source_mesh *mesh,
-                             weir_error *error) {
-    const ply_importer *ply = source->importer;
+static weir_chunk_range whole_file(const ply_importer *ply) {
+    return (weir_chunk_range){.count = ply->file.chunks.count, .triangles = ply->triangles};
+}
+
+static bool has_face_colors(const ply_importer *ply) {
+    return ply_has(ply->faces, PLY_RED, 3) && !ply_has(ply->vertices, PLY_RED, 3) && !ply->texture_count;
+}
+
+static bool has_corner_attributes(const ply_importer *ply) {
+    return ply_has(ply->faces, PLY_CORNER_UVS, 1) || has_face_colors(ply) || ply->texture_count > 1;
+}
+
+/* `vertices` is NULL if the range holds them too. */
+static weir_status load_range(const ply_importer *ply, weir_chunk_range range, const weir_table *vertices,
+                              weir_scope *scope, weir_source_mesh *mesh, weir_error *error) {
     weir_scope scratch = {.heap = scope->heap};
-    ply_loader loader = {.ply = ply, .polygons = {.mesh = mesh, .scope = scope, .context = &loader}};
+    ply_loader loader = {.ply = ply,
+                         .polygons = {.mesh = mesh, .scope = scope, .context = &loader},
+                         .first_triangle = range.first_triangle};
     if (ply_has(ply->faces, PLY_CORNER_UVS, 1))
-        loader.uvs = weir_scope_alloc(&scratch, ply->triangles * 3, sizeof *loader.uvs);
-    if (ply_has(ply->faces, PLY_RED, 3) && !ply_has(ply->vertices, PLY_RED, 3) && !ply->texture_count)
-        loader.colors = WEIR_NEW(&scratch, uint32_t, ply->triangles);
+        loader.uvs = weir_scope_alloc(&scratch, range.triangles * 3, sizeof *loader.uvs);
+    if (has_face_colors(ply))
+        loader.colors = WEIR_NEW(&scratch, uint32_t, range.triangles);
     if (ply->texture_count > 1)
-        loader.materials = WEIR_NEW(&scratch, uint16_t, ply->triangles);
-    loader.polygons.corner_attributes =
-        loader.uvs || loader.colors || loader.materials ? set_corner_attributes : NULL;
-    weir_status status =
-        weir_polygons_begin(&loader.polygons, ply->vertices->count, ply->polygons, ply->triangles, &scratch, error);
+        loader.materials = WEIR_NEW(&scratch, uint16_t, range.triangles);
+    loader.polygons.corner_attributes = has_corner_attributes(ply) ? set_corner_attributes : NULL;
+    weir_status status = weir_polygons_begin(&loader.polygons, vertices ? 0 : ply->vertices->count,
+                                             ply->polygons == ply->triangles, range.triangles, &scratch, error);
     if (status == WEIR_OK)
-        status = weir_chunks_parse(&ply->file, parse_records, &loader, error);
+        status = weir_chunks_parse(&ply->file, range, parse_records, &loader, error);
+    if (status == WEIR_OK && vertices)
+        status = weir_polygons_gather(&loader.polygons, vertices, error);
     if (status == WEIR_OK)
         status = weir_polygons_end(&loader.polygons, error);
     weir_scope_free(&scratch);
     return status;
+}
+
+static weir_status load_mesh(const weir_scene_mesh *source, weir_scope *scope, weir_source_mesh *mesh,
+                             weir_error *error) {
+    return load_range(source->importer, whole_file(source->importer), NULL, scope, mesh, error);
+}
+
+/* Batches */
+
+/* A number of text is taken as it is spelt, whatever type the header gives it. */
+static uint32_t vertex_parts(const ply_importer *ply) {
+    const ply_element *element = ply->vertices;
+    uint32_t parts = ply->file.text ? WEIR_RECORD_DOUBLES : 0;
+    for (const ply_property *property = element->properties;
+         property < element->properties + element->property_count; property++)
+        if (property->role <= PLY_Z && property->type >= PLY_I32 && property->type != PLY_F32)
+            parts |= WEIR_RECORD_DOUBLES;
+    parts |= ply_has(element, PLY_NX, 3) ? WEIR_RECORD_NORMAL : 0;
+    parts |= ply_has(element, PLY_RED, 3) ? WEIR_RECORD_COLOR : 0;
+    return parts | (ply_has(element, PLY_U, 2) ? WEIR_RECORD_UV0 : 0);
+}
+
+static weir_status open_batches(weir_batch_reader *reader, weir_error *error) {
+    const ply_importer *ply = reader->mesh->importer;
+    reader->fill_count = ply->file.chunks.count;
+    reader->tables[0] = weir_vertex_table(vertex_parts(ply));
+    uint32_t corner_parts = has_corner_attributes(ply) ? WEIR_RECORD_UV0 : 0;
+    reader->vertex_bytes = weir_record_bytes(reader->tables[0].parts | corner_parts);
+    reader->table_bytes = ply->vertices->count * reader->tables[0].record_bytes;
+    return weir_chunks_plan_batches(&ply->file, whole_file(ply), TRIANGLE, reader, error);
+}
+
+static weir_status fill_table(const weir_batch_reader *reader, size_t number, weir_scope *scope,
+                              weir_error *error) {
+    const ply_importer *ply = reader->mesh->importer;
+    const weir_chunk *chunk = &ply->file.chunks.data[number];
+    if (&ply->elements[chunk->before[ELEMENT]] != ply->vertices)
+        return WEIR_OK;
+    bool is_last = number + 1 == ply->file.chunks.count || chunk[1].before[ELEMENT] != chunk->before[ELEMENT];
+    uint64_t first = chunk->before[RECORD], end = is_last ? ply->vertices->count : chunk[1].before[RECORD];
+    weir_source_mesh vertices;
+    ply_loader loader = {.ply = ply, .polygons.mesh = &vertices, .first_vertex = first};
+    WEIR_TRY(weir_source_mesh_allocate(&vertices, end - first, 0, scope, error));
+    WEIR_TRY(weir_chunks_parse(&ply->file, (weir_chunk_range){.first = number, .count = 1}, parse_records, &loader,
+                               error));
+    return weir_table_write_vertices(reader->tables, first, &vertices, scope, error);
+}
+
+static weir_status load_batch(const weir_batch_reader *reader, size_t batch, weir_scope *scope,
+                              weir_source_mesh *mesh, weir_error *error) {
+    const weir_chunk_range *batches = reader->state;
+    return load_range(reader->mesh->importer, batches[batch], reader->tables, scope, mesh, error);
+}
+
+static const weir_batch_calls BATCH_CALLS = {.open = open_batches, .fill = fill_table, .load = load_batch};
+
+/* The import */
+
+/* What the faces' own attributes take while the mesh is loaded whole. */
+static uint64_t corner_bytes(const ply_importer *ply) {
+    bool has_uvs = ply_has(ply->faces, PLY_CORNER_UVS, 1);
+    return ply->triangles * (has_uvs ? 3 * sizeof(float[2]) : 0);
 }
 
 /* A header that counts too few faces would lose the rest unseen. */
@@ -376,10 +496,11 @@ weir_status weir_import_ply(weir_scene *scene, const char *path, weir_mapping ma
     size_t first_material = scene->materials.count;
     ply->sample.bounds = BOX3_EMPTY;
     WEIR_TRY(weir_ply_read_header(ply, error));
-    WEIR_TRY(weir_chunks_count(file, count_chunk, &(ply_counter){.ply = ply}, error));
+    WEIR_TRY(weir_chunks_count(file, count_chunk, &SKIMMER, &(ply_counter){.ply = ply}, error));
     weir_chunks_warn_if_unterminated(file);
     if (!ply->triangles)
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "none of its faces has three corners");
+    WEIR_TRY(weir_check_index_range(ply->vertices->count, error));
     warn_of_surplus(ply);
     weir_legacy_material plain = weir_legacy_material_default();
     if (!ply->texture_count)
@@ -391,7 +512,10 @@ weir_status weir_import_ply(weir_scene *scene, const char *path, weir_mapping ma
                                     (weir_scene_mesh){.file = path,
                                                       .triangles = ply->triangles,
                                                       .vertices = ply->vertices->count,
+                                                      .has_seams = has_corner_attributes(ply),
                                                       .load = load_mesh,
+                                                      .batches = &BATCH_CALLS,
+                                                      .load_bytes = corner_bytes(ply),
                                                       .importer = ply},
                                     first_material, error);
 }

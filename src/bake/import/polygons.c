@@ -15,23 +15,44 @@ uint32_t weir_color_pack(const double color[3], double white) {
     return packed;
 }
 
-weir_status weir_polygons_begin(weir_polygons *polygons, uint64_t vertices, uint64_t faces, uint64_t triangles,
+/* Room for the copies at the seams of most scans. */
+static size_t room_for(const weir_polygons *polygons, size_t vertices) {
+    return vertices + (polygons->corner_attributes ? vertices / 8 + 64 : 0);
+}
+
+weir_status weir_polygons_begin(weir_polygons *polygons, uint64_t vertices, bool all_triangles, uint64_t triangles,
                                 weir_scope *scratch, weir_error *error) {
-    /* Room for the copies at the seams of most scans. */
-    polygons->vertex_room = vertices + (polygons->corner_attributes ? vertices / 8 + 64 : 0);
+    polygons->vertex_room = room_for(polygons, vertices);
     WEIR_TRY(weir_source_mesh_allocate(polygons->mesh, polygons->vertex_room, triangles, polygons->scope, error));
     polygons->mesh->vertex_count = vertices;
-    polygons->continues = faces == triangles ? NULL : WEIR_NEW(scratch, bool, triangles);
+    polygons->continues = all_triangles ? NULL : WEIR_NEW(scratch, bool, triangles);
     return scratch->failed ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
 }
 
-/* Doubles the room for vertices. */
-static weir_status grow(weir_polygons *polygons, uint32_t **next, weir_error *error) {
+weir_status weir_polygons_gather(weir_polygons *polygons, const weir_table *vertices, weir_error *error) {
+    weir_source_mesh *mesh = polygons->mesh;
+    weir_index_set used;
+    void *records;
+    if (!weir_indices_compact(mesh->indices, 3 * mesh->triangle_count, polygons->scope, &used))
+        return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(weir_table_gather(vertices, used, polygons->scope, &records, error));
+    polygons->vertex_room = room_for(polygons, used.count);
+    mesh->positions = WEIR_NEW(polygons->scope, vec3, polygons->vertex_room);
+    mesh->attributes = WEIR_NEW(polygons->scope, weir_attributes, polygons->vertex_room);
+    if (polygons->scope->failed)
+        return WEIR_OUT_OF_MEMORY(error);
+    mesh->vertex_count = used.count;
+    weir_records_unpack(vertices->parts, records, mesh);
+    return WEIR_OK;
+}
+
+/* Doubles the room for vertices, unless the corners that are left could not fill that. */
+static weir_status grow(weir_polygons *polygons, size_t corners_left, uint32_t **next, weir_error *error) {
     weir_source_mesh *mesh = polygons->mesh;
     weir_source_mesh larger;
     if (mesh->vertex_count > INT32_MAX)
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "its seams give it more than %d vertices", INT32_MAX);
-    polygons->vertex_room *= 2;
+    polygons->vertex_room = WEIR_MIN(2 * polygons->vertex_room, mesh->vertex_count + corners_left);
     WEIR_TRY(weir_source_mesh_allocate(&larger, polygons->vertex_room, 0, polygons->scope, error));
     uint32_t *links = weir_resize(polygons->scope->heap, *next, polygons->vertex_room, sizeof *links);
     if (!links)
@@ -59,7 +80,7 @@ static weir_status split_vertices(weir_polygons *polygons, uint32_t **next, weir
             at = tries < MAX_SEARCH ? (*next)[at] : WEIR_NONE;
         if (at == WEIR_NONE) {
             if (mesh->vertex_count == polygons->vertex_room)
-                WEIR_TRY(grow(polygons, next, error));
+                WEIR_TRY(grow(polygons, 3 * mesh->triangle_count - corner, next, error));
             at = (uint32_t)mesh->vertex_count++;
             mesh->positions[at] = mesh->positions[first];
             mesh->attributes[at] = wanted;

@@ -2,6 +2,7 @@
 #ifndef WEIR_BAKE_POLYGONS_H
 #define WEIR_BAKE_POLYGONS_H
 
+#include "bake/core/vertex_table.h"
 #include "bake/import/importer.h"
 
 /* The importer fills `mesh` with the file's vertices, and with each polygon as a fan about its first corner. */
@@ -16,8 +17,11 @@ typedef struct weir_polygons {
 } weir_polygons;
 
 /* Allocates the mesh from `scope` and the rest from `scratch`. Set the first two fields and the last two before. */
-weir_status weir_polygons_begin(weir_polygons *polygons, uint64_t vertices, uint64_t faces, uint64_t triangles,
+weir_status weir_polygons_begin(weir_polygons *polygons, uint64_t vertices, bool all_triangles, uint64_t triangles,
                                 weir_scope *scratch, weir_error *error);
+
+/* For a batch, which began with no vertices: gives it those of the table that its indices name. */
+weir_status weir_polygons_gather(weir_polygons *polygons, const weir_table *vertices, weir_error *error);
 
 /* Splits vertices whose corners differ, and triangulates concave polygons again by ear clipping. */
 weir_status weir_polygons_end(weir_polygons *polygons, weir_error *error);
@@ -40,6 +44,13 @@ static inline void weir_vertex_sample_color(weir_vertex_sample *sample, vec3 col
     sample->brightest = fmax(sample->brightest, vec3_largest(color));
     sample->fractions |= color.x != floor(color.x) || color.y != floor(color.y) || color.z != floor(color.z);
     sample->undecided = sample->brightest <= 1 && !sample->fractions;
+}
+
+static inline void weir_vertex_sample_join(weir_vertex_sample *sample, const weir_vertex_sample *added) {
+    sample->bounds = box3_join(sample->bounds, added->bounds);
+    sample->brightest = fmax(sample->brightest, added->brightest);
+    sample->fractions |= added->fractions;
+    sample->undecided = (sample->undecided || added->undecided) && sample->brightest <= 1 && !sample->fractions;
 }
 
 /* Text does not say whether colours run to 1 or to 255. */

@@ -13,33 +13,34 @@
 typedef struct stl_loader {
     weir_polygons polygons;
     weir_welder welder;
+    uint64_t first_triangle; /* the solid's number for the mesh's first */
 } stl_loader;
 
 /* Corners that wait for their chunk's turn to be welded. */
-struct stl_batch {
+struct stl_corners {
     stl_loader *loader;
     const weir_chunk_data *data;
-    uint64_t triangle; /* the number of the next, in its solid */
+    uint64_t triangle; /* the number of the next, in the mesh */
     weir_corner *corners;
     size_t count, room;
 };
 
-static weir_status weld_batch(stl_batch *batch, weir_error *error) {
-    WEIR_TRY(weir_chunk_await_turn(batch->data, error));
-    size_t count = batch->count;
-    batch->count = 0;
-    return weir_welder_add(&batch->loader->welder, batch->corners, count, error);
+static weir_status weld_corners(stl_corners *waiting, weir_error *error) {
+    WEIR_TRY(weir_chunk_await_turn(waiting->data, error));
+    size_t count = waiting->count;
+    waiting->count = 0;
+    return weir_welder_add(&waiting->loader->welder, waiting->corners, count, error);
 }
 
-weir_status weir_stl_add_triangle(stl_batch *batch, const vec3 positions[3], uint32_t color, bool continues,
+weir_status weir_stl_add_triangle(stl_corners *waiting, const vec3 positions[3], uint32_t color, bool continues,
                                   weir_error *error) {
-    if (batch->count == batch->room)
-        WEIR_TRY(weld_batch(batch, error));
+    if (waiting->count == waiting->room)
+        WEIR_TRY(weld_corners(waiting, error));
     for (int c = 0; c < 3; c++)
-        batch->corners[batch->count++] = weir_corner_make(positions[c], color);
+        waiting->corners[waiting->count++] = weir_corner_make(positions[c], color);
     if (continues)
-        batch->loader->polygons.continues[batch->triangle] = true;
-    batch->triangle++;
+        waiting->loader->polygons.continues[waiting->triangle] = true;
+    waiting->triangle++;
     return WEIR_OK;
 }
 
@@ -47,38 +48,70 @@ static weir_status parse_chunk(void *context, const weir_chunk_data *data, weir_
     /* Room for all of a usual chunk, since facets of text are seldom smaller than binary ones. */
     enum { MAX_TRIANGLES = 6000 };
     weir_heap *heap = data->file->scene->memory.heap;
-    stl_batch batch = {.loader = context,
-                       .data = data,
-                       .triangle = data->chunk->before[STL_TRIANGLE],
-                       .room = 3 * WEIR_MIN(data->chunk->size / STL_FACET_BYTES + 1, MAX_TRIANGLES)};
-    batch.corners = weir_resize(heap, NULL, batch.room, sizeof *batch.corners);
-    if (!batch.corners)
+    stl_loader *loader = context;
+    stl_corners waiting = {.loader = loader,
+                           .data = data,
+                           .triangle = data->chunk->before[STL_TRIANGLE] - loader->first_triangle,
+                           .room = 3 * WEIR_MIN(data->chunk->size / STL_FACET_BYTES + 1, MAX_TRIANGLES)};
+    waiting.corners = weir_resize(heap, NULL, waiting.room, sizeof *waiting.corners);
+    if (!waiting.corners)
         return WEIR_OUT_OF_MEMORY(error);
-    weir_status status =
-        data->file->text ? weir_stl_parse_text(data, &batch, error) : weir_stl_parse_binary(data, &batch, error);
+    weir_status status = data->file->text ? weir_stl_parse_text(data, &waiting, error)
+                                          : weir_stl_parse_binary(data, &waiting, error);
     if (status == WEIR_OK)
-        status = weld_batch(&batch, error);
-    weir_free(heap, batch.corners);
+        status = weld_corners(&waiting, error);
+    weir_free(heap, waiting.corners);
+    return status;
+}
+
+static weir_chunk_range whole_solid(const stl_solid *solid) {
+    return (weir_chunk_range){
+        .first = solid->first_chunk, .count = solid->chunk_count, .triangles = solid->triangles};
+}
+
+static weir_status load_range(const weir_scene_mesh *source, weir_chunk_range range, weir_scope *scope,
+                              weir_source_mesh *mesh, weir_error *error) {
+    const stl_importer *stl = source->importer;
+    const stl_solid *solid = source->item;
+    weir_scope scratch = {.heap = scope->heap};
+    stl_loader loader = {.polygons = {.mesh = mesh, .scope = scope}, .first_triangle = range.first_triangle};
+    weir_status status =
+        weir_polygons_begin(&loader.polygons, range.is_batch ? 3 * range.triangles : source->vertices,
+                            solid->facets == solid->triangles, range.triangles, &scratch, error);
+    if (status == WEIR_OK)
+        status = weir_welder_begin(&loader.welder, mesh, &scratch, error);
+    if (status == WEIR_OK)
+        status = weir_chunks_parse(&stl->file, range, parse_chunk, &loader, error);
+    if (status == WEIR_OK)
+        status = weir_polygons_end(&loader.polygons, error);
+    weir_scope_free(&scratch);
     return status;
 }
 
 static weir_status load_mesh(const weir_scene_mesh *source, weir_scope *scope, weir_source_mesh *mesh,
                              weir_error *error) {
-    const stl_importer *stl = source->importer;
-    const stl_solid *solid = source->item;
-    weir_scope scratch = {.heap = scope->heap};
-    stl_loader loader = {.polygons = {.mesh = mesh, .scope = scope}};
-    weir_status status =
-        weir_polygons_begin(&loader.polygons, source->vertices, solid->facets, solid->triangles, &scratch, error);
-    if (status == WEIR_OK)
-        status = weir_welder_begin(&loader.welder, mesh, &scratch, error);
-    if (status == WEIR_OK)
-        status = weir_chunks_parse_in_turn(&stl->file, solid->first_chunk, solid->chunk_count, parse_chunk, &loader,
-                                           error);
-    if (status == WEIR_OK)
-        status = weir_polygons_end(&loader.polygons, error);
-    weir_scope_free(&scratch);
-    return status;
+    return load_range(source, whole_solid(source->item), scope, mesh, error);
+}
+
+static weir_status open_batches(weir_batch_reader *reader, weir_error *error) {
+    const stl_importer *stl = reader->mesh->importer;
+    reader->vertex_bytes = weir_record_bytes(stl->file.text ? WEIR_RECORD_DOUBLES : WEIR_RECORD_COLOR);
+    return weir_chunks_plan_batches(&stl->file, whole_solid(reader->mesh->item), STL_TRIANGLE, reader, error);
+}
+
+static weir_status load_batch(const weir_batch_reader *reader, size_t batch, weir_scope *scope,
+                              weir_source_mesh *mesh, weir_error *error) {
+    const weir_chunk_range *batches = reader->state;
+    return load_range(reader->mesh, batches[batch], scope, mesh, error);
+}
+
+static const weir_batch_calls BATCH_CALLS = {.open = open_batches, .load = load_batch};
+
+void weir_stl_add_counts(stl_counter *counter, weir_chunk *chunk, const stl_counter *added) {
+    chunk->before[STL_TRIANGLE] = counter->solid.triangles;
+    counter->solid.facets += added->solid.facets;
+    counter->solid.triangles += added->solid.triangles;
+    weir_hyperloglog_join(&counter->corners, &added->corners);
 }
 
 weir_status weir_stl_end_solid(stl_counter *counter, weir_error *error) {
@@ -94,6 +127,7 @@ weir_status weir_stl_end_solid(stl_counter *counter, weir_error *error) {
                             .triangles = solid->triangles,
                             .vertices = weir_hyperloglog_bound(&counter->corners),
                             .load = load_mesh,
+                            .batches = &BATCH_CALLS,
                             .importer = counter->stl,
                             .item = solid};
     counter->solid = (stl_solid){.name = "", .first_chunk = file->chunks.count + 1};

@@ -32,27 +32,29 @@ typedef struct stl_counter {
     weir_hyperloglog corners; /* its distinct ones, as the file spells them */
 } stl_counter;
 
+/* Adds a chunk that has been counted alone, as if it were a solid. */
+void weir_stl_add_counts(stl_counter *counter, weir_chunk *chunk, const stl_counter *added);
 /* Adds the solid's mesh and node, and starts the next. The chunk being counted is its last. */
 weir_status weir_stl_end_solid(stl_counter *counter, weir_error *error);
 /* `detail` follows the sentence. */
 weir_status weir_stl_fail_truncated(const char *detail, weir_error *error);
 
 /* Takes one chunk's triangles, in order. */
-typedef struct stl_batch stl_batch;
+typedef struct stl_corners stl_corners;
 /* `continues`: it is of the same facet as the last. */
-weir_status weir_stl_add_triangle(stl_batch *batch, const vec3 positions[3], uint32_t color, bool continues,
+weir_status weir_stl_add_triangle(stl_corners *waiting, const vec3 positions[3], uint32_t color, bool continues,
                                   weir_error *error);
 
 /* Whether it has a line, near its start, that only an STL of text would have. */
 bool weir_stl_has_statement(weir_mapping file, bool facets_only);
 weir_status weir_stl_count_text(stl_counter *counter, weir_error *error);
-weir_status weir_stl_parse_text(const weir_chunk_data *data, stl_batch *batch, weir_error *error);
+weir_status weir_stl_parse_text(const weir_chunk_data *data, stl_corners *waiting, weir_error *error);
 
 enum { STL_HEADER_BYTES = 80, STL_FIRST_FACET = STL_HEADER_BYTES + 4, STL_FACET_BYTES = 50 };
 
 /* Whether its size is what its count says, or else its first records pass for facets. */
 bool weir_stl_is_binary(weir_mapping file);
 weir_status weir_stl_count_binary(stl_counter *counter, weir_error *error);
-weir_status weir_stl_parse_binary(const weir_chunk_data *data, stl_batch *batch, weir_error *error);
+weir_status weir_stl_parse_binary(const weir_chunk_data *data, stl_corners *waiting, weir_error *error);
 
 #endif

@@ -121,6 +121,40 @@ static weir_status count_chunk(void *context, weir_chunk_data *data, bool *done,
     return *done ? weir_stl_end_solid(counter, error) : WEIR_OK;
 }
 
+typedef struct binary_tally {
+    stl_counter counter;
+    binary_counter binary;
+} binary_tally;
+
+static size_t facet_bytes(const void *context) {
+    (void)context;
+    return STL_FACET_BYTES;
+}
+
+static bool skim_facets(const void *context, weir_chunk_data *data, void *tally) {
+    binary_tally *alone = tally;
+    alone->counter.stl = ((const binary_counter *)context)->counter->stl;
+    alone->binary = (binary_counter){.counter = &alone->counter, .facets = UINT64_MAX, .all_bits = UINT16_MAX};
+    bool done;
+    return count_chunk(&alone->binary, data, &done, NULL) == WEIR_OK;
+}
+
+static weir_status add_tally(void *context, weir_chunk *chunk, const void *tally, bool *taken, weir_error *error) {
+    (void)error;
+    binary_counter *binary = context;
+    const binary_tally *added = tally;
+    *taken = binary->counter->solid.triangles + added->counter.solid.triangles < binary->facets;
+    if (!*taken)
+        return WEIR_OK;
+    weir_stl_add_counts(binary->counter, chunk, &added->counter);
+    binary->any_bits |= added->binary.any_bits;
+    binary->all_bits &= added->binary.all_bits;
+    return WEIR_OK;
+}
+
+static const weir_chunk_skimmer SKIMMER = {
+    .tally_bytes = sizeof(binary_tally), .record_bytes = facet_bytes, .skim = skim_facets, .add = add_tally};
+
 /* Without a colour in the header, a facet that has none is the grey of a model that has none. */
 static void read_part_color(stl_importer *stl) {
     static const char key[] = "COLOR=";
@@ -152,7 +186,7 @@ weir_status weir_stl_count_binary(stl_counter *counter, weir_error *error) {
         return WEIR_OK;
     read_part_color(stl);
     stl->file.next = STL_FIRST_FACET;
-    WEIR_TRY(weir_chunks_count(&stl->file, count_chunk, &binary, error));
+    WEIR_TRY(weir_chunks_count(&stl->file, count_chunk, &SKIMMER, &binary, error));
     stl->color_flags = choose_color_flags(stl->magics, binary.any_bits, binary.all_bits);
     stl->colored = stl->magics || stl->color_flags;
     return WEIR_OK;
@@ -168,12 +202,12 @@ static uint32_t color_of(const stl_importer *stl, uint16_t attribute) {
     return weir_color_pack(channels, CHANNEL_MAX);
 }
 
-weir_status weir_stl_parse_binary(const weir_chunk_data *data, stl_batch *batch, weir_error *error) {
+weir_status weir_stl_parse_binary(const weir_chunk_data *data, stl_corners *waiting, weir_error *error) {
     const stl_importer *stl = (const stl_importer *)data->file;
     for (const char *at = data->start; at < data->end; at += STL_FACET_BYTES) {
         stl_facet facet = read_facet(at);
         vec3 positions[3] = {VEC3(facet.corners[0]), VEC3(facet.corners[1]), VEC3(facet.corners[2])};
-        WEIR_TRY(weir_stl_add_triangle(batch, positions, color_of(stl, facet.attribute), false, error));
+        WEIR_TRY(weir_stl_add_triangle(waiting, positions, color_of(stl, facet.attribute), false, error));
     }
     return WEIR_OK;
 }

@@ -108,6 +108,8 @@ static weir_status count_chunk(void *context, weir_chunk_data *data, bool *done,
     data->end = at;
     while (at < end) {
         word_kind kind = next_word(&at, end);
+        if (data->is_skimmed && (kind == SOLID || kind == END_SOLID))
+            return WEIR_UNSUPPORTED;
         if (kind == VERTEX) {
             count_vertex(counter, &at, &open);
             text->in_solid = true;
@@ -140,6 +142,24 @@ static weir_status count_chunk(void *context, weir_chunk_data *data, bool *done,
     return WEIR_OK;
 }
 
+static bool skim_facets(const void *context, weir_chunk_data *data, void *tally) {
+    (void)context;
+    bool done;
+    return count_chunk(&(text_counter){.counter = tally}, data, &done, NULL) == WEIR_OK;
+}
+
+static weir_status add_tally(void *context, weir_chunk *chunk, const void *tally, bool *taken, weir_error *error) {
+    (void)error;
+    text_counter *text = context;
+    *taken = text->in_solid;
+    if (*taken)
+        weir_stl_add_counts(text->counter, chunk, tally);
+    return WEIR_OK;
+}
+
+static const weir_chunk_skimmer SKIMMER = {
+    .tally_bytes = sizeof(stl_counter), .last_word = "endfacet", .skim = skim_facets, .add = add_tally};
+
 /* What follows the last solid may be padding, a note, or the first letters of another solid. */
 static weir_status check_ending(const text_counter *text, weir_error *error) {
     const weir_chunked_file *file = &text->counter->stl->file;
@@ -161,11 +181,11 @@ static weir_status check_ending(const text_counter *text, weir_error *error) {
 
 weir_status weir_stl_count_text(stl_counter *counter, weir_error *error) {
     text_counter text = {.counter = counter};
-    WEIR_TRY(weir_chunks_count(&counter->stl->file, count_chunk, &text, error));
+    WEIR_TRY(weir_chunks_count(&counter->stl->file, count_chunk, &SKIMMER, &text, error));
     return check_ending(&text, error);
 }
 
-weir_status weir_stl_parse_text(const weir_chunk_data *data, stl_batch *batch, weir_error *error) {
+weir_status weir_stl_parse_text(const weir_chunk_data *data, stl_corners *waiting, weir_error *error) {
     vec3 fan[3]; /* the first corner, the one before, and the current one */
     size_t corners = 0;
     for (const char *at = data->start; at < data->end;) {
@@ -183,7 +203,7 @@ weir_status weir_stl_parse_text(const weir_chunk_data *data, stl_batch *batch, w
             return weir_chunk_fail(data, at, "does not have three numbers", error);
         if (++corners < 3)
             continue;
-        WEIR_TRY(weir_stl_add_triangle(batch, fan, WEIR_NO_ATTRIBUTES.color, corners > 3, error));
+        WEIR_TRY(weir_stl_add_triangle(waiting, fan, WEIR_NO_ATTRIBUTES.color, corners > 3, error));
         fan[1] = fan[2];
     }
     return WEIR_OK;

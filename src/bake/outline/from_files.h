@@ -11,6 +11,8 @@ typedef struct weir_loaded_model {
     weir_scene_parts flattened; /* in full detail, except for meshes with very many instances */
     uint32_t *instance_counts;  /* by mesh */
     uint64_t triangles;         /* with instances counted */
+    bool fits_whole;            /* in memory, so that it need not be simplified */
+    char temporary_path[WEIR_PATH_MAX];
 } weir_loaded_model;
 
 /* Close `model` whatever the outcome, and do not move it until then. */

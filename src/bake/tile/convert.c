@@ -160,7 +160,8 @@ static weir_status convert(converter *conversion, weir_error *error) {
     WEIR_TRY(check_output_is_not_input(desc, error));
     WEIR_TRY(prepare_recipe(conversion, error));
     uint64_t needed = desc->dds ? weir_mips_memory(recipe) : recipe->facts.extra_bytes;
-    WEIR_TRY(weir_recipe_check_memory(recipe, needed, WEIR_OR(desc->max_ram, weir_os_memory()), error));
+    uint64_t max_ram = WEIR_OR(desc->max_ram, weir_os_memory());
+    WEIR_TRY(weir_recipe_check_memory(recipe, needed, 0, max_ram, error));
     weir_recipe_warn(recipe, &desc->log);
     WEIR_TRY(weir_error_name(error, weir_output_open(desc->output, &conversion->output, error), desc->output));
     conversion->parallel = weir_parallel_create(&conversion->heap, desc->threads, desc->progress);

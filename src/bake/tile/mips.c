@@ -89,8 +89,7 @@ static weir_status decode_rows(mip_builder *builder, mip_task task, weir_error *
 static void fill_coverage(const mip_builder *builder, uint32_t y, float *coverage) {
     const weir_recipe *recipe = builder->mips.recipe;
     const weir_image_facts *facts = &recipe->facts;
-    const _Atomic uint64_t *words =
-        recipe->covered ? recipe->covered + y * weir_uv_coverage_row_words(recipe) : NULL;
+    const _Atomic uint64_t *words = recipe->covered ? weir_uv_coverage_row(recipe, y) : NULL;
     for (uint32_t x = 0; x < facts->width; x += 64) {
         uint64_t word = words ? atomic_load_explicit(words + x / 64, memory_order_relaxed) : UINT64_MAX;
         for (uint32_t i = 0; i < WEIR_MIN(facts->width - x, 64); i++)

@@ -2,6 +2,10 @@
  * honoured. */
 #include "bake/tile/recipe.h"
 
+#include "bake/core/ram_budget.h"
+
+#include <stdio.h>
+
 #include "texture/pyramid.h"
 
 static const float DEFAULT_ALPHA_CUTOFF = 0.5f;
@@ -71,18 +75,17 @@ void weir_recipe_warn(const weir_recipe *recipe, const weir_log *log) {
         weir_log_write(log, "%s: its colour profile is dropped, so that its texels stay exact", label);
 }
 
-weir_status weir_recipe_check_memory(const weir_recipe *recipe, uint64_t needed, uint64_t allowed,
+weir_status weir_recipe_check_memory(const weir_recipe *recipe, uint64_t needed, uint64_t held, uint64_t max_ram,
                                      weir_error *error) {
-    if (needed <= allowed)
+    if (held + needed <= max_ram)
         return WEIR_OK;
     const weir_recipe *normals = recipe->use.normals;
     /* Blame the normal map if it is the one that needs the memory. */
     if (normals && normals->facts.extra_bytes > recipe->facts.extra_bytes)
         recipe = normals;
-    bool has_reason = recipe->facts.extra_bytes != 0;
-    const char *reason = has_reason ? recipe->facts.extra_reason : "";
-    const char *subject = has_reason ? " cannot be read by rows, so it" : "it";
-    return WEIR_FAIL(error, WEIR_NO_MEMORY,
-                     "%s: %s%s needs about %" PRIu64 " bytes of memory, and --max-ram allows %" PRIu64,
-                     recipe->reading.image.label, reason, subject, needed, allowed);
+    char what[sizeof error->message] = "it";
+    if (recipe->facts.extra_bytes)
+        snprintf(what, sizeof what, "%s cannot be read by rows, so it", recipe->facts.extra_reason);
+    return weir_error_name(error, weir_ram_check_beside(what, needed, held, max_ram, error),
+                           recipe->reading.image.label);
 }

@@ -3,6 +3,7 @@
 #define WEIR_BAKE_RECIPE_H
 
 #include "bake/image/decoder.h"
+#include "bake/tile/bounded_mapping.h"
 
 /* What a material asks of a texture's mips. */
 typedef struct weir_texture_use {
@@ -21,12 +22,20 @@ typedef struct weir_recipe {
     bool exact; /* the first level must stay as it is read */
     /* A bit for each texel that a triangle covers, in rows of whole words; NULL if there are no gutters. */
     _Atomic uint64_t *covered;
-    atomic_bool tiled; /* triangles repeat it, so it is not an atlas */
-    bool used;         /* a material has set `use` */
+    weir_bounded_mapping *bitmaps; /* that holds `covered` */
+    atomic_bool tiled;             /* triangles repeat it, so it is not an atlas */
+    bool used;                     /* a material has set `use` */
 } weir_recipe;
 
 static inline size_t weir_uv_coverage_row_words(const weir_recipe *recipe) {
     return weir_divide_up(recipe->facts.width, 64);
+}
+
+/* A row of `covered`, for use at once. */
+static inline _Atomic uint64_t *weir_uv_coverage_row(const weir_recipe *recipe, size_t y) {
+    _Atomic uint64_t *row = recipe->covered + y * weir_uv_coverage_row_words(recipe);
+    weir_bounded_mapping_touch(recipe->bitmaps, (const void *)row);
+    return row;
 }
 
 /* Completes a recipe that has its image, heap, SIMD level, meaning and wrap, and reads the header. With `guess`,
@@ -43,8 +52,9 @@ weir_status weir_recipe_open(const weir_recipe *recipe, weir_decoder *decoder, w
 /* Logs what reading the image loses: range, precision or a colour profile. */
 void weir_recipe_warn(const weir_recipe *recipe, const weir_log *log);
 
-/* Fails if `needed` bytes are more than `allowed`, with a message that names the image and why it needs so much. */
-weir_status weir_recipe_check_memory(const weir_recipe *recipe, uint64_t needed, uint64_t allowed,
+/* Fails if `needed` bytes and those `held` are more than `max_ram`, with a message that names the image and why it
+ * needs so much. */
+weir_status weir_recipe_check_memory(const weir_recipe *recipe, uint64_t needed, uint64_t held, uint64_t max_ram,
                                      weir_error *error);
 
 #endif

@@ -2,23 +2,28 @@
  * parallel, so the bits are set atomically. */
 #include "bake/tile/uv_coverage.h"
 
+#include "bake/core/batches.h"
 #include "texture/pyramid.h"
 
 static size_t bitmap_words(const weir_recipe *recipe) {
     return recipe->reading.image.standalone ? 0 : weir_uv_coverage_row_words(recipe) * recipe->facts.height;
 }
 
-weir_status weir_uv_coverage_open(const weir_scene *scene, weir_mapping *bitmaps, weir_error *error) {
+weir_status weir_uv_coverage_open(weir_scene *scene, weir_bounded_mapping *bitmaps, weir_error *error) {
     size_t words = 0;
     WEIR_EACH (const weir_scene_texture, texture, &scene->textures)
         words += bitmap_words(texture->recipe);
     if (!words || scene->desc->keep_gutters)
         return WEIR_OK;
     const char *output = scene->desc->output;
-    WEIR_TRY(weir_error_name(error, weir_file_map_scratch(output, words * 8, bitmaps, error), output));
-    _Atomic uint64_t *next = (_Atomic uint64_t *)bitmaps->bytes;
+    WEIR_TRY(weir_error_name(error, weir_file_map_scratch(output, words * 8, &bitmaps->mapping, error), output));
+    bitmaps->touched = WEIR_NEW(&scene->memory, atomic_bool, weir_window_count(words * 8));
+    if (!bitmaps->touched)
+        return WEIR_OUT_OF_MEMORY(error);
+    _Atomic uint64_t *next = (_Atomic uint64_t *)bitmaps->mapping.bytes;
     WEIR_EACH (const weir_scene_texture, texture, &scene->textures) {
         texture->recipe->covered = bitmap_words(texture->recipe) ? next : NULL;
+        texture->recipe->bitmaps = bitmaps;
         next += bitmap_words(texture->recipe);
     }
     return WEIR_OK;
@@ -32,8 +37,7 @@ static void set_bits(_Atomic uint64_t *word, uint64_t bits) {
 /* Texels `left` to `right` of row `y`, both included. Returns a measure of the work. */
 static int64_t fill_span(const weir_recipe *recipe, int64_t y, int64_t left, int64_t right) {
     uint32_t width = recipe->facts.width;
-    _Atomic uint64_t *row = recipe->covered + weir_wrap_texel(y, recipe->facts.height, recipe->wrap[1]) *
-                                                  weir_uv_coverage_row_words(recipe);
+    _Atomic uint64_t *row = weir_uv_coverage_row(recipe, weir_wrap_texel(y, recipe->facts.height, recipe->wrap[1]));
     int64_t work = 1;
     /* The span is split where the texture repeats, as each piece stays contiguous under any wrap mode. */
     while (left <= right) {
@@ -114,11 +118,28 @@ static weir_recipe *possible_atlas(const weir_scene *scene, const weir_material_
     return recipe && recipe->covered ? recipe : NULL;
 }
 
-/* `work` counts the effort spent on each map of each material, and is UINT64_MAX once that map has proved to be
- * tiled. The limit bounds the time: triangles that overlap so much do not form an atlas. */
-static void rasterize_mesh(const weir_scene *scene, const weir_scene_mesh *mesh, const weir_source_mesh *loaded,
-                           uint64_t *work) {
+typedef struct mesh_rasterizer {
+    const weir_scene *scene;
+    const weir_scene_mesh *mesh;
+    _Atomic uint64_t *work; /* by material and map: the effort spent on the batches that are done */
+} mesh_rasterizer;
+
+/* The limit bounds the time: triangles that overlap so much do not form an atlas. Whether a map's whole sum passes
+ * it does not depend on the order of the batches. */
+static void check_overdraw(const mesh_rasterizer *state, weir_recipe *recipe, uint64_t work) {
     enum { MAX_OVERDRAW = 256 };
+    if (work > MAX_OVERDRAW * (bitmap_words(recipe) + state->mesh->triangles))
+        recipe->tiled = true;
+}
+
+static weir_status rasterize_batch(void *context, size_t batch, weir_source_mesh *loaded, weir_scope *scope,
+                                   weir_error *error) {
+    (void)batch;
+    const mesh_rasterizer *state = context;
+    size_t map_count = (size_t)state->mesh->material_count * WEIR_MAP_COUNT;
+    uint64_t *work = WEIR_NEW(scope, uint64_t, map_count);
+    if (!work)
+        return WEIR_OUT_OF_MEMORY(error);
     for (const uint32_t *index = loaded->indices; index < loaded->indices + 3 * loaded->triangle_count;
          index += 3) {
         const weir_attributes *corners[3] = {&loaded->attributes[index[0]], &loaded->attributes[index[1]],
@@ -126,48 +147,74 @@ static void rasterize_mesh(const weir_scene *scene, const weir_scene_mesh *mesh,
         /* The material of most corners, or of the first if all differ. */
         uint32_t material =
             corners[1]->material == corners[2]->material ? corners[1]->material : corners[0]->material;
-        const weir_material_map *maps = material_maps(scene, mesh, material);
+        const weir_material_map *maps = material_maps(state->scene, state->mesh, material);
         for (size_t kind = 0; kind < WEIR_MAP_COUNT; kind++) {
-            weir_recipe *recipe = possible_atlas(scene, &maps[kind]);
+            weir_recipe *recipe = possible_atlas(state->scene, &maps[kind]);
             uint64_t *spent = &work[(size_t)material * WEIR_MAP_COUNT + kind];
-            if (!recipe || *spent == UINT64_MAX)
-                continue;
             uv_triangle triangle;
-            bool fits = to_texel_space(recipe, &maps[kind], corners, &triangle);
-            if (fits)
+            if (!recipe || recipe->tiled)
+                continue;
+            if (to_texel_space(recipe, &maps[kind], corners, &triangle))
                 *spent += (uint64_t)rasterize_triangle(recipe, &triangle);
-            if (!fits || *spent > MAX_OVERDRAW * (bitmap_words(recipe) + loaded->triangle_count)) {
-                *spent = UINT64_MAX;
+            else
                 recipe->tiled = true;
-            }
+            check_overdraw(state, recipe, *spent);
         }
     }
+    for (size_t i = 0; i < map_count; i++) {
+        const weir_material_map *maps = material_maps(state->scene, state->mesh, (uint32_t)(i / WEIR_MAP_COUNT));
+        if (work[i])
+            check_overdraw(state, possible_atlas(state->scene, &maps[i % WEIR_MAP_COUNT]),
+                           atomic_fetch_add(&state->work[i], work[i]) + work[i]);
+    }
+    return WEIR_OK;
 }
 
-weir_status weir_uv_coverage_add(const weir_scene *scene, const weir_scene_mesh *mesh, weir_error *error) {
-    bool wanted = false;
+bool weir_uv_coverage_wants(const weir_scene *scene, const weir_scene_mesh *mesh) {
     for (uint32_t material = 0; material < mesh->material_count; material++)
         for (size_t kind = 0; kind < WEIR_MAP_COUNT; kind++)
-            wanted |= possible_atlas(scene, &material_maps(scene, mesh, material)[kind]) != NULL;
-    if (!wanted)
-        return WEIR_OK;
-    weir_scope memory = {.heap = scene->memory.heap};
+            if (possible_atlas(scene, &material_maps(scene, mesh, material)[kind]))
+                return true;
+    return false;
+}
+
+static weir_status rasterize_whole(mesh_rasterizer *state, weir_scope *scope, weir_error *error) {
     weir_source_mesh loaded;
-    uint64_t *work = WEIR_NEW(&memory, uint64_t, (size_t)mesh->material_count * WEIR_MAP_COUNT);
-    weir_status status = work ? mesh->load(mesh, &memory, &loaded, error) : WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(weir_error_name(error, state->mesh->load(state->mesh, scope, &loaded, error), state->mesh->file));
+    return rasterize_batch(state, 0, &loaded, scope, error);
+}
+
+static weir_status rasterize_in_batches(weir_baker *baker, uint32_t thread, mesh_rasterizer *state,
+                                        uint64_t batch_bytes, weir_error *error) {
+    weir_batch_reader reader;
+    weir_status status = weir_batches_open(state->mesh, &baker->heap, &reader, error);
     if (status == WEIR_OK)
-        rasterize_mesh(scene, mesh, &loaded, work);
+        status = weir_batches_visit(baker, thread, &reader, batch_bytes, rasterize_batch, state, error);
+    weir_batches_close(&reader);
+    return status;
+}
+
+weir_status weir_uv_coverage_add(weir_baker *baker, uint32_t thread, const weir_scene *scene,
+                                 const weir_scene_mesh *mesh, uint64_t batch_bytes, weir_error *error) {
+    weir_scope memory = {.heap = &baker->heap};
+    mesh_rasterizer state = {scene, mesh,
+                             WEIR_NEW(&memory, _Atomic uint64_t, (size_t)mesh->material_count *WEIR_MAP_COUNT)};
+    if (!state.work)
+        return WEIR_OUT_OF_MEMORY(error);
+    weir_status status = batch_bytes ? rasterize_in_batches(baker, thread, &state, batch_bytes, error)
+                                     : rasterize_whole(&state, &memory, error);
     weir_scope_free(&memory);
-    return weir_error_name(error, status, mesh->file);
+    return status;
 }
 
 static bool has_gutters(const weir_recipe *recipe) {
     size_t row_words = weir_uv_coverage_row_words(recipe);
     uint64_t full_last_word = UINT64_MAX >> (64 * row_words - recipe->facts.width);
-    for (size_t i = 0; i < bitmap_words(recipe); i++) {
-        bool ends_row = (i + 1) % row_words == 0;
-        if (recipe->covered[i] != (ends_row ? full_last_word : UINT64_MAX))
-            return true;
+    for (size_t y = 0; y < recipe->facts.height; y++) {
+        const _Atomic uint64_t *row = weir_uv_coverage_row(recipe, y);
+        for (size_t i = 0; i < row_words; i++)
+            if (row[i] != (i + 1 == row_words ? full_last_word : UINT64_MAX))
+                return true;
     }
     return false;
 }

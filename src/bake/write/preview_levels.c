@@ -52,13 +52,19 @@ static bool leads_to_group(const weir_baked_mesh *mesh, uint32_t target) {
            target - weir_target(WEIR_TARGET_ROOT_GROUP, 0) < mesh->root.usage.groups;
 }
 
-/* Fills `finer`, but stops once that has too many triangles. */
+/* Where triangles share few vertices, those are what take the memory. */
+static bool is_too_large(size_t triangles, size_t vertices, uint64_t most_triangles) {
+    return triangles > most_triangles || vertices > WEIR_MAX(most_triangles, GROUP_VERTICES);
+}
+
+/* Fills `finer`, but stops once that is too large. */
 static weir_status refine(mesh_cut *cut, uint64_t most_triangles, weir_error *error) {
     const weir_baked_mesh *mesh = &cut->reader->baked->meshes[cut->mesh];
-    size_t indices_before = cut->stored.indices.count;
+    size_t indices_before = cut->stored.indices.count, points_before = cut->stored.points.count;
     cut->finer.count = 0;
     WEIR_EACH (const cluster, section, &cut->drawn) {
-        if ((cut->stored.indices.count - indices_before) / 3 > most_triangles)
+        if (is_too_large((cut->stored.indices.count - indices_before) / 3, cut->stored.points.count - points_before,
+                         most_triangles))
             break;
         if (leads_to_group(mesh, section->child))
             WEIR_TRY(add_group(cut, section->child, error));
@@ -71,14 +77,16 @@ static weir_status refine(mesh_cut *cut, uint64_t most_triangles, weir_error *er
 static weir_status find_level(mesh_cut *cut, uint64_t most_triangles, weir_coarse_level *level, weir_error *error) {
     const weir_baked_mesh *mesh = &cut->reader->baked->meshes[cut->mesh];
     WEIR_TRY(add_group(cut, weir_target(WEIR_TARGET_ROOT_GROUP, mesh->root.usage.groups - 1u), error));
-    size_t groups_read;
+    size_t groups_read, points_read;
     do {
         cluster_array spare = cut->drawn;
         cut->drawn = cut->finer;
         cut->finer = spare;
         groups_read = cut->seen.count;
+        points_read = cut->stored.points.count;
         WEIR_TRY(refine(cut, most_triangles, error));
-    } while (cut->seen.count > groups_read && count_triangles(&cut->finer) <= most_triangles);
+    } while (cut->seen.count > groups_read &&
+             !is_too_large(count_triangles(&cut->finer), cut->stored.points.count - points_read, most_triangles));
     lattice_mesh stored = weir_stored_triangles_mesh(&cut->stored);
     return weir_coarse_level_copy(&cut->reader->baker->heap, &stored, &cut->drawn, level)
                ? WEIR_OK

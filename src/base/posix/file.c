@@ -127,6 +127,11 @@ bool weir_path_same_file(const char *a, const char *b) {
     return stat(a, &first) == 0 && stat(b, &second) == 0 && same_file(&first, &second);
 }
 
+void weir_path_temporary(char path[WEIR_PATH_MAX]) {
+    const char *folder = getenv("TMPDIR");
+    snprintf(path, WEIR_PATH_MAX, "%s/weir", folder && *folder ? folder : "/tmp");
+}
+
 weir_status weir_path_resolve(const char *path, char resolved[WEIR_PATH_MAX], weir_error *error) {
     return realpath(path, resolved) ? WEIR_OK : system_failure(error, "open");
 }
@@ -139,18 +144,21 @@ bool weir_path_lies_in(const char *resolved, const char *folder) {
     return strncmp(resolved, top, length) == 0 && (resolved[length] == '/' || !resolved[length] || length == 1);
 }
 
+weir_status weir_file_map_range(weir_file file, uint64_t offset, size_t size, weir_mapping *mapping,
+                                weir_error *error) {
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file.descriptor, (off_t)offset);
+    if (bytes == MAP_FAILED) /* NOLINT(performance-no-int-to-ptr) */
+        return system_failure(error, "read");
+    *mapping = (weir_mapping){bytes, size};
+    return WEIR_OK;
+}
+
 weir_status weir_file_map(const char *path, weir_mapping *mapping, weir_error *error) {
     weir_file file = {0};
     uint64_t size = 0;
     WEIR_TRY(weir_file_open(path, &file, &size, error));
-    void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file.descriptor, 0) : NULL;
-    weir_status status = WEIR_OK;
-    if (!size)
-        status = WEIR_FAIL(error, WEIR_TRUNCATED, "the file is empty");
-    else if (bytes == MAP_FAILED) /* NOLINT(performance-no-int-to-ptr) */
-        status = system_failure(error, "read");
-    else
-        *mapping = (weir_mapping){bytes, size};
+    weir_status status = size ? weir_file_map_range(file, 0, size, mapping, error)
+                              : WEIR_FAIL(error, WEIR_TRUNCATED, "the file is empty");
     weir_file_close(&file);
     return status;
 }

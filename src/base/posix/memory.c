@@ -4,8 +4,10 @@
 
 #include "base/file.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -101,4 +103,26 @@ uint32_t weir_os_max_threads(void) {
     enum { THREAD_ADDRESS_BYTES = (8 + 64) << 20 };
     uint64_t threads = room_under_limit(RLIMIT_AS, "VmSize:") / 4 / THREAD_ADDRESS_BYTES;
     return (uint32_t)WEIR_MIN(threads, UINT32_MAX);
+}
+
+void weir_os_trim_malloc(void) {
+    malloc_trim(0);
+}
+
+/* Unless it is set, glibc raises this to the size of each large block that is freed. */
+void weir_os_keep_malloc_lean(void) {
+    mallopt(M_MMAP_THRESHOLD, 256 << 10);
+}
+
+size_t weir_os_page_bytes(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+void *weir_os_allocate_pages(size_t bytes) {
+    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return start == MAP_FAILED ? NULL : start; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+void weir_os_free_pages(void *start, size_t bytes) {
+    munmap(start, bytes);
 }

@@ -60,7 +60,7 @@ weir_status weir_os_run_sandboxed(weir_status (*work)(void *user, weir_error *er
     while (child > 0 && waitpid(child, &wait_status, 0) < 0 && errno == EINTR) {
     }
     if (child < 0)
-        weir_error_set(shared, WEIR_NO_MEMORY, "cannot start a process to read it");
+        weir_error_set(shared, WEIR_IO, "cannot start a process to read it");
     else if (WIFSIGNALED(wait_status) && (WTERMSIG(wait_status) == SIGXCPU || WTERMSIG(wait_status) == SIGALRM))
         weir_error_set(shared, WEIR_UNSUPPORTED, "it takes more than %u seconds to read", seconds);
     weir_status status = weir_error_copy(error, shared);

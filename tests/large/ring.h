@@ -1,6 +1,6 @@
-/* A scan-like mesh for benchmarks: a closed, knobbly ring with uneven triangles. */
-#ifndef WEIR_BENCH_RING_H
-#define WEIR_BENCH_RING_H
+/* A scan-like mesh for tests and benchmarks: a closed, knobbly ring with uneven triangles. */
+#ifndef WEIR_TEST_RING_H
+#define WEIR_TEST_RING_H
 
 #include "base/vector.h"
 
@@ -15,13 +15,18 @@ static inline vec3 ring_position(size_t vertex, size_t side) {
     return (vec3){(1 + radius * cos(v)) * cos(u), radius * sin(v), (1 + radius * cos(v)) * sin(u)};
 }
 
+/* The vertex at a corner. There are two triangles for each vertex. */
+static inline uint32_t ring_corner(size_t triangle, size_t c, size_t side) {
+    static const int OFFSETS[6][2] = {{0, 0}, {0, 1}, {1, 0}, {1, 0}, {0, 1}, {1, 1}};
+    const int *offset = OFFSETS[triangle % 2 * 3 + c];
+    size_t vertex = triangle / 2;
+    return (uint32_t)((vertex + offset[0]) % side + (vertex / side + offset[1]) % side * side);
+}
+
 /* Six for each of the side * side vertices. */
 static inline void ring_indices(size_t side, uint32_t *indices) {
-    static const int CORNERS[6][2] = {{0, 0}, {0, 1}, {1, 0}, {1, 0}, {0, 1}, {1, 1}};
-    for (size_t vertex = 0; vertex < side * side; vertex++)
-        for (int c = 0; c < 6; c++)
-            *indices++ =
-                (uint32_t)((vertex + CORNERS[c][0]) % side + (vertex / side + CORNERS[c][1]) % side * side);
+    for (size_t i = 0; i < 6 * side * side; i++)
+        indices[i] = ring_corner(i / 3, i % 3, side);
 }
 
 #endif

@@ -1,0 +1,1 @@
+weir_list(SOURCES bins.c distribute.c exchange.c fragments.c kd_tree.c large_mesh.c leaf_parts.c leaves.c shared_positions.c)
