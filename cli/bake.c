@@ -8,6 +8,7 @@ int cli_bake(int argc, char **argv) {
     uint32_t up = 0;
     uint32_t simd = 0;
     cli_list folders = {0};
+    cli_list separate = {0};
     cli_depfile depfile = {0};
     cli_images images = {0};
     const cli_option options[] = {
@@ -18,6 +19,8 @@ int cli_bake(int argc, char **argv) {
          .value = &quality},
         {"up", "x|y|z", "the up axis, for framing and lighting (default: the format's)", CLI_CHOICE, .value = &up},
         {"name", "NAME", "of the asset, if there is only one (default: its file's)", CLI_TEXT, .value = &desc.name},
+        {"separate", "NAME", "keep the nodes of that name apart, so that they can move, as animated ones are",
+         CLI_LIST, .value = &separate},
         {"allow-folder", "DIR", "let models use files in DIR as well as in their own folder", CLI_LIST,
          .value = &folders},
         CLI_IMAGE_OPTIONS(images),
@@ -45,6 +48,8 @@ int cli_bake(int argc, char **argv) {
     desc.input_count = arguments.operand_count;
     desc.folders = folders.items;
     desc.folder_count = folders.count;
+    desc.separate = separate.items;
+    desc.separate_count = separate.count;
     desc.quality = quality - 1;
     desc.up = up;
     desc.simd = simd;

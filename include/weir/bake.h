@@ -77,6 +77,10 @@ typedef struct weir_bake_desc {
     /* For a program that does nothing but bake: a `max_ram` that is given covers all of the process. The bake then
      * also stops malloc and libvips from keeping freed memory, which are settings of the whole process. */
     bool max_ram_is_for_process;
+    /* The names of nodes or assets that must be able to move, and so are never joined with their neighbours. Nodes
+     * that a model animates need not be named. It is an error if a name matches none. */
+    const char *const *separate;
+    size_t separate_count;
 } weir_bake_desc;
 
 /* Blocks until the pack is written. On failure, whatever was at `output` is untouched. `info` is optional. */

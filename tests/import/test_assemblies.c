@@ -1,4 +1,7 @@
-/* Models of very many parts: what importing them holds, and the JSON that is parsed an element at a time. */
+/* Models of very many parts: what importing them holds, the JSON that is parsed an element at a time, and the nodes
+ * that must be able to move. */
+#include "bake/core/baked.h"
+#include "bake/inputs/inputs.h"
 #include "import/samples.h"
 
 #include <jansson.h>
@@ -97,11 +100,89 @@ TEST(broken_json_is_found_with_its_line_even_where_nothing_uses_it) {
     }
 }
 
+/* Their names, each after a space. */
+static const char *movable_nodes(const char *path, const char *separate) {
+    weir_baker baker;
+    weir_baked baked;
+    weir_error error;
+    weir_baker_init(&(weir_bake_desc){&path, 1, .separate = &separate, .separate_count = separate ? 1 : 0}, &baker,
+                    &baked);
+    assert_ok(weir_inputs_import(&baker, &baked.scene, &error));
+    const char *names = "";
+    WEIR_EACH (const weir_node, node, &baked.scene.nodes)
+        if (node->flags & WEIR_NODE_MOVABLE)
+            names = text("%s %s", names, node->name);
+    weir_baker_free(&baker, &baked);
+    return names;
+}
+
+TEST(nodes_that_gltf_animates_or_the_caller_names_are_movable) {
+    gltf_document doc = triangle();
+    const char *path = write_gltf(
+        &doc, PLAIN,
+        "'scenes': [{'nodes': [0, 2, 3, 4, 5, 6]}], 'skins': [{'joints': [1]}, {'joints': [2]}], 'nodes': ["
+        "{'name': 'hinge', 'children': [1]}, {'name': 'door', 'mesh': 0}, {'name': 'face', 'mesh': 0}, "
+        "{'name': 'door', 'mesh': 0}, {'name': 'lift', 'mesh': 0}, {'name': 'cloth', 'mesh': 0, 'skin': 0}, "
+        "{'name': 'statue', 'mesh': 0, 'skin': 1}], 'animations': ["
+        "{'channels': [{'target': {'node': 0, 'path': 'rotation'}}, {'target': {'node': 2, 'path': 'weights'}}]}, "
+        "{'channels': [{'target': {'node': 4, 'path': 'translation'}}, {'target': {'node': 9, 'path': 'scale'}}, "
+        "{'target': {'path': 'scale'}}]}]");
+    assert_string_equal(movable_nodes(path, NULL), " hinge lift cloth");
+    assert_string_equal(movable_nodes(path, "door"), " hinge door door lift cloth");
+    assert_string_equal(movable_nodes(path, "model"), " model hinge lift cloth");
+    const char *const unknown[] = {"Door", ""};
+    for (size_t i = 0; i < WEIR_COUNT(unknown); i++)
+        assert_contains(
+            bake_refusal(path, &(weir_bake_desc){.separate = &unknown[i], .separate_count = 1}, WEIR_NOT_FOUND),
+            text("model.gltf: no node is named \"%s\"", unknown[i]));
+}
+
+TEST(an_obj_files_objects_and_groups_become_meshes_only_when_they_are_named) {
+    const char *path = write_text("car.obj", SQUARE "f 1 2 3\no left door\nf 1 2 3 4\ng handle chrome\nf 1 2 4\n"
+                                                    "g panel\nf 2 3 4\no body\nf 1 3 4\ng handle\nf 3 2 1\n");
+    assert_int_equal(import(path, NULL).mesh_count, 1);
+    assert_string_equal(movable_nodes(path, "handle"), " handle");
+    const char *names[] = {"left door", "handle", "handle"};
+    imported model = import(path, &(weir_bake_desc){.separate = names, .separate_count = 3});
+    assert_int_equal(model.mesh_count, 3);
+    assert_int_equal(model.triangles, 7);
+    /* The rest has two triangles, and the door three. Then come the handles. */
+    assert_at(model.corners[3 * 1 + 2].position, 0, 1, 0);
+    assert_at(model.corners[3 * 4].position, 1, 0, 0);
+    assert_at(model.corners[3 * 6].position, 1, 1, 0);
+}
+
+/* A COLLADA source of the numbers 0 and 1. */
+static const char *number_source(const char *id) {
+    return text("<source id='%s'><float_array id='%s-values' count='2'>0 1</float_array><technique_common>"
+                "<accessor source='#%s-values' count='2'><param name='X' type='float'/></accessor>"
+                "</technique_common></source>",
+                id, id, id);
+}
+
+TEST(nodes_that_assimp_finds_animated_are_movable) {
+    write_png(scratch("paint.png"), flat_picture(1, 2, 3, 255));
+    const char *model = collada("<init_from>paint.png</init_from>", "",
+                                "<node id='a' name='arm'><translate sid='t'>0 0 0</translate>" COLLADA_TRIANGLE
+                                "</node><node id='b' name='base'>" COLLADA_TRIANGLE "</node>");
+    const char *animation =
+        text("<library_animations><animation>%s%s<sampler id='s'><input semantic='INPUT' source='#in'/><input "
+             "semantic='OUTPUT' source='#out'/></sampler><channel source='#s' target='a/t.X'/></animation>"
+             "</library_animations>",
+             number_source("in"), number_source("out"));
+    const char *rest = strstr(model, "<library_images>");
+    const char *path = write_text("arm.dae", text("%.*s%s%s", (int)(rest - model), model, animation, rest));
+    assert_string_equal(movable_nodes(path, NULL), " arm");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_assembly_is_imported_in_a_few_bytes_for_each_part),
         cmocka_unit_test(each_part_keeps_its_place_and_material_when_threads_read_the_tables),
         cmocka_unit_test(brackets_in_strings_escaped_keys_and_empty_tables_are_read_as_json),
-        cmocka_unit_test(broken_json_is_found_with_its_line_even_where_nothing_uses_it)};
+        cmocka_unit_test(broken_json_is_found_with_its_line_even_where_nothing_uses_it),
+        cmocka_unit_test(nodes_that_gltf_animates_or_the_caller_names_are_movable),
+        cmocka_unit_test(an_obj_files_objects_and_groups_become_meshes_only_when_they_are_named),
+        cmocka_unit_test(nodes_that_assimp_finds_animated_are_movable)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,6 +19,7 @@ typedef struct assimp_importer {
     uint32_t *materials; /* by Assimp's number: the scene's + 1, or 0 until it is added */
     weir_map meshes;     /* the scene's numbers, by a hash of a node's list of meshes */
     weir_map images;     /* the numbers of the embedded ones, by a hash of each name that they go by */
+    weir_map animated;   /* has a hash of the name of each node that an animation moves */
     bool colored;        /* some mesh has vertex colours */
     bool dropped_lines;
     uint64_t charged_bytes; /* for `source`, to the scene's heap */
@@ -54,6 +55,18 @@ static weir_status index_images(assimp_importer *importer, weir_error *error) {
         weir_map_add(&importer->images, key_of(importer->source->mTextures[i]->mFilename.data), i);
     }
     return WEIR_OK;
+}
+
+/* False when out of memory. */
+static bool index_animated_nodes(assimp_importer *importer) {
+    for (unsigned a = 0; a < importer->source->mNumAnimations; a++) {
+        const struct aiAnimation *animation = importer->source->mAnimations[a];
+        for (unsigned c = 0; c < animation->mNumChannels; c++)
+            if (weir_map_put(importer->scene->memory.heap, &importer->animated,
+                             key_of(animation->mChannels[c]->mNodeName.data), 0) == WEIR_NONE)
+                return false;
+    }
+    return true;
 }
 
 static weir_wrap wrap_of(enum aiTextureMapMode mode) {
@@ -242,6 +255,8 @@ static weir_status add_node(assimp_importer *importer, const struct aiNode *sour
         .mesh = WEIR_NONE,
         .transform = {{{m->a1, m->a2, m->a3, m->a4}, {m->b1, m->b2, m->b3, m->b4}, {m->c1, m->c2, m->c3, m->c4}}}};
     WEIR_TRY(weir_scene_check_depth(depth, error));
+    if (weir_map_get(&importer->animated, key_of(node.name)) != WEIR_NONE)
+        node.flags = WEIR_NODE_MOVABLE;
     if (source->mNumMeshes)
         WEIR_TRY(add_mesh(importer, source, &node.mesh, error));
     size_t at = importer->scene->nodes.count;
@@ -271,6 +286,7 @@ static void release(void *state) {
     weir_heap_refund(importer->scene->memory.heap, importer->charged_bytes);
     weir_free(importer->scene->memory.heap, importer->meshes.cells);
     weir_free(importer->scene->memory.heap, importer->images.cells);
+    weir_free(importer->scene->memory.heap, importer->animated.cells);
 }
 
 static weir_status read_source(assimp_importer *importer, weir_error *error) {
@@ -367,7 +383,7 @@ weir_status weir_import_assimp(weir_scene *scene, const char *path, weir_mapping
     WEIR_TRY(read_guarded(importer, error));
     WEIR_TRY(index_images(importer, error));
     importer->materials = WEIR_NEW(&scene->memory, uint32_t, importer->source->mNumMaterials);
-    if (!importer->materials)
+    if (!importer->materials || !index_animated_nodes(importer))
         return WEIR_OUT_OF_MEMORY(error);
     size_t first_material = scene->materials.count;
     WEIR_TRY(add_node(importer, importer->source->mRootNode, 0, error));

@@ -65,6 +65,7 @@ typedef struct gltf_pose {
     const json_t *weights;        /* of the morph targets */
     const weir_transform *joints; /* each from the mesh to the scene; NULL without a skin */
     size_t joint_count;
+    bool animated; /* some joint moves */
 } gltf_pose;
 
 /* The top-level arrays that grow with the number of parts. */

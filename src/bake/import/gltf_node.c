@@ -4,7 +4,7 @@
 
 typedef struct node_state {
     uint32_t parent; /* its number + 1, or 0; set only by link_nodes */
-    bool added, skinned;
+    bool added, skinned, animated;
 } node_state;
 
 /* The state while the nodes are added. */
@@ -34,7 +34,8 @@ static weir_transform compose(const double translation[3], const double rotation
     return transform;
 }
 
-/* The defaults and the sizes of translation, rotation and scale (TRS). */
+/* The names, defaults and sizes of translation, rotation and scale (TRS). */
+static const char *const TRS_KEYS[3] = {"translation", "rotation", "scale"};
 static const double TRS_DEFAULTS[3][4] = {{0, 0, 0}, {0, 0, 0, 1}, {1, 1, 1}};
 static const size_t TRS_WIDTHS[3] = {3, 4, 3};
 
@@ -48,11 +49,10 @@ static weir_transform from_columns(const double matrix[16]) {
 
 /* The identity for a NULL node. */
 static weir_transform transform_of(gltf_importer *gltf, const json_t *node) {
-    static const char *const keys[3] = {"translation", "rotation", "scale"};
     double matrix[16], trs[3][4];
     memcpy(trs, TRS_DEFAULTS, sizeof trs);
     for (int i = 0; i < 3; i++)
-        weir_gltf_numbers(gltf, node, keys[i], trs[i], TRS_WIDTHS[i]);
+        weir_gltf_numbers(gltf, node, TRS_KEYS[i], trs[i], TRS_WIDTHS[i]);
     return weir_gltf_numbers(gltf, node, "matrix", matrix, 16) ? from_columns(matrix)
                                                                : compose(trs[0], trs[1], trs[2]);
 }
@@ -113,6 +113,7 @@ static weir_status pose_joints(node_tree *tree, const json_t *skin, gltf_pose *p
         for (int depth = 0; node != WEIR_NONE; node = tree->nodes[node].parent - 1u) {
             WEIR_TRY(weir_scene_check_depth(depth++, error));
             joints[j] = transform_multiply(&tree->transforms[node], &joints[j]);
+            pose->animated |= tree->nodes[node].animated;
         }
     }
     pose->joints = joints;
@@ -191,7 +192,8 @@ static weir_status add_node(node_tree *tree, const json_t *json, size_t node, in
                                  (weir_node){.name = weir_gltf_name(gltf, json),
                                              .extras = weir_gltf_extras(gltf, json),
                                              .mesh = instances ? WEIR_NONE : mesh,
-                                             .transform = transform_of(gltf, json)},
+                                             .transform = transform_of(gltf, json),
+                                             .flags = state->animated ? WEIR_NODE_MOVABLE : 0},
                                  error));
     WEIR_TRY(add_instances(tree, instances, mesh, error));
     WEIR_TRY(add_listed_nodes(tree, json_object_get(json, "children"), depth + 1, error));
@@ -205,6 +207,8 @@ static weir_status add_skinned_node(node_tree *tree, const json_t *json, size_t 
     (void)depth;
     weir_node posed = {.name = weir_gltf_name(tree->gltf, json), .transform = transform_of(tree->gltf, NULL)};
     WEIR_TRY(add_posed_mesh(tree, json, node, &posed.mesh, error));
+    if (tree->nodes[node].animated || tree->skins[weir_gltf_size(json, "skin")].animated)
+        posed.flags = WEIR_NODE_MOVABLE;
     return weir_scene_add_node(tree->gltf->scene, posed, error);
 }
 
@@ -251,7 +255,20 @@ static weir_status add_scene(node_tree *tree, weir_error *error) {
     return add_listed_nodes(tree, json_object_get(scene, "nodes"), 0, error);
 }
 
+/* Marks the node whose transform a channel changes. Animations are dropped, so one that is unsound is ignored. */
+static void mark_target(node_tree *tree, const json_t *target) {
+    const char *path = weir_gltf_string(target, "path", "");
+    size_t node = weir_gltf_size_of(json_object_get(target, "node"));
+    for (int i = 0; i < 3 && node < tree->gltf->tables[GLTF_NODES].count; i++)
+        tree->nodes[node].animated |= strcmp(path, TRS_KEYS[i]) == 0;
+}
+
 static weir_status add_tree(node_tree *tree, weir_error *error) {
+    for (size_t a = 0; a < weir_gltf_count(tree->gltf, "animations"); a++) {
+        const json_t *channels = json_object_get(weir_gltf_element(tree->gltf, "animations", a), "channels");
+        for (size_t c = 0; c < json_array_size(channels); c++)
+            mark_target(tree, json_object_get(json_array_get(channels, c), "target"));
+    }
     WEIR_TRY(link_nodes(tree, error));
     WEIR_TRY(add_scene(tree, error));
     for (size_t node = 0; node < tree->gltf->tables[GLTF_NODES].count; node++)

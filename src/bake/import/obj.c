@@ -1,9 +1,10 @@
 /* Imports Wavefront OBJ, in the two passes of chunks.h. A file becomes one mesh, so that no crack can open between
- * its groups or materials. */
+ * its groups or materials, except for the groups that must stay separate. */
 #include "bake/import/chunks.h"
 #include "bake/import/formats.h"
 #include "bake/import/legacy_material.h"
 #include "bake/import/mtl.h"
+#include "bake/import/obj_groups.h"
 #include "bake/import/polygons.h"
 
 /* "v", "vt", "vn", "f" and the rest. The first three are in the order of a corner's numbers. */
@@ -23,6 +24,7 @@ typedef struct obj_importer {
     bool colored;
     material_run *runs;
     size_t run_count;
+    obj_groups groups;
 } obj_importer;
 
 /* Moves `*at` past the keyword, unless the line is of another kind. */
@@ -68,6 +70,7 @@ typedef struct obj_counter {
     uint64_t objects;
     uint64_t dropped; /* points, lines and curves */
     bool warned;      /* of an unknown statement */
+    bool separates;   /* some groups may have to stay separate */
 } obj_counter;
 
 static weir_status start_run(obj_counter *counter, weir_error *error) {
@@ -91,7 +94,9 @@ static weir_status start_run(obj_counter *counter, weir_error *error) {
 static weir_status read_statement(obj_counter *counter, const weir_chunk_data *data, const char *at,
                                   weir_error *error) {
     text_span word = text_word(&at);
-    bool means_nothing = !word.length || *word.start == '#' || text_is(word, "g") || text_is(word, "s");
+    bool is_group = text_is(word, "g"), is_object = text_is(word, "o");
+    bool means_nothing =
+        !word.length || *word.start == '#' || (is_group && !counter->separates) || text_is(word, "s");
     if (data->is_skimmed && !means_nothing)
         return WEIR_UNSUPPORTED;
     if (text_is(word, "mtllib"))
@@ -108,8 +113,11 @@ static weir_status read_statement(obj_counter *counter, const weir_chunk_data *d
         return weir_chunk_fail(data, word.start, "is not understood", error);
     if (means_nothing)
         return WEIR_OK;
-    if (text_is(word, "o")) {
-        counter->objects++;
+    if (is_object || is_group) {
+        obj_importer *obj = counter->obj;
+        counter->objects += is_object;
+        if (!weir_obj_groups_enter(obj->file.scene, &obj->groups, is_object, at, obj->counts[FACE]))
+            return WEIR_OUT_OF_MEMORY(error);
     } else if (text_is_any(word, not_faces, WEIR_COUNT(not_faces))) {
         counter->dropped++;
     } else if (!counter->warned) {
@@ -176,8 +184,7 @@ static weir_status count_lines(void *context, weir_chunk_data *data, bool *done,
 
 /* A tally is the importer of a file that has only that chunk. */
 static bool skim_lines(const void *context, weir_chunk_data *data, void *tally) {
-    (void)context;
-    obj_counter counter = {.obj = tally};
+    obj_counter counter = {.obj = tally, .separates = ((const obj_counter *)context)->separates};
     counter.obj->sample.bounds = BOX3_EMPTY;
     bool done;
     return count_lines(&counter, data, &done, NULL) == WEIR_OK && !counter.dropped;
@@ -369,6 +376,8 @@ static weir_status load_mesh(const weir_scene_mesh *source, weir_scope *scope, w
     weir_scope scratch = {.heap = scope->heap};
     weir_status status = parse_mesh(&loader, source->material_count > 1, &scratch, error);
     weir_scope_free(&scratch);
+    if (status == WEIR_OK)
+        weir_obj_groups_keep(&loader.obj->groups, source->item, 0, mesh);
     return status;
 }
 
@@ -428,7 +437,9 @@ static weir_status load_batch(const weir_batch_reader *reader, size_t batch, wei
     loader.uvs = values[UV];
     loader.normals = values[NORMAL];
     WEIR_TRY(weir_polygons_gather(&loader.polygons, &reader->tables[POSITION], error));
-    return weir_polygons_end(&loader.polygons, error);
+    WEIR_TRY(weir_polygons_end(&loader.polygons, error));
+    weir_obj_groups_keep(&loader.obj->groups, reader->mesh->item, range.first_triangle, mesh);
+    return WEIR_OK;
 }
 
 static const weir_batch_calls BATCH_CALLS = {.open = open_batches, .fill = fill_tables, .load = load_batch};
@@ -458,7 +469,8 @@ static weir_status count_and_add(obj_counter *counter, weir_error *error) {
         weir_log_write(&scene->desc->log, "%s: its %" PRIu64 " points, lines and curves are dropped", path,
                        counter->dropped);
     if (counter->objects > 1)
-        weir_log_write(&scene->desc->log, "%s: its %" PRIu64 " objects become one mesh", path, counter->objects);
+        weir_log_write(&scene->desc->log, "%s: its %" PRIu64 " objects become one mesh%s", path, counter->objects,
+                       obj->groups.runs.count ? ", but for those that are to stay separate" : "");
     obj->run_count = counter->runs.count;
     obj->runs = WEIR_NEW(&scene->memory, material_run, obj->run_count);
     if (!obj->runs)
@@ -470,8 +482,8 @@ static weir_status count_and_add(obj_counter *counter, weir_error *error) {
         WEIR_TRY(weir_mtl_add_material(&counter->libraries, *name, error));
     weir_legacy_materials_finish(scene, first_material, obj->colored, true);
     weir_scene_guess_up_axis(scene, path, obj->sample.bounds, WEIR_AXIS_Y);
-    return weir_scene_add_only_mesh(
-        scene,
+    return weir_obj_groups_add_meshes(
+        scene, &obj->groups,
         (weir_scene_mesh){.file = path,
                           .triangles = obj->counts[FACE],
                           .vertices = vertices,
@@ -489,8 +501,10 @@ weir_status weir_import_obj(weir_scene *scene, const char *path, weir_mapping ma
     weir_heap *heap = scene->memory.heap;
     obj_counter counter = {.obj = (obj_importer *)file,
                            .libraries = {.scene = scene, .model = path, .memory = {.heap = heap}},
-                           .pending = ""};
+                           .pending = "",
+                           .separates = scene->desc->separate_count > 0};
     weir_status status = count_and_add(&counter, error);
+    weir_obj_groups_close(scene, &counter.obj->groups);
     weir_mtl_close(&counter.libraries);
     weir_free(heap, counter.runs.data);
     weir_free(heap, counter.names.data);

@@ -1,5 +1,5 @@
-/* Turns a bake's inputs into a list of files, and names their assets. A folder gives its models, or its images if
- * it has none, with each tile in one format. */
+/* Turns a bake's inputs into a list of files, names their assets, and marks the nodes that are to stay separate. A
+ * folder gives its models, or its images if it has none, with each tile in one format. */
 #include "bake/inputs/inputs.h"
 
 #include "bake/core/asset_names.h"
@@ -237,6 +237,35 @@ static bool name_assets(input_list *list, weir_scene *scene) {
                                      "only the first can be found by name");
 }
 
+static uint64_t name_key(const char *name) {
+    return weir_hash_bytes(0, name, strlen(name)).low;
+}
+
+/* Marks every node that has one of the names in `separate`. An empty name is no node's. */
+static weir_status mark_separate_nodes(input_list *list, weir_scene *scene, weir_error *error) {
+    enum { UNSEEN, SEEN };
+    const weir_bake_desc *desc = list->desc;
+    if (!desc->separate_count)
+        return WEIR_OK;
+    if (!reset_keys(list, desc->separate_count))
+        return WEIR_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < desc->separate_count; i++)
+        weir_map_add(&list->by_key, name_key(desc->separate[i]), UNSEEN);
+    WEIR_EACH (weir_node, node, &scene->nodes) {
+        weir_map_cell *cell = weir_map_probe(&list->by_key, name_key(node->name));
+        if (!*node->name || cell->value == WEIR_NONE)
+            continue;
+        cell->value = SEEN;
+        node->flags |= WEIR_NODE_MOVABLE;
+    }
+    for (size_t i = 0; i < desc->separate_count; i++)
+        if (weir_map_get(&list->by_key, name_key(desc->separate[i])) == UNSEEN)
+            return WEIR_FAIL(error, WEIR_NOT_FOUND,
+                             "%s%s: no node is named \"%s\", so --separate cannot keep it apart", desc->inputs[0],
+                             desc->input_count > 1 ? " and the other inputs" : "", desc->separate[i]);
+    return WEIR_OK;
+}
+
 static weir_status import_list(input_list *list, weir_bake_desc *desc, weir_scene *scene, weir_error *error) {
     WEIR_TRY(list_files(list, error));
     if (desc->name && list->files.count > 1)
@@ -244,7 +273,7 @@ static weir_status import_list(input_list *list, weir_bake_desc *desc, weir_scen
     if (!replace_inputs(list, desc))
         return WEIR_OUT_OF_MEMORY(error);
     WEIR_TRY(weir_scene_import(scene, error));
-    return name_assets(list, scene) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+    return name_assets(list, scene) ? mark_separate_nodes(list, scene, error) : WEIR_OUT_OF_MEMORY(error);
 }
 
 weir_status weir_inputs_import(weir_baker *baker, weir_scene *scene, weir_error *error) {
