@@ -1,6 +1,30 @@
 /* `weir bake`: the options of weir_bake. */
 #include "image_options.h"
 
+/* As I/N. Returns false after a message. */
+static bool read_shard(const char *command, const char *text, weir_bake_desc *desc) {
+    enum { MAX_SHARDS = 1 << 20 };
+    double numbers[2];
+    bool valid = cli_read_numbers(text, "I/N", numbers) && numbers[0] >= 1 && numbers[0] <= numbers[1] &&
+                 numbers[1] <= MAX_SHARDS && numbers[0] == (uint32_t)numbers[0] && numbers[1] == (uint32_t)numbers[1];
+    if (!valid) {
+        cli_misuse(command, "--shard takes I/N, with I from 1 to N and N up to %d, not \"%s\"", MAX_SHARDS, text);
+        return false;
+    }
+    desc->shard = (uint32_t)numbers[0];
+    desc->shard_count = (uint32_t)numbers[1];
+    return true;
+}
+
+static int end_with_shard(const weir_bake_desc *desc, const weir_pack_info *info, bool json) {
+    cli_progress_end();
+    cli_report report = {.json = json};
+    cli_report_count(&report, "shard", desc->shard);
+    cli_report_count(&report, "shards", desc->shard_count);
+    cli_report_bytes(&report, "bytes", info->bytes);
+    return cli_report_end(&report);
+}
+
 int cli_bake(int argc, char **argv) {
     weir_bake_desc desc = {.log = cli_log(), .max_ram_is_for_process = true};
     /* Choices count from 1. Zero is the library's default for the last two. */
@@ -9,6 +33,7 @@ int cli_bake(int argc, char **argv) {
     uint32_t simd = 0;
     cli_list folders = {0};
     cli_list separate = {0};
+    const char *shard = NULL;
     cli_depfile depfile = {0};
     cli_images images = {0};
     const cli_option options[] = {
@@ -27,6 +52,8 @@ int cli_bake(int argc, char **argv) {
         {"keep-gutters", NULL, "let texels that no triangle uses into the mips", CLI_FLAG,
          .value = &desc.keep_gutters},
         {"depfile", "FILE", "list the files that were read, for Make or Ninja", CLI_TEXT, .value = &depfile.path},
+        {"shard", "I/N", "do only part I of N, from 1; `weir merge` makes the pack of all N outputs", CLI_TEXT,
+         .value = &shard},
         CLI_THREADS_OPTION(desc.threads),
         {"max-ram", "SIZE", "a ceiling on resident memory; the pack is the same (default: 3/4 of what is free)",
          CLI_BYTES, .value = &desc.max_ram},
@@ -36,12 +63,13 @@ int cli_bake(int argc, char **argv) {
         "INPUT...",
         "Turns glTF, OBJ, PLY, FBX, DAE and STL models, and images, into one pack. An image is PNG, JPEG,\n"
         "WebP, TIFF, EXR, TGA, DDS or KTX2, or a set of them with <UDIM> in its name.\n"
-        "A folder stands for the models in it and below it, or for its images if it has no models.",
+        "A folder stands for the models in it and below it, or for its images if it has no models.\n"
+        "A long bake that stops resumes when it is run again, and a repeated one does only the inputs that changed.",
         options, CLI_COUNT(options)};
     cli_arguments arguments;
     if (!cli_parse(argc, argv, &syntax, &arguments))
         return arguments.status;
-    if (!cli_images_finish(argv[0], &images))
+    if (!cli_images_finish(argv[0], &images) || (shard && !read_shard(argv[0], shard, &desc)))
         return CLI_USAGE;
     desc.images = images.options;
     desc.inputs = arguments.operands;
@@ -60,5 +88,7 @@ int cli_bake(int argc, char **argv) {
     if (status == WEIR_OK)
         status = weir_bake(&desc, &info, &error);
     status = cli_depfile_end(&depfile, status, &error);
+    if (status == WEIR_OK && shard)
+        return end_with_shard(&desc, &info, arguments.json);
     return cli_end_with_pack(status, desc.output, &info, &error, arguments.json);
 }

@@ -82,7 +82,7 @@ typedef struct cli_arguments {
 /* Every command also takes --json and --help. False after help, or after a message on bad usage. */
 bool cli_parse(int argc, char **argv, const cli_syntax *syntax, cli_arguments *arguments);
 
-/* Reads as many numbers as `pattern` has words, both with commas between them. */
+/* Reads as many numbers as `pattern` has words, both with the same commas or slashes between them. */
 bool cli_read_numbers(const char *text, const char *pattern, double *values);
 
 /* `extension` includes its dot, and case is ignored. */

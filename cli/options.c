@@ -101,8 +101,8 @@ static bool read_choice(const char *text, const char *choices, uint32_t *value) 
 bool cli_read_numbers(const char *text, const char *pattern, double *values) {
     for (;; values++, text++, pattern++) {
         text = read_number(text, values);
-        pattern += strcspn(pattern, ",");
-        /* Both must go on with a comma, or both end. */
+        pattern += strcspn(pattern, ",/");
+        /* Both must go on with the same mark, or both end. */
         if (!text || *text != *pattern)
             return false;
         if (!*text)

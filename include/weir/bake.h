@@ -70,7 +70,7 @@ typedef struct weir_bake_desc {
      * cannot fit is refused with WEIR_NO_MEMORY. Default: three quarters of the free memory. */
     uint64_t max_ram;
     weir_allocator allocator; /* for Weir's own memory, not that of the libraries that it calls */
-    weir_log log;             /* told what the pack leaves out, from the calling thread */
+    weir_log log;             /* told what the pack leaves out, and of saved work, from the calling thread */
     weir_file_hook files_read;
     weir_progress progress;
     const char *name; /* of the asset, if there is only one; default: its file's, without folder and extension */
@@ -81,9 +81,17 @@ typedef struct weir_bake_desc {
      * that a model animates need not be named. It is an error if a name matches none. */
     const char *const *separate;
     size_t separate_count;
+    /* To spread a bake over machines: this call does part `shard`, from 1, of `shard_count`, and `output` is then a
+     * shard and not a pack. weir_merge makes the pack of them all. Default: the whole bake. */
+    uint32_t shard, shard_count;
 } weir_bake_desc;
 
-/* Blocks until the pack is written. On failure, whatever was at `output` is untouched. `info` is optional. */
+/* Blocks until the pack is written. On failure, whatever was at `output` is untouched. `info` is optional; of a
+ * shard it has only `bytes` and the whole scene's counts.
+ *
+ * A long bake saves its work in OUTPUT.weir-work, from which the same call resumes if it fails, is cancelled or is
+ * killed. After success that file is removed or, if there are several inputs, left small, so that the next bake
+ * does only those that have changed. docs/long-bakes.md has the details. */
 WEIR_API weir_status weir_bake(const weir_bake_desc *desc, weir_pack_info *info, weir_error *error);
 
 /* Tells `hook` the path of each model and image that a bake would make an asset of, in order. It searches the

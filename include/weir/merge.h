@@ -9,7 +9,9 @@ extern "C" {
 #endif
 
 typedef struct weir_merge_desc {
-    const char *const *inputs; /* paths of packs, whose assets keep their order, names and coordinates */
+    /* Paths of packs, whose assets keep their order, names and coordinates. Or else of all the shards of one bake,
+     * in any order, which give the pack that the whole bake would have. */
+    const char *const *inputs;
     size_t input_count;
     const char *output; /* it may be the first input only with `removed` or `replace` */
     uint32_t threads;   /* default: one per core; it never changes the pack's bytes */

@@ -9,6 +9,7 @@
 #include "bake/import/import.h"
 #include "bake/inputs/inputs.h"
 #include "bake/out_of_core/large_mesh.h"
+#include "bake/saved/saved.h"
 #include "bake/tile/tiler.h"
 #include "bake/tile/uv_coverage.h"
 #include "bake/write/write.h"
@@ -18,6 +19,7 @@
 typedef struct bake_job {
     weir_baker baker;
     weir_baked baked;
+    weir_saved saved;
     weir_header header;
     weir_output output;
     weir_keyed *tasks;          /* largest first; task n is mesh n, and the textures' numbers follow the meshes' */
@@ -45,6 +47,10 @@ static uint64_t task_work(const weir_scene *scene, size_t task) {
                    : weir_mesh_work(scene, &scene->meshes.data[task]);
 }
 
+static bool task_is_divisible(const weir_scene *scene, size_t task) {
+    return !task_texture(scene, task) && weir_mesh_is_large(scene, &scene->meshes.data[task]);
+}
+
 static weir_status reserve_memory(bake_job *job, size_t task, uint32_t thread, weir_reservation *memory,
                                   weir_error *error) {
     const weir_scene *scene = &job->baked.scene;
@@ -60,7 +66,7 @@ static weir_status cover_mesh(void *context, size_t number, uint32_t thread, wei
     bake_job *job = context;
     const weir_scene *scene = &job->baked.scene;
     const weir_scene_mesh *mesh = &scene->meshes.data[number];
-    if (!weir_uv_coverage_wants(scene, mesh))
+    if (!weir_saved_cover_is_due(job->baker.saved, number) || !weir_uv_coverage_wants(scene, mesh))
         return WEIR_OK;
     weir_reservation memory;
     WEIR_TRY(reserve_memory(job, number, thread, &memory, error));
@@ -79,7 +85,8 @@ static weir_status cover_meshes(bake_job *job, weir_error *error) {
     if (!job->cover.mapping.size)
         return WEIR_OK;
     WEIR_EACH (const weir_scene_mesh, mesh, &scene->meshes)
-        if (weir_mesh_is_large(scene, mesh) && weir_uv_coverage_wants(scene, mesh))
+        if (weir_mesh_is_large(scene, mesh) && weir_uv_coverage_wants(scene, mesh) &&
+            weir_saved_cover_is_due(baker->saved, (size_t)(mesh - scene->meshes.data)))
             weir_parallel_expect(baker->parallel, mesh->triangles * WEIR_BATCH_WORK);
     uint64_t room = weir_ram_room(baker), spare = room - WEIR_MIN(baker->largest_stage_bytes, room);
     uint64_t drawing = WEIR_MIN(job->cover.mapping.size, spare / 2),
@@ -106,15 +113,19 @@ static weir_status run_task(void *context, size_t index, uint32_t thread, weir_e
     bake_job *job = context;
     const weir_scene *scene = &job->baked.scene;
     size_t task = job->tasks[index].value;
+    if (!weir_saved_is_due(job->baker.saved, task))
+        return WEIR_OK;
     weir_reservation memory;
     WEIR_TRY(reserve_memory(job, task, thread, &memory, error));
     weir_status status;
     if (task < scene->meshes.count) {
         status = bake_mesh(job, task, thread, memory.lanes, error);
     } else {
-        task -= scene->meshes.count;
-        status = weir_tiler_run(&job->baker, thread, scene, task, &job->baked.textures[task], error);
+        size_t texture = task - scene->meshes.count;
+        status = weir_tiler_run(&job->baker, thread, scene, texture, &job->baked.textures[texture], error);
     }
+    if (status == WEIR_OK)
+        status = weir_saved_add_item(job->baker.saved, task, task_work(scene, task), error);
     weir_ram_return(&job->baker, &memory);
     return status;
 }
@@ -143,12 +154,20 @@ static weir_status check_memory(bake_job *job, weir_error *error) {
     return WEIR_OK;
 }
 
+/* Of a whole bake's spill file and pack. A shard has a share of the first alone, and saved work is there already.
+ */
+static uint64_t bytes_to_come(const weir_baker *baker, uint64_t bytes) {
+    if (baker->desc.shard)
+        bytes = bytes / 2 / baker->desc.shard_count;
+    return bytes - WEIR_MIN(baker->spill_size, bytes);
+}
+
 /* Refuses a bake that is likely to fill the disk, and warns of one that could. Pages are on the disk twice, in the
  * spill file and in the pack. A texture's pages hardly compress unless its image is flat, and then the image's file
  * is small too. */
 static weir_status check_disk(const bake_job *job, weir_error *error) {
     enum { BYTES_PER_TRIANGLE = 10, MAX_GROWTH = 8 };
-    uint64_t likely = job->scratch_bytes;
+    uint64_t likely = 0;
     uint64_t free_bytes = weir_file_free_bytes(job->output.file);
     WEIR_EACH (const weir_scene_mesh, mesh, &job->baked.scene.meshes)
         likely += 2 * BYTES_PER_TRIANGLE * mesh->triangles;
@@ -158,6 +177,9 @@ static weir_status check_disk(const bake_job *job, weir_error *error) {
         worst_case += 2 * bytes;
         likely += 2 * WEIR_MIN(bytes, MAX_GROWTH * texture->recipe->facts.file_bytes);
     }
+    uint64_t scratch_bytes = job->scratch_bytes - WEIR_MIN(weir_saved_side_bytes(&job->saved), job->scratch_bytes);
+    likely = scratch_bytes + bytes_to_come(&job->baker, likely);
+    worst_case = scratch_bytes + bytes_to_come(&job->baker, worst_case);
     const char *output = job->baker.desc.output;
     if (free_bytes < likely)
         return WEIR_FAIL(error, WEIR_IO,
@@ -179,10 +201,11 @@ static weir_status bake_meshes_and_textures(bake_job *job, weir_error *error) {
     job->tasks = WEIR_NEW(&scene->memory, weir_keyed, 2 * count);
     if (scene->memory.failed)
         return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(weir_saved_start(&job->saved, (weir_work_measures){task_work, task_is_divisible}, error));
     WEIR_TRY(check_disk(job, error));
     for (uint32_t task = 0; task < count; task++) {
         uint64_t work = task_work(scene, task);
-        weir_parallel_expect(job->baker.parallel, work);
+        weir_parallel_expect(job->baker.parallel, weir_saved_share_of(job->baker.saved, task, work));
         job->tasks[task] = (weir_keyed){~work, task}; /* the sort is ascending */
     }
     weir_sort(job->tasks, count);
@@ -196,6 +219,7 @@ static weir_status bake_small_parts(bake_job *job, weir_error *error) {
     weir_scene *scene = &job->baked.scene;
     for (size_t first = 0, end = scene->meshes.count; first < end; first = end, end = scene->meshes.count) {
         WEIR_TRY(weir_small_parts_add_meshes(&job->baker, &job->baked, first, error));
+        WEIR_TRY(weir_saved_restore_parts(job->baker.saved, end, error));
         size_t count = scene->meshes.count - end;
         job->tasks = WEIR_NEW(&scene->memory, weir_keyed, count);
         if (!job->tasks)
@@ -204,7 +228,7 @@ static weir_status bake_small_parts(bake_job *job, weir_error *error) {
             job->tasks[i].value = (uint32_t)(end + i);
         WEIR_TRY(weir_parallel_for(job->baker.parallel, 0, count, run_task, job, error));
     }
-    return weir_small_parts_add_nodes(&job->baked, error);
+    return WEIR_OK;
 }
 
 static weir_status run_stages(bake_job *job, weir_error *error) {
@@ -216,6 +240,10 @@ static weir_status run_stages(bake_job *job, weir_error *error) {
     job->header.info = weir_scene_pack_info(&job->baked.scene);
     WEIR_TRY(bake_meshes_and_textures(job, error));
     WEIR_TRY(bake_small_parts(job, error));
+    WEIR_TRY(weir_saved_stop(&job->saved, error));
+    if (job->baker.desc.shard)
+        return weir_shard_write(&job->saved, &job->header.info.bytes, error);
+    WEIR_TRY(weir_small_parts_add_nodes(&job->baked, error));
     weir_baked_count_triangles(&job->baked, &job->baker.desc.log);
     job->header.info = weir_scene_pack_info(&job->baked.scene);
     WEIR_TRY(weir_preview_build(&job->baker, &job->baked, &job->header, error));
@@ -226,13 +254,17 @@ weir_status weir_bake(const weir_bake_desc *desc, weir_pack_info *info, weir_err
     if (!desc->input_count || !desc->output || (unsigned)desc->quality > WEIR_QUALITY_COMPACT ||
         (unsigned)desc->up > WEIR_UP_Z)
         return WEIR_FAIL(error, WEIR_INVALID, "a bake needs an input, an output, and a known quality and up axis");
+    if (desc->shard > desc->shard_count || (desc->shard_count && !desc->shard))
+        return WEIR_FAIL(error, WEIR_INVALID, "a shard's number must be from 1 to the number of shards");
     if (desc->max_ram && desc->max_ram_is_for_process) {
         weir_os_keep_malloc_lean();
         weir_libvips_disable_cache();
     }
     bake_job job = {.tasks = NULL};
     weir_baker_init(desc, &job.baker, &job.baked);
+    weir_saved_init(&job.saved, &job.baker, &job.baked);
     weir_status status = weir_ram_explain(&job.baker, run_stages(&job, error), error);
+    weir_saved_end(&job.saved, status);
     if (status == WEIR_OK && info)
         *info = job.header.info;
     weir_file_unmap(&job.cover.mapping);

@@ -14,6 +14,8 @@ typedef struct weir_file {
 weir_status weir_file_open(const char *path, weir_file *file, uint64_t *size, weir_error *error);
 /* A new file that only this user may read. Fails if the path is taken. */
 weir_status weir_file_create_private(const char *path, weir_file *file, weir_error *error);
+/* A regular file with no other name, for reading and writing. It is created if it is absent. */
+weir_status weir_file_open_to_update(const char *path, weir_file *file, uint64_t *size, weir_error *error);
 /* A nameless file beside `path`, which vanishes when closed. */
 weir_status weir_file_scratch(const char *path, weir_file *file, weir_error *error);
 /* These two transfer all `size` bytes or fail, and may run on several threads at once. */
@@ -21,6 +23,7 @@ weir_status weir_file_read(weir_file file, uint64_t offset, void *bytes, size_t 
 weir_status weir_file_write(weir_file file, uint64_t offset, const void *bytes, size_t size, weir_error *error);
 /* Its current size, which may differ from that at opening. */
 weir_status weir_file_size(weir_file file, uint64_t *size, weir_error *error);
+weir_status weir_file_truncate(weir_file file, uint64_t size, weir_error *error);
 void weir_file_close(weir_file *file);
 /* What this user may still write to the file's disk; UINT64_MAX if it does not say. */
 uint64_t weir_file_free_bytes(weir_file file);
@@ -38,12 +41,20 @@ typedef struct weir_path_info {
 /* False if nothing is there. Of a link, it describes the link. */
 bool weir_path_describe(const char *path, weir_path_info *facts);
 bool weir_path_remove(const char *path);
+/* Replaces whatever file is at `to`, in one step. */
+weir_status weir_path_rename(const char *from, const char *to, weir_error *error);
 bool weir_path_same_file(const char *a, const char *b);
 
 enum { WEIR_PATH_MAX = 4096 };
 
 /* A path in the system's folder for temporary files, for scratch files to lie beside. */
 void weir_path_temporary(char path[WEIR_PATH_MAX]);
+/* The file's name without its folder. */
+static inline const char *weir_base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 /* The absolute path with every link resolved. */
 weir_status weir_path_resolve(const char *path, char resolved[WEIR_PATH_MAX], weir_error *error);
 /* Whether a resolved path is `folder`, or lies below it. */

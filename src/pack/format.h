@@ -34,6 +34,9 @@ enum { WEIR_STORED_MATERIAL_FLAGS = WEIR_MATERIAL_TWO_SIDED | WEIR_MATERIAL_UNLI
 /* What the hashes of a pack's other parts are seeded with. A page's seed is its codec's. */
 enum { WEIR_SEED_HEADER = 256, WEIR_SEED_CATALOG, WEIR_SEED_INDEX };
 
+/* A bake's shards and saved work start with this, and are no packs. */
+#define WEIR_WORK_MAGIC "WeirWork"
+
 /* Bytes in the file: one zstd frame, or the plain bytes when `stored` equals `raw`. */
 typedef struct weir_extent {
     uint64_t offset;

@@ -167,6 +167,9 @@ static const char *find_invalid_part(const weir_header *header) {
 }
 
 weir_status weir_header_read(const uint8_t *bytes, size_t size, weir_header *header, weir_error *error) {
+    if (size >= sizeof WEIR_WORK_MAGIC - 1 && memcmp(bytes, WEIR_WORK_MAGIC, sizeof WEIR_WORK_MAGIC - 1) == 0)
+        return WEIR_FAIL(error, WEIR_DAMAGED,
+                         "not a Weir pack, but a bake's shard or saved work; `weir merge` makes a pack of shards");
     if (!weir_pack_recognise(bytes, size))
         return WEIR_FAIL(error, WEIR_DAMAGED, "not a Weir pack");
     *header = (weir_header){0};

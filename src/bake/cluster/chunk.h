@@ -72,6 +72,9 @@ typedef struct chunk_remainder {
     bool border_lost;
 } chunk_remainder;
 
+/* Of its arrays, in the spill file. */
+uint64_t weir_remainder_bytes(const chunk_remainder *remainder);
+
 /* Moves the chunk's pages to `remainder`, and spills its current level. */
 weir_status weir_remainder_save(weir_baker *baker, mesh_chunk *chunk, chunk_remainder *remainder,
                                 weir_error *error);

@@ -41,12 +41,23 @@ weir_status weir_levels_finish(const levels_desc *desc, uint32_t thread, mesh_ch
 
 /* rounds.c */
 
+/* Keeps the results of chunks from one run to the next. The leaves are round 0. Both calls run on any thread. */
+typedef struct chunk_store {
+    /* `result` has its first and last leaves. */
+    weir_status (*restore)(void *user, uint32_t round, uint32_t thread, chunk_remainder *result, bool *found,
+                           weir_error *error);
+    weir_status (*save)(void *user, uint32_t round, const chunk_remainder *result, weir_error *error);
+    void *user;
+    bool leaves_only; /* no later round runs, and `whole` stays empty */
+} chunk_store;
+
 typedef struct leaf_source {
     uint32_t count; /* leaves with consecutive numbers should be neighbours */
     uint32_t lanes; /* how many chunks may be in memory at once, each of up to weir_chunk_memory */
     /* Fills an empty chunk's mesh, clusters and shared positions, and any links. Runs on any thread. */
     weir_status (*load)(void *user, uint32_t leaf, uint32_t thread, mesh_chunk *chunk, weir_error *error);
     void *user;
+    const chunk_store *store; /* optional */
 } leaf_source;
 
 /* Builds the fine levels of each leaf, and of their joined remainders, until one chunk holds the whole mesh. That

@@ -26,6 +26,12 @@ static void list_arrays(const mesh_chunk *chunk, const chunk_remainder *before, 
         (array_bytes){chunk->shared.data + before->shared_count, remainder->shared_count * sizeof(shared_position)};
 }
 
+uint64_t weir_remainder_bytes(const chunk_remainder *remainder) {
+    return remainder->vertex_count * (sizeof(lattice_point) + sizeof(weir_attributes)) +
+           remainder->triangle_count * (3 * sizeof(uint32_t)) + remainder->cluster_count * sizeof(cluster) +
+           remainder->link_count * sizeof(weir_link) + remainder->shared_count * sizeof(shared_position);
+}
+
 /* Gives no array a null pointer, even if it is empty. False when out of memory. */
 static bool reserve_lists(mesh_chunk *chunk, const chunk_remainder *more) {
     weir_heap *heap = chunk->memory.heap;
@@ -101,10 +107,7 @@ weir_status weir_remainder_save(weir_baker *baker, mesh_chunk *chunk, chunk_rema
 
     array_bytes arrays[REMAINDER_ARRAYS];
     list_arrays(chunk, &nothing, remainder, arrays);
-    size_t size = 0;
-    for (int i = 0; i < REMAINDER_ARRAYS; i++)
-        size += arrays[i].size;
-    uint64_t at = remainder->offset = atomic_fetch_add(&baker->spill_size, size);
+    uint64_t at = remainder->offset = atomic_fetch_add(&baker->spill_size, weir_remainder_bytes(remainder));
     for (int i = 0; i < REMAINDER_ARRAYS; at += arrays[i++].size)
         WEIR_TRY(weir_error_name(error, weir_file_write(baker->spill, at, arrays[i].bytes, arrays[i].size, error),
                                  baker->scratch_beside));

@@ -12,6 +12,7 @@ typedef struct round_builder {
     remainder_array results;
     WEIR_ARRAY(uint32_t) input_ends; /* by result: the input after its last */
     uint32_t lanes;                  /* fewer than the leaves', in a round whose chunks are oversize */
+    uint32_t round;
 } round_builder;
 
 static void free_remainders(weir_heap *heap, remainder_array *remainders) {
@@ -32,10 +33,18 @@ static weir_status load_chunk(const round_builder *builder, size_t number, uint3
 
 static weir_status build_chunk(const round_builder *builder, size_t number, uint32_t thread, mesh_chunk *chunk,
                                weir_error *error) {
+    const chunk_store *store = builder->leaves->store;
+    chunk_remainder *result = &builder->results.data[number];
+    bool found = false;
+    if (store)
+        WEIR_TRY(store->restore(store->user, builder->round, thread, result, &found, error));
+    if (found)
+        return WEIR_OK;
     WEIR_TRY(load_chunk(builder, number, thread, chunk, error));
     chunk->leaf_count = builder->results.data[number].last_leaf - builder->results.data[number].first_leaf + 1;
     WEIR_TRY(weir_levels_build_part(builder->desc, thread, chunk, error));
-    return weir_remainder_save(builder->desc->baker, chunk, &builder->results.data[number], error);
+    WEIR_TRY(weir_remainder_save(builder->desc->baker, chunk, result, error));
+    return store ? store->save(store->user, builder->round, result, error) : WEIR_OK;
 }
 
 /* Threads that have no lane help with the groups of those that have. */
@@ -81,13 +90,16 @@ static weir_status run_rounds(round_builder *builder, uint32_t thread, mesh_chun
     for (uint32_t leaf = 0; leaf < builder->leaves->count; leaf++)
         if (!WEIR_PUSH(&baker->heap, &builder->results, (chunk_remainder){.first_leaf = leaf, .last_leaf = leaf}))
             return WEIR_OUT_OF_MEMORY(error);
-    while (builder->results.count > 1) {
+    bool leaves_only = builder->leaves->store && builder->leaves->store->leaves_only;
+    for (; builder->results.count > 1; builder->round++) {
         WEIR_TRY(weir_parallel_for_in_lanes(baker->parallel, thread, builder->results.count, builder->lanes,
                                             chunk_task, builder, error));
+        if (leaves_only)
+            break;
         if (!plan_next_round(builder))
             return WEIR_OUT_OF_MEMORY(error);
     }
-    return load_chunk(builder, 0, thread, whole, error);
+    return leaves_only ? WEIR_OK : load_chunk(builder, 0, thread, whole, error);
 }
 
 weir_status weir_rounds_run(const levels_desc *desc, const leaf_source *leaves, uint32_t thread, mesh_chunk *whole,

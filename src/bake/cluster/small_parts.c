@@ -168,7 +168,7 @@ static bool list_parts(part_mover *mover) {
             part->triangles++;
     }
     WEIR_EACH (weir_small_part, part, &baked->small_parts) {
-        part->offset = atomic_fetch_add(&mover->baker->spill_size, triangle_offset(part, part->triangles));
+        part->offset = atomic_fetch_add(&mover->baker->spill_size, weir_small_part_bytes(part));
         part->triangles = 0; /* counted again as they are written */
     }
     return true;

@@ -67,6 +67,10 @@ typedef struct weir_small_part {
     uint32_t mesh; /* once it is in the scene, if it is its region's first; otherwise WEIR_NONE */
 } weir_small_part;
 
+static inline uint64_t weir_small_part_bytes(const weir_small_part *part) {
+    return part->vertices * (sizeof(vec3) + sizeof(weir_attributes)) + 3 * part->triangles * sizeof(uint32_t);
+}
+
 typedef struct weir_baked_mesh {
     weir_lattice lattice;
     double base_step; /* the coarsest step that any vertex was rounded to */

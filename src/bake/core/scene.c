@@ -1,5 +1,27 @@
-/* Counts and frees a scene. The importers and the merge are what fill one. */
+/* Counts and frees a scene, and keeps its small blocks. The importers and the merge are what fill one. */
 #include "bake/core/scene.h"
+
+void *weir_scene_keep(weir_scene *scene, size_t size) {
+    enum { BLOCK_BYTES = 8 << 10 };
+    size = weir_round_up(size, sizeof(void *));
+    if (size > BLOCK_BYTES / 8)
+        return weir_scope_alloc(&scene->memory, 1, size);
+    if (size >= scene->spare_bytes) {
+        char *block = WEIR_NEW(&scene->memory, char, BLOCK_BYTES);
+        if (!block)
+            return NULL;
+        scene->spare = block;
+        scene->spare_bytes = BLOCK_BYTES;
+    }
+    scene->spare_bytes -= size;
+    return scene->spare + scene->spare_bytes;
+}
+
+const char *weir_scene_keep_text(weir_scene *scene, const char *text) {
+    size_t size = strlen(text) + 1;
+    char *copy = *text ? weir_scene_keep(scene, size) : NULL;
+    return copy ? memcpy(copy, text, size) : "";
+}
 
 weir_pack_info weir_scene_pack_info(const weir_scene *scene) {
     const weir_node *nodes = scene->nodes.data;

@@ -64,6 +64,7 @@ typedef struct weir_scene_texture {
     weir_texture_info info; /* without its format */
     weir_image image;
     struct weir_recipe *recipe; /* set by weir_scene_add_texture */
+    uint32_t input;             /* likewise: the one that it came from */
 } weir_scene_texture;
 
 /* An importer's state, which must last until the meshes have been loaded. */
@@ -115,6 +116,11 @@ typedef struct weir_scene {
     _Atomic uint32_t files_parsing; /* how many OBJ, PLY and STL files are being parsed at this moment */
     bool up_known;
 } weir_scene;
+
+/* Zeroed bytes, aligned for a pointer, that last as long as the scene. They share blocks, since an assembly has
+ * several for each part. Running out of memory fails the scene's scope, and gives NULL or "". */
+void *weir_scene_keep(weir_scene *scene, size_t size);
+const char *weir_scene_keep_text(weir_scene *scene, const char *text);
 
 void weir_scene_free(weir_scene *scene);
 

@@ -9,11 +9,6 @@
 #include <glib.h>
 #include <stdio.h>
 
-const char *weir_base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 bool weir_has_extension(const char *path, const char *extension) {
     const char *dot = strrchr(path, '.');
     return dot && g_ascii_strcasecmp(dot + 1, extension) == 0;

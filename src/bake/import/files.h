@@ -27,8 +27,6 @@ weir_status weir_scene_find_file(weir_scene *scene, const char *model, const cha
 
 /* The file's name without its folder and extension. NULL when out of memory. */
 const char *weir_scene_stem(weir_scene *scene, const char *path);
-/* The file's name without its folder. */
-const char *weir_base_name(const char *path);
 /* The path's last dot, or its end if its file has no extension. */
 const char *weir_stem_end(const char *path);
 /* In either letter case; `extension` has no dot. */

@@ -10,28 +10,6 @@ void *weir_scene_new_importer(weir_scene *scene, size_t size, void (*release)(vo
     return state;
 }
 
-void *weir_scene_keep(weir_scene *scene, size_t size) {
-    enum { BLOCK_BYTES = 8 << 10 };
-    size = weir_round_up(size, sizeof(void *));
-    if (size > BLOCK_BYTES / 8)
-        return weir_scope_alloc(&scene->memory, 1, size);
-    if (size >= scene->spare_bytes) {
-        char *block = WEIR_NEW(&scene->memory, char, BLOCK_BYTES);
-        if (!block)
-            return NULL;
-        scene->spare = block;
-        scene->spare_bytes = BLOCK_BYTES;
-    }
-    scene->spare_bytes -= size;
-    return scene->spare + scene->spare_bytes;
-}
-
-const char *weir_scene_keep_text(weir_scene *scene, const char *text) {
-    size_t size = strlen(text) + 1;
-    char *copy = *text ? weir_scene_keep(scene, size) : NULL;
-    return copy ? memcpy(copy, text, size) : "";
-}
-
 weir_material weir_material_default(void) {
     weir_material material = {.name = "",
                               .base_color = {1, 1, 1, 1},

@@ -7,11 +7,6 @@
 /* Allocates `size` zeroed bytes of state, which is released when the scene is freed. NULL when out of memory. */
 void *weir_scene_new_importer(weir_scene *scene, size_t size, void (*release)(void *state));
 
-/* Zeroed bytes, aligned for a pointer, that last as long as the scene. They share blocks, since an assembly has
- * several for each part. Running out of memory fails the scene's scope, and gives NULL or "". */
-void *weir_scene_keep(weir_scene *scene, size_t size);
-const char *weir_scene_keep_text(weir_scene *scene, const char *text);
-
 /* Compression and references let a small file stand for a vast model. So an input may expand to this many elements
  * (vertices and triangles), and that many more for each byte of its files. Other work is charged in that unit. */
 enum { WEIR_FREE_ELEMENTS = 1 << 21, WEIR_ELEMENTS_PER_BYTE = 256 };

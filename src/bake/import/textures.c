@@ -23,6 +23,7 @@ weir_status weir_scene_add_texture(weir_scene *scene, weir_scene_texture texture
         .meaning = info->meaning,
         .wrap = {info->wrap[0], info->wrap[1]},
         .exact = desc->quality == WEIR_QUALITY_LOSSLESS};
+    texture.input = (uint32_t)scene->input;
     bool standalone = texture.image.standalone;
     if (standalone)
         WEIR_TRY(weir_recipe_take_options(&recipe, &desc->images, error));

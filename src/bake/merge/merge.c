@@ -1,6 +1,7 @@
 /* Joins packs. Each is turned back into what a bake holds before it writes, with its pages copied into the spill
  * file as they are stored, and the baker's writer does the rest. The plan says which records are kept, and where
  * each goes. One input is open at a time, so there may be any number. */
+#include "bake/merge/from_shards.h"
 #include "bake/merge/input.h"
 #include "bake/merge/plan.h"
 #include "bake/write/write.h"
@@ -247,10 +248,8 @@ static weir_status check_output(const weir_merge_desc *desc, weir_error *error) 
     return WEIR_OK;
 }
 
-static weir_status run_stages(merge_job *job, weir_header *header, weir_error *error) {
+static weir_status add_packs(merge_job *job, weir_error *error) {
     merge_plan *plan = &job->plan;
-    WEIR_TRY(check_output(plan->desc, error));
-    WEIR_TRY(weir_baker_start(&job->baker, &job->output, error));
     WEIR_TRY(weir_merge_plan_make(plan, error));
     if (!start_scene(job))
         return WEIR_OUT_OF_MEMORY(error);
@@ -267,6 +266,15 @@ static weir_status run_stages(merge_job *job, weir_header *header, weir_error *e
         weir_reader_destroy(&job->input->reader);
         WEIR_TRY(status);
     }
+    return WEIR_OK;
+}
+
+static weir_status run_stages(merge_job *job, weir_header *header, weir_error *error) {
+    const weir_merge_desc *desc = job->plan.desc;
+    WEIR_TRY(check_output(desc, error));
+    WEIR_TRY(weir_baker_start(&job->baker, &job->output, error));
+    WEIR_TRY(weir_merge_has_shards(desc) ? weir_merge_shards(desc, &job->baker, &job->baked, error)
+                                         : add_packs(job, error));
     header->info = weir_scene_pack_info(&job->baked.scene);
     WEIR_TRY(weir_preview_build(&job->baker, &job->baked, header, error));
     return weir_pack_write(&job->baker, &job->baked, header, &job->output, error);

@@ -2,22 +2,32 @@
  * their range of the file under the lock, and writes them outside it. */
 #include "bake/out_of_core/bins.h"
 
-/* Until a block is linked, its trailer holds its bin and its own size. */
+/* Until a block is linked, its trailer holds its bin, and its own size and hash. */
 typedef union block_trailer {
     block_place previous;
     struct {
-        uint64_t bin, size;
+        uint32_t bin, size;
+        uint64_t hash;
     } unlinked;
 } block_trailer;
 
-weir_status weir_bins_open(weir_baker *baker, size_t count, scratch_bins *bins, weir_error *error) {
-    *bins = (scratch_bins){
-        .baker = baker, .count = count, .bins = weir_alloc(&baker->heap, count, sizeof(scratch_bin))};
+weir_status weir_bins_open_named(weir_baker *baker, size_t count, const char *path, scratch_bins *bins,
+                                 weir_error *error) {
+    *bins = (scratch_bins){.baker = baker,
+                           .named = path != NULL,
+                           .count = count,
+                           .bins = weir_alloc(&baker->heap, count, sizeof(scratch_bin))};
     weir_lock_init(&bins->lock);
     if (!bins->bins)
         return WEIR_OUT_OF_MEMORY(error);
+    if (path)
+        return weir_error_name(error, weir_file_open_to_update(path, &bins->file, &(uint64_t){0}, error), path);
     return weir_error_name(error, weir_file_scratch(baker->scratch_beside, &bins->file, error),
                            baker->scratch_beside);
+}
+
+weir_status weir_bins_open(weir_baker *baker, size_t count, scratch_bins *bins, weir_error *error) {
+    return weir_bins_open_named(baker, count, NULL, bins, error);
 }
 
 void weir_bins_close(scratch_bins *bins) {
@@ -34,19 +44,25 @@ static block_trailer *trailer_before(uint8_t *end) {
 }
 
 void *weir_bins_add(bin_writer *writer, size_t bin, size_t size) {
-    assert(size % 8 == 0 && bin < writer->bins->count);
+    assert(size % 8 == 0 && size < INT32_MAX && bin < writer->bins->count);
     size += sizeof(block_trailer);
     writer->failed |= !WEIR_RESERVE(&writer->bins->baker->heap, &writer->blocks, size);
     if (writer->failed)
         return NULL;
     uint8_t *block = writer->blocks.data + writer->blocks.count;
     writer->blocks.count += size;
-    *trailer_before(block + size) = (block_trailer){.unlinked = {bin, size}};
+    *trailer_before(block + size) = (block_trailer){.unlinked = {(uint32_t)bin, (uint32_t)size, 0}};
     return block;
 }
 
 /* Returns their offset in the file. */
 static uint64_t link_blocks(scratch_bins *bins, const byte_array *blocks) {
+    for (size_t end = blocks->count; bins->named && end;) {
+        block_trailer *trailer = trailer_before(blocks->data + end);
+        end -= trailer->unlinked.size;
+        trailer->unlinked.hash =
+            weir_hash_bytes(0, blocks->data + end, trailer->unlinked.size - sizeof *trailer).low;
+    }
     weir_lock_acquire(&bins->lock);
     uint64_t offset = bins->file_size;
     bins->file_size += blocks->count;
@@ -55,6 +71,7 @@ static uint64_t link_blocks(scratch_bins *bins, const byte_array *blocks) {
         scratch_bin *bin = &bins->bins[trailer->unlinked.bin];
         size_t size = trailer->unlinked.size;
         end -= size;
+        bin->hash += trailer->unlinked.hash;
         trailer->previous = bin->newest;
         bin->newest = (block_place){offset + end, size};
         bin->bytes += size;
@@ -96,6 +113,21 @@ weir_status weir_bins_load(const scratch_bins *bins, size_t bin, byte_array *byt
     for (block_place place = bins->bins[bin].newest; place.size;)
         WEIR_TRY(read_block(bins, &place, bytes, error));
     return WEIR_OK;
+}
+
+bool weir_bins_check(const scratch_bins *bins, size_t bin) {
+    byte_array bytes = {0};
+    scratch_bin left = bins->bins[bin];
+    while (left.newest.size >= sizeof(block_trailer) && left.newest.size <= left.bytes &&
+           left.newest.size % 8 == 0) {
+        bytes.count = 0;
+        if (read_block(bins, &left.newest, &bytes, NULL) != WEIR_OK)
+            break;
+        left.bytes -= bytes.count + sizeof(block_trailer);
+        left.hash -= weir_hash_bytes(0, bytes.data, bytes.count).low;
+    }
+    weir_free(&bins->baker->heap, bytes.data);
+    return !left.newest.size && !left.bytes && !left.hash;
 }
 
 weir_status weir_bins_visit(const scratch_bins *bins, size_t bin, block_visitor visit, void *context,

@@ -14,12 +14,14 @@ typedef struct block_place {
 typedef struct scratch_bin {
     block_place newest;
     uint64_t bytes; /* of all its blocks, with their trailers */
+    uint64_t hash;  /* the sum of its blocks' hashes, if the file has a name */
 } scratch_bin;
 
 /* Zeroed, it is closed. */
 typedef struct scratch_bins {
     weir_baker *baker;
     weir_file file;
+    bool named;
     size_t count;
     weir_lock lock; /* guards the two below while blocks are added */
     scratch_bin *bins;
@@ -30,6 +32,10 @@ typedef WEIR_ARRAY(uint8_t) byte_array;
 
 /* Close them whatever the outcome. */
 weir_status weir_bins_open(weir_baker *baker, size_t count, scratch_bins *bins, weir_error *error);
+/* The same in the file at the optional `path`, which outlasts them. What it holds stays until blocks are written
+ * over it. */
+weir_status weir_bins_open_named(weir_baker *baker, size_t count, const char *path, scratch_bins *bins,
+                                 weir_error *error);
 void weir_bins_close(scratch_bins *bins);
 
 /* Blocks on their way to the file, which take one write together. Zeroed but for `bins`, it is empty. */
@@ -47,6 +53,9 @@ weir_status weir_bins_flush(bin_writer *writer, weir_error *error);
 
 /* Appends all of a bin's blocks to `bytes`, which the caller frees. */
 weir_status weir_bins_load(const scratch_bins *bins, size_t bin, byte_array *bytes, weir_error *error);
+
+/* For a bin that an earlier run wrote to a named file. False if it is damaged, or cannot be read. */
+bool weir_bins_check(const scratch_bins *bins, size_t bin);
 
 /* Reads a bin of any size, one block at a time. */
 typedef weir_status (*block_visitor)(void *context, const void *bytes, size_t size, weir_error *error);

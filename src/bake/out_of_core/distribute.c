@@ -256,7 +256,7 @@ static weir_status run_passes(distributor *state, uint32_t thread, weir_error *e
     leaves->records = weir_alloc(&baker->heap, leaf_count(leaves), sizeof *leaves->records);
     if (!leaves->records)
         return WEIR_OUT_OF_MEMORY(error);
-    WEIR_TRY(weir_bins_open(baker, leaf_count(leaves), &leaves->fragments, error));
+    WEIR_TRY(weir_bins_open_named(baker, leaf_count(leaves), leaves->fragments_path, &leaves->fragments, error));
     WEIR_TRY(weir_bins_open(baker, batches / BATCHES_PER_NOTE_BIN + 1, &leaves->notes, error));
     WEIR_TRY(weir_parallel_for_in_lanes(baker->parallel, thread, batches,
                                         weir_batches_that_fit(&state->reader, bytes), distribute_batch, state,

@@ -3,7 +3,7 @@
 
 #include "bake/cluster/levels.h"
 #include "bake/core/batches.h"
-#include "bake/out_of_core/leaves.h"
+#include "bake/out_of_core/saved_chunks.h"
 
 bool weir_mesh_is_large(const weir_scene *scene, const weir_scene_mesh *mesh) {
     return mesh->batches && weir_hierarchy_memory(scene, mesh) > weir_chunk_memory();
@@ -54,15 +54,27 @@ static weir_status load_leaf(void *user, uint32_t leaf, uint32_t thread, mesh_ch
                                  CLUSTER_TRIANGLES, error);
 }
 
+/* NULL unless the baker saves its work. */
+static weir_work_item *item_of(const levels_desc *levels) {
+    weir_saved *saved = levels->baker->saved;
+    return saved ? &saved->meshes.data[levels->hierarchy->mesh - levels->hierarchy->scene->meshes.data] : NULL;
+}
+
 /* Leaves `whole` with all of the mesh, at the level that the rounds reached. */
 static weir_status build_rounds(const levels_desc *levels, uint32_t thread, uint32_t lanes, mesh_chunk *whole,
                                 weir_baked_mesh *baked, weir_error *error) {
     *baked = (weir_baked_mesh){0};
     mesh_leaves leaves = {.baker = levels->baker, .desc = levels->hierarchy, .lanes = lanes};
-    weir_status status = weir_leaves_open(&leaves, thread, baked, error);
-    leaf_source source = {.count = leaf_count(&leaves), .lanes = lanes, .load = load_leaf, .user = &leaves};
-    if (status == WEIR_OK)
-        status = weir_rounds_run(levels, &source, thread, whole, error);
+    leaf_source source = {.lanes = lanes, .load = load_leaf, .user = &leaves};
+    weir_status status;
+    if (item_of(levels)) {
+        status = weir_saved_rounds_run(levels, source, &leaves, item_of(levels), thread, whole, baked, error);
+    } else {
+        status = weir_leaves_open(&leaves, thread, baked, error);
+        source.count = leaf_count(&leaves);
+        if (status == WEIR_OK)
+            status = weir_rounds_run(levels, &source, thread, whole, error);
+    }
     if (status == WEIR_OK)
         weir_leaves_report(&leaves, baked);
     weir_leaves_close(&leaves);
@@ -74,7 +86,7 @@ weir_status weir_large_mesh_build(weir_baker *baker, uint32_t thread, const weir
     levels_desc levels = {.baker = baker, .hierarchy = desc, .keep_borders = true};
     mesh_chunk whole = {.memory = {.heap = &baker->heap}};
     weir_status status = build_rounds(&levels, thread, lanes, &whole, baked, error);
-    if (status == WEIR_OK)
+    if (status == WEIR_OK && (!item_of(&levels) || weir_work_item_is_whole(item_of(&levels))))
         status = weir_levels_finish(&levels, thread, &whole, baked, error);
     weir_chunk_free(&whole);
     return status;

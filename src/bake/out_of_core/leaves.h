@@ -36,7 +36,8 @@ typedef struct border_note {
 typedef struct mesh_leaves {
     weir_baker *baker;
     const weir_hierarchy_desc *desc;
-    uint32_t lanes; /* of the mesh's reservation */
+    uint32_t lanes;             /* of the mesh's reservation */
+    const char *fragments_path; /* optional: a name for their file, so that a bake can resume from it */
 
     lattice_plan plan;
     kd_tree tree;
@@ -88,7 +89,7 @@ typedef weir_status (*leaf_visitor)(void *context, uint32_t leaf, mesh_chunk *ch
 weir_status weir_leaves_visit(const mesh_leaves *leaves, uint32_t thread, leaf_visitor visit, void *context,
                               weir_error *error);
 
-/* For leaves that have their first three fields. Small parts go to `baked`. Close them whatever the outcome. */
+/* For leaves that have their first four fields. Small parts go to `baked`. Close them whatever the outcome. */
 weir_status weir_leaves_open(mesh_leaves *leaves, uint32_t thread, weir_baked_mesh *baked, weir_error *error);
 void weir_leaves_close(mesh_leaves *leaves);
 

@@ -4,9 +4,10 @@
 
 #include "bake/compact/compact.h"
 #include "bake/core/baked.h"
+#include "bake/saved/saved.h"
 #include "bake/tile/mips.h"
 
-enum { PAGE_TEXELS = WEIR_PAGE_SIDE * WEIR_PAGE_SIDE };
+enum { PAGE_TEXELS = WEIR_PAGE_SIDE * WEIR_PAGE_SIDE, MIN_PAGES_SAVED_IN_RUNS = 1024 };
 
 typedef struct texture_tiler {
     weir_baker *baker;
@@ -15,6 +16,7 @@ typedef struct texture_tiler {
     weir_pyramid pyramid;
     bool keep_blocks;                    /* the source is already in the pages' form */
     uint32_t thumbnail_level;            /* or WEIR_NONE */
+    const weir_work_item *item; /* if its tiles are saved as they are made */
     size_t tail_starts[WEIR_MAX_LEVELS]; /* the byte offset of each level in the mip tail */
 } texture_tiler;
 
@@ -133,6 +135,39 @@ static weir_status encode_tile(const texture_tiler *tiler, const weir_mips *mips
                            weir_form_describe(form)->page_bytes, extent, error);
 }
 
+/* Consecutive pages of a row. */
+typedef struct tile_run {
+    weir_form form;
+    weir_extent *pages;
+    uint32_t count;
+} tile_run;
+
+static void run_fields(weir_record *record, void *object) {
+    const tile_run *run = object;
+    weir_record_pages(record, run->form, run->pages, run->count);
+}
+
+static weir_status encode_run(const texture_tiler *tiler, const weir_mips *mips, weir_tile tile, uint32_t count,
+                              uint32_t thread, weir_error *error) {
+    for (; count; count--, tile.x++)
+        WEIR_TRY(encode_tile(tiler, mips, tile, thread, error));
+    return WEIR_OK;
+}
+
+/* A bake that resumes within an image must read and filter it from the top, but need not encode it again. */
+static weir_status restore_or_encode_run(const texture_tiler *tiler, const weir_mips *mips, weir_tile tile,
+                                         uint32_t count, uint32_t thread, weir_error *error) {
+    uint32_t page = weir_pyramid_page(&tiler->pyramid, tile);
+    tile_run run = {tiler->baked->info.format, tiler->baked->pages + page, count};
+    weir_work_key key = weir_work_key_of_piece(tiler->item->key, "tiles", page, count);
+    bool found;
+    WEIR_TRY(weir_saved_find(tiler->baker->saved, thread, key, run_fields, &run, &found, error));
+    if (found)
+        return WEIR_OK;
+    WEIR_TRY(encode_run(tiler, mips, tile, count, thread, error));
+    return weir_saved_add(tiler->baker->saved, key, run_fields, &run, 0, (uint64_t)count * PAGE_TEXELS, error);
+}
+
 static weir_status encode_tiles(void *user, const weir_mips *mips, weir_tile tile, uint32_t count, uint32_t thread,
                                 weir_error *error) {
     const texture_tiler *tiler = user;
@@ -140,9 +175,9 @@ static weir_status encode_tiles(void *user, const weir_mips *mips, weir_tile til
     if (tile.level == tiler->thumbnail_level)
         weir_mips_gather(mips, (weir_mip_region){tile.level, 0, 0, baked->thumbnail_width, baked->thumbnail_height},
                          baked->thumbnail);
-    for (; count; count--, tile.x++)
-        WEIR_TRY(encode_tile(tiler, mips, tile, thread, error));
-    return WEIR_OK;
+    if (tiler->item && tile.level < tiler->pyramid.paged_levels)
+        return restore_or_encode_run(tiler, mips, tile, count, thread, error);
+    return encode_run(tiler, mips, tile, count, thread, error);
 }
 
 weir_status weir_tiler_run(weir_baker *baker, uint32_t thread, const weir_scene *scene, size_t number,
@@ -157,6 +192,8 @@ weir_status weir_tiler_run(weir_baker *baker, uint32_t thread, const weir_scene 
                            .baked = baked,
                            .pyramid = weir_pyramid_of(width, height),
                            .keep_blocks = recipe->facts.blocks == baked->info.format};
+    if (baker->saved && weir_pyramid_pages(&tiler.pyramid) >= MIN_PAGES_SAVED_IN_RUNS)
+        tiler.item = &baker->saved->textures.data[number];
     for (uint32_t level = tiler.pyramid.paged_levels; level < tiler.pyramid.levels; level++) {
         tiler.tail_starts[level] = baked->tail_bytes;
         baked->tail_bytes += (size_t)weir_form_describe(baked->info.format)->block_bytes *

@@ -42,6 +42,20 @@ weir_status weir_file_create_private(const char *path, weir_file *file, weir_err
     return WEIR_OK;
 }
 
+weir_status weir_file_open_to_update(const char *path, weir_file *file, uint64_t *size, weir_error *error) {
+    int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666);
+    if (descriptor < 0)
+        return system_failure(error, "write");
+    struct stat info;
+    if (fstat(descriptor, &info) != 0 || !S_ISREG(info.st_mode) || info.st_nlink > 1) {
+        close(descriptor);
+        return WEIR_FAIL(error, WEIR_IO, "cannot write: it is not a regular file, or has a second name");
+    }
+    *file = (weir_file){descriptor, true};
+    *size = (uint64_t)info.st_size;
+    return WEIR_OK;
+}
+
 weir_status weir_file_scratch(const char *path, weir_file *file, weir_error *error) {
     char name[WEIR_PATH_MAX];
     WEIR_TRY(name_beside(path, ".XXXXXX", name, error));
@@ -83,6 +97,10 @@ weir_status weir_file_size(weir_file file, uint64_t *size, weir_error *error) {
     return WEIR_OK;
 }
 
+weir_status weir_file_truncate(weir_file file, uint64_t size, weir_error *error) {
+    return ftruncate(file.descriptor, (off_t)size) == 0 ? WEIR_OK : system_failure(error, "write");
+}
+
 void weir_file_close(weir_file *file) {
     if (file->open)
         close(file->descriptor);
@@ -116,6 +134,10 @@ bool weir_path_describe(const char *path, weir_path_info *facts) {
 
 bool weir_path_remove(const char *path) {
     return unlink(path) == 0;
+}
+
+weir_status weir_path_rename(const char *from, const char *to, weir_error *error) {
+    return rename(from, to) == 0 ? WEIR_OK : system_failure(error, "write");
 }
 
 static bool same_file(const struct stat *a, const struct stat *b) {
@@ -224,7 +246,7 @@ static weir_status take_temporary(int descriptor, const char *name, weir_error *
     bool locked = flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
     if (!locked || fstat(descriptor, &held) != 0 || lstat(name, &named) != 0 || !same_file(&held, &named))
         return WEIR_FAIL(error, WEIR_IO, "cannot write: another process is writing it");
-    return ftruncate(descriptor, 0) == 0 ? WEIR_OK : system_failure(error, "write");
+    return weir_file_truncate((weir_file){descriptor, true}, 0, error);
 }
 
 weir_status weir_output_open(const char *path, weir_output *output, weir_error *error) {

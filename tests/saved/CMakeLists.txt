@@ -1,0 +1,8 @@
+if(TARGET weir_cli AND TARGET test_models)
+  add_library(test_sites STATIC sites.c)
+  target_link_libraries(test_sites PUBLIC test_models)
+  weir_add_test(saved_work SOURCES test_saved_work.c LIBRARIES test_sites)
+  weir_add_test(shards SOURCES test_shards.c LIBRARIES test_sites)
+  add_dependencies(test_saved_work weir_cli)
+  add_dependencies(test_shards weir_cli)
+endif()
