@@ -96,6 +96,23 @@ static weir_status parse(gltf_importer *gltf, weir_mapping file, weir_error *err
     return weir_gltf_parse_root(gltf, error);
 }
 
+/* How many records a table is likely to add to the scene, with a few for the bake's own. An element of under 8
+ * bytes says nothing. */
+static size_t likely_records(const gltf_table *table) {
+    size_t bytes = table->count ? table->starts.data[table->count] - table->starts.data[0] : 0;
+    size_t count = WEIR_MIN(table->count, bytes / 8);
+    return count + count / 64 + 2;
+}
+
+/* An assembly's arrays would otherwise grow by doubling, to up to twice what they need. False when out of memory.
+ */
+static bool reserve_records(const gltf_importer *gltf) {
+    weir_scene *scene = gltf->scene;
+    return WEIR_RESERVE(scene->memory.heap, &scene->nodes, likely_records(&gltf->tables[GLTF_NODES])) &&
+           WEIR_RESERVE(scene->memory.heap, &scene->meshes, likely_records(&gltf->tables[GLTF_MESHES])) &&
+           WEIR_RESERVE(scene->memory.heap, &scene->materials, likely_records(&gltf->tables[GLTF_MATERIALS]));
+}
+
 static weir_status import_scene(gltf_importer *gltf, weir_mapping file, weir_error *error) {
     weir_scene *scene = gltf->scene;
     WEIR_TRY(parse(gltf, file, error));
@@ -112,6 +129,8 @@ static weir_status import_scene(gltf_importer *gltf, weir_mapping file, weir_err
     weir_gltf_forget_table(gltf, GLTF_VIEWS);
     WEIR_TRY(weir_gltf_open_accessors(gltf, error));
     weir_gltf_forget_table(gltf, GLTF_ACCESSORS);
+    if (!reserve_records(gltf))
+        return WEIR_OUT_OF_MEMORY(error);
     weir_node *asset = &scene->nodes.data[scene->nodes.count - 1];
     asset->extras = weir_gltf_extras(
         gltf, json_object_get(gltf->root, "extras") ? gltf->root : json_object_get(gltf->root, "asset"));
