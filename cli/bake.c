@@ -6,7 +6,8 @@ static bool read_shard(const char *command, const char *text, weir_bake_desc *de
     enum { MAX_SHARDS = 1 << 20 };
     double numbers[2];
     bool valid = cli_read_numbers(text, "I/N", numbers) && numbers[0] >= 1 && numbers[0] <= numbers[1] &&
-                 numbers[1] <= MAX_SHARDS && numbers[0] == (uint32_t)numbers[0] && numbers[1] == (uint32_t)numbers[1];
+                 numbers[1] <= MAX_SHARDS && numbers[0] == (uint32_t)numbers[0] &&
+                 numbers[1] == (uint32_t)numbers[1];
     if (!valid) {
         cli_misuse(command, "--shard takes I/N, with I from 1 to N and N up to %d, not \"%s\"", MAX_SHARDS, text);
         return false;
@@ -64,7 +65,8 @@ int cli_bake(int argc, char **argv) {
         "Turns glTF, OBJ, PLY, FBX, DAE and STL models, and images, into one pack. An image is PNG, JPEG,\n"
         "WebP, TIFF, EXR, TGA, DDS or KTX2, or a set of them with <UDIM> in its name.\n"
         "A folder stands for the models in it and below it, or for its images if it has no models.\n"
-        "A long bake that stops resumes when it is run again, and a repeated one does only the inputs that changed.",
+        "A long bake that stops resumes when it is run again, and a repeated one does only the inputs that "
+        "changed.",
         options, CLI_COUNT(options)};
     cli_arguments arguments;
     if (!cli_parse(argc, argv, &syntax, &arguments))

@@ -17,7 +17,7 @@ int cli_merge(int argc, char **argv) {
     const cli_syntax syntax = {"PACK...",
                                "Joins packs without baking again, and stores shared pages once.\n"
                                "With --remove or --replace, the output may be the first input.\n"
-"Given instead all the shards of a `weir bake --shard`, it finishes that bake.",
+                               "Given instead all the shards of a `weir bake --shard`, it finishes that bake.",
                                options, CLI_COUNT(options)};
     cli_arguments arguments;
     if (!cli_parse(argc, argv, &syntax, &arguments))

@@ -25,7 +25,7 @@ typedef struct weir_baker {
     weir_file spill;
     _Atomic uint64_t spill_size;         /* a thread adds to it to claim a range of the file */
     struct weir_compressor *compressors; /* by thread; NULL until the spill file is opened */
-    struct weir_saved *saved; /* NULL unless work is being saved or restored; see saved/saved.h */
+    struct weir_saved *saved;            /* NULL unless work is being saved or restored; see saved/saved.h */
 } weir_baker;
 
 /* Sets up a baker and its empty result. That points into the baker, so neither may move until they are freed. */

@@ -166,6 +166,8 @@ static void release(void *state) {
     json_decref(gltf->weights);
     weir_gltf_forget_table(gltf, GLTF_MESHES);
     weir_free(gltf->scene->memory.heap, gltf->views);
+    WEIR_EACH (gltf_file, file, &gltf->files)
+        weir_file_close(&file->held);
     weir_free(gltf->scene->memory.heap, gltf->files.data);
 }
 

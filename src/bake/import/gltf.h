@@ -29,6 +29,7 @@ typedef struct gltf_file {
     const char *path;
     bool is_stashed; /* it is the scene's stash from `offset` on, and the path is the model's */
     uint64_t offset;
+    weir_file held; /* open only if it is to be read very often */
 } gltf_file;
 
 enum { GLTF_COUNT_BITS = 40 };

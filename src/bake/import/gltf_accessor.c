@@ -217,9 +217,9 @@ static weir_status copy_from_file(const gltf_importer *gltf, gltf_file from, glt
                         .offset = from.offset + (uint64_t)(array->bytes - from.mapping.bytes),
                         .beside = from.path};
     uint64_t size;
-    if (from.is_stashed)
-        table.file = gltf->scene->files.stash;
-    else
+    table.file = from.is_stashed ? gltf->scene->files.stash : from.held;
+    bool opens = !table.file.open;
+    if (opens)
         WEIR_TRY(weir_error_name(error, weir_file_open(from.path, &table.file, &size, error), from.path));
     void *copy = NULL;
     weir_status status;
@@ -232,7 +232,7 @@ static weir_status copy_from_file(const gltf_importer *gltf, gltf_file from, glt
         status = copy ? weir_file_read(table.file, table.offset, copy, size, error) : WEIR_OUT_OF_MEMORY(error);
     }
     array->bytes = copy;
-    if (!from.is_stashed)
+    if (opens)
         weir_file_close(&table.file);
     return status;
 }

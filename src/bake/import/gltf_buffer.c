@@ -5,9 +5,21 @@
 
 #include <meshoptimizer.h>
 
+/* Opening a file for each of a tiny mesh's accessors takes longer than baking the mesh. But descriptors are few. */
 static weir_status add_file(gltf_importer *gltf, gltf_file file, weir_error *error) {
-    bool ok = file.mapping.size <= WEIR_MAX_COPIED_BYTES || WEIR_PUSH(gltf->scene->memory.heap, &gltf->files, file);
-    return ok ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+    enum { MANY_ACCESSORS = 1024, MAX_HELD_OPEN = 32 };
+    weir_scene *scene = gltf->scene;
+    if (file.mapping.size <= WEIR_MAX_COPIED_BYTES)
+        return WEIR_OK;
+    if (!WEIR_RESERVE(scene->memory.heap, &gltf->files, 1))
+        return WEIR_OUT_OF_MEMORY(error);
+    if (!file.is_stashed && gltf->tables[GLTF_ACCESSORS].count >= MANY_ACCESSORS &&
+        scene->files.held_open < MAX_HELD_OPEN) {
+        WEIR_TRY(weir_file_open(file.path, &file.held, &(uint64_t){0}, error));
+        scene->files.held_open++;
+    }
+    gltf->files.data[gltf->files.count++] = file;
+    return WEIR_OK;
 }
 
 weir_status weir_gltf_end_stash(gltf_importer *gltf, gltf_view *bytes, weir_error *error) {

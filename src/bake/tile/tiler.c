@@ -16,7 +16,7 @@ typedef struct texture_tiler {
     weir_pyramid pyramid;
     bool keep_blocks;                    /* the source is already in the pages' form */
     uint32_t thumbnail_level;            /* or WEIR_NONE */
-    const weir_work_item *item; /* if its tiles are saved as they are made */
+    const weir_work_item *item;          /* if its tiles are saved as they are made */
     size_t tail_starts[WEIR_MAX_LEVELS]; /* the byte offset of each level in the mip tail */
 } texture_tiler;
 
