@@ -16,6 +16,13 @@ static inline float float4_dot(float4 a, float4 b) {
     return float4_sum(a * b);
 }
 
+/* The sums of four vectors, one a lane. */
+static inline float4 float4_sum4(float4 a, float4 b, float4 c, float4 d) {
+    float4 ab = (float4){a[0], b[0], a[1], b[1]} + (float4){a[2], b[2], a[3], b[3]};
+    float4 cd = (float4){c[0], d[0], c[1], d[1]} + (float4){c[2], d[2], c[3], d[3]};
+    return (float4){ab[0], ab[1], cd[0], cd[1]} + (float4){ab[2], ab[3], cd[2], cd[3]};
+}
+
 static inline float float4_length(float4 a) {
     return sqrtf(float4_dot(a, a));
 }
@@ -43,6 +50,14 @@ static inline int4 float4_truncate(float4 a) {
 
 static inline float4 float4_select(int4 mask, float4 yes, float4 no) {
     return (float4)((mask & (int4)yes) | (~mask & (int4)no));
+}
+
+static inline int4 int4_min(int4 a, int4 b) {
+    return a ^ ((a ^ b) & (b < a));
+}
+
+static inline int4 int4_max(int4 a, int4 b) {
+    return a ^ ((a ^ b) & (b > a));
 }
 
 static inline float4 float4_abs(float4 a) {

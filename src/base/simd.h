@@ -162,6 +162,21 @@ WIDE_INLINE wide_int wide_min(wide_int a, wide_int b) {
 #endif
 }
 
+/* The least of the lanes. */
+WIDE_INLINE int32_t wide_least(wide_int value) {
+#if WIDE_LANES == 16
+    return _mm512_reduce_min_epi32((wide_native)value);
+#elif defined(WIDE_X86)
+#if WIDE_LANES == 8
+    value = wide_min(value, (wide_int)_mm256_permute4x64_epi64((wide_native)value, 0x4e));
+#endif
+    value = wide_min(value, (wide_int)WIDE_X86(shuffle_epi32)((wide_native)value, 0x4e));
+    return wide_min(value, (wide_int)WIDE_X86(shuffle_epi32)((wide_native)value, 0xb1))[0];
+#else
+    return vminvq_s32(value);
+#endif
+}
+
 WIDE_INLINE wide_pair wide_pair_min(wide_pair a, wide_pair b) {
     return (wide_pair)WIDE_EITHER(min_epi16, vminq_s16, a, b);
 }

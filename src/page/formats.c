@@ -44,7 +44,7 @@ static const weir_page_codec_row CODECS[WEIR_PAGE_CODEC_COUNT] = {
     [WEIR_PAGE_CODEC_MESHOPT] = {.form = WEIR_FORM_GEOMETRY,
                                  .most_bytes = WEIR_GEOMETRY_RAW_BYTES,
                                  .hash_seed = 0,
-                                 .zstd_level = 3,
+                                 .zstd_level = 2,
                                  .decode_geometry = weir_geometry_decode},
     [WEIR_PAGE_CODEC_BC7] = {.form = WEIR_FORM_BC7,
                              .least_bytes = BLOCK_PAGE_BYTES,

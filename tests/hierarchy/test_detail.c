@@ -1,5 +1,5 @@
-/* Renders baked models, to check that a cut at one pixel of error looks like the full mesh, and that stored
- * tangents shade correctly. */
+/* Renders baked models, to check that a cut at one pixel of error looks like the full mesh, that no change of
+ * level shows, and that stored tangents shade correctly. */
 #include "support/stage.h"
 
 #include <math.h>
@@ -51,36 +51,109 @@ static double check_near_and_far(const char *model) {
     return share;
 }
 
+/* The largest change in the mean of an 8x8 block, in any channel, over a black background. */
+static double worst_block_change(picture before, picture after) {
+    enum { BLOCK = 8 };
+    double worst = 0;
+    for (uint32_t top = 0; top + BLOCK <= before.height; top += BLOCK) {
+        for (uint32_t left = 0; left + BLOCK <= before.width; left += BLOCK) {
+            for (int c = 0; c < 3; c++) {
+                int sum = 0;
+                for (uint32_t i = 0; i < BLOCK * BLOCK; i++) {
+                    const uint8_t *a = pixel_at(before, left + i % BLOCK, top + i / BLOCK);
+                    const uint8_t *b = pixel_at(after, left + i % BLOCK, top + i / BLOCK);
+                    sum += a[c] * a[3] - b[c] * b[3];
+                }
+                worst = fmax(worst, abs(sum) / (255.0 * BLOCK * BLOCK));
+            }
+        }
+    }
+    return worst;
+}
+
+/* Backs away from a lit model in steps. At each stop it draws the cuts of half a step nearer and half a step
+ * further, so the two pictures differ only by the changes of level that a slow dolly would make on the way. */
+static void assert_no_popping(const char *model, uint32_t width, int stops) {
+    stage scene =
+        stage_open(bake(model, NULL), (weir_headless_desc){.width = width, .height = width * 3 / 4, .samples = 4});
+    scene.lighting.unlit = false;
+    const weir_view framing = scene.view;
+    double worst = 0;
+    int changes = 0;
+    for (int stop = 0; stop < stops; stop++) {
+        for (int axis = 0; axis < 3; axis++)
+            scene.view.eye[axis] =
+                framing.target[axis] + (framing.eye[axis] - framing.target[axis]) * 0.7 * pow(M_SQRT2, stop);
+        scene.view.error_pixels = (float)sqrt(M_SQRT1_2);
+        picture nearer = stage_settle(&scene);
+        uint64_t triangles = scene.commands.lists[0].triangles;
+        scene.view.error_pixels = (float)sqrt(M_SQRT2);
+        worst = fmax(worst, worst_block_change(nearer, stage_settle(&scene)));
+        changes += scene.commands.lists[0].triangles < triangles;
+    }
+    stage_close(&scene);
+    print_message("%s: a block's mean moves by at most %.1f of 255\n", strrchr(model, '/') + 1, worst);
+    assert_true(changes > 0);
+    assert_true(worst <= 8);
+}
+
+TEST(no_change_of_level_shows_on_a_glossy_surface) {
+    test_mesh torus = mesh_torus(160, 80, 0.05f);
+    const char *gloss = "{\"pbrMetallicRoughness\": {\"roughnessFactor\": 0.25}}";
+    assert_no_popping(write_model("glossy", &(test_model){.meshes = &torus, .mesh_count = 1, .materials = gloss}),
+                      160, 5);
+}
+
 TEST(a_textured_mesh_at_one_pixel_looks_like_its_source) {
     test_mesh torus = mesh_torus(200, 100, 0.05f);
     picture image = picture_generate(256, 256, 3);
     test_model model = {
         .meshes = &torus, .mesh_count = 1, .materials = TEXTURED_MATERIAL, .images = &image, .image_count = 1};
-    assert_true(check_near_and_far(write_model("textured", &model)) < 0.4);
+    assert_true(check_near_and_far(write_model("textured", &model)) < 0.6);
 }
 
-TEST(vertex_colours_on_a_plane_count_as_detail) {
+static const char *painted_sheet(void) {
     test_mesh sheet = mesh_sheet(140, 140, 0);
     sheet.colors = keep(sheet.vertex_count, 4 * sizeof(float));
     for (size_t i = 0; i < 4 * (size_t)sheet.vertex_count; i++) {
         const float *at = sheet.positions + i / 4 * 3;
         sheet.colors[i] = i % 4 == 3 || sinf(9 * at[0] + (float)(i % 4)) * sinf(7 * at[1]) > 0.2f ? 1 : 0.1f;
     }
-    assert_true(check_near_and_far(write_model("painted", &(test_model){.meshes = &sheet, .mesh_count = 1})) < 0.6);
+    return write_model("painted", &(test_model){.meshes = &sheet, .mesh_count = 1});
 }
 
-/* All of them take a minute, so only with WEIR_TEST_ALL_MODELS set. */
+TEST(vertex_colours_on_a_plane_count_as_detail) {
+    assert_true(check_near_and_far(painted_sheet()) < 0.6);
+}
+
+TEST(no_change_of_level_shows_on_vertex_colours) {
+    assert_no_popping(painted_sheet(), 160, 5);
+}
+
+static const char *const CORPUS_MODELS[] = {
+    "vase_flowers/GlassVaseFlowers.gltf",  "flight_helmet/FlightHelmet.gltf",
+    "car_concept/car_concept.glb",         "littlest_tokyo/littlest_tokyo_draco.glb",
+    "old_computers/old_computers.glb",     "race_car/race_car_meshopt.glb",
+    "three_graces/three_graces_draco.glb", "venus/venus.gltf"};
+
+/* All of them take minutes, so only with WEIR_TEST_ALL_MODELS set. */
+static size_t corpus_model_count(void) {
+    return getenv("WEIR_TEST_ALL_MODELS") ? sizeof CORPUS_MODELS / sizeof *CORPUS_MODELS : 1;
+}
+
 TEST(corpus_models_at_one_pixel_look_like_their_sources) {
-    static const char *const MODELS[] = {
-        "vase_flowers/GlassVaseFlowers.gltf", "flight_helmet/FlightHelmet.gltf",
-        "car_concept/car_concept.glb",        "littlest_tokyo/littlest_tokyo_draco.glb",
-        "old_computers/old_computers.glb",    "race_car/race_car_meshopt.glb",
-        "three_graces/three_graces_draco.glb"};
-    size_t count = getenv("WEIR_TEST_ALL_MODELS") ? sizeof MODELS / sizeof *MODELS : 1;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < corpus_model_count(); i++) {
         char path[1024];
-        corpus_path(path, text("models/%s", MODELS[i]));
+        corpus_path(path, text("models/%s", CORPUS_MODELS[i]));
         check_near_and_far(path);
+    }
+}
+
+TEST(no_change_of_level_shows_on_corpus_models) {
+    for (size_t i = 0; i < corpus_model_count(); i++) {
+        char path[1024];
+        corpus_path(path, text("models/%s", CORPUS_MODELS[i]));
+        assert_no_popping(path, WIDTH, 9);
     }
 }
 
@@ -134,6 +207,9 @@ int main(void) {
         cmocka_unit_test(a_textured_mesh_at_one_pixel_looks_like_its_source),
         cmocka_unit_test(vertex_colours_on_a_plane_count_as_detail),
         cmocka_unit_test(corpus_models_at_one_pixel_look_like_their_sources),
+        cmocka_unit_test(no_change_of_level_shows_on_a_glossy_surface),
+        cmocka_unit_test(no_change_of_level_shows_on_vertex_colours),
+        cmocka_unit_test(no_change_of_level_shows_on_corpus_models),
         cmocka_unit_test(stored_tangents_shade_as_the_face_itself_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -196,3 +196,75 @@ weir_source_mesh thin_grass(uint32_t blades) {
     }
     return mesh;
 }
+
+/* Trees */
+
+static void add_leaf(weir_source_mesh *mesh, const tree_desc *tree, uint64_t *seed, vec3 stem) {
+    static const uint32_t shades[] = {0xff207830, 0xff288840, 0xff186828, 0xff309070};
+    uint32_t color = shades[random_below(seed, WEIR_COUNT(shades))];
+    vec3 along = vec3_unit(vec3_add(vec3_unit(random_in_ball(seed)), (vec3){0, -2 * tree->droop, 0}));
+    vec3 across = vec3_scale(random_across(seed, along), tree->leaf_width / 2);
+    vec3 tip = vec3_add_scaled(stem, along, tree->leaf_length * (1 + 0.3 * random_signed(seed)));
+    vec3 middle = vec3_scale(vec3_add(stem, tip), 0.5);
+    if (tree->leaf == NEEDLE_LEAF) {
+        add_triangle(mesh, color, vec3_sub(stem, across), vec3_add(stem, across), tip);
+    } else if (tree->leaf == QUAD_LEAF) {
+        add_quad(mesh, color, vec3_sub(stem, across), vec3_add(stem, across), vec3_add(tip, across),
+                 vec3_sub(tip, across));
+    } else {
+        vec3 keel = vec3_add_scaled(middle, vec3_cross(along, across), 0.4);
+        add_quad(mesh, color, keel, stem, vec3_add(middle, across), tip);
+        add_quad(mesh, color, keel, tip, vec3_sub(middle, across), stem);
+    }
+}
+
+enum { BOUGH_SIDES = 5, BOUGH_TRIANGLES = 4 * BOUGH_SIDES, BOUGHS_PER_FORK = 3 };
+
+/* NOLINTNEXTLINE(misc-no-recursion): each call has one fork fewer */
+static void add_bough(weir_source_mesh *mesh, const tree_desc *tree, uint64_t *seed, vec3 start, vec3 along,
+                      uint32_t forks) {
+    const uint32_t brown = 0xff284058;
+    double length = vec3_length(along), radius = 0.12 * length * length;
+    vec3 direction = vec3_unit(along), across = vec3_scale(random_across(seed, direction), radius);
+    add_tube(mesh, brown, start, along, (vec3[]){across, vec3_cross(direction, across)}, BOUGH_SIDES, 1);
+    for (uint32_t i = 0; !forks && i < tree->leaves_per_twig; i++) {
+        vec3 stem = vec3_add_scaled(start, along, 0.6 + 0.6 * random_signed(seed));
+        add_leaf(mesh, tree, seed, vec3_add_scaled(stem, random_in_ball(seed), length / 2));
+    }
+    for (int i = 0; forks && i < BOUGHS_PER_FORK; i++) {
+        vec3 bent = vec3_add_scaled(direction, random_across(seed, direction), 0.9);
+        bent.y -= 0.3 * tree->droop;
+        add_bough(mesh, tree, seed, vec3_add(start, along), vec3_scale(vec3_unit(bent), 0.75 * length), forks - 1);
+    }
+}
+
+weir_source_mesh thin_tree(tree_desc tree) {
+    size_t twigs = (size_t)pow(BOUGHS_PER_FORK, tree.forks);
+    weir_source_mesh mesh = room_for(twigs * (2 * BOUGH_TRIANGLES + 4 * tree.leaves_per_twig));
+    add_bough(&mesh, &tree, &tree.seed, (vec3){0, -1, 0}, (vec3){0, 0.6, 0}, tree.forks);
+    return mesh;
+}
+
+weir_source_mesh thin_boxes(uint32_t count, double size, double height) {
+    const uint32_t colors[] = {GREY, RED, GREEN, WHITE};
+    weir_source_mesh mesh = room_for((size_t)16 * count);
+    uint64_t seed = count;
+    for (uint32_t i = 0; i < count; i++) {
+        vec3 at = {random_signed(&seed), 0, 0}, along = vec3_unit(random_in_ball(&seed));
+        at.y = height / 2 * random_signed(&seed);
+        at.z = random_signed(&seed);
+        double side = size * (1 + 0.5 * random_signed(&seed));
+        vec3 across = vec3_scale(random_across(&seed, along), 0.7 * side);
+        add_tube(&mesh, colors[i % 4], at, vec3_scale(along, side), (vec3[]){across, vec3_cross(along, across)}, 4,
+                 1);
+    }
+    return mesh;
+}
+
+weir_source_mesh with_face_normals(weir_source_mesh mesh) {
+    for (size_t i = 0; i < mesh.vertex_count; i++) {
+        const vec3 *corners = mesh.positions + i - i % 3;
+        mesh.attributes[i].normal = weir_normal_pack(triangle_normal(corners[0], corners[1], corners[2]));
+    }
+    return mesh;
+}

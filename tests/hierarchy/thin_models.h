@@ -20,4 +20,22 @@ weir_source_mesh thin_wire_net(uint32_t cells);
 /* Bent blades that stand along Y, with no ground. */
 weir_source_mesh thin_grass(uint32_t blades);
 
+typedef enum leaf_shape { FOLDED_LEAF, QUAD_LEAF, NEEDLE_LEAF } leaf_shape;
+
+typedef struct tree_desc {
+    uint64_t seed;
+    uint32_t forks; /* how many times each bough forks in three */
+    uint32_t leaves_per_twig;
+    leaf_shape leaf;
+    double leaf_length, leaf_width;
+    double droop; /* how far boughs and leaves bend down, from 0 to 1 */
+} tree_desc;
+
+/* A trunk and boughs of tubes, with leaves of several shades along the twigs. */
+weir_source_mesh thin_tree(tree_desc tree);
+/* Separate boxes of several sizes and colours, in a slab of that `height`. */
+weir_source_mesh thin_boxes(uint32_t count, double size, double height);
+/* Gives each triangle the normal of its face. */
+weir_source_mesh with_face_normals(weir_source_mesh mesh);
+
 #endif

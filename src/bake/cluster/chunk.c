@@ -38,6 +38,7 @@ weir_status weir_chunk_clusterize(weir_baker *baker, uint32_t thread, mesh_chunk
                             .parallel = baker->parallel,
                             .thread = thread,
                             .points = mesh->points,
+                            .vertex_count = mesh->vertex_count,
                             .indices = mesh->indices,
                             .materials = materials,
                             .triangle_count = mesh->triangle_count,

@@ -4,6 +4,7 @@
 #define WEIR_BAKE_CLUSTER_H
 
 #include "bake/cluster/lattice_mesh.h"
+#include "base/float4.h"
 
 /* The most that a cluster or a group may have. */
 enum {
@@ -28,6 +29,28 @@ static inline uint32_t layout_for_bounds(uint32_t layout, box3 bounds) {
     return vec3_largest(box3_size(bounds)) > UINT16_MAX ? layout | WEIR_VERTEX_WIDE : layout;
 }
 
+/* Bounds of lattice points, in whole steps. The last lanes mean nothing. */
+typedef struct point_bounds {
+    int4 low, high;
+} point_bounds;
+
+#define NO_POINT_BOUNDS ((point_bounds){{INT32_MAX, INT32_MAX, INT32_MAX}, {0}})
+
+static inline int4 point_lanes(const lattice_point *point) {
+    int4 lanes;
+    memcpy(&lanes, point, sizeof lanes);
+    return lanes;
+}
+
+static inline void point_bounds_add(point_bounds *bounds, const lattice_point *point) {
+    bounds->low = int4_min(bounds->low, point_lanes(point));
+    bounds->high = int4_max(bounds->high, point_lanes(point));
+}
+
+static inline box3 point_bounds_box(point_bounds bounds) {
+    return (box3){VEC3(bounds.low), VEC3(bounds.high)};
+}
+
 /* clusterize.c */
 
 typedef struct clusterize_desc {
@@ -35,6 +58,7 @@ typedef struct clusterize_desc {
     weir_parallel *parallel; /* optional */
     uint32_t thread;         /* the caller's number in `parallel` */
     const lattice_point *points;
+    size_t vertex_count; /* optional: above every position's id. Small separate pieces are then kept whole. */
     uint32_t *indices;
     const uint16_t *materials; /* optional: one a triangle */
     size_t triangle_count;

@@ -4,10 +4,53 @@
 
 #include "bake/core/mesh_codec.h"
 
-#include <meshoptimizer.h>
 #include <stdlib.h>
 
 /* Gathering */
+
+/* A hash table, with linear probing, that numbers up to GROUP_VERTICES keys in order of first appearance. */
+typedef struct id_table {
+    uint32_t *keys; /* by number, with room for one more */
+    uint32_t count;
+    uint32_t mask;                        /* of the entries in use */
+    uint16_t entries[4 * GROUP_VERTICES]; /* a key's number, or all ones */
+} id_table;
+
+/* Clears no more entries than that many keys need. */
+static void id_table_init(id_table *table, uint32_t *keys, size_t most_keys) {
+    size_t size = 16;
+    while (size < 8 * most_keys && size < WEIR_COUNT(table->entries))
+        size *= 2;
+    table->keys = keys;
+    table->count = 0;
+    table->mask = (uint32_t)size - 1;
+    memset(table->entries, 0xff, size * sizeof *table->entries);
+}
+
+/* Replaces keys by their numbers. False if there are too many. Whether a key is new cannot be predicted, so each is
+ * first stored as if it were, where an empty entry then finds it. */
+static bool id_table_number(id_table *table, const uint32_t *from, size_t count, uint32_t *numbers) {
+    const uint32_t golden_ratio = 0x9e3779b1u; /* Fibonacci hashing */
+    uint32_t *keys = table->keys;
+    const uint32_t mask = table->mask;
+    uint32_t known = table->count;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t key = from[i], at = key * golden_ratio >> 18 & mask;
+        keys[known] = key;
+        uint32_t number = WEIR_MIN(table->entries[at], known);
+        while (keys[number] != key) {
+            at = (at + 1) & mask;
+            number = WEIR_MIN(table->entries[at], known);
+        }
+        table->entries[at] = (uint16_t)number;
+        numbers[i] = number;
+        known += number == known;
+        if (known > GROUP_VERTICES)
+            return false;
+    }
+    table->count = known;
+    return true;
+}
 
 static int by_material_and_child(const void *first, const void *second) {
     const cluster *a = first, *b = second;
@@ -46,14 +89,9 @@ static void add_to_sections(group_mesh *group, const cluster *added) {
 static bool gather_triangles(const lattice_mesh *mesh, const cluster *added, id_table *vertex_ids,
                              group_mesh *group) {
     assert(group->triangle_count + added->triangle_count <= GROUP_TRIANGLES);
-    const uint32_t *mesh_indices = mesh->indices + added->first_triangle * 3;
-    uint32_t *indices = group->indices + group->triangle_count * 3;
-    for (size_t i = 0; i < (size_t)added->triangle_count * 3; i++) {
-        uint32_t vertex = id_table_add(vertex_ids, group->mesh_vertices, mesh_indices[i]);
-        if (vertex == WEIR_NONE)
-            return false;
-        indices[i] = vertex;
-    }
+    if (!id_table_number(vertex_ids, mesh->indices + added->first_triangle * 3, (size_t)added->triangle_count * 3,
+                         group->indices + group->triangle_count * 3))
+        return false;
     for (uint32_t t = 0; t < added->triangle_count; t++)
         group->materials[group->triangle_count++] = (uint16_t)added->material;
     return true;
@@ -65,131 +103,61 @@ static void gather_vertices(const lattice_mesh *mesh, group_mesh *group) {
     if (mesh->layout)
         for (uint32_t i = 0; i < group->vertex_count; i++)
             group->attributes[i] = mesh->attributes[group->mesh_vertices[i]];
-    box3 bounds = BOX3_EMPTY;
+    point_bounds bounds = NO_POINT_BOUNDS;
     for (uint32_t i = 0; i < group->vertex_count; i++)
-        bounds = box3_add(bounds, VEC3(group->points[i].position));
-    group->bounds = bounds;
-    group->layout = group->vertex_count ? layout_for_bounds(mesh->layout, bounds) : 0;
+        point_bounds_add(&bounds, &group->points[i]);
+    group->bounds = group->vertex_count ? point_bounds_box(bounds) : BOX3_EMPTY;
+    group->layout = group->vertex_count ? layout_for_bounds(mesh->layout, group->bounds) : 0;
+}
+
+/* Most meshes without seams have one vertex at each position, whose number is the position's id. */
+static void number_positions(group_mesh *group, id_table *ids) {
+    uint32_t numbers[GROUP_VERTICES];
+    uint32_t differences = 0;
+    for (uint32_t i = 0; i < group->vertex_count; i++) {
+        numbers[i] = group->position_ids[i] = group->points[i].position_id;
+        group->position_of_vertex[i] = (uint16_t)i;
+        differences |= numbers[i] ^ group->mesh_vertices[i];
+    }
+    group->position_count = group->vertex_count;
+    if (!differences)
+        return;
+    id_table_init(ids, group->position_ids, group->vertex_count);
+    id_table_number(ids, numbers, group->vertex_count, numbers);
+    for (uint32_t i = 0; i < group->vertex_count; i++)
+        group->position_of_vertex[i] = (uint16_t)numbers[i];
+    group->position_count = ids->count;
 }
 
 bool weir_group_mesh_gather(const lattice_mesh *mesh, cluster *clusters, size_t count, group_mesh *group) {
     assert(count <= GROUP_CLUSTERS);
     if (count)
         qsort(clusters, count, sizeof *clusters, by_material_and_child);
-    id_table vertex_ids = {.count = 0};
+    size_t triangles = 0;
+    for (size_t i = 0; i < count; i++)
+        triangles += clusters[i].triangle_count;
+    id_table ids;
+    id_table_init(&ids, group->mesh_vertices, 3 * triangles);
     group->triangle_count = 0;
     group->link_count = 0;
     group->section_count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!gather_triangles(mesh, &clusters[i], &vertex_ids, group))
+        if (!gather_triangles(mesh, &clusters[i], &ids, group))
             return false;
         add_to_sections(group, &clusters[i]);
     }
-    group->vertex_count = vertex_ids.count;
+    group->vertex_count = ids.count;
     gather_vertices(mesh, group);
+    number_positions(group, &ids);
+    weir_group_mesh_connect(group);
     return weir_group_bytes(group->layout, group->vertex_count, group->triangle_count) <= WEIR_GEOMETRY_BYTES;
-}
-
-/* Strip order. The next triangle is, greedily, the one that shares the most vertices with the last, and then the
- * one whose vertices have the fewest triangles left. That lays each strip alongside the one before, which
- * compresses best and suits a vertex cache. */
-
-/* A candidate is a score above a triangle's number, so that the least candidate is the best triangle. */
-enum { TRIANGLE_BITS = 12, TRIANGLE_MASK = (1 << TRIANGLE_BITS) - 1 };
-static_assert(GROUP_TRIANGLES <= 1 << TRIANGLE_BITS, "a triangle's number fits below its score");
-
-enum {
-    NEW_VERTEX_SCORE = 64, /* for each corner that the last triangle does not have */
-    MAX_FAN_CANDIDATES = 8,
-    MAX_BACKTRACK_INDICES = 48 /* how far back a strip that has ended looks for a new start */
-};
-
-/* A vertex's fan is the list of its triangles that are not yet emitted. */
-typedef struct stripifier {
-    uint16_t fan_starts[GROUP_VERTICES], fan_sizes[GROUP_VERTICES];
-    uint16_t fans[GROUP_TRIANGLES * 3];
-    bool emitted[GROUP_TRIANGLES];
-} stripifier;
-
-static void build_fans(stripifier *strips, const uint32_t *indices, uint32_t triangle_count,
-                       uint32_t vertex_count) {
-    memset(strips->fan_sizes, 0, vertex_count * sizeof *strips->fan_sizes);
-    for (uint32_t i = 0; i < 3 * triangle_count; i++)
-        strips->fan_sizes[indices[i]]++;
-    /* Each fan is filled from its end backwards. */
-    uint32_t end = 0;
-    for (uint32_t vertex = 0; vertex < vertex_count; vertex++) {
-        end += strips->fan_sizes[vertex];
-        strips->fan_starts[vertex] = (uint16_t)end;
-    }
-    for (uint32_t i = 0; i < 3 * triangle_count; i++)
-        strips->fans[--strips->fan_starts[indices[i]]] = (uint16_t)(i / 3);
-}
-
-static void remove_from_fan(stripifier *strips, uint32_t vertex, uint32_t triangle) {
-    uint16_t *entry = strips->fans + strips->fan_starts[vertex];
-    uint16_t *last = entry + --strips->fan_sizes[vertex];
-    while (*entry != triangle)
-        entry++;
-    *entry = *last;
-}
-
-/* The best of the candidate `best` and those in a vertex's fan, to follow the triangle with the corners `last`. */
-static uint32_t best_in_fan(const stripifier *strips, const uint32_t *indices, uint32_t vertex,
-                            const uint32_t last[3], uint32_t best) {
-    for (uint32_t i = 0; i < WEIR_MIN(strips->fan_sizes[vertex], (uint32_t)MAX_FAN_CANDIDATES); i++) {
-        uint32_t triangle = strips->fans[strips->fan_starts[vertex] + i];
-        uint32_t score = 0;
-        for (const uint32_t *corner = indices + 3 * triangle; corner < indices + 3 * triangle + 3; corner++) {
-            /* Without a branch, as this cannot be predicted. */
-            uint32_t is_new = (*corner != last[0]) & (*corner != last[1]) & (*corner != last[2]);
-            score += strips->fan_sizes[*corner] + NEW_VERTEX_SCORE * is_new;
-        }
-        best = WEIR_MIN(best, score << TRIANGLE_BITS | triangle);
-    }
-    return best;
-}
-
-/* `last` is the triangle just written, after `earlier_indices` others. Returns a candidate, or WEIR_NONE. */
-static uint32_t best_successor(const stripifier *strips, const uint32_t *indices, const uint32_t *last,
-                               uint32_t earlier_indices) {
-    /* Any triangle that shares an edge has one of the first two corners. The third matters only if none does. */
-    uint32_t best = best_in_fan(strips, indices, last[0], last, WEIR_NONE);
-    best = best_in_fan(strips, indices, last[1], last, best);
-    if (best >> TRIANGLE_BITS >= 2 * NEW_VERTEX_SCORE)
-        best = best_in_fan(strips, indices, last[2], last, best);
-    uint32_t max_back = WEIR_MIN(earlier_indices, (uint32_t)MAX_BACKTRACK_INDICES);
-    for (uint32_t back = 1; best == WEIR_NONE && back <= max_back; back++)
-        best = best_in_fan(strips, indices, *(last - back), last, best);
-    return best;
-}
-
-static void order_in_strips(stripifier *strips, const uint32_t *indices, uint32_t triangle_count,
-                            uint32_t vertex_count, uint32_t *ordered) {
-    build_fans(strips, indices, triangle_count, vertex_count);
-    memset(strips->emitted, 0, triangle_count);
-    uint32_t first_left = 0;
-    uint32_t candidate = WEIR_NONE;
-    for (uint32_t count = 0; count < triangle_count; count++) {
-        while (strips->emitted[first_left])
-            first_left++;
-        uint32_t triangle = candidate == WEIR_NONE ? first_left : candidate & TRIANGLE_MASK;
-        uint32_t *corners = ordered + 3 * count;
-        memcpy(corners, indices + 3 * triangle, 3 * sizeof *corners);
-        strips->emitted[triangle] = true;
-        for (int c = 0; c < 3; c++)
-            remove_from_fan(strips, corners[c], triangle);
-        candidate = best_successor(strips, indices, corners, 3 * count);
-    }
 }
 
 /* Encoding */
 
 typedef struct page_workspace {
     uint32_t indices[GROUP_TRIANGLES * 3];
-    uint32_t remap[GROUP_VERTICES];          /* from the group's vertex numbers to the page's */
     uint32_t words[WEIR_GEOMETRY_BYTES / 4]; /* the packed vertices */
-    stripifier strips;
 } page_workspace;
 
 /* Writes a vertex as weir_vertex_load in weir_geometry.glsl reads it. */
@@ -230,20 +198,26 @@ static weir_group make_header(const group_mesh *group) {
     return header;
 }
 
-/* Fills the workspace's indices and words. Sections are drawn separately, so triangles stay within theirs. */
+/* Fills the workspace, with the vertices in order of first use. */
 static void reorder_and_pack(const group_mesh *group, const weir_group *header, page_workspace *work) {
-    size_t index_count = 0;
-    for (uint32_t i = 0; i < group->section_count; i++) {
-        uint32_t triangle_count = group->sections[i].triangles;
-        order_in_strips(&work->strips, group->indices + index_count, triangle_count, group->vertex_count,
-                        work->indices + index_count);
-        index_count += 3 * triangle_count;
+    uint16_t numbers[GROUP_VERTICES]; /* in the page */
+    memset(numbers, 0xff, group->vertex_count * sizeof *numbers);
+    uint32_t *index = work->indices;
+    uint32_t used = 0;
+    for (uint32_t t = 0; t < group->triangle_count; t++) {
+        uint32_t first = group->order[t];
+        const uint32_t corners[3] = {first, corner_after(first), corner_before(first)};
+        for (int c = 0; c < 3; c++) {
+            uint32_t vertex = corner_vertex(group, corners[c]);
+            uint32_t number = WEIR_MIN(numbers[vertex], used);
+            numbers[vertex] = (uint16_t)number;
+            used += number == used;
+            *index++ = number;
+        }
     }
-    meshopt_optimizeVertexFetchRemap(work->remap, work->indices, index_count, group->vertex_count);
-    meshopt_remapIndexBuffer(work->indices, work->indices, index_count, work->remap);
     size_t vertex_words = weir_vertex_words(header->layout);
     for (uint32_t i = 0; i < group->vertex_count; i++)
-        pack_vertex(group, i, header, work->words + work->remap[i] * vertex_words);
+        pack_vertex(group, i, header, work->words + numbers[i] * vertex_words);
 }
 
 weir_status weir_group_mesh_encode(weir_heap *heap, const group_mesh *group, weir_encoded_group *record,

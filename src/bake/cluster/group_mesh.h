@@ -5,11 +5,15 @@
 
 #include "bake/cluster/cluster.h"
 
+/* Corner c of triangle t is numbered 4t + c, so that finding the triangle is a shift. That is also the number of
+ * the half-edge which leaves the corner. */
+enum { NO_TWIN = 4 * GROUP_TRIANGLES };
+
 /* Too large for the stack. */
 typedef struct group_mesh {
     uint32_t vertex_count, triangle_count;
-    uint32_t layout;                        /* WEIR_VERTEX_* bits */
-    uint32_t mesh_vertices[GROUP_VERTICES]; /* each vertex's number in the whole mesh */
+    uint32_t layout;                            /* WEIR_VERTEX_* bits */
+    uint32_t mesh_vertices[GROUP_VERTICES + 1]; /* each vertex's number in the whole mesh */
     lattice_point points[GROUP_VERTICES];
     weir_attributes attributes[GROUP_VERTICES]; /* not set for a mesh that has only positions */
     uint32_t indices[GROUP_TRIANGLES * 3];
@@ -18,27 +22,30 @@ typedef struct group_mesh {
     uint32_t link_count, section_count;
     weir_link links[GROUP_CLUSTERS];       /* to the finer groups that its clusters came from */
     weir_section sections[GROUP_CLUSTERS]; /* runs of triangles with one material and one link */
+
+    /* Its distinct positions, numbered in order of first appearance: */
+    uint32_t position_count;
+    uint16_t position_of_vertex[GROUP_VERTICES];
+    uint32_t position_ids[GROUP_VERTICES + 1];
+
+    /* Of its triangles as they were gathered: */
+    uint16_t twins[GROUP_TRIANGLES * 4]; /* by half-edge: one between the same vertices the other way, or NO_TWIN */
+    uint16_t order[GROUP_TRIANGLES];     /* a first corner of each, in the order in which a page holds them */
 } group_mesh;
 
-/* A hash table, with linear probing, that numbers up to GROUP_VERTICES keys in order of first appearance. The keys
- * themselves are in an array of the caller's. All zeros is empty. */
-typedef struct id_table {
-    uint16_t entries[4 * GROUP_VERTICES]; /* a key's number + 1, or 0 */
-    uint32_t count;
-} id_table;
+/* Both look up the corner's place in its triangle in a table of two-bit entries. */
+static inline uint32_t corner_after(uint32_t corner) {
+    const uint32_t table = 1 | 2 << 2 | 0 << 4;
+    return (corner & ~3u) | (table >> 2 * (corner & 3) & 3);
+}
 
-/* Returns the key's number. A new key is appended to `keys`; WEIR_NONE when there is no room for it. */
-static inline uint32_t id_table_add(id_table *table, uint32_t *keys, uint32_t key) {
-    const uint32_t golden_ratio = 0x9e3779b1u; /* Fibonacci hashing */
-    size_t at = (uint64_t)(key * golden_ratio) * WEIR_COUNT(table->entries) >> 32;
-    for (; table->entries[at]; at = (at + 1) % WEIR_COUNT(table->entries))
-        if (keys[table->entries[at] - 1] == key)
-            return table->entries[at] - 1u;
-    if (table->count == GROUP_VERTICES)
-        return WEIR_NONE;
-    keys[table->count] = key;
-    table->entries[at] = (uint16_t)++table->count;
-    return table->count - 1;
+static inline uint32_t corner_before(uint32_t corner) {
+    const uint32_t table = 2 | 0 << 2 | 1 << 4;
+    return (corner & ~3u) | (table >> 2 * (corner & 3) & 3);
+}
+
+static inline uint32_t corner_vertex(const group_mesh *group, uint32_t corner) {
+    return group->indices[corner - corner / 4];
 }
 
 typedef struct group_coverage group_coverage; /* see coverage.h */
@@ -53,14 +60,30 @@ bool weir_group_mesh_gather(const lattice_mesh *mesh, cluster *clusters, size_t 
 weir_status weir_group_mesh_encode(weir_heap *heap, const group_mesh *group, weir_encoded_group *record,
                                    weir_error *error);
 
-/* simplify.c. Leaves about half of the triangles. Positions that are `on_border` stay; any other vertex may be
- * moved to a neighbour's position, in `group->points`. Links and sections are not updated.
- *
- * Errors are lengths in steps of the lattice. Simplifying goes somewhat beyond half while that costs no more than
- * `free_error`, and `*result_error` is never less than that. With `coverage`, which is optional, lost area counts
- * as error and is reported to it. False when out of memory. */
-bool weir_simplify(weir_heap *heap, const weir_hierarchy_desc *desc, const bool *on_border, group_mesh *group,
-                   group_coverage *coverage, float free_error, float *result_error);
+/* adjacency.c. The last step of gathering: sets `twins` and `order`. */
+void weir_group_mesh_connect(group_mesh *group);
+
+/* simplify.c */
+
+/* Errors are lengths in steps of the lattice. */
+typedef struct simplify_desc {
+    weir_heap *heap;
+    weir_simd simd;
+    const weir_hierarchy_desc *hierarchy;
+    const weir_lattice *lattice;
+    const bool *on_border;    /* by position_id: those that stay */
+    group_coverage *coverage; /* optional: lost area then counts as error, and is reported to it */
+    float free_error;         /* simplifying goes somewhat beyond half while that costs no more than this */
+} simplify_desc;
+
+typedef struct simplify_result {
+    float error; /* never less than the free error */
+    float moved; /* no remaining vertex is further than this from a position that the group had */
+} simplify_result;
+
+/* Leaves about half of a gathered group's triangles, and may change any vertex that is not on the border. Links,
+ * sections and bounds are not updated. False when out of memory. */
+bool weir_simplify(const simplify_desc *desc, group_mesh *group, simplify_result *result);
 
 /* simplify_fallbacks.c. Each returns the error that it caused, in steps of the lattice. */
 

@@ -2,10 +2,16 @@
  * cover what they did before, and divides what is left into new clusters. */
 #include "bake/cluster/group_step.h"
 
-#include "bake/cluster/coverage.h"
-
 /* Keeps a sphere round its contents when its radius is rounded to a float. */
 static const double SPHERE_MARGIN = 1.00001;
+
+/* A level with no more triangles than this is cheap to draw, however small it is on screen. */
+enum { CHEAP_TRIANGLES = 1500 };
+/* Beyond those, thin things are drawn with no more than about this many triangles for each pixel that they cover.
+ */
+static const float TRIANGLES_PER_PIXEL = 5;
+/* A level is drawn from some hundreds of times its error away, so what is within this many lies before the eye. */
+static const float HIDING_ERRORS = 100;
 
 /* A sphere that holds the group and its children's spheres, and the largest of their errors. Both grow towards the
  * root, so a cut never wants a child without its parents. */
@@ -44,25 +50,63 @@ static void enclose_group(const group_mesh *group, weir_link *link) {
     }
 }
 
-/* Most groups are smooth, and are simplified once. One whose thin pieces then prove to have shrunk is simplified
- * again from the start, keeping its coverage. False when out of memory. */
-static bool collapse_edges(const simplify_rules *rules, const mesh_chunk *chunk, cluster_range members,
-                           group_mesh *group, weir_link *link, float *error) {
-    weir_heap *heap = chunk->memory.heap;
+static simplify_desc describe(const simplify_rules *rules, const mesh_chunk *chunk, const weir_link *link) {
     /* Half of the error so far would hardly show beside it, and half a step is lost to quantising anyway. */
-    float free_error = WEIR_MAX(link->error / 2, 0.5f);
-    group_coverage *coverage = weir_coverage_create(heap, group, rules->on_border);
-    bool ok = coverage && weir_simplify(heap, rules->desc, rules->on_border, group, NULL, free_error, error);
-    if (ok && weir_coverage_was_lost(coverage, group, *error)) {
-        weir_group_mesh_gather(&chunk->mesh, members.clusters, members.count, group);
-        weir_coverage_prepare(coverage, group);
-        ok = weir_simplify(heap, rules->desc, rules->on_border, group, coverage, free_error, error);
-        if (ok) {
-            weir_coverage_restore(coverage, group, &chunk->mesh.lattice, *error);
-            enclose_group(group, link);
-        }
+    return (simplify_desc){.heap = chunk->memory.heap,
+                           .simd = rules->simd,
+                           .hierarchy = rules->desc,
+                           .lattice = &chunk->mesh.lattice,
+                           .on_border = rules->on_border,
+                           .free_error = WEIR_MAX(link->error / 2, 0.5f)};
+}
+
+/* Most groups are smooth, and need only this. False when out of memory. */
+static bool simplify_smooth(const simplify_rules *rules, const mesh_chunk *chunk, group_mesh *group,
+                            weir_link *link, float *error, coverage_loss *loss) {
+    simplify_desc desc = describe(rules, chunk, link);
+    simplify_result result;
+    group_coverage *coverage = weir_coverage_create(desc.heap, group, rules->on_border);
+    bool ok = coverage && weir_simplify(&desc, group, &result);
+    if (ok) {
+        *error = result.error;
+        *loss = weir_coverage_find_loss(coverage, group, result.error);
+        if (*loss == NO_LOSS)
+            link->sphere[3] += result.moved;
     }
-    weir_free(heap, coverage);
+    weir_free(desc.heap, coverage);
+    return ok;
+}
+
+/* Triangles that are a small part of a pixel cannot show their shape, only their coverage and colour, which the
+ * next level keeps. So this is the most that its error is said to add to the link's. */
+static float most_added_error(const mesh_chunk *chunk, const group_mesh *group, const group_coverage *coverage,
+                              const weir_link *link) {
+    float costly_share = fmaxf(1 - CHEAP_TRIANGLES / (float)chunk->mesh.triangle_count, 0.01f);
+    float pixel_area =
+        TRIANGLES_PER_PIXEL * weir_coverage_visible_area(coverage) / (costly_share * (float)group->triangle_count);
+    return sqrtf(fmaxf(pixel_area - link->error * link->error, 0));
+}
+
+/* False when out of memory. */
+static bool simplify_thin(const simplify_rules *rules, const mesh_chunk *chunk, coverage_loss loss,
+                          group_mesh *group, weir_link *link, float *error) {
+    simplify_desc desc = describe(rules, chunk, link);
+    desc.coverage = weir_coverage_create(desc.heap, group, rules->on_border);
+    if (!desc.coverage)
+        return false;
+    /* The error will be about as large as a triangle. */
+    float triangle_size = rules->fog ? sqrtf(rules->fog->area / (float)chunk->mesh.triangle_count) : 0;
+    weir_coverage_prepare(desc.coverage, group, loss, rules->fog,
+                          HIDING_ERRORS * fmaxf(link->error, triangle_size));
+    float most = most_added_error(chunk, group, desc.coverage, link);
+    simplify_result result;
+    bool ok = weir_simplify(&desc, group, &result);
+    if (ok) {
+        weir_coverage_restore(desc.coverage, group, desc.lattice, result.error);
+        enclose_group(group, link);
+        *error = fminf(result.error, most);
+    }
+    weir_free(desc.heap, desc.coverage);
     return ok;
 }
 
@@ -77,10 +121,21 @@ static void store_inner_vertices(const group_mesh *group, const bool *on_border,
     }
 }
 
-static weir_status recluster_group(weir_heap *heap, group_mesh *group, simplified_group *result,
-                                   weir_error *error) {
+/* Gives each position the number of its first vertex in the group as its id. */
+static void localise_position_ids(group_mesh *group) {
+    for (uint32_t vertex = group->vertex_count; vertex--;)
+        group->position_ids[group->position_of_vertex[vertex]] = vertex;
+    for (uint32_t vertex = 0; vertex < group->vertex_count; vertex++)
+        group->points[vertex].position_id = group->position_ids[group->position_of_vertex[vertex]];
+}
+
+static weir_status recluster_group(weir_heap *heap, group_mesh *group, bool has_thin_pieces,
+                                   simplified_group *result, weir_error *error) {
+    if (has_thin_pieces)
+        localise_position_ids(group);
     clusterize_desc desc = {.heap = heap,
                             .points = group->points,
+                            .vertex_count = has_thin_pieces ? group->vertex_count : 0,
                             .indices = group->indices,
                             .materials = group->materials,
                             .triangle_count = group->triangle_count,
@@ -98,8 +153,20 @@ static weir_status recluster_group(weir_heap *heap, group_mesh *group, simplifie
 weir_status weir_group_step(const simplify_rules *rules, mesh_chunk *chunk, cluster_range members,
                             group_mesh *group, weir_link *link, simplified_group *result, weir_error *error) {
     uint32_t triangles_before = group->triangle_count;
-    float added_error;
-    if (!collapse_edges(rules, chunk, members, group, link, &added_error))
+    float added_error = 0;
+    coverage_loss loss = result->waiting;
+    if (loss == NO_LOSS) {
+        if (!simplify_smooth(rules, chunk, group, link, &added_error, &loss))
+            return WEIR_OUT_OF_MEMORY(error);
+        if (loss == LOSS_THROUGHOUT && rules->may_wait && chunk->mesh.triangle_count > CHEAP_TRIANGLES) {
+            result->waiting = loss;
+            return WEIR_OK;
+        }
+        if (loss != NO_LOSS)
+            weir_group_mesh_gather(&chunk->mesh, members.clusters, members.count, group);
+    }
+    result->waiting = NO_LOSS;
+    if (loss != NO_LOSS && !simplify_thin(rules, chunk, loss, group, link, &added_error))
         return WEIR_OUT_OF_MEMORY(error);
     bool lost_under_a_quarter = group->triangle_count * 4 > triangles_before * 3;
     if (rules->drop_triangles && lost_under_a_quarter)
@@ -109,7 +176,7 @@ weir_status weir_group_step(const simplify_rules *rules, mesh_chunk *chunk, clus
     /* The two errors are rarely at their worst in one place and one direction, so they add in quadrature. */
     link->error = sqrtf(link->error * link->error + added_error * added_error);
     store_inner_vertices(group, rules->on_border, &chunk->mesh);
-    return recluster_group(chunk->memory.heap, group, result, error);
+    return recluster_group(chunk->memory.heap, group, loss != NO_LOSS, result, error);
 }
 
 /* The groups have no more triangles than the level had. */

@@ -44,30 +44,43 @@ static cluster_range clusters_of_group(const level_builder *builder, size_t numb
     return (cluster_range){builder->chunk->clusters.data + first, builder->groups.group_ends[number] - first};
 }
 
+/* Step 2, which leaves the group gathered. */
+static weir_status write_group(level_builder *builder, size_t number, uint32_t thread, group_workspace *workspace,
+                               weir_error *error) {
+    mesh_chunk *chunk = builder->chunk;
+    uint32_t page = builder->first_page + (uint32_t)number;
+    weir_encoded_group record;
+    WEIR_TRY(weir_chunk_encode_group(chunk, clusters_of_group(builder, number), page, workspace, &record, error));
+    weir_link *link = &chunk->links.data[builder->first_link + number];
+    *link = weir_group_link(&workspace->group);
+    link->target |= weir_target(WEIR_TARGET_PAGE, page);
+    return weir_spill_page(builder->desc->baker, thread, WEIR_PAGE_CODEC_MESHOPT, record.bytes, record.usage.bytes,
+                           &chunk->pages.extents.data[page], error);
+}
+
 /* Steps 2 to 4. Results are stored by the group's number, so they do not depend on the order of the threads. */
 static weir_status build_group(level_builder *builder, size_t number, uint32_t thread, group_workspace *workspace,
                                weir_error *error) {
-    weir_baker *baker = builder->desc->baker;
     mesh_chunk *chunk = builder->chunk;
     group_mesh *group = &workspace->group;
     cluster_range members = clusters_of_group(builder, number);
-    uint32_t page = builder->first_page + (uint32_t)number;
-    weir_encoded_group record;
-    WEIR_TRY(weir_chunk_encode_group(chunk, members, page, workspace, &record, error));
-    WEIR_TRY(weir_spill_page(baker, thread, WEIR_PAGE_CODEC_MESHOPT, record.bytes, record.usage.bytes,
-                             &chunk->pages.extents.data[page], error));
+    simplified_group *result = &builder->simplified[number];
+    if (result->waiting)
+        weir_group_mesh_gather(&chunk->mesh, members.clusters, members.count, group);
+    else
+        WEIR_TRY(write_group(builder, number, thread, workspace, error));
 
     size_t triangles_before = group->triangle_count;
     weir_link *link = &chunk->links.data[builder->first_link + number];
-    *link = weir_group_link(group);
-    link->target |= weir_target(WEIR_TARGET_PAGE, page);
-    WEIR_TRY(weir_group_step(&builder->rules, chunk, members, group, link, &builder->simplified[number], error));
-    size_t removed = triangles_before - group->triangle_count;
-    return weir_parallel_advance(baker->parallel, removed * WORK_PER_TRIANGLE, error);
+    WEIR_TRY(weir_group_step(&builder->rules, chunk, members, group, link, result, error));
+    size_t removed = result->waiting ? 0 : triangles_before - group->triangle_count;
+    return weir_parallel_advance(builder->desc->baker->parallel, removed * WORK_PER_TRIANGLE, error);
 }
 
 static weir_status build_group_task(void *context, size_t number, uint32_t thread, weir_error *error) {
     level_builder *builder = context;
+    if (!builder->rules.may_wait && !builder->simplified[number].waiting)
+        return WEIR_OK;
     group_workspace *workspace = weir_resize(builder->memory.heap, NULL, 1, sizeof *workspace);
     if (!workspace)
         return WEIR_OUT_OF_MEMORY(error);
@@ -93,6 +106,27 @@ static bool add_level_pages(level_builder *builder, size_t count) {
     return true;
 }
 
+/* The fog is worth its time only if more than a few groups wait for it. */
+static weir_status build_waiting_groups(level_builder *builder, weir_error *error) {
+    const mesh_chunk *chunk = builder->chunk;
+    size_t count = builder->groups.group_count, waiting = 0;
+    for (size_t number = 0; number < count; number++)
+        waiting += builder->simplified[number].waiting != NO_LOSS;
+    if (!waiting)
+        return WEIR_OK;
+    density_grid fog = {.depths = NULL};
+    if (waiting * 16 >= count &&
+        !weir_density_grid_build(chunk->memory.heap, builder->rules.desc, &chunk->mesh, &chunk->clusters, &fog))
+        return WEIR_OUT_OF_MEMORY(error);
+    builder->rules.may_wait = false;
+    builder->rules.fog = fog.depths ? &fog : NULL;
+    weir_status status =
+        weir_parallel_for(builder->desc->baker->parallel, builder->thread, count, build_group_task, builder, error);
+    builder->rules.fog = NULL;
+    weir_free(chunk->memory.heap, fog.depths);
+    return status;
+}
+
 static weir_status build_groups(level_builder *builder, weir_scope *scratch, weir_error *error) {
     mesh_chunk *chunk = builder->chunk;
     WEIR_TRY(weir_partition_clusters(&chunk->mesh, &chunk->clusters, scratch, &builder->groups, error));
@@ -106,8 +140,10 @@ static weir_status build_groups(level_builder *builder, weir_scope *scratch, wei
         return WEIR_OUT_OF_MEMORY(error);
     for (size_t number = 0; number < count; number++)
         weir_chunk_count_parent(chunk, clusters_of_group(builder, number));
+    builder->rules.may_wait = true;
     WEIR_TRY(weir_parallel_for(builder->desc->baker->parallel, builder->thread, count, build_group_task, builder,
                                error));
+    WEIR_TRY(build_waiting_groups(builder, error));
     return weir_chunk_replace_level(chunk, builder->simplified, count, builder->first_link)
                ? WEIR_OK
                : WEIR_OUT_OF_MEMORY(error);
@@ -225,7 +261,7 @@ static weir_status start(level_builder *builder, const levels_desc *desc, uint32
                                .chunk = chunk,
                                .thread = thread,
                                .memory = {.heap = chunk->memory.heap},
-                               .rules = {.desc = desc->hierarchy}};
+                               .rules = {.desc = desc->hierarchy, .simd = desc->baker->desc.simd}};
     if (desc->keep_borders && !chunk->border_lost && !weir_borders_find_long(chunk, &builder->border))
         return WEIR_OUT_OF_MEMORY(error);
     return recolor(builder, error);

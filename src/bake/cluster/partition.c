@@ -82,6 +82,16 @@ static uint32_t list_distinct_vertices(const uint32_t *indices, uint32_t index_c
     return count;
 }
 
+/* A cluster's vertices may lie anywhere in the mesh's arrays. Most have their number as their position's id. */
+static void prefetch_vertices(const cluster_graph *graph, const cluster *coming, const partition *groups) {
+    const uint32_t *indices = graph->mesh->indices + coming->first_triangle * 3;
+    for (uint32_t i = 0; i < 3 * coming->triangle_count; i += 2) {
+        __builtin_prefetch(&groups->vertex_stamps[indices[i]]);
+        __builtin_prefetch(&groups->position_stamps[indices[i]]);
+        __builtin_prefetch(&graph->mesh->points[indices[i]]);
+    }
+}
+
 /* Makes a cluster's node, and its edges to earlier clusters. */
 static bool add_node(cluster_graph *graph, uint32_t number, const partition *groups) {
     const cluster *source = &graph->clusters[number];
@@ -90,17 +100,19 @@ static bool add_node(cluster_graph *graph, uint32_t number, const partition *gro
     if (!WEIR_RESERVE(graph->heap, &graph->back_edges, 2 * index_count) ||
         !WEIR_RESERVE(graph->heap, &graph->repeated_uses, index_count))
         return false;
+    if (number + 1 < graph->count)
+        prefetch_vertices(graph, source + 1, groups);
     uint32_t first_stamp = groups->stamps_used + 1; /* of this level */
     uint32_t stamp = first_stamp + number;
     uint32_t vertices[CLUSTER_TRIANGLES * 3];
     uint32_t vertex_count = list_distinct_vertices(graph->mesh->indices + source->first_triangle * 3, index_count,
                                                    stamp, groups->vertex_stamps, vertices);
-    box3 bounds = BOX3_EMPTY;
+    point_bounds bounds = NO_POINT_BOUNDS;
     for (uint32_t i = 0; i < vertex_count; i++) {
         const lattice_point *point = &graph->mesh->points[vertices[i]];
         cluster_stamps *vertex = &groups->vertex_stamps[vertices[i]];
         cluster_stamps *position = &groups->position_stamps[point->position_id];
-        bounds = box3_add(bounds, VEC3(point->position));
+        point_bounds_add(&bounds, point);
         if (vertex->first < first_stamp)
             vertex->first = stamp;
         else
@@ -114,7 +126,7 @@ static bool add_node(cluster_graph *graph, uint32_t number, const partition *gro
         }
         position->latest = stamp;
     }
-    graph->nodes[number] = (graph_node){.bounds = bounds, .vertex_count = vertex_count};
+    graph->nodes[number] = (graph_node){.bounds = point_bounds_box(bounds), .vertex_count = vertex_count};
     return true;
 }
 

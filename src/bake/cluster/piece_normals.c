@@ -7,32 +7,36 @@
  * Normals that an artist has pointed elsewhere, such as out of a tree's crown, are left as they are. */
 #include "bake/cluster/pieces.h"
 
-/* A normal follows a face if the cosine between them is above this. */
-static const float FOLLOWING_COSINE = 0.5f;
+/* A normal follows a face if the cosine between them is above the first. If normals were just those of their faces,
+ * it must be above the second. */
+static const float FOLLOWING_COSINE = 0.5f, EXACT_COSINE = 0.97f;
 
 static float4 normal_of(const group_mesh *group, uint32_t vertex) {
     return float4_of(weir_normal_unpack(group->attributes[vertex].normal));
 }
 
-bool weir_piece_normals_follow_surface(group_coverage *coverage, const group_mesh *group, const piece *part) {
+float weir_piece_normal_agreement(group_coverage *coverage, const group_mesh *group, const piece *part) {
     if (!(group->layout & WEIR_VERTEX_NORMAL))
-        return false;
+        return 0;
     float agreement = 0;
     for (uint32_t t = part->first_triangle; t != END_OF_LIST; t = coverage->next_triangles[t]) {
         const uint32_t *corners = group->indices + 3 * t;
         float4 sum = normal_of(group, corners[0]) + normal_of(group, corners[1]) + normal_of(group, corners[2]);
         agreement += float4_dot(sum / 3, area_vector(coverage, group, t));
     }
-    return agreement > FOLLOWING_COSINE * part->status.area;
+    return part->status.area > 0 ? agreement / part->status.area : 0;
 }
 
 static bool needs_refit(const group_coverage *coverage, const group_mesh *group, uint32_t vertex) {
     const piece *part = &coverage->pieces[coverage->piece_of_vertex[vertex]];
-    return part->grows && part->normals_follow && !coverage->on_border[group->points[vertex].position_id];
+    return part->grows && part->normal_agreement > FOLLOWING_COSINE &&
+           !coverage->on_border[group->points[vertex].position_id];
 }
 
-static bool follows(float4 normal, float4 faces) {
-    return float4_dot(normal, faces) >= FOLLOWING_COSINE * float4_length(faces);
+/* About as well as the piece's normals did before. */
+static bool follows(const piece *part, float4 normal, float4 faces) {
+    float least = WEIR_MAX(FOLLOWING_COSINE, EXACT_COSINE - 4 * (1 - part->normal_agreement));
+    return float4_dot(normal, faces) >= least * float4_length(faces);
 }
 
 static void set_normal(weir_attributes *vertex, float4 direction) {
@@ -52,8 +56,13 @@ void weir_pieces_refit_normals(group_coverage *coverage, group_mesh *group) {
         if (!needs_refit(coverage, group, vertex))
             continue;
         float4 vector = area_vector(coverage, group, corner / 3);
-        at_back[corner] = float4_dot(vector, sides[vertex].front) < 0;
-        *(at_back[corner] ? &sides[vertex].back : &sides[vertex].front) += vector;
+        const piece *part = piece_of(coverage, group, corner / 3);
+        float4 front = float4_unit(sides[vertex].front);
+        at_back[corner] = float4_dot(front, front) > 0 && !follows(part, front, vector);
+        if (at_back[corner])
+            sides[vertex].back += vector;
+        else
+            sides[vertex].front += vector;
     }
 
     /* A twin takes the place of a vertex that was collapsed, which no other group can be using. */
@@ -64,7 +73,8 @@ void weir_pieces_refit_normals(group_coverage *coverage, group_mesh *group) {
         if (!used[vertex] || !needs_refit(coverage, group, vertex))
             continue;
         float4 normal = normal_of(group, vertex);
-        if (follows(normal, sides[vertex].front) && follows(normal, sides[vertex].back))
+        const piece *part = &coverage->pieces[coverage->piece_of_vertex[vertex]];
+        if (follows(part, normal, sides[vertex].front) && follows(part, normal, sides[vertex].back))
             continue;
         if (float4_length(sides[vertex].back) > 0) {
             while (spare < group->vertex_count &&
@@ -74,6 +84,7 @@ void weir_pieces_refit_normals(group_coverage *coverage, group_mesh *group) {
                 continue;
             twins[vertex] = (uint16_t)spare;
             group->points[spare] = group->points[vertex];
+            group->position_of_vertex[spare] = group->position_of_vertex[vertex];
             group->attributes[spare] = group->attributes[vertex];
             set_normal(&group->attributes[spare++], sides[vertex].back);
         }

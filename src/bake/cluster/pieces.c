@@ -4,51 +4,59 @@
 /* A piece is thin if its half width is below this many times the error. */
 static const float THIN_ERRORS = 1.5f;
 
-static void number_positions(group_coverage *coverage, const group_mesh *group) {
-    id_table ids = {.count = 0};
-    for (uint32_t vertex = 0; vertex < group->vertex_count; vertex++) {
-        const lattice_point *point = &group->points[vertex];
-        uint32_t number = id_table_add(&ids, coverage->position_ids, point->position_id);
-        coverage->position_of_vertex[vertex] = (uint16_t)number;
-        coverage->positions[number].point = float4_of(vec3_sub(VEC3(point->position), coverage->origin));
+static void read_positions(group_coverage *coverage, const group_mesh *group) {
+    const int4 origin = float4_truncate(float4_of(coverage->origin));
+    for (uint32_t vertex = 0; vertex < group->vertex_count; vertex++)
+        coverage->positions[group->position_of_vertex[vertex]].point =
+            float4_of_ints((point_lanes(&group->points[vertex]) - origin) & (int4){-1, -1, -1, 0});
+}
+
+/* Union-find, halving the path. */
+static uint32_t find_root(uint16_t *parents, uint32_t label) {
+    while (parents[label] != label)
+        label = parents[label] = parents[parents[label]];
+    return label;
+}
+
+/* Gives each position a label, and joins the labels that meet in a triangle. In the group's order a triangle mostly
+ * follows a neighbour, and takes its label, so few need to be joined. Returns how many there are. */
+static uint32_t label_positions(const group_mesh *group, uint16_t *labels, uint16_t *parents) {
+    memset(labels, 0xff, group->position_count * sizeof *labels); /* END_OF_LIST */
+    uint32_t count = 0;
+    for (uint32_t t = 0; t < group->triangle_count; t++) {
+        const uint32_t *corners = group->indices + 3 * (group->order[t] / 4);
+        uint16_t *at[3];
+        for (int c = 0; c < 3; c++)
+            at[c] = &labels[group->position_of_vertex[corners[c]]];
+        uint32_t label = WEIR_MIN(*at[0], WEIR_MIN(*at[1], *at[2]));
+        if (label == END_OF_LIST) {
+            label = count++;
+            parents[label] = (uint16_t)label;
+        }
+        for (int c = 0; c < 3; c++) {
+            /* It is above the label, and is not END_OF_LIST. */
+            if (*at[c] - label - 1 < END_OF_LIST - label - 1)
+                parents[find_root(parents, *at[c])] = (uint16_t)find_root(parents, label);
+            *at[c] = (uint16_t)label;
+        }
     }
-    coverage->position_count = ids.count;
-}
-
-/* Union-find. The lowest number in a set is its root, so the loop here rarely runs and is well predicted. */
-static uint16_t find_root(const uint16_t *parents, uint16_t at) {
-    uint16_t root = parents[parents[at]];
-    while (parents[root] != root)
-        root = parents[root];
-    return root;
-}
-
-static void join_three(uint16_t *parents, uint16_t a, uint16_t b, uint16_t c) {
-    uint16_t root_a = find_root(parents, a), root_b = find_root(parents, b), root_c = find_root(parents, c);
-    uint16_t lowest = WEIR_MIN(root_a, WEIR_MIN(root_b, root_c));
-    parents[root_a] = parents[root_b] = parents[root_c] = lowest;
-    parents[a] = parents[b] = parents[c] = lowest;
+    return count;
 }
 
 static void find_pieces(group_coverage *coverage, const group_mesh *group) {
-    uint16_t parents[GROUP_VERTICES], piece_of_root[GROUP_VERTICES];
-    for (uint32_t i = 0; i < coverage->position_count; i++) {
-        parents[i] = (uint16_t)i;
-        piece_of_root[i] = END_OF_LIST;
-    }
-    const uint16_t *numbers = coverage->position_of_vertex;
-    for (const uint32_t *corners = group->indices; corners < group->indices + 3 * group->triangle_count;
-         corners += 3)
-        join_three(parents, numbers[corners[0]], numbers[corners[1]], numbers[corners[2]]);
+    uint16_t labels[GROUP_VERTICES], parents[GROUP_TRIANGLES], piece_of_label[GROUP_TRIANGLES];
+    uint32_t label_count = label_positions(group, labels, parents);
     coverage->piece_count = 0;
-    for (uint32_t vertex = 0; vertex < group->vertex_count; vertex++) {
-        uint16_t *number = &piece_of_root[find_root(parents, coverage->position_of_vertex[vertex])];
-        if (*number == END_OF_LIST) {
-            *number = (uint16_t)coverage->piece_count++;
-            coverage->pieces[*number] = (piece){0};
+    for (uint32_t label = 0; label < label_count; label++) {
+        if (parents[label] == label) {
+            piece_of_label[label] = (uint16_t)coverage->piece_count;
+            coverage->pieces[coverage->piece_count++] = (piece){0};
         }
-        coverage->piece_of_vertex[vertex] = *number;
     }
+    for (uint32_t label = 0; label < label_count; label++)
+        piece_of_label[label] = piece_of_label[find_root(parents, label)];
+    for (uint32_t vertex = 0; vertex < group->vertex_count; vertex++)
+        coverage->piece_of_vertex[vertex] = piece_of_label[labels[group->position_of_vertex[vertex]]];
 }
 
 static void measure_areas(group_coverage *coverage, const group_mesh *group) {
@@ -64,7 +72,7 @@ static void measure_areas(group_coverage *coverage, const group_mesh *group) {
 }
 
 void weir_pieces_measure(group_coverage *coverage, const group_mesh *group) {
-    number_positions(coverage, group);
+    read_positions(coverage, group);
     measure_areas(coverage, group);
 }
 
@@ -75,7 +83,7 @@ group_coverage *weir_coverage_create(weir_heap *heap, const group_mesh *group, c
     coverage->on_border = on_border;
     coverage->origin = group->bounds.low;
     coverage->size = float4_of(box3_size(group->bounds));
-    number_positions(coverage, group);
+    read_positions(coverage, group);
     find_pieces(coverage, group);
     measure_areas(coverage, group);
     for (uint32_t i = 0; i < coverage->piece_count; i++)
@@ -101,7 +109,7 @@ void weir_pieces_index(group_coverage *coverage, const group_mesh *group) {
             if (!listed[number]) {
                 *at = (position){.point = at->point,
                                  .next = owner->first_position,
-                                 .locked = coverage->on_border[coverage->position_ids[number]]};
+                                 .locked = coverage->on_border[group->position_ids[number]]};
                 owner->first_position = (uint16_t)number;
                 listed[number] = true;
             }

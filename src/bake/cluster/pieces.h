@@ -6,39 +6,37 @@
 #define WEIR_BAKE_PIECES_H
 
 #include "bake/cluster/coverage.h"
-#include "base/float4.h"
+#include "bake/cluster/silhouette.h"
 
 enum { DIRECTIONS = 7, MEASURES = DIRECTIONS + 1, PLAIN_AREA = DIRECTIONS };
 
 /* A piece has at least three positions. */
 enum { MAX_PIECES = GROUP_VERTICES / 3 + 1, END_OF_LIST = UINT16_MAX };
 
-/* The axes and the diagonals of a cube. */
-static const float4 DIRECTION[DIRECTIONS] = {
-    {1, 0, 0},
-    {0, 1, 0},
-    {0, 0, 1},
-    {0.57735027f, 0.57735027f, 0.57735027f},
-    {0.57735027f, 0.57735027f, -0.57735027f},
-    {0.57735027f, -0.57735027f, 0.57735027f},
-    {-0.57735027f, 0.57735027f, 0.57735027f},
-};
+/* It asks for no more alignment than the heap gives. */
+typedef float measure_lanes __attribute__((vector_size(4 * MEASURES), aligned(16)));
+
+/* By axis, the components of the directions: the axes and the diagonals of a cube. */
+#define DIAGONAL 0.57735027f
+static const measure_lanes DIRECTION[3] = {{1, 0, 0, DIAGONAL, DIAGONAL, DIAGONAL, -DIAGONAL},
+                                           {0, 1, 0, DIAGONAL, DIAGONAL, -DIAGONAL, DIAGONAL},
+                                           {0, 0, 1, DIAGONAL, -DIAGONAL, DIAGONAL, DIAGONAL}};
 
 /* All its sums are over the triangles that it stands for, and its means are weighted by their areas. */
 typedef struct piece {
     piece_status status;
     float covered[MEASURES];
-    float4 centre;
     float4 colour;          /* linear */
     float4 original_colour; /* before it took over any other piece */
     float4 uv;
     float size; /* the diagonal of its bounds */
+    float normal_agreement;
+    float prominence;
     uint16_t material;
     uint16_t first_triangle, first_position; /* of its lists, in the group as it last was indexed */
     bool has_free_position;
-    bool normals_follow; /* its normals point the way its faces do */
     bool grows;
-    bool moves; /* to `centre`, as it took over pieces close by */
+    bool moves; /* to its status's centre, as it took over pieces close by */
 } piece;
 
 typedef struct position {
@@ -61,27 +59,28 @@ typedef struct two_sides {
 struct group_coverage {
     const bool *on_border;
     vec3 origin;
-    float4 size;      /* of the group as it was gathered */
-    bool mostly_thin; /* so that its silhouette says something of its thin pieces */
-    float silhouette; /* if so, as it was gathered */
+    float4 size;                    /* of the group as it was gathered */
+    bool mostly_thin;               /* so that its silhouette says something of its thin pieces */
+    silhouette gathered_silhouette; /* if so, as it was gathered */
+    float visible_area;             /* see weir_coverage_visible_area */
     uint32_t piece_count;
     uint16_t piece_of_vertex[GROUP_VERTICES];
+    float prominences[GROUP_VERTICES]; /* by vertex */
     piece pieces[MAX_PIECES];
+    float4 heirs[3]
+                [MAX_PIECES / 4 + 1]; /* by axis and piece: its centre, or infinity if it can take no area over */
 
     /* Of the group as it last was indexed: */
-    uint32_t position_count;
-    uint16_t position_of_vertex[GROUP_VERTICES];
-    uint32_t position_ids[GROUP_VERTICES];
     position positions[GROUP_VERTICES];
     uint16_t next_triangles[GROUP_TRIANGLES]; /* in its piece */
 
-    float4 gradients[GROUP_VERTICES][MEASURES]; /* of a piece's measures, by position, while it is grown */
+    measure_lanes gradients[GROUP_VERTICES][3]; /* of a piece's measures, by position and axis, while it is grown */
     two_sides sides[GROUP_VERTICES];            /* by vertex, while normals are refitted */
 };
 
 static inline position *corner_of(group_coverage *coverage, const group_mesh *group, uint32_t triangle,
                                   uint32_t corner) {
-    return &coverage->positions[coverage->position_of_vertex[group->indices[3 * triangle + corner % 3]]];
+    return &coverage->positions[group->position_of_vertex[group->indices[3 * triangle + corner % 3]]];
 }
 
 static inline piece *piece_of(group_coverage *coverage, const group_mesh *group, uint32_t triangle) {
@@ -98,9 +97,10 @@ static inline float4 area_vector(group_coverage *coverage, const group_mesh *gro
 
 /* Adds those of a triangle with that area vector. */
 static inline void add_measures(float4 vector, float covered[MEASURES]) {
-    for (int k = 0; k < DIRECTIONS; k++)
-        covered[k] += fabsf(float4_dot(vector, DIRECTION[k]));
-    covered[PLAIN_AREA] += float4_length(vector);
+    measure_lanes along = DIRECTION[0] * vector[0] + DIRECTION[1] * vector[1] + DIRECTION[2] * vector[2];
+    along[PLAIN_AREA] = float4_length(vector);
+    for (int k = 0; k < MEASURES; k++)
+        covered[k] += fabsf(along[k]);
 }
 
 /* pieces.c */
@@ -121,7 +121,7 @@ typedef struct growth_limits {
     float reach;      /* the farthest that either call may move a position */
 } growth_limits;
 
-/* Moves a loose piece whole, to bring its centroid towards `part->centre`. */
+/* Moves a loose piece whole, to bring its centroid towards the centre of its status. */
 void weir_piece_move_to_centre(group_coverage *coverage, const piece *part, growth_limits room);
 
 /* Moves its free positions until it has the measures `part->covered`, or is as near as it can come. */
@@ -129,7 +129,8 @@ void weir_piece_grow(group_coverage *coverage, const group_mesh *group, const pi
 
 /* piece_normals.c */
 
-bool weir_piece_normals_follow_surface(group_coverage *coverage, const group_mesh *group, const piece *part);
+/* The mean cosine between its normals and its faces; 0 if it has none. */
+float weir_piece_normal_agreement(group_coverage *coverage, const group_mesh *group, const piece *part);
 
 /* Replaces the normals of the grown pieces that no longer follow their surface. It may split vertices. */
 void weir_pieces_refit_normals(group_coverage *coverage, group_mesh *group);

@@ -113,7 +113,8 @@ weir_status weir_levels_finish(const levels_desc *desc, uint32_t thread, mesh_ch
         return WEIR_OUT_OF_MEMORY(error);
     builder->desc = desc;
     builder->chunk = chunk;
-    builder->rules = (simplify_rules){.desc = desc->hierarchy, .on_border = nothing_locked};
+    builder->rules =
+        (simplify_rules){.desc = desc->hierarchy, .on_border = nothing_locked, .simd = desc->baker->desc.simd};
     builder->usage = (weir_page_usage){0};
     weir_status status = build_root(builder, &baked->root, error);
     weir_free(chunk->memory.heap, builder);

@@ -40,30 +40,42 @@ static run_mode choose_run_mode(const uint8_t run[RUN_LENGTH]) {
 
 /* Fields of `bits` each, highest first. A field of all ones is an escape: its value follows as a byte. */
 static inline uint8_t *pack_run(const uint8_t run[RUN_LENGTH], int bits, uint8_t *to) {
-    const unsigned escape = (1u << bits) - 1;
-    const int field_bytes = RUN_LENGTH * bits / 8;
+    const uint8_t escape = (uint8_t)((1u << bits) - 1);
+    const int per_byte = 8 / bits, field_bytes = RUN_LENGTH / per_byte;
+    uint8_t fields[RUN_LENGTH];
+    for (int i = 0; i < RUN_LENGTH; i++)
+        fields[i] = WEIR_MIN(run[i], escape);
+    /* A product shifts each field of a word to its place in the word's top byte. */
+    for (int i = 0; i < field_bytes; i++) {
+        const uint8_t *at = fields + i * per_byte;
+        if (bits == 4)
+            to[i] = (uint8_t)(at[0] << 4 | at[1]);
+        else
+            to[i] = (uint8_t)((at[0] | at[1] << 8 | at[2] << 16 | (uint32_t)at[3] << 24) * 0x40100401u >> 24);
+    }
     uint8_t *escaped = to + field_bytes;
-    uint64_t fields = 0;
     for (int i = 0; i < RUN_LENGTH; i++) {
-        fields = fields << bits | WEIR_MIN(run[i], escape);
         /* Stored always and kept only for an escape, since a branch here would not predict. */
         *escaped = run[i];
         escaped += run[i] >= escape;
     }
-    for (int i = 0; i < field_bytes; i++)
-        to[i] = (uint8_t)(fields >> 8 * (field_bytes - 1 - i));
     return escaped;
 }
 
 /* Codes one byte of `count` vertices, which lie `stride` apart from `bytes` on. Returns the plane's size. */
 static size_t encode_plane(const uint8_t *bytes, size_t count, size_t stride, uint8_t previous,
                            uint8_t plane[MAX_PLANE_BYTES]) {
-    uint8_t deltas[MAX_BATCH_VERTICES] = {0};
-    for (size_t i = 0; i < count; i++) {
-        deltas[i] = (uint8_t)zigzag((int8_t)(bytes[i * stride] - previous));
-        previous = bytes[i * stride];
-    }
+    /* Copied out first, and padded to whole runs with the last value, so that the deltas are taken in vectors. */
+    uint8_t values[1 + MAX_BATCH_VERTICES + RUN_LENGTH], deltas[MAX_BATCH_VERTICES];
+    values[0] = previous;
+    for (size_t i = 0; i < count; i++)
+        values[1 + i] = bytes[i * stride];
+    memset(values + 1 + count, values[count], RUN_LENGTH);
     size_t runs = weir_divide_up(count, RUN_LENGTH);
+    for (size_t i = 0; i < runs * RUN_LENGTH; i++) {
+        uint8_t delta = (uint8_t)(values[i + 1] - values[i]);
+        deltas[i] = (uint8_t)((delta + delta) ^ (delta > INT8_MAX ? UINT8_MAX : 0));
+    }
     size_t mode_bytes = weir_divide_up(runs, 4);
     memset(plane, 0, mode_bytes);
     uint8_t *to = plane + mode_bytes;
@@ -138,6 +150,7 @@ static const uint8_t CORNER_PAIRS[TABLE_BYTES] = {0x00, 0x76, 0x87, 0x56, 0x67, 
 typedef struct index_coder {
     uint64_t edges[FIFO_LENGTH];
     uint32_t vertices[FIFO_LENGTH];
+    uint8_t latest_pushes[256]; /* by a vertex's low byte: that of the count of vertices pushed before it */
     size_t edges_pushed, vertices_pushed;
     uint32_t next_new, last_explicit;
     uint8_t *extra; /* where the next extra byte goes */
@@ -161,6 +174,7 @@ static void push_edge(index_coder *coder, uint32_t from, uint32_t to) {
 }
 
 static void push_vertex(index_coder *coder, uint32_t vertex) {
+    coder->latest_pushes[(uint8_t)vertex] = (uint8_t)coder->vertices_pushed;
     coder->vertices[coder->vertices_pushed++ % FIFO_LENGTH] = vertex;
 }
 
@@ -186,10 +200,12 @@ static unsigned find_shared_edge(const index_coder *coder, triangle *corners) {
 
 /* `limit` unless the vertex is in the FIFO and younger than that. */
 static inline unsigned vertex_age(const index_coder *coder, uint32_t vertex, unsigned limit) {
-    unsigned age = 0;
-    while (age < limit && coder->vertices[(coder->vertices_pushed - 1 - age) % FIFO_LENGTH] != vertex)
-        age++;
-    return age;
+    /* No younger vertex has its low byte, so the search mostly ends before it starts. */
+    unsigned age = (uint8_t)(coder->vertices_pushed - 1 - coder->latest_pushes[(uint8_t)vertex]);
+    for (; age < limit; age++)
+        if (coder->vertices[(coder->vertices_pushed - 1 - age) % FIFO_LENGTH] == vertex)
+            return age;
+    return limit;
 }
 
 /* As a zigzag LEB128 number. */
