@@ -2,7 +2,11 @@
 #include "saved/sites.h"
 
 const char *write_tile(const char *site, int number, uint64_t seed) {
-    test_mesh meshes[] = {mesh_sheet(190, 190, 0.05f + 0.01f * (float)number), mesh_torus(12, 8, 0)};
+    test_mesh meshes[] = {mesh_sheet(64, 64, 0.05f + 0.01f * (float)number), mesh_torus(12, 8, 0)};
+    /* Triangles with no area make the bake count as long, and take no time. */
+    uint32_t *padded = keep(PADDED_TRIANGLES, 3 * sizeof *padded);
+    meshes->indices = memcpy(padded, meshes->indices, meshes->triangle_count * (3 * sizeof *padded));
+    meshes->triangle_count = PADDED_TRIANGLES;
     /* The texture then has gutters. */
     for (size_t i = 0; i < 2; i++)
         for (size_t k = 0; k < 2 * (size_t)meshes[i].vertex_count; k++)
@@ -23,13 +27,15 @@ const char *write_site(const char *site) {
 }
 
 const char *write_large_mesh(void) {
-    test_mesh ground = mesh_sheet(560, 560, 0.1f), part = mesh_torus(20, 20, 0);
+    test_mesh ground = mesh_sheet(375, 375, 0.1f), part = mesh_torus(20, 20, 0);
     size_t vertices = ground.vertex_count + part.vertex_count, corners = 3 * (size_t)ground.triangle_count;
-    test_mesh both = {.positions = keep(3 * vertices, sizeof(float)),
-                      .normals = keep(3 * vertices, sizeof(float)),
-                      .uvs = keep(2 * vertices, sizeof(float)),
+    /* Unused vertices make it too large to be baked whole. */
+    enum { LISTED_VERTICES = 400000 };
+    test_mesh both = {.positions = keep(LISTED_VERTICES, 3 * sizeof(float)),
+                      .normals = keep(LISTED_VERTICES, 3 * sizeof(float)),
+                      .uvs = keep(LISTED_VERTICES, 2 * sizeof(float)),
                       .indices = keep(corners + 3 * (size_t)part.triangle_count, sizeof(uint32_t)),
-                      .vertex_count = (uint32_t)vertices,
+                      .vertex_count = LISTED_VERTICES,
                       .triangle_count = ground.triangle_count + part.triangle_count};
     for (size_t i = 0; i < vertices; i++) {
         bool in_part = i >= ground.vertex_count;

@@ -4,7 +4,8 @@
 
 #include "support/model.h"
 
-enum { SITE_TILES = 4 };
+/* A tile's buffer starts with that many triangles' indices. */
+enum { SITE_TILES = 4, PADDED_TRIANGLES = 72000 };
 
 /* Writes one textured tile of the folder `site`, in the scratch folder. `seed` decides its texture. */
 const char *write_tile(const char *site, int number, uint64_t seed);
