@@ -54,6 +54,17 @@ static const char *small_model(const char *name, float relief) {
     return write_model(name, &(test_model){meshes, .mesh_count = 3});
 }
 
+TEST(a_shard_carries_a_scene_of_many_nodes) {
+    enum { NODES = 2500, NODE_BYTES = 80 };
+    char *nodes = keep(NODES, NODE_BYTES), *end = nodes;
+    for (int i = 0; i < NODES; i++)
+        end += snprintf(end, NODE_BYTES, "%s{\"name\": \"n%d\", \"mesh\": 0, \"translation\": [%d, 0, 0]}",
+                        i ? ", " : "", i, 3 * i);
+    test_mesh sheet = mesh_sheet(1, 1, 0);
+    const char *model = write_model("row/model", &(test_model){&sheet, 1, .nodes = nodes});
+    assert_merge_is(shards_of((weir_bake_desc){0}, 2, model), 2, bake(model, NULL));
+}
+
 static void assert_refused(const char *first, const char *second, const char *file, const char *cause) {
     const char *output = scratch("refused/pack.weir");
     assert_fails(second ? WEIR("merge", first, second, "-o", output) : WEIR("merge", first, "-o", output), 1, file,
@@ -137,6 +148,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shards_of_a_site_merge_into_the_same_pack_without_its_files),
         cmocka_unit_test(shards_share_one_large_mesh),
+        cmocka_unit_test(a_shard_carries_a_scene_of_many_nodes),
         cmocka_unit_test(missing_repeated_and_mismatched_shards_are_named),
         cmocka_unit_test(a_truncated_or_damaged_shard_is_named),
         cmocka_unit_test(the_program_numbers_shards_from_one),

@@ -16,7 +16,6 @@ bool weir_record_allocated(weir_record *record, bool allocated) {
 void *weir_record_length(weir_record *record, void *data, size_t *count, size_t *capacity, size_t element_bytes) {
     uint32_t length = (uint32_t)*count;
     WEIR_RECORD_FIELD(record, length);
-    record->fields.failed |= length > record->fields.size;
     if (!weir_record_is_read(record) || !length || record->fields.failed)
         return data;
     data = weir_alloc(&record->baker->heap, length, element_bytes);
