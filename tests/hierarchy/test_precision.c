@@ -343,7 +343,7 @@ TEST(a_uv_set_that_no_map_uses_neither_slides_nor_crosses_its_seams) {
     }
     hierarchy *dag = hierarchy_build(&mesh, 1);
     for (int octave = 0; octave < 5; octave++) {
-        double error = ldexp(0.001, octave);
+        double error = ldexp(0.0015, octave);
         assert_in_range(hierarchy_cut(dag, NULL, error), 1, mesh.triangle_count * 3 / 4);
         for (size_t i = 0; i < dag->corners.count; i += 3) {
             bool right = dag->corners.data[i].uv[1][0] > 1.5;

@@ -94,6 +94,7 @@ WIDE_INLINE void collapse_edge(simplifier *state, const one_ring *ring, uint32_t
 
     uint32_t head = state->states[to].first_corner, vanishing = 0;
     for (uint32_t i = 0; i < ring->triangle_count; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): each that is counted was stored */
         uint32_t c = ring->corners[i], vanishes = has_edge(ring, i, offset);
         state->removed[c / 4] = vanishes;
         state->corners[corner_after(c)].previous_position = (uint16_t)to;
@@ -157,11 +158,9 @@ static float collapse_or_enqueue(simplifier *state, bucket_queue *queue, uint32_
     return cost;
 }
 
-/* By position, the least that its planes alone charge for a move to the next corner of a triangle, times their
- * weight. This takes the triangles in order, which is much quicker than gathering rings. */
+/* Lowers each position's entry to the least that its planes alone charge for a move to the next corner of a
+ * triangle, times their weight. This takes the triangles in order, which is much quicker than gathering rings. */
 static void find_least_errors(const simplifier *state, float *least) {
-    for (uint32_t number = 0; number < state->group->position_count; number++)
-        least[number] = INFINITY;
     for (uint32_t t = 0; t < state->group->triangle_count; t++) {
         position *at[3];
         triangle_positions(state, t, at);
@@ -186,9 +185,12 @@ static uint32_t fill_queue(simplifier *state, bucket_queue *queue) {
     queue->lowest = BUCKET_COUNT;
     queue->highest = 0;
     float least[GROUP_VERTICES];
+    const uint32_t count = state->group->position_count;
+    for (uint32_t number = 0; number < count; number++)
+        least[number] = INFINITY;
     find_least_errors(state, least);
     uint32_t locked_count = 0;
-    for (uint32_t number = 0; number < state->group->position_count; number++) {
+    for (uint32_t number = 0; number < count; number++) {
         if (state->states[number].locked)
             locked_count++;
         else if (state->states[number].on_feature || state->coverage)

@@ -112,19 +112,20 @@ static void gather_vertices(const lattice_mesh *mesh, group_mesh *group) {
 
 /* Most meshes without seams have one vertex at each position, whose number is the position's id. */
 static void number_positions(group_mesh *group, id_table *ids) {
+    const uint32_t count = group->vertex_count;
     uint32_t numbers[GROUP_VERTICES];
     uint32_t differences = 0;
-    for (uint32_t i = 0; i < group->vertex_count; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         numbers[i] = group->position_ids[i] = group->points[i].position_id;
         group->position_of_vertex[i] = (uint16_t)i;
         differences |= numbers[i] ^ group->mesh_vertices[i];
     }
-    group->position_count = group->vertex_count;
+    group->position_count = count;
     if (!differences)
         return;
-    id_table_init(ids, group->position_ids, group->vertex_count);
-    id_table_number(ids, numbers, group->vertex_count, numbers);
-    for (uint32_t i = 0; i < group->vertex_count; i++)
+    id_table_init(ids, group->position_ids, count);
+    id_table_number(ids, numbers, count, numbers);
+    for (uint32_t i = 0; i < count; i++)
         group->position_of_vertex[i] = (uint16_t)numbers[i];
     group->position_count = ids->count;
 }

@@ -72,6 +72,7 @@ static inline void find_wedges(const simplifier *state, one_ring *ring) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < ring->triangle_count; i++) {
         uint32_t wedge = 0;
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): each that is counted was stored */
         ring->wedges[count] = state->corners[ring->corners[i]].vertex;
         while (ring->wedges[wedge] != ring->wedges[count])
             wedge++;

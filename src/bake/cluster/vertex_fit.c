@@ -29,14 +29,14 @@ static void hold_textures(simplifier *state, const vertex_attribute *uvs, const 
     }
 }
 
-/* In whole steps. It is zero if the quadric has no answer. */
-static int4 best_move(const simplifier *state, uint32_t number, float reach) {
+/* In multiples of `grain` steps. It is zero if the quadric has no answer. */
+static int4 best_move(const simplifier *state, uint32_t number, float reach, float grain) {
     quadric distance = distance_quadric(state, number);
     float4 move = quadric_best_move(&distance, DAMPING) * state->unit;
     float length = float4_length(move);
     if (!(length <= reach))
         move = length < INFINITY ? move * (reach / length) : (float4){0};
-    return float4_truncate(round_lanes(move));
+    return float4_truncate(round_lanes(move / grain) * grain);
 }
 
 static void store_attribute(attribute_kind kind, float4 value, float4 change, weir_attributes *vertex) {
@@ -96,11 +96,14 @@ float weir_fit_vertices(simplifier *state, const weir_lattice *lattice, float re
         if (state->attributes[i].kind == UV_ATTRIBUTE)
             hold_textures(state, &state->attributes[i], vertices, count);
     const int4 size = {(int32_t)lattice->size[0], (int32_t)lattice->size[1], (int32_t)lattice->size[2], INT32_MAX};
+    /* Where a mesh's lattice is finer than most of it needs, this keeps the low bits of positions zero. */
+    const float grain = ldexpf(1, ilogbf(fmaxf(reach / 32, 1)));
     float furthest = 0;
     for (uint32_t i = 0; i < count; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): each that is counted was stored */
         lattice_point *point = &group->points[vertices[i]];
         int4 before = point_lanes(point),
-             after = before + best_move(state, group->position_of_vertex[vertices[i]], reach);
+             after = before + best_move(state, group->position_of_vertex[vertices[i]], reach, grain);
         after = int4_min(int4_max(after, (int4){0}), size);
         memcpy(point, &after, sizeof *point);
         float4 move = float4_of_ints(after - before);
