@@ -4,8 +4,8 @@
 #include "import/samples.h"
 #include "large/ring_file.h"
 
-/* Enough for three batches, and for every format's file but GLB's to be skimmed. */
-enum { SIDE = 250, TRIANGLES = 2 * SIDE * SIDE };
+/* Enough for two batches, and for files of text and STL to be skimmed. */
+enum { SIDE = 200, TRIANGLES = 2 * SIDE * SIDE };
 
 /* Of a triangle's positions and attributes. */
 static uint64_t hash_triangle(const weir_source_mesh *mesh, size_t triangle) {

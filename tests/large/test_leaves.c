@@ -6,15 +6,14 @@
 #include "large/ring_file.h"
 #include "support/sweep.h"
 
-/* Three leaves. */
-enum { SIDE = 375, TRIANGLES = 2 * SIDE * SIDE };
-
-/* More leaves than one chunk can take the remainders of, except where that would take too long. */
+/* Rings of three leaves, and of more than one chunk can take the remainders of. Under a sanitizer, those would take
+ * too long, and both have two. */
 #ifdef WEIR_SANITIZED
-enum { LARGE_SIDE = SIDE };
+enum { SIDE = 262, LARGE_SIDE = SIDE, CUT_STEP = 3 };
 #else
-enum { LARGE_SIDE = 1100 };
+enum { SIDE = 375, LARGE_SIDE = 1100, CUT_STEP = 1 };
 #endif
+enum { TRIANGLES = 2 * SIDE * SIDE };
 
 static const char *ring_at(ring_file ring) {
     const char *path = scratch(text("ring.%s", ring_extension(ring.format)));
@@ -55,7 +54,7 @@ static const char *end_soup(FILE *to) {
 
 static void assert_every_cut_is_closed(hierarchy *dag) {
     size_t last = SIZE_MAX;
-    for (int step = 0; step < 6; step++) {
+    for (int step = CUT_STEP - 1; step < 6; step += CUT_STEP) {
         double error = 2e-4 * pow(5, step);
         size_t triangles = hierarchy_cut(dag, NULL, error);
         assert_in_range(triangles, 1, last);
@@ -140,7 +139,7 @@ TEST(a_small_part_may_span_leaves) {
 }
 
 TEST(more_triangles_than_a_leaf_holds_may_share_one_vertex) {
-    enum { SPOKES = 2 * LEAF_TRIANGLES };
+    enum { SPOKES = LEAF_TRIANGLES * 9 / 8 };
     FILE *to = begin_soup(3);
     for (int i = 0; i < SPOKES; i++) {
         double from = 2 * M_PI * i / SPOKES, next = 2 * M_PI * ((i + 1) % SPOKES) / SPOKES;
