@@ -170,10 +170,12 @@ static inline float removal_cost(const simplifier *state, const one_ring *ring) 
     return fabsf(piece_area(state, ring)) * area_weight(state, ring);
 }
 
-/* Whether the collapse turns the normal of any remaining triangle by more than acos(1/4), about 75 degrees. */
+/* Whether the collapse turns the normal of any remaining triangle by more than about 75 degrees; or by more
+ * than 45, in a smooth group that is shaded by its faces. */
 WIDE_INLINE bool flips_triangle(const simplifier *state, const one_ring *ring, uint32_t offset) {
     float4 centre = state->positions[ring->centre].point;
     wide_vector move = vector_splat(point_at(state, offset) - centre);
+    const float secant_squared = state->coverage || state->group->layout & WEIR_VERTEX_NORMAL ? 16 : 2;
     wide_int flips = {0};
     for (uint32_t first = 0; first < ring->triangle_count; first += WIDE_LANES) {
         wide_vector next = gather_from(state, ring->next + first, centre);
@@ -184,7 +186,7 @@ WIDE_INLINE bool flips_triangle(const simplifier *state, const one_ring *ring, u
                            (wide_load(ring->previous + first) != (int32_t)offset) &
                            (wide_ramp() < (int32_t)(ring->triangle_count - first));
         flips |= remains & (before_squared > 0) &
-                 (dot * wide_abs(dot) * 16 <= before_squared * vector_dot(after, after));
+                 (dot * wide_abs(dot) * secant_squared <= before_squared * vector_dot(after, after));
     }
     return wide_any(flips);
 }
