@@ -87,7 +87,6 @@ static void describe_piece(group_coverage *coverage, const group_mesh *group, pi
         part->material = group->materials[t];
     }
     part->original_colour = part->colour;
-    part->normal_agreement = weir_piece_normal_agreement(coverage, group, part);
     part->status.in_crowd = coverage->piece_count >= CROWD_PIECES && part->status.triangles <= CROWD_TRIANGLES;
     part->status.loose = part->status.solid = true;
     float4 low = float4_splat(INFINITY), high = float4_splat(-INFINITY);
@@ -100,6 +99,7 @@ static void describe_piece(group_coverage *coverage, const group_mesh *group, pi
         part->status.solid &= !at->edge_balance;
     }
     part->status.removable = part->status.loose && coverage->piece_count >= REMOVABLE_PIECES;
+    part->normal_agreement = weir_piece_normal_agreement(coverage, group, part);
     part->size = float4_length(high - low);
     list_as_heir(coverage, part);
 }

@@ -158,7 +158,7 @@ weir_status weir_group_step(const simplify_rules *rules, mesh_chunk *chunk, clus
     if (loss == NO_LOSS) {
         if (!simplify_smooth(rules, chunk, group, link, &added_error, &loss))
             return WEIR_OUT_OF_MEMORY(error);
-        if (loss == LOSS_THROUGHOUT && rules->may_wait && chunk->mesh.triangle_count > CHEAP_TRIANGLES) {
+        if (loss != NO_LOSS && rules->may_wait && chunk->mesh.triangle_count > CHEAP_TRIANGLES) {
             result->waiting = loss;
             return WEIR_OK;
         }

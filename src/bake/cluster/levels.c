@@ -106,16 +106,18 @@ static bool add_level_pages(level_builder *builder, size_t count) {
     return true;
 }
 
-/* The fog is worth its time only if more than a few groups wait for it. */
+/* The fog is worth its time only if more than a few groups are thin throughout. */
 static weir_status build_waiting_groups(level_builder *builder, weir_error *error) {
     const mesh_chunk *chunk = builder->chunk;
-    size_t count = builder->groups.group_count, waiting = 0;
-    for (size_t number = 0; number < count; number++)
+    size_t count = builder->groups.group_count, waiting = 0, thin = 0;
+    for (size_t number = 0; number < count; number++) {
         waiting += builder->simplified[number].waiting != NO_LOSS;
+        thin += builder->simplified[number].waiting == LOSS_THROUGHOUT;
+    }
     if (!waiting)
         return WEIR_OK;
     density_grid fog = {.depths = NULL};
-    if (waiting * 16 >= count &&
+    if (thin * 16 >= count &&
         !weir_density_grid_build(chunk->memory.heap, builder->rules.desc, &chunk->mesh, &chunk->clusters, &fog))
         return WEIR_OUT_OF_MEMORY(error);
     builder->rules.may_wait = false;

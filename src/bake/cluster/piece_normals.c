@@ -9,7 +9,7 @@
 
 /* A normal follows a face if the cosine between them is above the first. If normals were just those of their faces,
  * it must be above the second. */
-static const float FOLLOWING_COSINE = 0.5f, EXACT_COSINE = 0.97f;
+static const float FOLLOWING_COSINE = 0.5f, EXACT_COSINE = 0.97f, LEAF_COSINE = 0.93f;
 
 static float4 normal_of(const group_mesh *group, uint32_t vertex) {
     return float4_of(weir_normal_unpack(group->attributes[vertex].normal));
@@ -24,7 +24,10 @@ float weir_piece_normal_agreement(group_coverage *coverage, const group_mesh *gr
         float4 sum = normal_of(group, corners[0]) + normal_of(group, corners[1]) + normal_of(group, corners[2]);
         agreement += float4_dot(sum / 3, area_vector(coverage, group, t));
     }
-    return part->status.area > 0 ? agreement / part->status.area : 0;
+    agreement = part->status.area > 0 ? agreement / part->status.area : 0;
+    /* A leaf has too few faces to be round, so normals that stray from them were pointed on purpose. */
+    bool is_leaf = part->status.triangles <= 4 && !part->status.solid;
+    return is_leaf && agreement < LEAF_COSINE ? 0 : agreement;
 }
 
 static bool needs_refit(const group_coverage *coverage, const group_mesh *group, uint32_t vertex) {

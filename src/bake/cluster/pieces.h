@@ -129,7 +129,7 @@ void weir_piece_grow(group_coverage *coverage, const group_mesh *group, const pi
 
 /* piece_normals.c */
 
-/* The mean cosine between its normals and its faces; 0 if it has none. */
+/* The mean cosine between its normals and its faces; 0 if it has none, or they are to be left alone. */
 float weir_piece_normal_agreement(group_coverage *coverage, const group_mesh *group, const piece *part);
 
 /* Replaces the normals of the grown pieces that no longer follow their surface. It may split vertices. */
