@@ -20,6 +20,8 @@ enum { CORRECTIONS = 2 };
 /* A group is an aggregate if this share of its area is in pieces that would be thin at an error of the root of the
  * mesh's area, over the second number. */
 static const float AGGREGATE_SHARE = 0.6f, FINE_PIECES_ACROSS = 70;
+/* A few large triangles, such as a trunk's, count as no more than this, so that they do not pay for many twigs. */
+static const float MOST_OVER_MEAN_AREA = 2;
 /* What is open to most directions counts in full. */
 static const float PROMINENCE_PER_EXPOSURE = 1.5f, LEAST_PROMINENCE = 0.005f, LEAST_GROWING_PROMINENCE = 0.1f;
 /* Two pieces are neighbours if their centres are within this many times the smaller one's size. */
@@ -128,11 +130,14 @@ static bool is_aggregate(const group_coverage *coverage, const density_grid *fog
 static void expose(group_coverage *coverage, const group_mesh *group, const density_grid *fog, float range) {
     float *exposures = coverage->prominences;
     weir_density_grid_expose(fog, group->points, group->vertex_count, range, exposures);
+    float largest = 0;
+    for (uint32_t i = 0; i < coverage->piece_count; i++)
+        largest += coverage->pieces[i].status.area * MOST_OVER_MEAN_AREA / (float)group->triangle_count;
     coverage->visible_area = 0;
     for (uint32_t t = 0; t < group->triangle_count; t++) {
         const uint32_t *corners = group->indices + 3 * t;
         float sum = exposures[corners[0]] + exposures[corners[1]] + exposures[corners[2]];
-        coverage->visible_area += float4_length(area_vector(coverage, group, t)) * sum / 6;
+        coverage->visible_area += fminf(float4_length(area_vector(coverage, group, t)), largest) * sum / 6;
     }
     for (uint32_t vertex = 0; vertex < group->vertex_count; vertex++)
         coverage->prominences[vertex] =
