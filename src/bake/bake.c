@@ -201,8 +201,13 @@ static weir_status bake_meshes_and_textures(bake_job *job, weir_error *error) {
     job->tasks = WEIR_NEW(&scene->memory, weir_keyed, 2 * count);
     if (scene->memory.failed)
         return WEIR_OUT_OF_MEMORY(error);
+    /* Starting to save reads all of the inputs, so the check comes first unless earlier work may lower it. */
+    bool may_resume = weir_saved_exists(&job->baker.desc);
+    if (!may_resume)
+        WEIR_TRY(check_disk(job, error));
     WEIR_TRY(weir_saved_start(&job->saved, (weir_work_measures){task_work, task_is_divisible}, error));
-    WEIR_TRY(check_disk(job, error));
+    if (may_resume)
+        WEIR_TRY(check_disk(job, error));
     for (uint32_t task = 0; task < count; task++) {
         uint64_t work = task_work(scene, task);
         weir_parallel_expect(job->baker.parallel, weir_saved_share_of(job->baker.saved, task, work));

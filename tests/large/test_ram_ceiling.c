@@ -61,12 +61,37 @@ TEST(what_cannot_fit_is_refused_before_the_memory_is_taken) {
     assert_refused_early(scratch("long.off"), "Assimp cannot read a file in parts");
 }
 
+/* The indices are a hole in their file, and take no disk. */
+TEST(the_disk_check_counts_scratch_files_and_any_number_of_triangles) {
+    const uint64_t triangles = 100000000000, bytes = 3 * triangles;
+    FILE *to = fopen(scratch("hole.bin"), "wb");
+    assert_int_equal(fseeko(to, (off_t)bytes, SEEK_SET), 0);
+    fputc(0, to);
+    assert_int_equal(fclose(to), 0);
+    char *json = text("{'asset': {'version': '2.0'}, 'scenes': [{'nodes': [0]}], 'nodes': [{'mesh': 0}], "
+                      "'meshes': [{'primitives': [{'attributes': {'POSITION': 0}, 'indices': 1}]}], "
+                      "'buffers': [{'uri': 'hole.bin', 'byteLength': %" PRIu64 "}], "
+                      "'bufferViews': [{'buffer': 0, 'byteLength': %" PRIu64 "}], "
+                      "'accessors': [{'componentType': 5126, 'type': 'VEC3', 'count': 3}, "
+                      "{'bufferView': 0, 'componentType': 5121, 'type': 'SCALAR', 'count': %" PRIu64 "}]}",
+                      bytes, bytes, bytes);
+    for (char *quote = json; (quote = strchr(quote, '\'')) != NULL;)
+        *quote = '"';
+    const char *path = write_file(scratch("vast.gltf"), json, strlen(json));
+    outcome result = WEIR("bake", path, "-o", scratch("vast.weir"), "--max-ram=1T");
+    assert_fails(result, 1, "vast.weir", "bytes of disk space");
+    /* Pages are taken as 20 bytes a triangle, and the indices are in two scratch files at 6 each. */
+    const char *needed = strstr(result.err, "needs about ") + strlen("needs about ");
+    assert_in_range(strtoull(needed, NULL, 10), 32 * triangles, 33 * triangles);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_cannot_fit_is_refused_before_the_memory_is_taken),
         cmocka_unit_test(a_file_larger_than_the_ceiling_bakes_within_it),
         cmocka_unit_test(the_pack_is_the_same_at_any_ceiling_and_thread_count),
         cmocka_unit_test(threads_that_take_turns_at_meshes_do_not_add_up),
+        cmocka_unit_test(the_disk_check_counts_scratch_files_and_any_number_of_triangles),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

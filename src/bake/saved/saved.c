@@ -240,6 +240,16 @@ static weir_status start_saving(weir_saved *saved, const char *path, weir_work_m
     return WEIR_OK;
 }
 
+/* False if that is too long. */
+static bool name_work_file(const weir_bake_desc *desc, char path[WEIR_PATH_MAX]) {
+    return snprintf(path, WEIR_PATH_MAX, "%s.weir-work", desc->output) < WEIR_PATH_MAX - SIDE_SUFFIX_BYTES;
+}
+
+bool weir_saved_exists(const weir_bake_desc *desc) {
+    char path[WEIR_PATH_MAX];
+    return name_work_file(desc, path) && weir_path_describe(path, &(weir_path_info){0});
+}
+
 weir_status weir_saved_start(weir_saved *saved, weir_work_measures measures, weir_error *error) {
     const weir_bake_desc *desc = &saved->baker->desc;
     const weir_scene *scene = &saved->baked->scene;
@@ -251,10 +261,10 @@ weir_status weir_saved_start(weir_saved *saved, weir_work_measures measures, wei
         if (measures.work(scene, i) > work / WEIR_SIDE_FILES && measures.is_divisible(scene, i))
             saved->side_items[saved->side_count++] = i;
     char path[WEIR_PATH_MAX];
-    if (snprintf(path, sizeof path, "%s.weir-work", desc->output) >= (int)sizeof path - SIDE_SUFFIX_BYTES)
+    if (!name_work_file(desc, path))
         return WEIR_FAIL(error, WEIR_INVALID, "%s: the path is too long", desc->output);
     /* Even a short bake takes over a work file, which would otherwise stay for good. */
-    if (!saved->is_long && !desc->shard && !weir_path_describe(path, &(weir_path_info){0}))
+    if (!saved->is_long && !desc->shard && !weir_saved_exists(desc))
         return WEIR_OK;
     WEIR_TRY(start_saving(saved, path, measures, error));
     if (work >= ANNOUNCED_WORK && !saved->holds_work)

@@ -72,6 +72,9 @@ typedef struct weir_work_measures {
     bool (*is_divisible)(const weir_scene *scene, size_t item); /* among shards */
 } weir_work_measures;
 
+/* Whether an earlier run has left a work file. */
+bool weir_saved_exists(const weir_bake_desc *desc);
+
 /* After weir_baker_start, and once there is an empty result for each mesh and texture. If the bake is long or a
  * shard, this makes the work file the spill file, sets the baker's `saved`, and restores what it can. */
 weir_status weir_saved_start(weir_saved *saved, weir_work_measures measures, weir_error *error);
