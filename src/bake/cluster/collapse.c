@@ -202,6 +202,13 @@ static uint32_t fill_queue(simplifier *state, bucket_queue *queue) {
     return locked_count;
 }
 
+/* The queue's order is scattered over more memory than the nearest cache holds. */
+static void prefetch_position(const simplifier *state, uint32_t number) {
+    __builtin_prefetch(&state->positions[number]);
+    if (state->states[number].first_corner != END_OF_LIST)
+        __builtin_prefetch(&state->corners[state->states[number].first_corner]);
+}
+
 float WEIR_KERNEL(weir_collapse_edges)(simplifier *state, float free_cost) {
     uint32_t triangle_count = state->group->triangle_count;
     state->triangles_left = triangle_count;
@@ -220,6 +227,8 @@ float WEIR_KERNEL(weir_collapse_edges)(simplifier *state, float free_cost) {
                 return highest_cost;
             uint32_t number = queue.heads[bucket];
             queue.heads[bucket] = state->states[number].next_queued;
+            if (queue.heads[bucket] != END_OF_LIST)
+                prefetch_position(state, queue.heads[bucket]);
             float cost = collapse_or_enqueue(state, &queue, number, limit);
             highest_cost = WEIR_MAX(highest_cost, cost);
         }

@@ -10,6 +10,8 @@ enum { CHEAP_TRIANGLES = 1500 };
 /* Beyond those, thin things are drawn with no more than about this many triangles for each pixel that they cover.
  */
 static const float TRIANGLES_PER_PIXEL = 5;
+/* What is hidden from most directions may be glimpsed from one, so within that limit its error is raised. */
+static const float GLIMPSE_FACTOR = 2;
 /* A level is drawn from some hundreds of times its error away, so what is within this many lies before the eye. */
 static const float HIDING_ERRORS = 100;
 
@@ -104,7 +106,7 @@ static bool simplify_thin(const simplify_rules *rules, const mesh_chunk *chunk, 
     if (ok) {
         weir_coverage_restore(desc.coverage, group, desc.lattice, result.error);
         enclose_group(group, link);
-        *error = fminf(result.error, most);
+        *error = most < INFINITY ? fminf(result.error * GLIMPSE_FACTOR, most) : result.error;
     }
     weir_free(desc.heap, desc.coverage);
     return ok;

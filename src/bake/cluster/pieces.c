@@ -64,10 +64,15 @@ static void measure_areas(group_coverage *coverage, const group_mesh *group) {
         coverage->pieces[i].status.area = 0;
         coverage->pieces[i].status.triangles = 0;
     }
-    for (uint32_t t = 0; t < group->triangle_count; t++) {
-        piece_status *status = &piece_of(coverage, group, t)->status;
-        status->area += float4_length(area_vector(coverage, group, t));
-        status->triangles++;
+    /* Most runs of triangles are in one piece, and are summed before it is touched. */
+    for (uint32_t t = 0; t < group->triangle_count;) {
+        piece *part = piece_of(coverage, group, t);
+        const uint32_t first = t;
+        float area = 0;
+        for (; t < group->triangle_count && piece_of(coverage, group, t) == part; t++)
+            area += float4_length(area_vector(coverage, group, t));
+        part->status.area += area;
+        part->status.triangles += t - first;
     }
 }
 
