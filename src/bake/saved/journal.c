@@ -174,7 +174,7 @@ weir_status weir_journal_start(weir_journal *journal, weir_journal_header header
     return weir_journal_write_header(journal->file, header, error);
 }
 
-bool weir_journal_add(weir_journal *journal, weir_record_head head, const void *body) {
+bool weir_journal_put(weir_journal *journal, weir_record_head head, const void *body) {
     size_t size = RECORD_HEAD_BYTES + (size_t)head.size;
     if (!WEIR_RESERVE(journal->heap, &journal->batch, size))
         return false;

@@ -73,7 +73,7 @@ void weir_record_index_free(weir_heap *heap, weir_record_index *index);
 weir_status weir_journal_start(weir_journal *journal, weir_journal_header header, uint64_t length,
                                weir_error *error);
 /* Adds a record to the batch. False when out of memory. */
-bool weir_journal_add(weir_journal *journal, weir_record_head head, const void *body);
+bool weir_journal_put(weir_journal *journal, weir_record_head head, const void *body);
 /* Writes the batch. All that its records refer to must be in the file already. */
 weir_status weir_journal_flush(weir_journal *journal, weir_error *error);
 bool weir_journal_is_empty(const weir_journal *journal);

@@ -129,7 +129,7 @@ static weir_status add_to_batch(weir_saved *saved, uint32_t input, weir_record_h
     size_t inputs = saved->batch_inputs.count;
     bool listed = inputs && saved->batch_inputs.data[inputs - 1] == input;
     if ((!listed && !WEIR_PUSH(&saved->baker->heap, &saved->batch_inputs, input)) ||
-        !weir_journal_add(&saved->journal, head, body))
+        !weir_journal_put(&saved->journal, head, body))
         return WEIR_OUT_OF_MEMORY(error);
     saved->batch_work += work;
     return saved->batch_work < BATCH_WORK && saved->journal.batch.count < BATCH_BYTES ? WEIR_OK
@@ -297,7 +297,7 @@ static weir_status copy_lasting_record(weir_saved *saved, const weir_record_plac
     uint8_t *body = weir_resize(to->heap, NULL, 1, head.size);
     weir_status status =
         body ? weir_file_read(saved->baker->spill, place->offset, body, head.size, NULL) : WEIR_NO_MEMORY;
-    if (status == WEIR_OK && !weir_journal_add(to, head, body))
+    if (status == WEIR_OK && !weir_journal_put(to, head, body))
         status = WEIR_NO_MEMORY;
     weir_free(to->heap, body);
     return status == WEIR_OK && to->batch.count >= BATCH_BYTES ? weir_journal_flush(to, NULL) : status;
