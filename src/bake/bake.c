@@ -8,6 +8,7 @@
 #include "bake/image/libvips_session.h"
 #include "bake/import/import.h"
 #include "bake/inputs/inputs.h"
+#include "bake/join/joins.h"
 #include "bake/out_of_core/large_mesh.h"
 #include "bake/saved/saved.h"
 #include "bake/tile/tiler.h"
@@ -251,6 +252,7 @@ static weir_status run_stages(bake_job *job, weir_error *error) {
     WEIR_TRY(weir_small_parts_add_nodes(&job->baked, error));
     weir_baked_count_triangles(&job->baked, &job->baker.desc.log);
     job->header.info = weir_scene_pack_info(&job->baked.scene);
+    WEIR_TRY(weir_joins_build(&job->baker, &job->baked, error));
     WEIR_TRY(weir_preview_build(&job->baker, &job->baked, &job->header, error));
     return weir_pack_write(&job->baker, &job->baked, &job->header, &job->output, error);
 }

@@ -46,3 +46,12 @@ void weir_map_remove(weir_map *map, uint64_t key) {
     map->cells[gap].value = WEIR_NONE;
     map->count--;
 }
+
+bool weir_map_reset(weir_heap *heap, weir_map *map, size_t count) {
+    if (map->capacity > 32 * count + 256) {
+        weir_free(heap, map->cells);
+        *map = (weir_map){0};
+    }
+    weir_map_clear(map);
+    return weir_map_reserve(heap, map, count + 1);
+}

@@ -21,6 +21,8 @@ typedef struct weir_map {
 bool weir_map_reserve(weir_heap *heap, weir_map *map, size_t count);
 void weir_map_remove(weir_map *map, uint64_t key);
 void weir_map_clear(weir_map *map);
+/* Empties it and makes room for `count` keys, in time that goes with that count, however large it once was. */
+bool weir_map_reset(weir_heap *heap, weir_map *map, size_t count);
 
 /* The key's first cell to probe, by Fibonacci hashing. */
 static inline size_t weir_map_home(const weir_map *map, uint64_t key) {

@@ -48,6 +48,23 @@ weir_status weir_chunk_clusterize(weir_baker *baker, uint32_t thread, mesh_chunk
     return status;
 }
 
+weir_status weir_chunk_add_clusters(mesh_chunk *chunk, size_t first_triangle, size_t count,
+                                    const uint16_t *materials, uint32_t child, weir_error *error) {
+    size_t first_cluster = chunk->clusters.count;
+    clusterize_desc desc = {.heap = chunk->memory.heap,
+                            .points = chunk->mesh.points,
+                            .indices = chunk->mesh.indices + 3 * first_triangle,
+                            .materials = materials,
+                            .triangle_count = count,
+                            .max_cluster_triangles = CLUSTER_TRIANGLES};
+    WEIR_TRY(weir_clusterize(&desc, &chunk->clusters, error));
+    for (size_t i = first_cluster; i < chunk->clusters.count; i++) {
+        chunk->clusters.data[i].first_triangle += first_triangle;
+        chunk->clusters.data[i].child = child;
+    }
+    return WEIR_OK;
+}
+
 void weir_chunk_count_parent(mesh_chunk *chunk, cluster_range members) {
     for (size_t i = 0; i < members.count; i++) {
         uint32_t child = members.clusters[i].child;

@@ -50,6 +50,10 @@ size_t weir_chunk_allowance(const mesh_chunk *chunk);
 weir_status weir_chunk_clusterize(weir_baker *baker, uint32_t thread, mesh_chunk *chunk, uint32_t material_count,
                                   uint32_t max_cluster_triangles, weir_error *error);
 
+/* Appends clusters for a range of the level's triangles, which have those materials and that child. */
+weir_status weir_chunk_add_clusters(mesh_chunk *chunk, size_t first_triangle, size_t count,
+                                    const uint16_t *materials, uint32_t child, weir_error *error);
+
 /* Counts a group as one parent of each distinct child of its clusters. Every parent stores the final count, so this
  * runs for a whole level before any of its groups is encoded. */
 void weir_chunk_count_parent(mesh_chunk *chunk, cluster_range members);

@@ -50,7 +50,7 @@ static bool materials_exist(const weir_geometry_page *page, const weir_group *gr
 
 weir_status weir_group_reader_load(group_reader *reader, uint32_t mesh, uint32_t target, const weir_group **group,
                                    weir_error *error) {
-    const weir_baked_mesh *baked = &reader->baked->meshes[mesh];
+    const weir_baked_mesh *baked = weir_baked_mesh_at(reader->baked, mesh);
     const weir_scene_mesh *source = &reader->baked->scene.meshes.data[mesh];
     bool in_root = weir_target_kind(target) == WEIR_TARGET_ROOT_GROUP;
     bool has_page = reader->mesh == mesh && (in_root ? weir_target_kind(reader->target) == WEIR_TARGET_ROOT_GROUP
@@ -71,7 +71,7 @@ weir_status weir_group_reader_load(group_reader *reader, uint32_t mesh, uint32_t
 static void add_vertex(const group_reader *reader, const weir_group *group, uint32_t index, uint32_t material,
                        stored_triangles *triangles) {
     weir_packed_vertex stored = weir_geometry_packed_vertex(reader->decoded, group, index);
-    const weir_lattice *lattice = &reader->baked->meshes[reader->mesh].lattice;
+    const weir_lattice *lattice = &weir_baked_mesh_at(reader->baked, reader->mesh)->lattice;
     lattice_point *point = &triangles->points.data[triangles->points.count++];
     *point = (lattice_point){.position_id = 0};
     for (int axis = 0; axis < 3; axis++)

@@ -50,10 +50,13 @@ void weir_baked_mesh_free(weir_heap *heap, weir_baked_mesh *baked) {
 
 void weir_baked_free(weir_baked *baked) {
     weir_heap *heap = baked->scene.memory.heap;
+    WEIR_EACH (weir_baked_mesh, mesh, &baked->join_meshes)
+        weir_baked_mesh_free(heap, mesh);
+    weir_free(heap, baked->join_meshes.data);
     weir_free(heap, baked->joins.data);
     weir_free(heap, baked->port_list_ends.data);
     weir_free(heap, baked->ports.data);
-    for (size_t i = 0; baked->meshes && i < baked->scene.meshes.count; i++)
+    for (size_t i = 0; baked->meshes && i < baked->scene.meshes.count - baked->join_meshes.count; i++)
         weir_baked_mesh_free(heap, &baked->meshes[i]);
     for (size_t i = 0; baked->textures && i < baked->scene.textures.count; i++)
         weir_scope_free(&baked->textures[i].memory);

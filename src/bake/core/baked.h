@@ -104,14 +104,21 @@ typedef struct weir_baked_texture {
 
 typedef struct weir_baked {
     weir_scene scene;
-    weir_baked_mesh *meshes;      /* one for each of the scene's */
+    weir_baked_mesh *meshes;      /* one for each of the scene's, but for joins */
     weir_baked_texture *textures; /* likewise */
     /* The joins' meshes are the last of the scene's, and their flat materials the last of its materials. */
     WEIR_ARRAY(weir_join) joins;
+    WEIR_ARRAY(weir_baked_mesh) join_meshes;
     WEIR_ARRAY(uint32_t) port_list_ends;
     WEIR_ARRAY(weir_port) ports;
     uint32_t flat_materials;
 } weir_baked;
+
+/* By its number in the scene, which may be a join's. */
+static inline const weir_baked_mesh *weir_baked_mesh_at(const weir_baked *baked, size_t mesh) {
+    size_t first_join = baked->scene.meshes.count - baked->join_meshes.count;
+    return mesh < first_join ? &baked->meshes[mesh] : &baked->join_meshes.data[mesh - first_join];
+}
 
 /* Frees the scene too. */
 void weir_baked_free(weir_baked *baked);

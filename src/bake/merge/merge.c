@@ -1,6 +1,7 @@
 /* Joins packs. Each is turned back into what a bake holds before it writes, with its pages copied into the spill
  * file as they are stored, and the baker's writer does the rest. The plan says which records are kept, and where
  * each goes. One input is open at a time, so there may be any number. */
+#include "bake/join/joins.h"
 #include "bake/merge/from_shards.h"
 #include "bake/merge/input.h"
 #include "bake/merge/plan.h"
@@ -276,6 +277,7 @@ static weir_status run_stages(merge_job *job, weir_header *header, weir_error *e
     WEIR_TRY(weir_merge_has_shards(desc) ? weir_merge_shards(desc, &job->baker, &job->baked, error)
                                          : add_packs(job, error));
     header->info = weir_scene_pack_info(&job->baked.scene);
+    WEIR_TRY(weir_joins_build(&job->baker, &job->baked, error));
     WEIR_TRY(weir_preview_build(&job->baker, &job->baked, header, error));
     return weir_pack_write(&job->baker, &job->baked, header, &job->output, error);
 }

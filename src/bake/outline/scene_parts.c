@@ -153,7 +153,7 @@ static bool add_subtree(flattener *state, const weir_node *node, const weir_tran
     if (baked->joins.count && node == baked->scene.nodes.data + baked->joins.data->node) {
         uint32_t mesh = (uint32_t)(baked->scene.meshes.count - baked->joins.count);
         weir_transform frame = transform_multiply(to_world, &baked->joins.data->frame);
-        weir_transform placed = place_lattice(&frame, &baked->meshes[mesh].lattice);
+        weir_transform placed = place_lattice(&frame, &baked->join_meshes.data->lattice);
         if (!add_instance(state, mesh, &placed))
             return false;
     }

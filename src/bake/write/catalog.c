@@ -19,7 +19,7 @@ static void describe_meshes(pack_writer *writer) {
     const weir_scene *scene = &writer->baked->scene;
     for (size_t i = 0; i < scene->meshes.count; i++) {
         const weir_scene_mesh *source = &scene->meshes.data[i];
-        const weir_baked_mesh *mesh = &writer->baked->meshes[i];
+        const weir_baked_mesh *mesh = weir_baked_mesh_at(writer->baked, i);
         writer->catalog.meshes[i] = (weir_mesh){.name = source->name,
                                                 .lattice = mesh->lattice,
                                                 .base_step = fmax(mesh->base_step, mesh->lattice.step),

@@ -59,7 +59,7 @@ static bool is_too_large(size_t triangles, size_t vertices, uint64_t most_triang
 
 /* Fills `finer`, but stops once that is too large. */
 static weir_status refine(mesh_cut *cut, uint64_t most_triangles, weir_error *error) {
-    const weir_baked_mesh *mesh = &cut->reader->baked->meshes[cut->mesh];
+    const weir_baked_mesh *mesh = weir_baked_mesh_at(cut->reader->baked, cut->mesh);
     size_t indices_before = cut->stored.indices.count, points_before = cut->stored.points.count;
     cut->finer.count = 0;
     WEIR_EACH (const cluster, section, &cut->drawn) {
@@ -75,7 +75,7 @@ static weir_status refine(mesh_cut *cut, uint64_t most_triangles, weir_error *er
 }
 
 static weir_status find_level(mesh_cut *cut, uint64_t most_triangles, weir_coarse_level *level, weir_error *error) {
-    const weir_baked_mesh *mesh = &cut->reader->baked->meshes[cut->mesh];
+    const weir_baked_mesh *mesh = weir_baked_mesh_at(cut->reader->baked, cut->mesh);
     WEIR_TRY(add_group(cut, weir_target(WEIR_TARGET_ROOT_GROUP, mesh->root.usage.groups - 1u), error));
     size_t groups_read, points_read;
     do {

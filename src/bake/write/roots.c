@@ -38,7 +38,7 @@ static size_t count_pages(const weir_baked *baked, const root_order *order) {
     size_t pages = 1;
     weir_page_usage used = {0};
     for (size_t i = 0; i < order->count; i++) {
-        const weir_page_usage *root = &baked->meshes[order->meshes[i]].root.usage;
+        const weir_page_usage *root = &weir_baked_mesh_at(baked, order->meshes[i])->root.usage;
         if (!weir_page_usage_add(&used, root)) {
             used = *root;
             pages++;
@@ -73,7 +73,7 @@ static weir_status add_stand_in(pack_writer *writer, weir_page_usage *used, weir
 }
 
 static weir_status add_root(pack_writer *writer, uint32_t number, weir_page_usage *used, weir_error *error) {
-    const weir_baked_root *root = &writer->baked->meshes[number].root;
+    const weir_baked_root *root = &weir_baked_mesh_at(writer->baked, number)->root;
     if (!weir_page_usage_add(used, &root->usage)) {
         WEIR_TRY(weir_writer_add_shared(writer, WEIR_FORM_GEOMETRY, used->bytes, error));
         *used = root->usage;

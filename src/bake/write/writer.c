@@ -26,7 +26,7 @@ static uint32_t count_levels(const weir_baked_mesh *mesh) {
 static uint32_t last_rank_of_roots(const pack_writer *writer) {
     uint32_t levels = 0;
     for (uint32_t mesh = writer->header->info.meshes; mesh < weir_all_meshes(writer->header); mesh++)
-        levels = WEIR_MAX(levels, count_levels(&writer->baked->meshes[mesh]));
+        levels = WEIR_MAX(levels, count_levels(weir_baked_mesh_at(writer->baked, mesh)));
     return WEIR_RANK_ROOTS + levels + (writer->header->unpinned_root_pages != 0);
 }
 
@@ -44,7 +44,7 @@ static bool add_shared_runs(pack_writer *writer, uint32_t form, uint32_t last_ro
 
 /* The finer a level, the higher its rank, and the later it comes in the file. */
 static bool add_mesh_runs(pack_writer *writer, uint32_t number, uint32_t rank_of_root) {
-    const weir_baked_mesh *mesh = &writer->baked->meshes[number];
+    const weir_baked_mesh *mesh = weir_baked_mesh_at(writer->baked, number);
     uint32_t levels = count_levels(mesh), start = 0;
     WEIR_EACH (const weir_level_run, run, &mesh->pages.runs) {
         weir_run shape = {.form = WEIR_FORM_GEOMETRY,
