@@ -14,6 +14,7 @@ struct scene_cutter {
     const weir_instance_state *instance; /* that is being cut */
     const weir_join *join;               /* likewise */
     WEIR_ARRAY(weir_keyed) list_order;   /* of the join's open lists */
+    size_t part_count;
     weir_cut_entries entries;            /* of one of its parts */
     WEIR_ARRAY(wanted_page) wanted;      /* each once; its gain is in its pack's `gains` */
 };
@@ -178,8 +179,10 @@ static void cut_part(struct scene_cutter *cutter, uint32_t node, const weir_tran
     describe_mesh(&mesh, cutter->instance, &catalog->meshes[catalog->nodes[node].mesh], node, &part_to_view);
     vec3 half = vec3_scale(VEC3(mesh.lattice_size), 0.5);
     if (weir_camera_scale(cutter->cut.camera, transform_point(&mesh.to_view, half),
-                          vec3_length(half) * transform_stretch(&mesh.to_view)) > 0)
+                          vec3_length(half) * transform_stretch(&mesh.to_view)) > 0) {
         weir_cut_add_part(&cutter->cut, &mesh, cutter->entries.data, cutter->entries.count);
+        cutter->part_count++;
+    }
     cutter->entries.count = 0;
 }
 
@@ -244,6 +247,7 @@ scene_cut_result weir_scene_cut(weir_stream *stream, const scene_cut_desc *desc)
                              .want_ports = want_ports,
                              .open = cutter->cut.open,
                              .open_lists = cutter->cut.open_lists};
+    cutter->part_count = 0;
     if (desc->draws)
         desc->draws->ranges.count = desc->draws->placements.count = 0;
     weir_scene_visitor visitor = {.camera = desc->camera,
@@ -253,6 +257,7 @@ scene_cut_result weir_scene_cut(weir_stream *stream, const scene_cut_desc *desc)
                                   .user = stream};
     scene_cut_result result = {.fits = weir_scene_walk(stream, &visitor)};
     result.item_count = cutter->cut.item_count;
+    result.part_count = cutter->part_count;
     stream->out_of_memory |= cutter->cut.out_of_memory;
     WEIR_EACH (const wanted_page, wanted, &cutter->wanted) {
         const page_set *set = geometry_set(wanted->pack);
