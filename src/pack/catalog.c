@@ -133,10 +133,10 @@ static void catalog_fields(weir_fields *fields, const weir_header *header, weir_
     RECORDS(catalog->materials, weir_all_materials(header), material_fields);
     RECORDS(catalog->textures, header->info.textures, texture_fields);
     RECORDS(catalog->runs, catalog->run_count, run_fields);
-    RECORDS(catalog->index, weir_index_parts(header), weir_extent_fields);
     RECORDS(catalog->joins, header->joins, join_fields);
     RECORDS(catalog->port_list_ends, header->port_lists, word_field);
     RECORDS(catalog->ports, header->ports, port_fields);
+    RECORDS(catalog->index, weir_index_parts(header), weir_extent_fields);
 }
 
 size_t weir_catalog_write(const weir_header *header, weir_catalog *catalog, uint8_t *bytes, size_t size) {

@@ -22,6 +22,10 @@ enum { TINY_CLUSTER_TRIANGLES = 32, MAX_STALLS = 3, MAX_STALLS_WHILE_MERGING = 8
  * dominates from the start is no tile, unless it is small. */
 enum { TRIANGLES_PER_LOCK = 4, SMALL_TILE_TRIANGLES = 2048 };
 
+/* A join's coarse levels are fragments of many parts, whose errors add up to much of its width. But a hundred
+ * triangles that keep its coverage and colour can show anything up to this many pixels wide. */
+enum { ANY_LEVEL_PIXELS = 5 };
+
 typedef struct level_builder {
     const levels_desc *desc;
     mesh_chunk *chunk;
@@ -72,7 +76,12 @@ static weir_status build_group(level_builder *builder, size_t number, uint32_t t
 
     size_t triangles_before = group->triangle_count;
     weir_link *link = &chunk->links.data[builder->first_link + number];
+    float children_error = link->error;
     WEIR_TRY(weir_group_step(&builder->rules, chunk, members, group, link, result, error));
+    if (builder->desc->recolor) {
+        float most_error = (float)(vec3_largest(VEC3(chunk->mesh.lattice.size)) / ANY_LEVEL_PIXELS);
+        link->error = fminf(link->error, fmaxf(most_error, children_error));
+    }
     size_t removed = result->waiting ? 0 : triangles_before - group->triangle_count;
     return weir_parallel_advance(builder->desc->baker->parallel, removed * WORK_PER_TRIANGLE, error);
 }

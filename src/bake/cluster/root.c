@@ -3,12 +3,17 @@
  * that a mesh a few pixels wide costs little, and a join has a choice of levels to start from. */
 #include "bake/cluster/group_step.h"
 #include "bake/cluster/levels.h"
+#include "bake/cluster/silhouette.h"
 
 enum { FEWEST_TRIANGLES = 16, HALVINGS_PER_GROUP = 2 };
 
-/* So few triangles keep no outline, whatever their quadric error. A group of n is therefore used only while it is
- * under this many times sqrt(n) pixels wide, at an error of one pixel. */
-static const double PIXELS_PER_ROOT_OF_TRIANGLES = 1.25;
+/* Quadric error says little of so few triangles. A group of n is scaled to cover what the root's finest group does,
+ * and is used while it is under about this many times sqrt(n) pixels wide, at an error of one pixel. */
+static const double LEAST_PIXELS = 1.25, MOST_PIXELS = 1.5;
+
+/* A mesh keeps no group whose coverage is off by more than this share. */
+static const float COVERAGE_TOLERANCE = 0.1f;
+enum { RESCALINGS = 3 };
 
 /* Too large for the stack. */
 typedef struct root_builder {
@@ -16,6 +21,8 @@ typedef struct root_builder {
     mesh_chunk *chunk;
     simplify_rules rules;
     weir_page_usage usage;
+    float coverage; /* of the finest group */
+    float4 points[GROUP_VERTICES];
     group_workspace workspace;
     uint8_t records[WEIR_GEOMETRY_RAW_BYTES]; /* filled from the end, since the coarsest group goes first */
 } root_builder;
@@ -56,6 +63,41 @@ static weir_status halve(root_builder *builder, weir_error *error) {
     return status;
 }
 
+/* Of the gathered group: its silhouette's mean area. */
+static float measure_coverage(root_builder *builder) {
+    const group_mesh *group = &builder->workspace.group;
+    for (uint32_t i = 0; i < group->vertex_count; i++)
+        builder->points[i] = float4_of(vec3_sub(VEC3(group->points[i].position), group->bounds.low));
+    silhouette measured = weir_silhouette_measure(group, builder->points, float4_of(box3_size(group->bounds)) + 1);
+    return weir_silhouette_mean(&measured);
+}
+
+/* About the middle of its bounds, within the lattice and the sphere of its link. */
+static void scale_level(root_builder *builder, double scale, weir_link *link) {
+    lattice_mesh *mesh = &builder->chunk->mesh;
+    const group_mesh *group = &builder->workspace.group;
+    vec3 middle = box3_centre(group->bounds);
+    for (uint32_t i = 0; i < group->vertex_count; i++) {
+        int32_t *position = mesh->points[group->mesh_vertices[i]].position;
+        vec3 scaled = vec3_add_scaled(middle, vec3_sub(VEC3(position), middle), scale);
+        for (int axis = 0; axis < 3; axis++)
+            position[axis] = (int32_t)WEIR_CLAMP(rint(vec3_axis(scaled, axis)), 0, mesh->lattice.size[axis]);
+        link->sphere[3] = fmaxf(link->sphere[3], (float)vec3_distance(VEC3(link->sphere), VEC3(position)) + 1);
+    }
+}
+
+static bool restore_coverage(root_builder *builder, weir_link *link) {
+    mesh_chunk *chunk = builder->chunk;
+    for (int i = 0;; i++) {
+        weir_group_mesh_gather(&chunk->mesh, chunk->clusters.data, chunk->clusters.count,
+                               &builder->workspace.group);
+        float share = measure_coverage(builder) / builder->coverage;
+        if (!(fabsf(share - 1) > COVERAGE_TOLERANCE / 2) || i == RESCALINGS)
+            return fabsf(share - 1) <= COVERAGE_TOLERANCE;
+        scale_level(builder, 1 / sqrtf(fmaxf(share, 0.5f)), link);
+    }
+}
+
 static bool shrank(size_t before, size_t after) {
     return after && after * 4 <= before * 3;
 }
@@ -67,6 +109,8 @@ static weir_status coarsen(root_builder *builder, bool *gained, weir_error *erro
     const group_mesh *group = &builder->workspace.group;
     size_t triangles = chunk->mesh.triangle_count, clusters = chunk->clusters.count;
     double width = vec3_largest(box3_size(group->bounds));
+    if (builder->usage.groups == 1)
+        builder->coverage = measure_coverage(builder);
     weir_link link = weir_group_link(group);
     link.target |= weir_target(WEIR_TARGET_ROOT_GROUP, builder->usage.groups - 1);
     if (!WEIR_PUSH(chunk->memory.heap, &chunk->links, link))
@@ -77,14 +121,20 @@ static weir_status coarsen(root_builder *builder, bool *gained, weir_error *erro
     for (int i = 0; i < HALVINGS_PER_GROUP && chunk->mesh.triangle_count > FEWEST_TRIANGLES; i++)
         WEIR_TRY(halve(builder, error));
     size_t left = chunk->mesh.triangle_count;
-    float *link_error = &chunk->links.data[chunk->links.count - 1].error;
-    if (left && left < triangles)
-        *link_error = fmaxf(*link_error, (float)(width / (PIXELS_PER_ROOT_OF_TRIANGLES * sqrt((double)left))));
+    weir_link *added = &chunk->links.data[chunk->links.count - 1];
+    bool covers = false;
+    if (left && left < triangles) {
+        covers = restore_coverage(builder, added);
+        double error_per_pixel = width / sqrt((double)left);
+        double measured = covers ? fmin(added->error, error_per_pixel / LEAST_PIXELS) : added->error;
+        added->error = fmaxf(link.error, (float)fmax(measured, error_per_pixel / MOST_PIXELS));
+    }
     bool is_last =
         left <= FEWEST_TRIANGLES || !shrank(triangles, left) || builder->usage.groups + 1 == WEIR_ROOT_GROUPS;
     if (desc->recolor)
         WEIR_TRY(desc->recolor(desc->user, chunk, is_last ? COARSEST_LEVEL : NO_PRESSURE, error));
-    *gained = shrank(triangles, left) || (desc->recolor && shrank(clusters, chunk->clusters.count));
+    *gained = desc->recolor ? shrank(triangles, left) || shrank(clusters, chunk->clusters.count)
+                            : shrank(triangles, left) && covers;
     return WEIR_OK;
 }
 

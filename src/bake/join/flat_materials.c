@@ -1,5 +1,6 @@
 /* A join's materials: those of its parts, after up to three flat ones that take their place from afar. A flat
  * material has no maps. Its vertices hold the colour, and it has the mean metalness and roughness of its class. */
+#include "bake/core/stored_texels.h"
 #include "bake/import/importer.h"
 #include "bake/join/builder.h"
 #include "base/sort.h"
@@ -48,37 +49,21 @@ static bool list_materials(join_builder *builder, used_materials *used) {
     return true;
 }
 
-/* A texture's coarsest level, which is the last of its tail. */
-static weir_status decode_mean(const weir_baked_texture *texture, weir_scope *scratch, uint32_t *mean,
-                               weir_error *error) {
-    weir_form form = texture->info.format;
-    uint32_t blocks = weir_tail_blocks(1, 0);
-    uint32_t *page = WEIR_NEW(scratch, uint32_t, WEIR_RGBA8_PAGE_BYTES / 2), *texels = page;
-    if (!page)
-        return WEIR_OUT_OF_MEMORY(error);
-    size_t bytes = (size_t)blocks * blocks * weir_form_describe(form)->block_bytes;
-    weir_page_paste(form, texture->tail + texture->tail_bytes - bytes, blocks, blocks, 0, 0, (uint8_t *)page);
-    if (form != WEIR_FORM_RGBA8) {
-        texels += WEIR_RGBA8_PAGE_BYTES / 4;
-        WEIR_TRY(weir_form_to_rgba8(form, WEIR_SIMD_BEST, (uint8_t *)page, (uint8_t *)texels, error));
-    }
-    *mean = texels[WEIR_PAGE_BORDER * WEIR_PAGE_SIDE + WEIR_PAGE_BORDER] | 0xffu << 24;
-    return WEIR_OK;
-}
-
-/* White for no map. */
-static weir_status mean_texel(join_context *context, const weir_material_map *map, uint32_t *texel,
-                              weir_error *error) {
-    *texel = UINT32_MAX;
+/* Gives a map's mean, or white for no map. Its thumbnail is read afresh too: a bake's own was made before
+ * compression, and would colour a join otherwise than a merge's. */
+static weir_status read_map(join_context *context, const weir_material_map *map, uint32_t *mean,
+                            weir_error *error) {
+    *mean = UINT32_MAX;
     if (!map->texture)
         return WEIR_OK;
+    weir_baked_texture *texture = &context->baked->textures[map->texture - 1];
     uint32_t *known = &context->mean_texels[map->texture - 1];
-    weir_scope scratch = {.heap = &context->baker->heap};
-    weir_status status =
-        *known ? WEIR_OK : decode_mean(&context->baked->textures[map->texture - 1], &scratch, known, error);
-    weir_scope_free(&scratch);
-    *texel = *known;
-    return status;
+    if (!*known && texture->thumbnail)
+        WEIR_TRY(weir_thumbnail_read(context->baker, texture, context->baked->scene.textures.count, error));
+    if (!*known)
+        WEIR_TRY(weir_mean_texel_read(context->baker, texture, known, error));
+    *mean = *known |= 0xffu << 24;
+    return WEIR_OK;
 }
 
 /* Room has been reserved. */
@@ -100,7 +85,9 @@ static weir_status add_flat_material(join_builder *builder, const used_materials
         if (weir_flat_class(material) != wanted)
             continue;
         uint32_t texel;
-        WEIR_TRY(mean_texel(builder->context, &material->maps[WEIR_MAP_METAL_ROUGH], &texel, error));
+        WEIR_TRY(read_map(builder->context, &material->maps[WEIR_MAP_BASE_COLOR], &texel, error));
+        WEIR_TRY(read_map(builder->context, &material->maps[WEIR_MAP_EMISSIVE], &texel, error));
+        WEIR_TRY(read_map(builder->context, &material->maps[WEIR_MAP_METAL_ROUGH], &texel, error));
         double weight = fmax(each->area, 1e-200);
         area += weight;
         roughness += weight * material->roughness * (texel >> 8 & 0xff) / 255;

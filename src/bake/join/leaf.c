@@ -9,7 +9,7 @@
 
 /* A list opens by the time that a part is this many pixels wide, at an error of one, even if its copy is exact. It
  * is then drawn, and sorted for blending, as its own node. */
-enum { LOOSE_PIXELS = 64, TIED_PIXELS = 512 };
+enum { LOOSE_PIXELS = 64, TIED_PIXELS = 512, BLENDED_PIXELS = 8 };
 
 /* A thinned list opens once a cell is this wide. The part that stands for a cell may overhang it by the error. */
 enum { CELL_PIXELS = 5 };
@@ -275,6 +275,15 @@ static void enlarge(leaf_loader *loader, const join_part *part) {
     loader->to_frame = transform_multiply(&change, &loader->to_frame);
 }
 
+static double pixels_to_open(const join_builder *builder, const join_part *part) {
+    const weir_scene *scene = &builder->context->baked->scene;
+    weir_hierarchy_desc desc = {.scene = scene, .mesh = &scene->meshes.data[part_mesh(builder, part)]};
+    for (uint32_t i = 0; i < desc.mesh->material_count; i++)
+        if (weir_flat_class(mesh_material(&desc, i)) == FLAT_BLENDED)
+            return BLENDED_PIXELS;
+    return part->kind == TIED_PART ? TIED_PIXELS : LOOSE_PIXELS;
+}
+
 static weir_status copy_port(leaf_loader *loader, const port_list *list, const join_part *part, weir_error *error) {
     const join_builder *builder = loader->builder;
     const weir_group *group;
@@ -287,8 +296,7 @@ static weir_status copy_port(leaf_loader *loader, const port_list *list, const j
         loader->error = fmax(loader->error, link->error * to_steps + ROUNDING_ERROR);
         reach_round(loader, &loader->to_frame, VEC3(link->sphere), link->sphere[3]);
     }
-    double pixels = part->kind == TIED_PART ? TIED_PIXELS : LOOSE_PIXELS;
-    loader->error = fmax(loader->error, part->width / builder->lattice.step / pixels);
+    loader->error = fmax(loader->error, part->width / builder->lattice.step / pixels_to_open(builder, part));
     if (part->kind == THINNED_PART)
         enlarge(loader, part);
     weir_stored_triangles_clear(&loader->port);

@@ -9,6 +9,9 @@ enum { CROWD_USES = 8 };
  * from the join until they are large on the screen, so it starts from the finest groups of their roots. */
 enum { SMALL_JOIN_TRIANGLES = 4096, PARTS_PER_TRIANGLE = 16 };
 
+/* A part as wide as its join gets this many triangles whatever their number, lest its error be the join's. */
+enum { WIDEST_PART_TRIANGLES = 4096 };
+
 /* How many steps all but the smallest parts get across. */
 enum { STEPS_ACROSS_PART = 128 };
 
@@ -159,7 +162,10 @@ weir_status weir_join_choose_levels(join_builder *builder, weir_error *error) {
         if (part->kind == TIED_PART)
             continue;
         WEIR_TRY(count_root(builder->context, part_mesh(builder, part), error));
-        choose_root_group(builder, part, is_in_crowd(builder, part) ? crowd_allowance : allowance);
+        double share = part->width / vec3_largest(box3_size(builder->bounds));
+        size_t by_width = (size_t)fmin(share * share * WIDEST_PART_TRIANGLES, WIDEST_PART_TRIANGLES);
+        choose_root_group(builder, part,
+                          is_in_crowd(builder, part) ? crowd_allowance : WEIR_MAX(allowance, by_width));
         crowd_triangles += is_in_crowd(builder, part) ? part->triangles : 0;
     }
     /* Thinning a little would save little, and one that is enlarged is a poor likeness. It starts late and then

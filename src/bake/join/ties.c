@@ -260,13 +260,14 @@ weir_status weir_join_find_ties(join_builder *builder, weir_error *error) {
     if (status == WEIR_OK && !match_edges(builder, &scratch))
         status = WEIR_OUT_OF_MEMORY(error);
     weir_scope_free(&scratch);
+    WEIR_TRY(status);
     WEIR_EACH (join_part, part, &builder->parts) {
         if (part->border != WEIR_NONE && builder->borders.data[part->border].tied) {
             part->kind = TIED_PART;
             part->triangles = builder->borders.data[part->border].triangles;
         }
     }
-    return status;
+    return WEIR_OK;
 }
 
 static void span_part(join_builder *builder, const join_part *part, uint32_t leaf) {

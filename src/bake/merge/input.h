@@ -18,9 +18,9 @@ typedef struct merge_input {
 /* Copies a mesh's root to the spill file. */
 weir_status weir_merge_root(merge_input *input, weir_baker *baker, const weir_mesh *mesh, weir_baked_root *root,
                             weir_error *error);
-/* Recovers a texture's mip tail, and its thumbnail for the preview. */
-weir_status weir_merge_texture(merge_input *input, const weir_texture *texture, size_t scene_textures,
-                               weir_baked_texture *baked, weir_error *error);
+/* Recovers a texture's mip tail. */
+weir_status weir_merge_tail(merge_input *input, const weir_texture *texture, weir_baked_texture *baked,
+                            weir_error *error);
 /* Copies a texture's tail out of its page, level after level, and returns its size, which is less than a page's. */
 size_t weir_tail_gather(const weir_texture *texture, const uint8_t *page, uint8_t *tail);
 

@@ -1,6 +1,7 @@
 /* Joins packs. Each is turned back into what a bake holds before it writes, with its pages copied into the spill
  * file as they are stored, and the baker's writer does the rest. The plan says which records are kept, and where
  * each goes. One input is open at a time, so there may be any number. */
+#include "bake/core/stored_texels.h"
 #include "bake/join/joins.h"
 #include "bake/merge/from_shards.h"
 #include "bake/merge/input.h"
@@ -143,7 +144,10 @@ static weir_status add_textures(merge_job *job, weir_error *error) {
             return WEIR_OUT_OF_MEMORY(error);
         memcpy(baked->pages, job->extents[texture->info.format] + texture->first_page,
                count * sizeof *baked->pages);
-        WEIR_TRY(weir_merge_texture(job->input, texture, scene->textures.count, baked, error));
+        WEIR_TRY(weir_merge_tail(job->input, texture, baked, error));
+        if (weir_meaning_is_color(texture->info.meaning))
+            WEIR_TRY(weir_error_name(error, weir_thumbnail_read(&job->baker, baked, scene->textures.count, error),
+                                     job->source->path));
     }
     return WEIR_OK;
 }

@@ -1,5 +1,5 @@
 /* Recovers the parts of a mesh or texture that a merge cannot copy page by page: roots and mip tails, which are
- * packed into new shared pages, and the thumbnails that colour the new preview and joins. */
+ * packed into new shared pages. */
 #include "bake/merge/input.h"
 
 static weir_status read_page(merge_input *input, weir_form form, uint32_t page, weir_error *error) {
@@ -57,8 +57,8 @@ size_t weir_tail_gather(const weir_texture *texture, const uint8_t *page, uint8_
     return size;
 }
 
-static weir_status recover_tail(merge_input *input, const weir_texture *texture, weir_baked_texture *baked,
-                                weir_error *error) {
+weir_status weir_merge_tail(merge_input *input, const weir_texture *texture, weir_baked_texture *baked,
+                            weir_error *error) {
     weir_form form = texture->info.format;
     WEIR_TRY(read_page(input, form, texture->tail_page, error));
     baked->tail_bytes = weir_tail_gather(texture, input->op.raw, (uint8_t *)input->decoded);
@@ -69,35 +69,4 @@ static weir_status recover_tail(merge_input *input, const weir_texture *texture,
     return weir_hash_equal(texture->tail_hash, weir_part_hash(form, baked->tail, baked->tail_bytes))
                ? WEIR_OK
                : damaged(input, "mip tail of", texture->info.name, error);
-}
-
-static weir_status recover_thumbnail(merge_input *input, const weir_texture *texture, size_t scene_textures,
-                                     weir_baked_texture *baked, weir_error *error) {
-    const weir_pyramid *pyramid = &texture->pyramid;
-    weir_form form = texture->info.format;
-    uint32_t level = weir_thumbnail_prepare(baked, scene_textures);
-    bool paged = level < pyramid->paged_levels;
-    WEIR_TRY(read_page(input, form, paged ? texture->first_page + pyramid->first_page[level] : texture->tail_page,
-                       error));
-    if (form != WEIR_FORM_RGBA8)
-        WEIR_TRY(weir_form_to_rgba8(form, WEIR_SIMD_BEST, input->op.raw, (uint8_t *)input->decoded, error));
-    const uint32_t *from = form == WEIR_FORM_RGBA8 ? input->raw : input->decoded;
-    from += WEIR_PAGE_BORDER * WEIR_PAGE_SIDE + WEIR_PAGE_BORDER;
-    if (!paged) {
-        const uint8_t *at = texture->tail_blocks[level - pyramid->paged_levels];
-        from += 4 * (at[1] * WEIR_PAGE_SIDE + at[0]);
-    }
-    size_t width = baked->thumbnail_width;
-    size_t height = baked->thumbnail_height;
-    for (size_t y = 0; baked->thumbnail && y < height; y++)
-        memcpy(baked->thumbnail + y * width, from + y * WEIR_PAGE_SIDE, width * sizeof *from);
-    return baked->thumbnail ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
-}
-
-weir_status weir_merge_texture(merge_input *input, const weir_texture *texture, size_t scene_textures,
-                               weir_baked_texture *baked, weir_error *error) {
-    WEIR_TRY(recover_tail(input, texture, baked, error));
-    return weir_meaning_is_color(texture->info.meaning)
-               ? recover_thumbnail(input, texture, scene_textures, baked, error)
-               : WEIR_OK;
 }

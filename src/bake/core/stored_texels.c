@@ -1,0 +1,74 @@
+/* Decodes a level that fits one page. A level of the tail is first pasted into the corner of an empty page. */
+#include "bake/core/stored_texels.h"
+
+#include "pack/unpack.h"
+
+static weir_status read_page(weir_baker *baker, weir_form form, const weir_extent *extent, uint8_t *page,
+                             uint8_t *stored, weir_error *error) {
+    const weir_page_codec_row *codec = weir_page_codec_find(form, extent->codec_tag, extent->raw);
+    WEIR_TRY(weir_file_read(baker->spill, extent->offset, stored, extent->stored, error));
+    weir_unpacker unpacker;
+    weir_unpacker_init(&unpacker, &baker->heap);
+    weir_status status = weir_unpack(&unpacker, codec->hash_seed, extent, stored, page, error);
+    if (status == WEIR_OK)
+        status = weir_unpack_texture(&unpacker, codec, page, extent->raw, error);
+    weir_unpacker_destroy(&unpacker);
+    return status;
+}
+
+static void paste_tail_level(const weir_baked_texture *texture, const weir_pyramid *pyramid, uint32_t wanted,
+                             uint8_t *page) {
+    const uint8_t *blocks = texture->tail;
+    for (uint32_t level = pyramid->paged_levels; level <= wanted; level++) {
+        uint32_t across = weir_tail_blocks(pyramid->width, level), down = weir_tail_blocks(pyramid->height, level);
+        if (level == wanted)
+            weir_page_paste(texture->info.format, blocks, across, down, 0, 0, page);
+        blocks += (size_t)weir_form_describe(texture->info.format)->block_bytes * across * down;
+    }
+}
+
+/* `work` has room for two pages of RGBA8. */
+static weir_status decode_level(weir_baker *baker, const weir_baked_texture *texture, uint32_t level,
+                                uint32_t *work, uint32_t *texels, weir_error *error) {
+    weir_form form = texture->info.format;
+    weir_pyramid pyramid = weir_pyramid_of(texture->info.width, texture->info.height);
+    uint32_t *spare = work + WEIR_RGBA8_PAGE_BYTES / sizeof *work;
+    if (level < pyramid.paged_levels)
+        WEIR_TRY(read_page(baker, form, &texture->pages[pyramid.first_page[level]], (uint8_t *)work,
+                           (uint8_t *)spare, error));
+    else
+        paste_tail_level(texture, &pyramid, level, (uint8_t *)work);
+    if (form != WEIR_FORM_RGBA8)
+        WEIR_TRY(weir_form_to_rgba8(form, WEIR_SIMD_BEST, (uint8_t *)work, (uint8_t *)spare, error));
+    const uint32_t *from = (form == WEIR_FORM_RGBA8 ? work : spare) + WEIR_PAGE_BORDER * (WEIR_PAGE_SIDE + 1);
+    size_t width = weir_level_side(pyramid.width, level);
+    for (size_t y = 0; y < weir_level_side(pyramid.height, level); y++)
+        memcpy(texels + y * width, from + y * WEIR_PAGE_SIDE, width * sizeof *from);
+    return WEIR_OK;
+}
+
+/* The first level that is no larger than that. */
+static weir_status read_level(weir_baker *baker, const weir_baked_texture *texture, uint32_t side, uint32_t *texels,
+                              weir_error *error) {
+    uint32_t level = 0;
+    while (WEIR_MAX(texture->info.width, texture->info.height) >> level > side)
+        level++;
+    uint32_t *work = texels ? weir_alloc(&baker->heap, 2, WEIR_RGBA8_PAGE_BYTES) : NULL;
+    weir_status status =
+        work ? decode_level(baker, texture, level, work, texels, error) : WEIR_OUT_OF_MEMORY(error);
+    weir_free(&baker->heap, work);
+    return status;
+}
+
+weir_status weir_thumbnail_read(weir_baker *baker, weir_baked_texture *texture, size_t scene_textures,
+                                weir_error *error) {
+    if (!texture->thumbnail)
+        weir_thumbnail_prepare(texture, scene_textures);
+    return read_level(baker, texture, WEIR_MAX(texture->thumbnail_width, texture->thumbnail_height),
+                      texture->thumbnail, error);
+}
+
+weir_status weir_mean_texel_read(weir_baker *baker, const weir_baked_texture *texture, uint32_t *texel,
+                                 weir_error *error) {
+    return read_level(baker, texture, 1, texel, error);
+}
