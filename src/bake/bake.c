@@ -249,6 +249,7 @@ static weir_status run_stages(bake_job *job, weir_error *error) {
     WEIR_TRY(weir_saved_stop(&job->saved, error));
     if (job->baker.desc.shard)
         return weir_shard_write(&job->saved, &job->header.info.bytes, error);
+    weir_scene_release_importers(&job->baked.scene);
     WEIR_TRY(weir_small_parts_add_nodes(&job->baked, error));
     weir_baked_count_triangles(&job->baked, &job->baker.desc.log);
     job->header.info = weir_scene_pack_info(&job->baked.scene);

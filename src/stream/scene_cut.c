@@ -15,8 +15,9 @@ struct scene_cutter {
     const weir_join *join;               /* likewise */
     WEIR_ARRAY(weir_keyed) list_order;   /* of the join's open lists */
     size_t part_count;
-    weir_cut_entries entries;            /* of one of its parts */
-    WEIR_ARRAY(wanted_page) wanted;      /* each once; its gain is in its pack's `gains` */
+    bool prefetches;                /* the cut is of a view as it is now */
+    weir_cut_entries entries;       /* of one of its parts */
+    WEIR_ARRAY(wanted_page) wanted; /* each once; its gain is in its pack's `gains` */
 };
 
 bool weir_scene_cutter_create(weir_stream *stream) {
@@ -134,14 +135,19 @@ static void become_stand_in(weir_cut_mesh *mesh, const weir_header *header) {
     mesh->root_groups = 1;
 }
 
+/* Of a sphere round its lattice, at the most; 0 if that is out of view. */
+static double radius_in_pixels(const weir_camera *camera, const weir_cut_mesh *mesh) {
+    vec3 half = vec3_scale(VEC3(mesh->lattice_size), 0.5);
+    double radius = (vec3_length(half) + 1) * transform_stretch(&mesh->to_view);
+    return radius * weir_camera_scale(camera, transform_point(&mesh->to_view, half), radius);
+}
+
 /* A root that is not pinned is wanted before any refinement, and the larger on the screen the sooner. */
 static void cut_from_root(weir_cut *cut, weir_open_pack *pack, weir_cut_mesh *mesh) {
     const weir_header *header = &pack->reader.header;
     if (mesh->root_page >= header->pinned_pages[WEIR_FORM_GEOMETRY]) {
         const double root_gain = 1e9;
-        vec3 half = vec3_scale(VEC3(mesh->lattice_size), 0.5);
-        double radius = vec3_length(half) * transform_stretch(&mesh->to_view);
-        double pixels = radius * weir_camera_scale(cut->camera, transform_point(&mesh->to_view, half), radius);
+        double pixels = radius_in_pixels(cut->camera, mesh);
         add_gain(pack, mesh->root_page, (float)(root_gain * WEIR_CLAMP(pixels, 1, 1000)));
         if (pack->stage == PACK_READY && !find_page(pack, mesh->root_page, &(weir_place){0}))
             become_stand_in(mesh, header);
@@ -177,9 +183,7 @@ static void cut_part(struct scene_cutter *cutter, uint32_t node, const weir_tran
     weir_transform part_to_view = transform_multiply(to_view, &to_join);
     weir_cut_mesh mesh;
     describe_mesh(&mesh, cutter->instance, &catalog->meshes[catalog->nodes[node].mesh], node, &part_to_view);
-    vec3 half = vec3_scale(VEC3(mesh.lattice_size), 0.5);
-    if (weir_camera_scale(cutter->cut.camera, transform_point(&mesh.to_view, half),
-                          vec3_length(half) * transform_stretch(&mesh.to_view)) > 0) {
+    if (radius_in_pixels(cutter->cut.camera, &mesh) > 0) {
         weir_cut_add_part(&cutter->cut, &mesh, cutter->entries.data, cutter->entries.count);
         cutter->part_count++;
     }
@@ -217,6 +221,25 @@ static void cut_parts(weir_stream *stream, const weir_transform *to_view) {
         cut_part(cutter, node, to_view);
 }
 
+/* A join that fills much of a view is needed down to its ports, and each level would be one more round trip. So
+ * while a page that it wants is missing, a small one asks ahead for them all. */
+static void prefetch_join(weir_stream *stream, const weir_cut_mesh *mesh, size_t first_wanted) {
+    enum { MOST_PAGES = 256, PIXELS_PER_PAGE = 1024 };
+    const struct scene_cutter *cutter = stream->cutter;
+    weir_open_pack *pack = cutter->instance->pack;
+    double pixels = radius_in_pixels(cutter->cut.camera, mesh);
+    if (mesh->page_count > MOST_PAGES || pixels * pixels < mesh->page_count * PIXELS_PER_PAGE)
+        return;
+    bool waits = false;
+    for (size_t i = first_wanted; i < cutter->wanted.count; i++) {
+        uint32_t page = cutter->wanted.data[i].page;
+        waits |= page - mesh->first_page < mesh->page_count && !find_page(pack, page, &(weir_place){0});
+    }
+    /* Its coarser levels come later. */
+    for (uint32_t page = 0; waits && page < mesh->page_count; page++)
+        weir_page_set_want(geometry_set(pack), mesh->first_page + page, (float)(page + 1), WEIR_WANTED_AHEAD);
+}
+
 static bool visit_join(void *user, const weir_instance_state *instance, uint32_t number,
                        const weir_transform *to_view) {
     weir_stream *stream = user;
@@ -231,7 +254,10 @@ static bool visit_join(void *user, const weir_instance_state *instance, uint32_t
     describe_mesh(&mesh, instance, &reader->catalog.meshes[reader->header.info.meshes + number], join->node,
                   &frame_to_view);
     mesh.port_lists = join->list_count;
+    size_t first_wanted = cutter->wanted.count;
     cut_from_root(&cutter->cut, instance->pack, &mesh);
+    if (cutter->prefetches)
+        prefetch_join(stream, &mesh, first_wanted);
     if (cutter->cut.open_lists.count)
         cut_parts(stream, to_view);
     return still_fits(stream);
@@ -248,6 +274,7 @@ scene_cut_result weir_scene_cut(weir_stream *stream, const scene_cut_desc *desc)
                              .open = cutter->cut.open,
                              .open_lists = cutter->cut.open_lists};
     cutter->part_count = 0;
+    cutter->prefetches = desc->urgency == WEIR_NEEDED && stream->desc.prefetch_frames != WEIR_NO_PREFETCH;
     if (desc->draws)
         desc->draws->ranges.count = desc->draws->placements.count = 0;
     weir_scene_visitor visitor = {.camera = desc->camera,

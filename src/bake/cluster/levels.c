@@ -24,7 +24,7 @@ enum { TRIANGLES_PER_LOCK = 4, SMALL_TILE_TRIANGLES = 2048 };
 
 /* A join's coarse levels are fragments of many parts, whose errors add up to much of its width. But a hundred
  * triangles that keep its coverage and colour can show anything up to this many pixels wide. */
-enum { ANY_LEVEL_PIXELS = 5 };
+enum { ANY_LEVEL_PIXELS = 6 };
 
 typedef struct level_builder {
     const levels_desc *desc;

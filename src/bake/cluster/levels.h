@@ -11,7 +11,7 @@ enum { WORK_PER_TRIANGLE = 60 };
 typedef enum material_pressure {
     NO_PRESSURE,
     MATERIALS_STALL, /* they keep it from simplifying */
-    COARSEST_LEVEL
+    FEW_PIXELS_WIDE  /* it is one of the root's coarse groups */
 } material_pressure;
 
 typedef struct levels_desc {

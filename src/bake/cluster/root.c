@@ -129,10 +129,8 @@ static weir_status coarsen(root_builder *builder, bool *gained, weir_error *erro
         double measured = covers ? fmin(added->error, error_per_pixel / LEAST_PIXELS) : added->error;
         added->error = fmaxf(link.error, (float)fmax(measured, error_per_pixel / MOST_PIXELS));
     }
-    bool is_last =
-        left <= FEWEST_TRIANGLES || !shrank(triangles, left) || builder->usage.groups + 1 == WEIR_ROOT_GROUPS;
     if (desc->recolor)
-        WEIR_TRY(desc->recolor(desc->user, chunk, is_last ? COARSEST_LEVEL : NO_PRESSURE, error));
+        WEIR_TRY(desc->recolor(desc->user, chunk, FEW_PIXELS_WIDE, error));
     *gained = desc->recolor ? shrank(triangles, left) || shrank(clusters, chunk->clusters.count)
                             : shrank(triangles, left) && covers;
     return WEIR_OK;

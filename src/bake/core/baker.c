@@ -69,12 +69,17 @@ static weir_status spill(weir_baker *baker, uint32_t thread, uint32_t hash_seed,
     if (!baker->compressors)
         return WEIR_OK;
     weir_compressor *compressor = &baker->compressors[thread];
-    size_t bound = ZSTD_compressBound(size);
+    size_t bound = ZSTD_compressBound(size), stored = 0;
     if (!compressor->zstd)
         compressor->zstd = ZSTD_createCCtx();
-    if (!compressor->zstd || !WEIR_RESERVE(&baker->heap, &compressor->buffer, bound))
-        return WEIR_OUT_OF_MEMORY(error);
-    size_t stored = ZSTD_compressCCtx(compressor->zstd, compressor->buffer.data, bound, bytes, size, zstd_level);
+    /* A large catalog shrinks to a fraction, so a buffer that could hold any result is the second choice. */
+    for (size_t room = WEIR_MIN(bound, bound / 4 + (1 << 20));; room = bound) {
+        if (!compressor->zstd || !WEIR_RESERVE(&baker->heap, &compressor->buffer, room))
+            return WEIR_OUT_OF_MEMORY(error);
+        stored = ZSTD_compressCCtx(compressor->zstd, compressor->buffer.data, room, bytes, size, zstd_level);
+        if (!ZSTD_isError(stored) || room == bound)
+            break;
+    }
     if (ZSTD_isError(stored))
         return WEIR_OUT_OF_MEMORY(error);
 

@@ -50,10 +50,15 @@ static void free_files(weir_heap *heap, weir_scene_files *files) {
     weir_free(heap, files->by_name.cells);
 }
 
-void weir_scene_free(weir_scene *scene) {
-    weir_heap *heap = scene->memory.heap;
+void weir_scene_release_importers(weir_scene *scene) {
     WEIR_EACH (weir_scene_importer, importer, &scene->importers)
         importer->release(importer->state);
+    scene->importers.count = 0;
+}
+
+void weir_scene_free(weir_scene *scene) {
+    weir_heap *heap = scene->memory.heap;
+    weir_scene_release_importers(scene);
     free_files(heap, &scene->files);
     weir_free(heap, scene->nodes.data);
     weir_free(heap, scene->meshes.data);

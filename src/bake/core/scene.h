@@ -123,6 +123,8 @@ typedef struct weir_scene {
 void *weir_scene_keep(weir_scene *scene, size_t size);
 const char *weir_scene_keep_text(weir_scene *scene, const char *text);
 
+/* No mesh or image can be loaded after this. */
+void weir_scene_release_importers(weir_scene *scene);
 void weir_scene_free(weir_scene *scene);
 
 /* The counts that the scene's pack will have in its header. Triangles count once for each instance. */

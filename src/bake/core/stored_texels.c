@@ -6,7 +6,8 @@
 static weir_status read_page(weir_baker *baker, weir_form form, const weir_extent *extent, uint8_t *page,
                              uint8_t *stored, weir_error *error) {
     const weir_page_codec_row *codec = weir_page_codec_find(form, extent->codec_tag, extent->raw);
-    WEIR_TRY(weir_file_read(baker->spill, extent->offset, stored, extent->stored, error));
+    WEIR_TRY(weir_error_name(error, weir_file_read(baker->spill, extent->offset, stored, extent->stored, error),
+                             baker->desc.output));
     weir_unpacker unpacker;
     weir_unpacker_init(&unpacker, &baker->heap);
     weir_status status = weir_unpack(&unpacker, codec->hash_seed, extent, stored, page, error);

@@ -195,7 +195,7 @@ static float widest_to_recolor(const join_builder *builder, const mesh_chunk *ch
     }
     if (flat == count || (distinct <= 2 && !flat))
         return 0;
-    if (pressure == COARSEST_LEVEL)
+    if (pressure == FEW_PIXELS_WIDE)
         return HUGE_VALF;
     float affordable = (float)(RECOLORED_PIXELS * error_sum / (double)WEIR_MAX(linked, 1));
     float median = builder->material_widths.data[order[(flat + count) / 2].value];

@@ -3,7 +3,7 @@
 #include "bake/cluster/stored_groups.h"
 #include "bake/write/writer.h"
 
-enum { MANY_MESHES = 1024 };
+enum { MANY_MESHES = 1024, JOIN_TRIANGLES = 1 << 15 };
 
 /* No mesh's share is less than an even one of this many. */
 enum { EVENLY_SHARED_TRIANGLES = 256 * MANY_MESHES };
@@ -101,8 +101,11 @@ static weir_status read_level(void *context, size_t index, uint32_t thread, weir
     mesh_cut cut = {.reader = gatherer->readers[thread], .mesh = gatherer->meshes.data[index]};
     if (!cut.reader)
         return WEIR_OUT_OF_MEMORY(error);
+    const weir_baked *baked = gatherer->baked;
+    bool is_join = cut.mesh >= baked->scene.meshes.count - baked->joins.count;
     uint64_t share =
-        weir_coarse_triangles(gatherer->baked->scene.meshes.data[cut.mesh].triangles, gatherer->scene_triangles);
+        is_join ? JOIN_TRIANGLES
+                : weir_coarse_triangles(baked->scene.meshes.data[cut.mesh].triangles, gatherer->scene_triangles);
     uint64_t even_share = EVENLY_SHARED_TRIANGLES / WEIR_MAX(gatherer->meshes.count, MANY_MESHES);
     weir_status status = find_level(&cut, WEIR_MAX(share, even_share), &gatherer->parts->levels[cut.mesh], error);
     weir_stored_triangles_free(heap, &cut.stored);
