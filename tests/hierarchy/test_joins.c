@@ -1,5 +1,6 @@
 /* Joins: tiles meet without cracks, many parts cost little, materials give way only from afar, and nodes keep their
  * identity. */
+#include "base/srgb.h"
 #include "pack/content.h"
 #include "pack/loose.h"
 #include "pack/player.h"
@@ -162,13 +163,14 @@ TEST(materials_give_way_only_to_parts_under_four_pixels_and_an_instance_can_forb
     assert_ok(player_close(p, &error));
 }
 
+/* Averaged in linear light, and given in sRGB; then the pixels covered. */
 static void mean_color(picture image, double color[4]) {
     memset(color, 0, 4 * sizeof *color);
     for (const uint8_t *pixel = image.rgba; pixel < image.rgba + (size_t)4 * image.width * image.height; pixel += 4)
         for (int c = 0; c < 4; c++)
-            color[c] += (c < 3 ? pixel[c] : 1) * pixel[3] / 255.0;
+            color[c] += (c < 3 ? weir_srgb_decode(pixel[c]) : 1) * pixel[3] / 255.0;
     for (int c = 0; c < 3; c++)
-        color[c] /= color[3];
+        color[c] = weir_srgb_encode((float)(color[c] / color[3]));
 }
 
 /* Each cut is drawn large, so that its coverage is measured finely. */
@@ -182,7 +184,7 @@ static void assert_looks_alike_from_afar(const char *pack) {
         mean_color(stage_settle(&shown), got);
         assert_in_range(lround(100 * got[3] / expected[3]), 85, 115);
         for (int c = 0; c < 3; c++)
-            assert_true(fabs(got[c] - expected[c]) < 12);
+            assert_true(fabs(got[c] - expected[c]) <= 6);
     }
     assert_in_range(shown.commands.lists[0].triangles, 1, triangles / 20);
     stage_close(&shown);
@@ -224,6 +226,27 @@ TEST(a_node_that_is_kept_separate_is_drawn_as_itself_at_any_distance) {
     assert_true(list->placement_count == 2 && list->placements[1].node == part.node);
     assert_int_equal(settle_at_width(p, 900)->triangles, p->info.triangles);
     assert_ok(player_close(p, &error));
+}
+
+TEST(marks_show_where_vertex_colours_would_stand_for_their_texture) {
+    enum { SHEETS = 3 };
+    test_mesh sheets[SHEETS];
+    picture map = picture_generate(64, 64, 1);
+    for (uint32_t i = 0; i < SHEETS; i++) {
+        sheets[i] = mesh_sheet(8, 8, 0.1f);
+        sheets[i].material = i;
+    }
+    test_model model = {sheets, SHEETS, TEXTURED_MATERIAL "," TEXTURED_MATERIAL "," TEXTURED_MATERIAL,
+                        .images = &map, .image_count = 1};
+    const char *pack = bake(write_model("marked", &model), NULL), *output = scratch("marked.png");
+    /* With so large an error, the sheets count as under four pixels wide. */
+    assert_int_equal(WEIR("render", pack, "-o", output, "--size", "32x32", "--error", "30", "--shade", "unlit",
+                          "--paint", "0.5,0.5,2,1,0,1")
+                         .status,
+                     0);
+    double color[4];
+    mean_color(read_png(output), color);
+    assert_true(color[0] > 240 && color[1] < 20 && color[2] > 240);
 }
 
 static const char *bake_crowd(uint32_t across) {
@@ -295,6 +318,7 @@ int main(void) {
         cmocka_unit_test(materials_give_way_only_to_parts_under_four_pixels_and_an_instance_can_forbid_it),
         cmocka_unit_test(many_parts_pin_little_and_each_can_still_be_hit_or_drawn_alone),
         cmocka_unit_test(a_node_that_is_kept_separate_is_drawn_as_itself_at_any_distance),
+        cmocka_unit_test(marks_show_where_vertex_colours_would_stand_for_their_texture),
         cmocka_unit_test(a_crowd_of_instances_keeps_its_coverage_and_a_huge_one_is_thinned),
         cmocka_unit_test(a_join_that_leads_outside_its_parts_is_refused),
         cmocka_unit_test(packs_of_version_1_merge_with_new_ones_and_come_out_again),
