@@ -61,7 +61,7 @@ typedef struct weir_pack_info {
     uint32_t assets, nodes, meshes, materials, textures;
     uint32_t pages;                           /* distinct ones */
     uint32_t format_pages[WEIR_FORMAT_COUNT]; /* by weir_format, counting duplicates */
-    uint32_t pinned_pages[WEIR_FORMAT_COUNT]; /* the preview, roots and mip tails */
+    uint32_t pinned_pages[WEIR_FORMAT_COUNT]; /* the preview, mip tails, and roots, of which many pin few */
     uint32_t table_words;                     /* the size of its page tables, in 32-bit words */
     double low[3], high[3];                   /* the default scene's bounds, in source coordinates */
     double quantisation_error; /* the farthest that a vertex of that scene lies from its source, in those units */

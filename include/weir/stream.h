@@ -112,7 +112,7 @@ WEIR_API weir_status weir_stream_open(weir_stream *stream, const weir_bytes *byt
 /* Also destroys the pack's instances. Does not wait for loads or frames in flight. */
 WEIR_API void weir_stream_close(weir_stream *stream, weir_pack pack);
 
-/* WEIR_OK once the pack's roots and mip tails are resident, WEIR_NOT_READY before, or why it failed. */
+/* WEIR_OK once the pack's pinned roots and mip tails are resident, WEIR_NOT_READY before, or why it failed. */
 WEIR_API weir_status weir_pack_status(const weir_stream *stream, weir_pack pack, weir_error *error);
 
 /* These return WEIR_NOT_READY until that part of the pack has arrived: first the info, then the names. Results last
