@@ -34,7 +34,7 @@ typedef struct weir_view {
 typedef struct weir_placement {
     float to_view_origin[3][4]; /* from the mesh's lattice to world axes with the eye at zero */
     uint64_t id;                /* the instance's, as the caller gave it */
-    uint32_t node;              /* the index of the node in its pack */
+    uint32_t node;              /* its index in its pack; where parts are drawn together, that of one above them */
     uint32_t unused;
 } weir_placement;
 

@@ -112,7 +112,7 @@ typedef struct scene_cut_desc {
 typedef struct scene_cut_result {
     bool fits; /* within `max_items`. If not, the cut stopped there and wanted nothing. */
     size_t item_count;
-    size_t part_count; /* of the placements, those that joins led to */
+    size_t part_count;      /* of the placements, those that joins led to */
     uint32_t missing_pages; /* wanted and not resident; counted only when drawing and wanting */
 } scene_cut_result;
 

@@ -76,7 +76,8 @@ static void cut_to_fit(weir_stream *stream, view_state *state, const weir_camera
         if (state->cut.fits || state->error_steps + state->proxy_steps >= MOST_COARSENINGS)
             return;
         /* A join's parts go back into it as the error rises. */
-        bool meshes_are_fine = state->cut.item_count + 4 * state->cut.part_count > 4 * state->draws.placements.count;
+        bool meshes_are_fine =
+            state->cut.item_count + 4 * state->cut.part_count > 4 * state->draws.placements.count;
         if (meshes_are_fine)
             state->error_steps += stride;
         else

@@ -91,8 +91,8 @@ TEST(tiles_show_no_crack_and_cost_what_one_mesh_does) {
     assert_true(same_files(together, bake_site("merged", 0, true)));
     for (uint64_t budget = 768 << 10; budget < 64 << 20; budget *= 16) {
         stage shown = stage_open(together, (weir_headless_desc){.budget_bytes = budget});
-        for (float error_pixels = 0.5f; error_pixels < 100; error_pixels *= 3)
-            assert_int_equal(count_open_pixels(&shown, 5, error_pixels), 0);
+        for (int error_pixels = 1; error_pixels < 200; error_pixels *= 3)
+            assert_int_equal(count_open_pixels(&shown, 5, (float)error_pixels / 2), 0);
         /* Over the corner of the hill's tile, where a step is wider than a pixel. */
         assert_int_equal(count_open_pixels(&shown, 0.4, 1), 0);
         stage_close(&shown);
@@ -100,7 +100,7 @@ TEST(tiles_show_no_crack_and_cost_what_one_mesh_does) {
     test_mesh whole = terrain(0, 0, TILES_ACROSS, 0);
     player *tiles = open_player(together, 0);
     player *one = open_player(bake(write_model("one", &(test_model){.meshes = &whole, .mesh_count = 1}), NULL), 0);
-    for (double pixels = 4; pixels < 100; pixels *= 3)
+    for (int pixels = 4; pixels < 100; pixels *= 3)
         assert_in_range(settle_at_width(tiles, pixels)->triangles, 1, 3 * settle_at_width(one, pixels)->triangles);
     assert_ok(player_close(tiles, &error));
     assert_ok(player_close(one, &error));
@@ -110,8 +110,31 @@ TEST(tiles_that_were_rounded_separately_keep_their_gaps_only_at_full_detail) {
     stage shown = stage_open(bake_site("rounded", 0.002, false), (weir_headless_desc){0});
     size_t at_full_detail = count_open_pixels(&shown, 5, 0.01f);
     assert_true(at_full_detail > 0);
-    for (float error_pixels = 1; error_pixels < 100; error_pixels *= 3)
-        assert_in_range(count_open_pixels(&shown, 5, error_pixels), 0, at_full_detail / 4);
+    for (int error_pixels = 1; error_pixels < 100; error_pixels *= 3)
+        assert_in_range(count_open_pixels(&shown, 5, (float)error_pixels), 0, at_full_detail / 4);
+    stage_close(&shown);
+}
+
+TEST(tiles_that_nodes_move_and_mirror_are_welded_too) {
+    test_mesh tiles[TILES];
+    const char *nodes = "";
+    for (uint32_t i = 0; i < TILES; i++) {
+        test_mesh *tile = &tiles[i];
+        *tile = terrain(i % TILES_ACROSS, i / TILES_ACROSS, 1, 0);
+        float shift = 0.31f * (float)i, side = i % 3 ? 1 : -1;
+        for (size_t v = 0; v < tile->vertex_count; v++)
+            tile->positions[3 * v] = (tile->positions[3 * v] - shift) * side;
+        for (uint32_t *corners = tile->indices; side < 0 && corners < tile->indices + 3 * tile->triangle_count;
+             corners += 3)
+            memcpy(corners, (uint32_t[]){corners[1], corners[0]}, 2 * sizeof *corners);
+        nodes = text("%s%s{\"mesh\":%u,\"translation\":[%.9g,0,0],\"scale\":[%g,1,1]}", nodes, i ? "," : "", i,
+                     shift, side);
+    }
+    const char *pack = bake(write_model("placed", &(test_model){tiles, TILES, .nodes = nodes}), NULL);
+    stage shown = stage_open(pack, (weir_headless_desc){0});
+    /* Their transforms differ, so rounding in the shader may open a stray pixel. */
+    for (int error_pixels = 1; error_pixels < 100; error_pixels *= 3)
+        assert_in_range(count_open_pixels(&shown, 5, (float)error_pixels), 0, 2);
     stage_close(&shown);
 }
 
@@ -180,7 +203,8 @@ static void assert_looks_alike_from_afar(const char *pack) {
     shown.view.error_pixels = 0.01f;
     mean_color(stage_settle(&shown), expected);
     uint64_t triangles = shown.commands.lists[0].triangles;
-    for (shown.view.error_pixels = 1; shown.view.error_pixels < 20; shown.view.error_pixels *= 2) {
+    for (int error_pixels = 1; error_pixels < 20; error_pixels *= 2) {
+        shown.view.error_pixels = (float)error_pixels;
         mean_color(stage_settle(&shown), got);
         assert_in_range(lround(100 * got[3] / expected[3]), 85, 115);
         for (int c = 0; c < 3; c++)
@@ -315,6 +339,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tiles_show_no_crack_and_cost_what_one_mesh_does),
         cmocka_unit_test(tiles_that_were_rounded_separately_keep_their_gaps_only_at_full_detail),
+        cmocka_unit_test(tiles_that_nodes_move_and_mirror_are_welded_too),
         cmocka_unit_test(materials_give_way_only_to_parts_under_four_pixels_and_an_instance_can_forbid_it),
         cmocka_unit_test(many_parts_pin_little_and_each_can_still_be_hit_or_drawn_alone),
         cmocka_unit_test(a_node_that_is_kept_separate_is_drawn_as_itself_at_any_distance),

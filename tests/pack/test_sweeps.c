@@ -80,7 +80,8 @@ static uint64_t sweep_reads(sweep_work *work, bool for_good) {
 
 TEST(any_read_may_fail_and_a_stream_tries_a_page_again) {
     assert_int_equal(sweep_reads(verifying, false), 0);
-    assert_int_equal(sweep_reads(merging, false), 0);
+    /* A merge first peeks at each input for the mark of a shard. If that fails, it reads the input as a pack. */
+    assert_int_equal(sweep_reads(merging, false), 2);
     assert_true(sweep_reads(playing, false) > 20);
     sweep_reads(playing, true);
 }

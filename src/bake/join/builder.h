@@ -59,7 +59,7 @@ typedef struct part_border {
     uint32_t triangles; /* of its border level */
     float width;
     double base_step; /* of its mesh, in the frame */
-    bool tied;
+    bool mirrored, tied;
 } part_border;
 
 typedef enum flat_class { FLAT_LIT, FLAT_UNLIT, FLAT_BLENDED, FLAT_CLASSES } flat_class;

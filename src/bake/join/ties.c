@@ -73,6 +73,7 @@ static bool add_border(border_reader *reader, join_part *part) {
                           .triangles = (uint32_t)(reader->level.indices.count / 3),
                           .width = part->width};
     const weir_baked_mesh *mesh = part_baked(builder, part);
+    border.mirrored = transform_determinant(&border.to_frame) < 0;
     border.base_step = transform_stretch(&border.to_frame) * fmax(mesh->base_step / mesh->lattice.step, 1);
     if (!weir_map_reset(heap, &reader->numbers, 2 * count) || !WEIR_RESERVE(heap, &builder->vertices, 2 * count) ||
         !WEIR_RESERVE(heap, &builder->edges, count))
@@ -148,9 +149,16 @@ typedef struct placed_edge {
     const part_border *border;
 } placed_edge;
 
+/* A part that is mirrored has its winding reversed. */
+static border_edge edge_as_drawn(const join_builder *builder, uint32_t number) {
+    border_edge edge = builder->edges.data[number];
+    bool mirrored = builder->borders.data[builder->vertices.data[edge.from].border].mirrored;
+    return mirrored ? (border_edge){edge.to, edge.from} : edge;
+}
+
 static placed_edge place_edge(const join_builder *builder, uint32_t number) {
-    const border_vertex *from = &builder->vertices.data[builder->edges.data[number].from];
-    const border_vertex *to = &builder->vertices.data[builder->edges.data[number].to];
+    border_edge edge = edge_as_drawn(builder, number);
+    const border_vertex *from = &builder->vertices.data[edge.from], *to = &builder->vertices.data[edge.to];
     const part_border *border = &builder->borders.data[from->border];
     return (placed_edge){vec3_sub(transform_point(&border->to_frame, VEC3(from->position)), builder->bounds.low),
                          vec3_sub(transform_point(&border->to_frame, VEC3(to->position)), builder->bounds.low),
@@ -244,8 +252,9 @@ static bool match_edges(join_builder *builder, weir_scope *scratch) {
     for (uint32_t number = 0; number < count; number++) {
         uint32_t match = find_match(&matcher, number);
         if (match != WEIR_NONE) {
-            tie(builder, builder->edges.data[number].from, builder->edges.data[match].to);
-            tie(builder, builder->edges.data[number].to, builder->edges.data[match].from);
+            border_edge edge = edge_as_drawn(builder, number), other = edge_as_drawn(builder, match);
+            tie(builder, edge.from, other.to);
+            tie(builder, edge.to, other.from);
         }
     }
     /* A parent comes before its children. */
