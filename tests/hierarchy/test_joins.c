@@ -22,8 +22,8 @@ static test_mesh terrain(uint32_t column, uint32_t row, uint32_t across, double 
     test_mesh mesh = mesh_sheet(cells, cells, 0);
     mesh.normals = mesh.uvs = NULL;
     for (float *at = mesh.positions; at < mesh.positions + 3 * mesh.vertex_count; at += 3) {
-        double x = (column * TILE_CELLS + rint((at[0] + 1) * cells / 2.0)) * 0.037;
-        double y = (row * TILE_CELLS + rint((at[1] + 1) * cells / 2.0)) * 0.037;
+        double x = (column * TILE_CELLS + rint((at[0] + 1.0) * cells / 2)) * 0.037;
+        double y = (row * TILE_CELLS + rint((at[1] + 1.0) * cells / 2)) * 0.037;
         double hill = 2.5 * exp(-8 * ((x - 2.7) * (x - 2.7) + (y - 4.4) * (y - 4.4)));
         double exact[] = {x, y, 0.3 * sin(x * 1.1) * cos(y * 0.9) + 0.03 * sin(x * 9 + y * 7) + hill};
         double origin = rounding * (column * 0.37 + row * 0.59);
@@ -191,7 +191,7 @@ static void mean_color(picture image, double color[4]) {
     memset(color, 0, 4 * sizeof *color);
     for (const uint8_t *pixel = image.rgba; pixel < image.rgba + (size_t)4 * image.width * image.height; pixel += 4)
         for (int c = 0; c < 4; c++)
-            color[c] += (c < 3 ? weir_srgb_decode(pixel[c]) : 1) * pixel[3] / 255.0;
+            color[c] += (c < 3 ? weir_srgb_decode(pixel[c]) : 1.0) * pixel[3] / 255.0;
     for (int c = 0; c < 3; c++)
         color[c] = weir_srgb_encode((float)(color[c] / color[3]));
 }

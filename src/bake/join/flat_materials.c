@@ -42,6 +42,7 @@ static bool list_materials(join_builder *builder, used_materials *used) {
             uint32_t at = weir_map_put(heap, &builder->material_numbers, number, (uint32_t)used->count);
             if (at == WEIR_NONE || (at == used->count && !WEIR_PUSH(heap, used, (used_material){.number = number})))
                 return false;
+            assert(used->data);
             used->data[at].width = fmaxf(used->data[at].width, part->width);
             used->data[at].area += (double)part->width * part->width / mesh->material_count;
         }

@@ -155,6 +155,7 @@ bool weir_join_paint(const join_builder *builder, lattice_mesh *mesh, cluster_ra
     for (size_t i = 0; ok && i < clusters.count; i++) {
         if (materials[i] == WEIR_NONE)
             continue;
+        assert(state.sums.data); /* no cluster is empty */
         cluster *member = &clusters.clusters[i];
         flat_class flat = weir_flat_class(&scene_materials[materials[i]]);
         member->material = builder->flat_numbers[flat];

@@ -146,8 +146,8 @@ static weir_transform place_lattice(const weir_transform *to_world, const weir_l
     return transform_multiply(to_world, &from_lattice);
 }
 
-/* Only the first join, which is the outermost, may have a level. NOLINTNEXTLINE(misc-no-recursion): no deeper than
- * WEIR_MAX_NODE_DEPTH */
+/* Only the first join, which is the outermost, may have a level.
+ * NOLINTNEXTLINE(misc-no-recursion): no deeper than WEIR_MAX_NODE_DEPTH */
 static bool add_subtree(flattener *state, const weir_node *node, const weir_transform *to_world) {
     const weir_baked *baked = state->baked;
     if (baked->joins.count && node == baked->scene.nodes.data + baked->joins.data->node) {
@@ -184,7 +184,8 @@ bool weir_scene_parts_start(const weir_baked *baked, weir_scene_parts *result) {
 bool weir_scene_parts_build(const weir_baked *baked, weir_scene_parts *result) {
     flattener state = {.baked = baked, .result = result, .kept_share = choose_kept_share(baked, result->levels)};
     state.meshes = WEIR_NEW(&result->memory, mesh_parts, baked->scene.meshes.count);
-    return state.meshes && add_subtree(&state, baked->scene.nodes.data, &baked->scene.nodes.data->transform);
+    weir_transform to_world = baked->scene.nodes.data->transform;
+    return state.meshes && add_subtree(&state, baked->scene.nodes.data, &to_world);
 }
 
 void weir_scene_parts_free(weir_scene_parts *parts) {
