@@ -11,7 +11,7 @@
  * is then drawn, and sorted for blending, as its own node. */
 enum { LOOSE_PIXELS = 64, TIED_PIXELS = 512, BLENDED_PIXELS = 8 };
 
-/* A thinned list opens once a cell is this wide. The part that stands for a cell may overhang it by the error. */
+/* A thinned list opens once a cell is this wide. */
 enum { CELL_PIXELS = 5 };
 
 /* The farthest that rounding to the lattice moves a point, in steps. */
@@ -249,8 +249,8 @@ static box3 frame_bounds(const join_builder *builder, const join_part *part) {
     return box3_transform((box3){{0, 0, 0}, VEC3(part_baked(builder, part)->lattice.size)}, &to_frame);
 }
 
-/* Moves a part to the middle of the cell that it stands for, and enlarges it to their total area, as far as the
- * cell has room (Cook et al., "Stochastic Simplification of Aggregate Detail", 2007). */
+/* Moves a part half way to the middle of the cell that it stands for, and enlarges it to their total area, as far
+ * as the cell is wide (Cook et al., "Stochastic Simplification of Aggregate Detail", 2007). */
 static void enlarge(leaf_loader *loader, const join_part *part) {
     const join_builder *builder = loader->builder;
     box3 cell = BOX3_EMPTY, single = frame_bounds(builder, part);
@@ -259,19 +259,16 @@ static void enlarge(leaf_loader *loader, const join_part *part) {
         cell = box3_join(cell, frame_bounds(builder, member));
         area += (double)member->width * member->width;
     }
-    double overhang = vec3_largest(box3_size(cell)) / CELL_PIXELS;
-    weir_transform identity = transform_scale_and_move(1, (vec3){0, 0, 0}), change = identity;
+    weir_transform identity = transform_scale_and_move(1, (vec3){0, 0, 0});
     reach_round(loader, &identity, box3_centre(cell), vec3_length(box3_size(cell)) / 2);
     if (part->stands_for == 1)
         return;
-    loader->error = fmax(loader->error, overhang / builder->lattice.step);
-    for (int axis = 0; axis < 3; axis++) {
-        double room =
-            (vec3_axis(box3_size(cell), axis) + overhang) / fmax(vec3_axis(box3_size(single), axis), 1e-100);
-        double scale = fmin(sqrt(area) / fmax(part->width, 1e-100), room);
-        change.m[axis][axis] = scale;
-        change.m[axis][3] = vec3_axis(box3_centre(cell), axis) - scale * vec3_axis(box3_centre(single), axis);
-    }
+    double width = vec3_largest(box3_size(cell));
+    loader->error = fmax(loader->error, width / CELL_PIXELS / builder->lattice.step);
+    double scale =
+        fmin(sqrt(area) / fmax(part->width, 1e-100), width / fmax(vec3_largest(box3_size(single)), 1e-100));
+    vec3 place = vec3_scale(vec3_add(box3_centre(cell), box3_centre(single)), 0.5);
+    weir_transform change = transform_scale_and_move(scale, vec3_add_scaled(place, box3_centre(single), -scale));
     loader->to_frame = transform_multiply(&change, &loader->to_frame);
 }
 
