@@ -21,13 +21,18 @@ enum { MISALIGNED_REFINEMENT = 64 };
 /* The origin is a multiple of this many steps, as the anchors of geometry/cut.c need. */
 enum { ORIGIN_STEPS = 1024 };
 
+/* A merged pack's counts have passed no importer. */
+static bool has_surface(const weir_scene_mesh *mesh) {
+    return mesh->triangles && mesh->material_count;
+}
+
 bool weir_join_list_parts(join_builder *builder, uint32_t node) {
     const weir_scene *scene = &builder->context->baked->scene;
     const weir_node *nodes = scene->nodes.data;
     for (uint32_t i = node; i <= node + nodes[node].descendants; i++) {
         if (i != node && nodes[i].flags & WEIR_NODE_MOVABLE) {
             i += nodes[i].descendants;
-        } else if (nodes[i].mesh != WEIR_NONE && scene->meshes.data[nodes[i].mesh].triangles) {
+        } else if (nodes[i].mesh != WEIR_NONE && has_surface(&scene->meshes.data[nodes[i].mesh])) {
             if (!WEIR_PUSH(builder->memory.heap, &builder->parts, (join_part){.node = i, .border = WEIR_NONE}))
                 return false;
             builder->context->mesh_uses[nodes[i].mesh]++;
