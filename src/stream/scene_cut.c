@@ -83,11 +83,17 @@ static void place_mesh(weir_cut_mesh *mesh, const weir_instance_state *instance,
     mesh->id = instance->id;
 }
 
-/* The preview stands for the whole scene, which is node 0, and so for an asset that is all of it. Each of its pages
- * is a root with no links. */
+/* The preview stands for the whole scene, which is node 0, and so for an asset that is all of it. */
+static bool shows_preview(const weir_instance_state *instance) {
+    const weir_open_pack *pack = instance->pack;
+    return pack->preview_pins &&
+           (instance->node == 0 || (instance->node == 1 && pack->reader.header.info.assets == 1));
+}
+
+/* Each of its pages is a root with no links. */
 static void cut_preview(weir_cut *cut, const weir_instance_state *instance, const weir_transform *to_view) {
     const weir_header *header = &instance->pack->reader.header;
-    if (instance->node > 1 || (instance->node == 1 && header->info.assets != 1))
+    if (!shows_preview(instance))
         return;
     static const uint32_t only_material = 0;
     weir_cut_mesh mesh = {.root_groups = 1};
@@ -254,8 +260,14 @@ static bool visit_join(void *user, const weir_instance_state *instance, uint32_t
     describe_mesh(&mesh, instance, &reader->catalog.meshes[reader->header.info.meshes + number], join->node,
                   &frame_to_view);
     mesh.port_lists = join->list_count;
+    weir_draws *draws = cutter->cut.draws;
+    size_t first_range = draws ? draws->ranges.count : 0;
     size_t first_wanted = cutter->wanted.count;
     cut_from_root(&cutter->cut, instance->pack, &mesh);
+    /* The preview is the better picture until the join has several times its pages, counting the coarser levels. */
+    if (draws && shows_preview(instance) && !cutter->cut.open_lists.count &&
+        cutter->cut.open.count < (size_t)4 * reader->header.preview_pages)
+        draws->ranges.count = first_range;
     if (cutter->prefetches)
         prefetch_join(stream, &mesh, first_wanted);
     if (cutter->cut.open_lists.count)
