@@ -17,7 +17,8 @@ endforeach()
 set(hash_script ${PROJECT_SOURCE_DIR}/cmake/SourceHash.cmake)
 add_custom_command(OUTPUT source_hash.h DEPENDS ${baking_code} ${hash_script} VERBATIM
   COMMAND ${CMAKE_COMMAND} "-DFILES=${baking_code}" -DOUTPUT=source_hash.h -P ${hash_script})
-target_sources(weir_bake PRIVATE source_hash.h)
+add_custom_target(weir_source_hash DEPENDS source_hash.h)
+add_dependencies(weir_bake weir_source_hash)
 target_include_directories(weir_bake PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 weir_add_kernels(weir_bake ${KERNELS})
