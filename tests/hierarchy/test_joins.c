@@ -186,6 +186,16 @@ TEST(materials_give_way_only_to_parts_under_four_pixels_and_an_instance_can_forb
     assert_ok(player_close(p, &error));
 }
 
+TEST(the_car_at_four_pixels_is_two_small_items) {
+    char model[1024];
+    corpus_path(model, "models/car_concept/car_concept.glb");
+    player *p = open_player(bake(model, NULL), 0);
+    const weir_draw_list *list = settle_at_width(p, 4);
+    assert_in_range(list->item_count, 1, 2);
+    assert_in_range(list->triangles, 1, 200);
+    assert_ok(player_close(p, &error));
+}
+
 /* Averaged in linear light, and given in sRGB; then the pixels covered. */
 static void mean_color(picture image, double color[4]) {
     memset(color, 0, 4 * sizeof *color);
@@ -341,6 +351,7 @@ int main(void) {
         cmocka_unit_test(tiles_that_were_rounded_separately_keep_their_gaps_only_at_full_detail),
         cmocka_unit_test(tiles_that_nodes_move_and_mirror_are_welded_too),
         cmocka_unit_test(materials_give_way_only_to_parts_under_four_pixels_and_an_instance_can_forbid_it),
+        cmocka_unit_test(the_car_at_four_pixels_is_two_small_items),
         cmocka_unit_test(many_parts_pin_little_and_each_can_still_be_hit_or_drawn_alone),
         cmocka_unit_test(a_node_that_is_kept_separate_is_drawn_as_itself_at_any_distance),
         cmocka_unit_test(marks_show_where_vertex_colours_would_stand_for_their_texture),
