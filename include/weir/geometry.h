@@ -9,6 +9,8 @@
 extern "C" {
 #endif
 
+enum { WEIR_MAX_CLIP_PLANES = 6 };
+
 /* A camera. World space is right-handed, in the units of the baked files. */
 typedef struct weir_view {
     double eye[3], target[3];
@@ -28,6 +30,16 @@ typedef struct weir_view {
     /* Freezes the cut: geometry is culled, refined and wanted for that view, and drawn from this one. Textures
      * still follow what is drawn. A size of zero there means this view's. Read during the update only. */
     const struct weir_view *cut_for;
+    /* Neither draws nor loads what opaque surfaces hide. Set it only if you draw every opaque item as opaque, where
+     * it is; mark the exceptions with weir_instance_occlude or weir_material_occlude. */
+    bool occlusion;
+    bool shadow; /* it is drawn for shadows, on both sides of each face, and leaves out instances that cast none */
+    bool no_look_ahead;   /* nothing is prefetched for it, and it has no prefetch list */
+    uint32_t layers;      /* a mask: it shows the instances that are in any of these; default 1 */
+    double draw_distance; /* in perspective, the depth beyond which nothing need be drawn; default: none */
+    /* In world space. Each keeps the points where plane[0] * x + plane[1] * y + plane[2] * z + plane[3] >= 0. */
+    uint32_t clip_plane_count;
+    double clip_planes[WEIR_MAX_CLIP_PLANES][4];
 } weir_view;
 
 /* Where a mesh is drawn. Laid out as shaders/weir_types.glsl reads it, like weir_item. */
@@ -47,6 +59,13 @@ typedef struct weir_item {
     uint32_t slab;       /* the number of the slab that holds them */
     uint32_t level;      /* 0 for the source's own triangles, and one more each time that their error doubles */
 } weir_item;
+
+/* A box round an item's triangles, in world axes with the eye at zero. */
+typedef struct weir_item_bounds {
+    float centre[3], radius; /* the sphere round the box */
+    float half_size[3];
+    uint32_t unused;
+} weir_item_bounds;
 
 /* The indexed indirect draw of Vulkan, Direct3D 12 and Metal. The slab is its index buffer, of 16-bit indices, and
  * its instances are items. */
@@ -84,7 +103,10 @@ typedef struct weir_draw_list {
     const weir_placement *placements;
     uint32_t batch_count, draw_count, item_count, placement_count;
     uint64_t triangles;
-    uint32_t missing_pages; /* geometry pages that the cut still wants; at 0 it is as fine as it will get */
+    uint32_t missing_pages;         /* geometry pages that the cut still wants; at 0 it is as fine as it will get */
+    const weir_item_bounds *bounds; /* one for each item */
+    /* 1, or what the view's error was multiplied by so that the list fits `max_items` and the host cap. */
+    float coarsening;
 } weir_draw_list;
 
 /* A view that shows the whole of a pack: a model from above and to one side, an image flat and fitted. */

@@ -125,7 +125,8 @@ typedef enum weir_material_flag {
     WEIR_MATERIAL_TWO_SIDED = 1,
     WEIR_MATERIAL_UNLIT = 2,
     WEIR_MATERIAL_PREVIEW = 4, /* an outline: draw it with a depth bias, behind whatever lands on it */
-    WEIR_MATERIAL_FLAT = 8 /* the baker's, with no maps: its vertex colours stand for distant parts' materials */
+    WEIR_MATERIAL_FLAT = 8, /* the baker's, with no maps: its vertex colours stand for distant parts' materials */
+    WEIR_MATERIAL_NO_OCCLUDER = 16 /* it hides nothing, though it is opaque; see weir_material_occlude */
 } weir_material_flag;
 
 typedef struct weir_material_map {

@@ -12,7 +12,8 @@ typedef struct weir_camera {
     /* At depth d the view spans half[axis] + slope[axis] * d to each side. A sphere reaches slant[axis] radii
      * out. */
     double half[2], slope[2], slant[2];
-    double focal; /* pixels for a unit of length; in perspective, at unit depth */
+    double focal;                           /* pixels for a unit of length; in perspective, at unit depth */
+    double planes[WEIR_MAX_CLIP_PLANES][4]; /* the view's clip planes, with unit normals and the eye at zero */
 } weir_camera;
 
 weir_status weir_camera_prepare(const weir_view *view, weir_camera *camera, weir_error *error);

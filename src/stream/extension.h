@@ -8,6 +8,7 @@
 
 #include "base/thread_pool.h"
 #include "geometry/camera.h"
+#include "occlusion/occlusion.h"
 #include "pack/reader.h"
 #include "texture/table.h"
 
@@ -72,7 +73,8 @@ typedef struct weir_instance_state {
     weir_open_pack *pack;
     weir_override *override;
     uint32_t node, generation;
-    bool keep_materials;
+    uint32_t layers; /* all, at first */
+    bool keep_materials, no_occluder, no_shadow;
 } weir_instance_state;
 
 weir_status weir_instance_find(const weir_stream *stream, weir_instance handle, weir_instance_state **instance,
@@ -81,7 +83,9 @@ weir_instance weir_instance_handle(const weir_stream *stream, const weir_instanc
 
 typedef struct weir_scene_visitor {
     const weir_camera *camera;
-    double proxy_pixels;             /* see weir_bvh_visitor; 0 for every mesh at its own size */
+    double proxy_pixels; /* see weir_bvh_visitor; 0 for every mesh at its own size */
+    /* Optional. The walk then goes from near to far, and skips what this hides. Visits may add to it. */
+    const weir_occlusion *occlusion;
     const weir_instance_state *only; /* default: all that are not hidden */
     /* Called for each node with a mesh in view, with its transform to world axes with the eye at zero. Until a pack
      * is ready, it is also called for its preview, as node WEIR_NONE. Returns false to end the walk. */

@@ -134,8 +134,12 @@ weir_status weir_instance_create(weir_stream *stream, const weir_instance_desc *
     instance_record *record = &set->records.data[set->first_spare - 1];
     *handle = (weir_instance){set->first_spare - 1, record->state.generation + 1};
     set->first_spare = record->next;
-    record->state = (weir_instance_state){
-        .at = at, .id = desc->id, .pack = pack, .node = desc->asset.node, .generation = handle->generation};
+    record->state = (weir_instance_state){.at = at,
+                                          .id = desc->id,
+                                          .pack = pack,
+                                          .node = desc->asset.node,
+                                          .generation = handle->generation,
+                                          .layers = UINT32_MAX};
     record->hidden = false;
     record->previous = 0;
     record->next = pack->first_instance;
@@ -171,6 +175,10 @@ weir_status weir_instance_keep_materials(weir_stream *stream, weir_instance hand
         note_change(stream, record, 0);
     record->state.keep_materials = keep;
     return WEIR_OK;
+}
+
+void weir_instance_note_change(weir_stream *stream, weir_instance_state *instance) {
+    note_change(stream, (instance_record *)instance, 0);
 }
 
 weir_status weir_instance_destroy(weir_stream *stream, weir_instance handle, weir_error *error) {

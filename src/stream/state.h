@@ -96,6 +96,7 @@ void weir_instances_follow_pack(const weir_open_pack *pack); /* whose bounds hav
 void weir_instances_close_pack(const weir_open_pack *pack);
 /* Brings the BVH up to date, and returns it. Its leaves' items are for weir_instance_at. */
 const weir_bvh_node *weir_instances_refit(weir_stream *stream, size_t *leaves);
+void weir_instance_note_change(weir_stream *stream, weir_instance_state *instance); /* in how it is drawn */
 const weir_instance_state *weir_instance_at(const weir_stream *stream, uint32_t index);
 
 /* scene_walk.c */

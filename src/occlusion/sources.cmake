@@ -1,0 +1,1 @@
+weir_list(SOURCES occlusion.c)
