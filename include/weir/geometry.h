@@ -40,6 +40,11 @@ typedef struct weir_view {
     /* In world space. Each keeps the points where plane[0] * x + plane[1] * y + plane[2] * z + plane[3] >= 0. */
     uint32_t clip_plane_count;
     double clip_planes[WEIR_MAX_CLIP_PLANES][4];
+    /* For an off-axis frustum: how far the picture's middle is to the right of the target and above it, in halves
+     * of the picture's width and height. `fov_y` is then the angle that the picture would span with no shift. */
+    double shift[2];
+    double pixel_aspect; /* a pixel's width over its height; default 1 */
+    bool mirrored;       /* the picture is flipped from left to right, as in a mirror */
 } weir_view;
 
 /* Where a mesh is drawn. Laid out as shaders/weir_types.glsl reads it, like weir_item. */

@@ -4,53 +4,168 @@
 
 static const float DEFAULT_FOV = (float)(M_PI / 4);
 
-weir_status weir_camera_prepare(const weir_view *view, weir_camera *camera, weir_error *error) {
-    *camera = (weir_camera){.view = *view, .eye = VEC3(view->eye)};
-    weir_view *filled = &camera->view;
-    vec3 reach = vec3_sub(VEC3(view->target), camera->eye), up = vec3_unit(VEC3(view->up));
-    double distance = vec3_length(reach);
-    filled->fov_y = WEIR_OR(view->fov_y, DEFAULT_FOV);
-    filled->near_distance = WEIR_OR(view->near_distance, distance / 1000);
-    filled->far_distance = WEIR_OR(view->far_distance, distance * 2);
-    filled->error_pixels = WEIR_OR(view->error_pixels, 1.0f);
-    filled->weight = WEIR_OR(view->weight, 1.0f);
-    if (!(distance > 0) || !isfinite(distance))
-        return WEIR_FAIL(error, WEIR_INVALID, "a view's eye and target must be finite and apart");
-    if (!view->width || !view->height || !(filled->fov_y > 0 && filled->fov_y < M_PI) ||
-        !(filled->ortho_height >= 0) || !(filled->near_distance > 0) || !(filled->error_pixels > 0) ||
-        !(filled->weight > 0 && filled->weight <= 16) ||
-        (filled->ortho_height > 0 && !(filled->far_distance > filled->near_distance)))
+static void fill_defaults(weir_view *view, double distance) {
+    view->fov_y = WEIR_OR(view->fov_y, DEFAULT_FOV);
+    view->near_distance = WEIR_OR(view->near_distance, distance / 1000);
+    view->far_distance = WEIR_OR(view->far_distance, distance * 2);
+    view->error_pixels = WEIR_OR(view->error_pixels, 1.0f);
+    view->weight = WEIR_OR(view->weight, 1.0f);
+    view->layers = WEIR_OR(view->layers, 1u);
+    view->pixel_aspect = WEIR_OR(view->pixel_aspect, 1.0);
+}
+
+static weir_status check_view(const weir_view *view, weir_error *error) {
+    if (!view->width || !view->height || !(view->fov_y > 0 && view->fov_y < M_PI) || !(view->ortho_height >= 0) ||
+        !(view->near_distance > 0) || !(view->draw_distance >= 0) || !(view->error_pixels > 0) ||
+        !(view->weight > 0 && view->weight <= 16) ||
+        (view->ortho_height > 0 && !(view->far_distance > view->near_distance)))
         return WEIR_FAIL(
             error, WEIR_INVALID,
             "a view's size, angle, distances, error and weight must be positive, and its weight at most 16");
+    if (!vec3_finite((vec3){view->shift[0], view->shift[1], view->pixel_aspect}) || !(view->pixel_aspect > 0))
+        return WEIR_FAIL(error, WEIR_INVALID, "a view's shift must be finite, and its pixel aspect positive");
+    if (view->clip_plane_count > WEIR_MAX_CLIP_PLANES)
+        return WEIR_FAIL(error, WEIR_INVALID, "a view has %u clip planes, and may have at most %d",
+                         view->clip_plane_count, WEIR_MAX_CLIP_PLANES);
+    return WEIR_OK;
+}
 
-    camera->forward = vec3_unit(reach);
+static void derive_axes(weir_camera *camera) {
+    const weir_view *view = &camera->view;
+    camera->forward = vec3_unit(vec3_sub(VEC3(view->target), camera->eye));
     /* Looking straight along the up axis, any other will do. */
-    vec3 choices[] = {up, {0, 1, 0}, {0, 0, -1}};
+    vec3 choices[] = {vec3_unit(VEC3(view->up)), {0, 1, 0}, {0, 0, -1}};
     for (size_t i = 0; i < WEIR_COUNT(choices) && vec3_length(camera->right) < 1e-9; i++)
         camera->right = vec3_cross(camera->forward, choices[i]);
     camera->right = vec3_unit(camera->right);
     camera->up = vec3_cross(camera->right, camera->forward);
+    if (view->mirrored)
+        camera->right = vec3_scale(camera->right, -1);
+}
 
+static void derive_sides(weir_camera *camera) {
+    const weir_view *view = &camera->view;
     /* Half the view's width and height: in world units if orthographic, and otherwise at unit depth. */
-    double *extent = filled->ortho_height > 0 ? camera->half : camera->slope;
-    extent[1] = filled->ortho_height > 0 ? filled->ortho_height / 2 : tan(filled->fov_y / 2.0);
-    extent[0] = extent[1] * view->width / view->height;
-    camera->focal = view->height / (2 * extent[1]);
-    for (int axis = 0; axis < 2; axis++)
-        camera->slant[axis] = sqrt(1 + camera->slope[axis] * camera->slope[axis]);
+    double *extent = view->ortho_height > 0 ? camera->half : camera->slope;
+    extent[1] = view->ortho_height > 0 ? view->ortho_height / 2 : tan(view->fov_y / 2.0);
+    extent[0] = extent[1] * view->width / view->height * view->pixel_aspect;
+    /* A picture that lies wholly to one side of the line of sight sees all things at less depth than distance. */
+    double least_slope[2];
+    for (int axis = 0; axis < 2; axis++) {
+        double most_slope = camera->slope[axis] * (fabs(view->shift[axis]) + 1);
+        camera->slant[axis] = sqrt(1 + most_slope * most_slope);
+        least_slope[axis] = camera->slope[axis] * fmax(fabs(view->shift[axis]) - 1, 0);
+    }
+    camera->focal = view->height / (2 * extent[1]) / fmin(view->pixel_aspect, 1) *
+                    vec3_length((vec3){least_slope[0], least_slope[1], 1});
+}
+
+static weir_status derive_clip_planes(weir_camera *camera, weir_error *error) {
+    for (uint32_t i = 0; i < camera->view.clip_plane_count; i++) {
+        const double *plane = camera->view.clip_planes[i];
+        vec3 normal = vec3_unit(VEC3(plane));
+        vec3_store(normal, camera->planes[i]);
+        camera->planes[i][3] = plane[3] / vec3_length(VEC3(plane)) + vec3_dot(normal, camera->eye);
+        if (!(vec3_length(normal) > 0) || !isfinite(camera->planes[i][3]))
+            return WEIR_FAIL(error, WEIR_INVALID, "a view's clip plane %u must be finite and have a normal", i);
+    }
     return WEIR_OK;
+}
+
+static void pack_plane(weir_camera *camera, uint32_t index, vec3 normal, double offset) {
+    weir_plane_packet *packet = &camera->packets[index / 4];
+    for (int axis = 0; axis < 3; axis++)
+        packet->normal[axis][index % 4] = (float)vec3_axis(normal, axis);
+    packet->offset[index % 4] = (float)offset;
+    camera->packet_count = index / 4 + 1;
+}
+
+void weir_camera_set_depths(weir_camera *camera, double near_depth, double far_depth) {
+    camera->view.near_distance = near_depth;
+    camera->far_depth = far_depth;
+    uint32_t count = 0;
+    for (int axis = 0; axis < 2; axis++)
+        for (int side = -1; side <= 1; side += 2) {
+            double reach = 1 + side * camera->view.shift[axis];
+            vec3 inward = vec3_scale(axis ? camera->up : camera->right, -side);
+            pack_plane(camera, count++, vec3_add_scaled(inward, camera->forward, reach * camera->slope[axis]),
+                       reach * camera->half[axis]);
+        }
+    pack_plane(camera, count++, camera->forward, -near_depth);
+    pack_plane(camera, count++, vec3_scale(camera->forward, -1), far_depth);
+    for (uint32_t i = 0; i < camera->view.clip_plane_count; i++)
+        pack_plane(camera, count++, VEC3(camera->planes[i]), camera->planes[i][3]);
+}
+
+weir_status weir_camera_prepare(const weir_view *view, weir_camera *camera, weir_error *error) {
+    *camera = (weir_camera){.view = *view, .eye = VEC3(view->eye)};
+    weir_view *filled = &camera->view;
+    double distance = vec3_distance(VEC3(filled->target), camera->eye);
+    if (!(distance > 0) || !isfinite(distance))
+        return WEIR_FAIL(error, WEIR_INVALID, "a view's eye and target must be finite and apart");
+    fill_defaults(filled, distance);
+    WEIR_TRY(check_view(filled, error));
+    WEIR_TRY(derive_clip_planes(camera, error));
+    derive_axes(camera);
+    derive_sides(camera);
+    double far_depth = filled->ortho_height > 0 ? filled->far_distance : WEIR_OR(filled->draw_distance, HUGE_VAL);
+    weir_camera_set_depths(camera, filled->near_distance, far_depth);
+    return WEIR_OK;
+}
+
+static bool same_numbers(const double *a, const double *b, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (a[i] != b[i])
+            return false;
+    return true;
+}
+
+static bool same_frustum(const weir_view *a, const weir_view *b) {
+    bool same = same_numbers(a->eye, b->eye, 3) && same_numbers(a->target, b->target, 3) &&
+                same_numbers(a->up, b->up, 3) && same_numbers(a->shift, b->shift, 2) && a->width == b->width &&
+                a->height == b->height && a->fov_y == b->fov_y && a->ortho_height == b->ortho_height &&
+                a->near_distance == b->near_distance && a->far_distance == b->far_distance &&
+                a->draw_distance == b->draw_distance && a->pixel_aspect == b->pixel_aspect &&
+                a->mirrored == b->mirrored && a->clip_plane_count == b->clip_plane_count;
+    for (uint32_t i = 0; same && i < WEIR_MIN(a->clip_plane_count, WEIR_MAX_CLIP_PLANES); i++)
+        same = same_numbers(a->clip_planes[i], b->clip_planes[i], 4);
+    return same;
+}
+
+bool weir_views_equal(const weir_view *a, const weir_view *b) {
+    return same_frustum(a, b) && a->error_pixels == b->error_pixels && a->weight == b->weight &&
+           a->texture_bias == b->texture_bias && a->predicted == b->predicted && a->transient == b->transient &&
+           !a->cut_for == !b->cut_for && a->occlusion == b->occlusion && a->shadow == b->shadow &&
+           a->no_look_ahead == b->no_look_ahead && a->layers == b->layers;
+}
+
+void weir_view_widen(weir_view *view, double factor) {
+    view->fov_y = (float)(2 * atan(tan(WEIR_OR(view->fov_y, DEFAULT_FOV) / 2.0) * factor));
+    view->ortho_height *= factor;
+    view->shift[0] /= factor;
+    view->shift[1] /= factor;
+}
+
+/* The row of the projection for x or y, without its last column. */
+static vec3 side_row(const weir_camera *camera, int axis) {
+    if (camera->view.ortho_height > 0)
+        return vec3_scale(axis ? camera->up : camera->right, 1 / camera->half[axis]);
+    return vec3_add_scaled(vec3_scale(axis ? camera->up : camera->right, 1 / camera->slope[axis]), camera->forward,
+                           -camera->view.shift[axis]);
 }
 
 void weir_camera_describe(const weir_camera *camera, weir_draw_list *list) {
     const weir_view *view = &camera->view;
     bool orthographic = view->ortho_height > 0;
     double range = view->far_distance - view->near_distance;
-    vec3 rows[4] = {vec3_scale(camera->right, 2 * camera->focal / view->width),
-                    vec3_scale(camera->up, 2 * camera->focal / view->height),
+    vec3 rows[4] = {side_row(camera, 0), side_row(camera, 1),
                     vec3_scale(camera->forward, orthographic ? -1 / range : 0),
                     vec3_scale(camera->forward, orthographic ? 0 : 1)};
-    double last_column[4] = {0, 0, orthographic ? view->far_distance / range : view->near_distance, orthographic};
+    double last_column[4] = {0, 0, view->near_distance, 0};
+    if (orthographic) {
+        vec3_store((vec3){-view->shift[0], -view->shift[1], view->far_distance / range}, last_column);
+        last_column[3] = 1;
+    }
     for (int row = 0; row < 4; row++)
         for (int column = 0; column < 4; column++)
             list->to_clip[column * 4 + row] = (float)(column < 3 ? vec3_axis(rows[row], column) : last_column[row]);

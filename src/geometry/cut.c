@@ -222,7 +222,7 @@ static void add_from(weir_cut *cut, const weir_cut_mesh *mesh, const weir_cut_en
     vec3 size = VEC3(mesh->lattice_size);
     placed_mesh at = {.placement = (uint32_t)draws->placements.count,
                       .distance = (float)vec3_length(transform_point(&mesh->to_view, vec3_scale(size, 0.5))),
-                      .mirrored = transform_determinant(&mesh->to_view) < 0};
+                      .mirrored = (transform_determinant(&mesh->to_view) < 0) != cut->camera->view.mirrored};
     vec3 anchor = is_part && shares_anchor(cut, mesh, stretch, at.anchor)
                       ? cut->join_anchor
                       : anchor_near_eye(mesh, at.distance > 2 * vec3_largest(size) * stretch, at.anchor);

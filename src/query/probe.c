@@ -183,12 +183,12 @@ static weir_status search_once(probe_search *search, const weir_camera *camera) 
 
 /* An orthographic camera whose view is a box round the probe. Unlike a view's, it reaches behind its eye. */
 static weir_status fit_camera(const weir_probe *probe, weir_camera *camera, weir_error *error) {
-    weir_view view = {.width = 1, .height = 1, .ortho_height = fmax(2 * probe->radius, 1e-12)};
+    weir_view view = {
+        .width = 1, .height = 1, .ortho_height = fmax(2 * probe->radius, 1e-12), .layers = UINT32_MAX};
     vec3_store(probe->direction, view.target);
     WEIR_TRY(weir_camera_prepare(&view, camera, error));
     camera->eye = probe->origin;
-    camera->view.near_distance = -probe->radius;
-    camera->view.far_distance = probe->length + probe->radius;
+    weir_camera_set_depths(camera, -probe->radius, probe->length + probe->radius);
     return WEIR_OK;
 }
 

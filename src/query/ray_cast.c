@@ -75,8 +75,9 @@ weir_ray weir_view_ray(const weir_view *view, double x, double y) {
     weir_camera camera;
     if (weir_camera_prepare(view, &camera, NULL) != WEIR_OK)
         return ray;
-    vec3 aside = vec3_add_scaled(vec3_scale(camera.right, (x - view->width / 2.0) / camera.focal), camera.up,
-                                 (view->height / 2.0 - y) / camera.focal);
+    double across = (2 * x / view->width - 1 + view->shift[0]) * (camera.half[0] + camera.slope[0]);
+    double above = (1 - 2 * y / view->height + view->shift[1]) * (camera.half[1] + camera.slope[1]);
+    vec3 aside = vec3_add_scaled(vec3_scale(camera.right, across), camera.up, above);
     bool orthographic = view->ortho_height > 0;
     vec3_store(orthographic ? vec3_add(camera.eye, aside) : camera.eye, ray.origin);
     vec3_store(vec3_unit(orthographic ? camera.forward : vec3_add(camera.forward, aside)), ray.direction);
