@@ -1,5 +1,3 @@
-add_library(test_device STATIC device.c)
-target_link_libraries(test_device PUBLIC test_support)
 add_library(test_sim STATIC sim.c)
 target_link_libraries(test_sim PUBLIC test_device)
 if(WEIR_BAKE)

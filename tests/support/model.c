@@ -1,21 +1,22 @@
 /* Parametric surfaces sampled into meshes, and a small glTF writer that shares no code with the importer. */
 #include "support/model.h"
 
-#include "base/vector.h"
-
-static vec3 sheet_at(double u, double v, double relief) {
+static vec3 sheet_at(double u, double v, const void *height) {
+    double relief = *(const float *)height;
     return (vec3){2 * u - 1, 1 - 2 * v, relief * (sin(u * 17) * cos(v * 13) + 0.2 * sin(u * 83 + v * 61))};
 }
 
-static vec3 torus_at(double u, double v, double relief) {
+static vec3 torus_at(double u, double v, const void *height) {
+    double relief = *(const float *)height;
     /* Wrapping makes both sides of a seam exactly equal. */
     double a = 2 * M_PI * fmod(u + 1, 1), b = 2 * M_PI * fmod(v + 1, 1);
     double radius = 0.4 + relief * (sin(9 * a) * cos(5 * b) + 0.2 * sin(41 * a + 17 * b));
     return (vec3){(1 + radius * cos(b)) * cos(a), -radius * sin(b), -(1 + radius * cos(b)) * sin(a)};
 }
 
-/* Samples `at` on `across` by `down` quads, with normals from finite differences. */
-static test_mesh surface(uint32_t across, uint32_t down, double relief, vec3 (*at)(double, double, double)) {
+/* Normals come from finite differences. */
+test_mesh mesh_surface(uint32_t across, uint32_t down, vec3 (*at)(double, double, const void *),
+                       const void *shape) {
     const double step = 1e-5;
     uint32_t count = (across + 1) * (down + 1);
     test_mesh mesh = {.positions = keep(count, 3 * sizeof(float)),
@@ -26,9 +27,9 @@ static test_mesh surface(uint32_t across, uint32_t down, double relief, vec3 (*a
     for (uint32_t i = 0; i < count; i++) {
         uint32_t x = i % (across + 1), y = i / (across + 1);
         double u = (double)x / across, v = (double)y / down;
-        vec3_store_float(at(u, v, relief), mesh.positions + 3 * i);
+        vec3_store_float(at(u, v, shape), mesh.positions + 3 * i);
         vec3_store_float(
-            vec3_unit(triangle_normal(at(u, v, relief), at(u, v + step, relief), at(u + step, v, relief))),
+            vec3_unit(triangle_normal(at(u, v, shape), at(u, v + step, shape), at(u + step, v, shape))),
             mesh.normals + 3 * i);
         mesh.uvs[2 * i] = (float)u;
         mesh.uvs[2 * i + 1] = (float)v;
@@ -43,11 +44,11 @@ static test_mesh surface(uint32_t across, uint32_t down, double relief, vec3 (*a
 }
 
 test_mesh mesh_sheet(uint32_t across, uint32_t down, float relief) {
-    return surface(across, down, relief, sheet_at);
+    return mesh_surface(across, down, sheet_at, &relief);
 }
 
 test_mesh mesh_torus(uint32_t around, uint32_t across, float relief) {
-    return surface(around, across, relief, torus_at);
+    return mesh_surface(around, across, torus_at, &relief);
 }
 
 /* The glTF arrays that the writer builds. */
@@ -81,18 +82,25 @@ static size_t add_array(gltf_writer *writer, const void *values, size_t count, s
     return writer->accessor_count++;
 }
 
-static void add_mesh(gltf_writer *writer, const test_mesh *mesh, size_t number) {
+static void add_primitive(gltf_writer *writer, const test_mesh *mesh, FILE *out) {
     static const char *const names[] = {"POSITION", "NORMAL", "TEXCOORD_0", "COLOR_0"};
     static const size_t widths[] = {3, 3, 2, 4};
     const float *arrays[] = {mesh->positions, mesh->normals, mesh->uvs, mesh->colors};
-    FILE *out = next_element(writer, MESHES);
-    fprintf(out, "{\"primitives\": [{\"material\": %u, \"indices\": %zu, \"attributes\": {", mesh->material,
+    fprintf(out, "{\"material\": %u, \"indices\": %zu, \"attributes\": {", mesh->material,
             add_array(writer, mesh->indices, mesh->triangle_count * 3, 1));
     for (size_t i = 0; i < 4; i++)
         if (arrays[i])
             fprintf(out, "%s\"%s\": %zu", i ? ", " : "", names[i],
                     add_array(writer, arrays[i], mesh->vertex_count, widths[i]));
-    fputs("}}]}", out);
+    fputs(mesh->next ? "}}, " : "}}", out);
+}
+
+static void add_mesh(gltf_writer *writer, const test_mesh *mesh, size_t number) {
+    FILE *out = next_element(writer, MESHES);
+    fputs("{\"primitives\": [", out);
+    for (; mesh; mesh = mesh->next)
+        add_primitive(writer, mesh, out);
+    fputs("]}", out);
     fprintf(next_element(writer, NODES), "{\"mesh\": %zu}", number);
 }
 

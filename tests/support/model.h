@@ -2,6 +2,7 @@
 #ifndef WEIR_TEST_MODEL_H
 #define WEIR_TEST_MODEL_H
 
+#include "base/vector.h"
 #include "support/files.h"
 
 #include <weir/bake.h>
@@ -12,7 +13,13 @@ typedef struct test_mesh {
     uint32_t *indices;
     uint32_t vertex_count, triangle_count;
     uint32_t material;
+    const struct test_mesh *next; /* optional: another primitive of the same mesh */
 } test_mesh;
+
+/* Samples `at` on `across` by `down` quads, with u and v from 0 to 1 as UVs. Seen from the front, u runs to the
+ * right and v down. */
+test_mesh mesh_surface(uint32_t across, uint32_t down, vec3 (*at)(double u, double v, const void *shape),
+                       const void *shape);
 
 /* From -1 to 1 in X and Y, facing +Z, with UVs from 0 to 1 and V down. `relief` is the height of its bumps. */
 test_mesh mesh_sheet(uint32_t across, uint32_t down, float relief);

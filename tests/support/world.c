@@ -1,0 +1,100 @@
+/* Runs a stream's frames on the fake device, with its jobs between them. */
+#include "support/world.h"
+
+#include "base/common.h"
+
+#include <time.h>
+
+enum { MOST_SETTLING_FRAMES = 2000 };
+
+/* Depths that differ only by rounding. */
+static const double SAME_SURFACE_PIXELS = 0.01;
+
+double thread_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static void submit(void *user, void (*run)(void *), void *argument) {
+    world *w = user;
+    assert_true(w->job_count < WORLD_JOBS);
+    w->jobs[w->job_count].run = run;
+    w->jobs[w->job_count++].argument = argument;
+}
+
+static void run_jobs(world *w) {
+    for (uint32_t i = 0; i < w->job_count; i++)
+        w->jobs[i].run(w->jobs[i].argument);
+    w->job_count = 0;
+}
+
+world *world_create(uint64_t budget_bytes, weir_stream_desc desc) {
+    world *w = calloc(1, sizeof *w);
+    desc.layout = w->device.layout = weir_layout_plan(WEIR_FETCH_ATLAS, budget_bytes);
+    desc.jobs = (weir_jobs){.submit = submit, .user = w};
+    weir_error error;
+    assert_ok(weir_stream_create(&desc, &w->stream, &error));
+    return w;
+}
+
+void world_destroy(world *w) {
+    run_jobs(w);
+    weir_stream_destroy(w->stream);
+    device_free(&w->device);
+    id_buffer_free(&w->culled);
+    id_buffer_free(&w->unculled);
+    free(w);
+}
+
+weir_pack world_open(world *w, const char *path) {
+    weir_bytes bytes;
+    weir_pack pack;
+    weir_error error;
+    assert_ok(weir_bytes_open_file(path, NULL, &bytes, &error));
+    assert_ok(weir_stream_open(w->stream, &bytes, &pack, &error));
+    while (weir_pack_status(w->stream, pack, NULL) == WEIR_NOT_READY)
+        world_update(w, NULL, 0);
+    assert_ok(weir_pack_status(w->stream, pack, &error));
+    return pack;
+}
+
+weir_instance world_place(world *w, weir_pack pack, const char *name, weir_transform at, uint64_t id) {
+    weir_instance_desc desc = {weir_pack_scene(pack), &at, id};
+    weir_instance instance;
+    weir_error error;
+    if (name)
+        assert_ok(weir_pack_find_asset(w->stream, pack, name, &desc.asset, &error));
+    assert_ok(weir_instance_create(w->stream, &desc, &instance, &error));
+    return instance;
+}
+
+void world_update(world *w, const weir_view *views, uint32_t view_count) {
+    weir_frame frame = {.number = w->frame + 1, .finished = w->frame, .views = views, .view_count = view_count};
+    weir_error error;
+    w->frame++;
+    double start = thread_seconds();
+    assert_ok(weir_stream_update(w->stream, &frame, &w->commands, &error));
+    w->update_seconds = thread_seconds() - start;
+    weir_stream_get_stats(w->stream, &w->stats);
+    device_carry_out(&w->device, &w->commands);
+    run_jobs(w);
+}
+
+void world_settle(world *w, const weir_view *views, uint32_t view_count) {
+    uint64_t last_frame = w->frame + MOST_SETTLING_FRAMES;
+    do {
+        assert_true(w->frame < last_frame);
+        world_update(w, views, view_count);
+    } while (w->stats.state == WEIR_STREAM_LOADING);
+}
+
+id_difference world_compare(world *w, weir_view view, uint32_t samples_across) {
+    weir_view views[2] = {view, view};
+    views[0].occlusion = true;
+    views[1].occlusion = false;
+    world_update(w, views, WEIR_COUNT(views));
+    id_buffer_draw(&w->culled, &w->device, &view, &w->commands.lists[0], samples_across);
+    id_buffer_draw(&w->unculled, &w->device, &view, &w->commands.lists[1], samples_across);
+    return id_buffer_compare(&w->unculled, &w->culled, SAME_SURFACE_PIXELS);
+}
