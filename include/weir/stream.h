@@ -165,9 +165,32 @@ WEIR_API weir_status weir_instance_move(weir_stream *stream, weir_instance insta
 WEIR_API weir_status weir_instance_hide(weir_stream *stream, weir_instance instance, bool hidden,
                                         weir_error *error);
 /* Parts under four pixels wide may be drawn together in vertex colours, with a WEIR_MATERIAL_FLAT material. This
- * forbids that for one instance, at the cost of more items from afar. One that has marks always keeps its own. */
+ * forbids that for one instance, at the cost of more items from afar. One with marks or a replaced material always
+ * keeps its own. */
 WEIR_API weir_status weir_instance_keep_materials(weir_stream *stream, weir_instance instance, bool keep,
                                                   weir_error *error);
+/* A view shows the instances whose mask shares a bit with its `layers`. An instance starts in all of them. */
+WEIR_API weir_status weir_instance_set_layers(weir_stream *stream, weir_instance instance, uint32_t layers,
+                                              weir_error *error);
+/* Whether views that set `shadow` draw it. At first they do. */
+WEIR_API weir_status weir_instance_cast_shadow(weir_stream *stream, weir_instance instance, bool casts,
+                                               weir_error *error);
+/* Whether its opaque surfaces hide things in views that set `occlusion`. At first they do. Turn it off for one that
+ * your shaders make see-through, cut or move. */
+WEIR_API weir_status weir_instance_occlude(weir_stream *stream, weir_instance instance, bool occludes,
+                                           weir_error *error);
+/* The same for a material of an open pack, wherever it is used. It sets or clears WEIR_MATERIAL_NO_OCCLUDER. */
+WEIR_API weir_status weir_material_occlude(weir_stream *stream, const weir_material *material, bool occludes,
+                                           weir_error *error);
+/* Draws the instance with `replacement` wherever it has `original`, a material of its pack. With no `original`, it
+ * is for all of them, and earlier replacements are forgotten. With no `replacement`, the pack's are used again.
+ *
+ * A replacement is a material of any open pack, or one of your own, which is copied and may have any open pack's
+ * textures. WEIR_NOT_READY until those packs are ready; when one of them closes, the replacement is forgotten.
+ * Vertex colours multiply it, and ray hits still give the pack's material. */
+WEIR_API weir_status weir_instance_replace_material(weir_stream *stream, weir_instance instance,
+                                                    const weir_material *original, const weir_material *replacement,
+                                                    weir_error *error);
 WEIR_API weir_status weir_instance_destroy(weir_stream *stream, weir_instance instance, weir_error *error);
 
 typedef struct weir_sphere {
@@ -177,8 +200,8 @@ typedef struct weir_sphere {
 /* Where the world has changed, for caches of rendered images such as shadow maps. Valid until the next
  * weir_stream_take_changes or update. */
 typedef struct weir_changes {
-    /* The old and new bounds of each instance that was created, moved, hidden or destroyed, or whose pack has
-     * become ready. */
+    /* The old and new bounds of each instance that was created, moved, hidden, destroyed or given other
+     * options or materials, or whose pack has become ready. */
     const weir_sphere *spheres;
     size_t count;
     bool everywhere;    /* the list is incomplete, as in the first call or after a long gap: assume all changed */

@@ -37,7 +37,7 @@ static uint32_t judge_group(weir_cut *cut, const weir_cut_mesh *mesh, const weir
     double scale = weir_camera_scale(camera, centre, radius);
     if (!(scale > 0))
         return OUT_OF_VIEW;
-    if (mesh->keep_materials && link->target & WEIR_TARGET_RECOLORED)
+    if (mesh->materials.keep && link->target & WEIR_TARGET_RECOLORED)
         error = WEIR_MAX(error, 2 / scale);
     if (!(error * scale > 1))
         return CLOSED;
@@ -198,12 +198,11 @@ static void draw_group(weir_cut *cut, const weir_cut_mesh *mesh, const weir_open
                          .layout = group->layout,
                          .slab = open->place.slab,
                          .level = level_of(open)},
-                .material = &mesh->materials[number],
-                .material_order = mesh->first_material_order + number,
                 .first_index = first_index,
                 .index_count = section->triangles * 3u,
                 .distance = at->distance,
                 .mirrored = at->mirrored};
+            range->material = weir_materials_find(&mesh->materials, number, &range->material_order);
             for (int axis = 0; axis < 3; axis++)
                 range->item.base[axis] = (int32_t)group->base[axis] - at->anchor[axis];
             cut->item_count++;

@@ -8,6 +8,7 @@
 
 #include "geometry/camera.h"
 #include "geometry/draws.h"
+#include "geometry/materials.h"
 #include "geometry/page.h"
 
 #include <weir/residency.h>
@@ -30,10 +31,9 @@ typedef struct weir_cut_mesh {
     uint32_t root_page, root_group, root_groups;
     uint32_t first_page, page_count;
     uint32_t port_lists;              /* of a join */
-    bool keep_materials;              /* refine wherever vertex colours stand for materials */
-    const weir_material *materials;   /* the pack's */
+    weir_materials materials;         /* the instance's */
     const uint32_t *material_numbers; /* the mesh's, among those */
-    uint32_t material_count, first_material_order;
+    uint32_t material_count;
     weir_visits *visits;
     uint64_t id;
     uint32_t node;

@@ -8,22 +8,45 @@ static void destroy_override(weir_override *override) {
     weir_marks_destroy((instance_marks *) override);
 }
 
+void weir_mark_layer_bind(const mark_layer *layer) {
+    instance_marks *marks = layer->marks;
+    uint32_t base = weir_base_table(marks->pack, layer->table.texture).first_word;
+    for (uint32_t i = 0; i < weir_pack_reader(marks->pack)->header.info.materials; i++) {
+        weir_material_map *maps = marks->materials[i].maps;
+        for (int kind = 0; kind < WEIR_MAP_COUNT; kind++)
+            if (maps[kind].texture == base)
+                maps[kind].texture = layer->table.first_word;
+    }
+}
+
+static void follow_materials(weir_override *override, const weir_materials *under) {
+    instance_marks *marks = (instance_marks *) override;
+    for (uint32_t i = 0; i < weir_all_materials(&weir_pack_reader(marks->pack)->header); i++)
+        marks->materials[i] = *weir_materials_find(under, i, &(uint32_t){0});
+    for (const mark_layer *layer = marks->layers; layer; layer = layer->next)
+        if (layer->table.first_word)
+            weir_mark_layer_bind(layer);
+}
+
+void weir_marks_attach(instance_marks *marks, weir_instance_state *instance) {
+    instance->override = &marks->override;
+    weir_instance_note_materials(instance);
+}
+
 weir_status weir_marks_create(weir_open_pack *pack, uint32_t undo_steps, instance_marks **created,
                               weir_error *error) {
     weir_painter *painter;
     WEIR_TRY(weir_painter_get(weir_pack_stream(pack), &painter, error));
-    const weir_reader *reader = weir_pack_reader(pack);
-    uint32_t count = weir_all_materials(&reader->header);
+    uint32_t count = weir_all_materials(&weir_pack_reader(pack)->header);
     instance_marks *marks = weir_alloc(&painter->overlay_heap, 1, sizeof *marks + count * sizeof(weir_material));
     if (!marks)
         return WEIR_OUT_OF_MEMORY(error);
-    *marks = (instance_marks){.override = {.materials = marks->materials, .destroy = destroy_override},
-                              .painter = painter,
-                              .pack = pack,
-                              .next = painter->all,
-                              .undo_steps = undo_steps};
-    for (uint32_t i = 0; i < count; i++)
-        marks->materials[i] = reader->catalog.materials[i];
+    *marks = (instance_marks){
+        .override = {.materials = marks->materials, .destroy = destroy_override, .follow = follow_materials},
+        .painter = painter,
+        .pack = pack,
+        .next = painter->all,
+        .undo_steps = undo_steps};
     weir_pack_add_override(pack, &marks->override);
     *created = painter->all = marks;
     return WEIR_OK;
@@ -52,7 +75,7 @@ void weir_marks_destroy(instance_marks *marks) {
 static weir_status give_marks(weir_instance_state *instance, uint32_t undo_steps, weir_error *error) {
     instance_marks *marks;
     WEIR_TRY(weir_marks_create(instance->pack, undo_steps, &marks, error));
-    instance->override = &marks->override;
+    weir_marks_attach(marks, instance);
     return WEIR_OK;
 }
 

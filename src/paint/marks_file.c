@@ -128,7 +128,7 @@ weir_status weir_marks_load(weir_stream *stream, weir_instance instance, const c
         status = load(loaded, file, error);
     weir_file_unmap(&file);
     if (status == WEIR_OK)
-        state->override = &loaded->override;
+        weir_marks_attach(loaded, state);
     weir_marks_destroy(status == WEIR_OK ? earlier : loaded);
     return weir_error_name(error, status, path);
 }

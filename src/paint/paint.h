@@ -50,7 +50,7 @@ struct instance_marks {
     uint32_t undo_steps;       /* how many may be remembered */
     uint32_t remembered;       /* and how many are */
     bool in_step;              /* further marks join `step` */
-    weir_material materials[]; /* the pack's, with the forks' handles */
+    weir_material materials[]; /* the instance's, with the forks' handles */
 };
 
 /* A rectangle of a page's texels, from its border's corner, as a first and an end for each axis. */
@@ -144,12 +144,14 @@ weir_status weir_marks_find_instance(weir_stream *stream, weir_instance handle, 
                                      weir_error *error); /* whose pack is ready */
 weir_status weir_marks_create(weir_open_pack *pack, uint32_t undo_steps, instance_marks **created,
                               weir_error *error);
+void weir_marks_attach(instance_marks *marks, weir_instance_state *instance);
 void weir_marks_destroy(instance_marks *marks);
 weir_overlay_desc weir_mark_layer_desc(const instance_marks *marks, const weir_texture *texture);
 /* Takes over `overlay` whatever the outcome. */
 weir_status weir_mark_layer_add(instance_marks *marks, const weir_texture *texture, weir_overlay *overlay,
                                 weir_error *error);
 mark_layer *weir_mark_layer_find(const instance_marks *marks, const weir_texture *texture);
+void weir_mark_layer_bind(const mark_layer *layer); /* has the materials sample its fork */
 /* Checks a paint, and fills in its defaults. */
 weir_status weir_paint_complete(const weir_instance_state *instance, weir_paint *paint, weir_error *error);
 

@@ -16,14 +16,7 @@ static void free_destroyed(weir_painter *painter) {
 static weir_status fork_table(weir_painter *painter, mark_layer *layer) {
     WEIR_TRY(weir_table_fork(&layer->table, &painter->failure));
     layer->forked_frame = painter->frame;
-    instance_marks *marks = layer->marks;
-    uint32_t base = weir_base_table(marks->pack, layer->table.texture).first_word;
-    for (uint32_t i = 0; i < weir_pack_reader(marks->pack)->header.info.materials; i++) {
-        weir_material_map *maps = marks->materials[i].maps;
-        for (int kind = 0; kind < WEIR_MAP_COUNT; kind++)
-            if (maps[kind].texture == base)
-                maps[kind].texture = layer->table.first_word;
-    }
+    weir_mark_layer_bind(layer);
     return WEIR_OK;
 }
 

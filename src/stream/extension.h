@@ -8,6 +8,7 @@
 
 #include "base/thread_pool.h"
 #include "geometry/camera.h"
+#include "geometry/materials.h"
 #include "occlusion/occlusion.h"
 #include "pack/reader.h"
 #include "texture/table.h"
@@ -57,6 +58,8 @@ enum { WEIR_EXTENSION_READS = 32 };
 typedef struct weir_override {
     const weir_material *materials;
     void (*destroy)(struct weir_override *override); /* called when its instance is destroyed */
+    /* Called when the materials that the instance would have without it have changed. */
+    void (*follow)(struct weir_override *override, const weir_materials *under);
     /* The stream's to write: */
     uint32_t first_material_order;
     uint64_t drawn_frame; /* the last in which it was */
@@ -72,6 +75,7 @@ typedef struct weir_instance_state {
     uint64_t id;
     weir_open_pack *pack;
     weir_override *override;
+    struct replacement_set *replaced; /* NULL if it replaces no material */
     uint32_t node, generation;
     uint32_t layers; /* all, at first */
     bool keep_materials, no_occluder, no_shadow;
@@ -80,6 +84,8 @@ typedef struct weir_instance_state {
 weir_status weir_instance_find(const weir_stream *stream, weir_instance handle, weir_instance_state **instance,
                                weir_error *error);
 weir_instance weir_instance_handle(const weir_stream *stream, const weir_instance_state *instance);
+/* Call it after giving the instance an override, which then follows its materials. */
+void weir_instance_note_materials(weir_instance_state *instance);
 
 typedef struct weir_scene_visitor {
     const weir_camera *camera;

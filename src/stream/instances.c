@@ -63,6 +63,14 @@ const weir_instance_state *weir_instance_at(const weir_stream *stream, uint32_t 
     return &stream->instances->records.data[index].state;
 }
 
+weir_instance_state *weir_instances_next(const weir_stream *stream, const weir_instance_state *after) {
+    const struct instance_set *set = stream->instances;
+    for (size_t i = after ? weir_instance_handle(stream, after).index + 1 : 0; i < set->records.count; i++)
+        if (set->records.data[i].state.pack)
+            return &set->records.data[i].state;
+    return NULL;
+}
+
 weir_instance weir_instance_handle(const weir_stream *stream, const weir_instance_state *instance) {
     return (weir_instance){(uint32_t)((const instance_record *)instance - stream->instances->records.data),
                            instance->generation};
@@ -95,6 +103,7 @@ static void destroy(weir_stream *stream, instance_record *record, uint32_t disor
     if (record->state.override)
         record->state.override->destroy(record->state.override);
     record->state.override = NULL;
+    weir_replacements_release(stream, &record->state);
     if (record->previous)
         records[record->previous - 1].next = record->next;
     else

@@ -111,6 +111,7 @@ void weir_stream_close(weir_stream *stream, weir_pack handle) {
     pack->reader.closing = true;
     close_sets(pack, WEIR_FORM_GEOMETRY);
     weir_instances_close_pack(pack);
+    weir_replacements_forget_pack(pack);
     weir_feedback_forget_pack(stream, pack);
     weir_page_tables_remove_pack(pack);
     stream->packs.handles.data[handle.index].pack = NULL;

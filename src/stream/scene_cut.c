@@ -78,7 +78,6 @@ static void place_mesh(weir_cut_mesh *mesh, const weir_instance_state *instance,
         vec3_store(vec3_scale(VEC3(to_view->m[row]), lattice->step), mesh->to_view.m[row]);
     }
     mesh->lattice_size = lattice->size;
-    mesh->first_material_order = instance->pack->first_material_order;
     mesh->visits = &instance->pack->visits;
     mesh->id = instance->id;
 }
@@ -98,10 +97,9 @@ static void cut_preview(weir_cut *cut, const weir_instance_state *instance, cons
     static const uint32_t only_material = 0;
     weir_cut_mesh mesh = {.root_groups = 1};
     place_mesh(&mesh, instance, to_view, &header->preview_lattice);
-    mesh.materials = &instance->pack->preview_material;
+    mesh.materials = weir_instance_preview_materials(instance);
     mesh.material_numbers = &only_material;
     mesh.material_count = 1;
-    mesh.first_material_order--; /* the one before the pack's own */
     for (; mesh.root_page < header->preview_pages; mesh.root_page++)
         weir_cut_add_mesh(cut, &mesh);
 }
@@ -116,17 +114,12 @@ static void describe_mesh(weir_cut_mesh *mesh, const weir_instance_state *instan
     mesh->first_page = stored->first_page;
     mesh->page_count = stored->page_count;
     mesh->port_lists = 0;
-    /* Marks are on a material's maps, so they would not show on vertex colours. */
-    mesh->keep_materials = instance->keep_materials || instance->override;
-    mesh->materials = catalog->materials;
+    mesh->materials = weir_instance_materials(instance);
     mesh->material_numbers = catalog->mesh_materials + stored->first_material;
     mesh->material_count = stored->material_count;
     mesh->node = node;
-    if (instance->override) {
-        mesh->materials = instance->override->materials;
-        mesh->first_material_order = instance->override->first_material_order;
+    if (instance->override)
         instance->override->drawn_frame = instance->pack->stream->frame;
-    }
 }
 
 /* Turns a mesh into the pack's stand-in, stretched over its bounds. */

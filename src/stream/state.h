@@ -5,6 +5,7 @@
  *                    partial_packs.c   following one whose source lacks some of it
  *                    names.c           finding things in one
  *   Choosing pages   instances.c       instances, and the BVH over them
+ *                    instance_options.c, replaced_materials.c   how each is drawn, and with which materials
  *                    scene_walk.c      visiting the meshes in a view
  *                    scene_cut.c       cutting each, which wants geometry pages
  *                    views.c           fitting a view's draw list, and looking ahead
@@ -20,6 +21,7 @@
 #ifndef WEIR_STREAM_STATE_H
 #define WEIR_STREAM_STATE_H
 
+#include "base/intern.h"
 #include "geometry/bvh.h"
 #include "geometry/draws.h"
 #include "stream/open_pack.h"
@@ -54,6 +56,10 @@ struct weir_stream {
         uint32_t preview_pins;
         WEIR_ARRAY(page_set *) sets_by_source;
     } packs;
+    struct replaced_materials {
+        weir_intern_table sets, copies;
+        weir_interned *retired; /* copies that only the last draw lists may use */
+    } replaced;
     struct instance_set *instances;
     struct scene_cutter *cutter;
     struct view_set *views;
@@ -98,6 +104,20 @@ void weir_instances_close_pack(const weir_open_pack *pack);
 const weir_bvh_node *weir_instances_refit(weir_stream *stream, size_t *leaves);
 void weir_instance_note_change(weir_stream *stream, weir_instance_state *instance); /* in how it is drawn */
 const weir_instance_state *weir_instance_at(const weir_stream *stream, uint32_t index);
+/* Steps through all that exist: the first if `after` is NULL, and NULL after the last. */
+weir_instance_state *weir_instances_next(const weir_stream *stream, const weir_instance_state *after);
+
+/* instance_options.c */
+weir_materials weir_instance_materials(const weir_instance_state *instance); /* safe from any cut's thread */
+uint32_t weir_pack_material_number(const weir_open_pack *pack, const weir_material *material);   /* or WEIR_NONE */
+weir_open_pack *weir_pack_of_material(const weir_stream *stream, const weir_material *material); /* or NULL */
+
+/* replaced_materials.c */
+weir_materials weir_instance_preview_materials(const weir_instance_state *instance); /* only number 0 */
+const weir_replacement *weir_replacements_of(const weir_instance_state *instance, uint32_t *count);
+void weir_replacements_release(weir_stream *stream, weir_instance_state *instance);
+void weir_replacements_forget_pack(const weir_open_pack *pack); /* which still has its page tables */
+void weir_replacements_free_retired(weir_stream *stream);
 
 /* scene_walk.c */
 bool weir_scene_build_node_trees(weir_open_pack *pack); /* false when out of memory */

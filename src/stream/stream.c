@@ -84,6 +84,7 @@ void weir_stream_destroy(weir_stream *stream) {
     weir_packs_free_closed(stream);
     EACH_EXTENSION (extension, stream, destroy)
         extension->hooks->destroy(extension->state);
+    weir_replacements_free_retired(stream);
     weir_page_tables_destroy(stream);
     weir_resident_pages_destroy(stream);
     weir_feedback_destroy(stream);
@@ -150,6 +151,7 @@ static void judge_state(weir_stream *stream, const weir_frame *frame) {
 /* Moves on whatever takes several frames. */
 static void advance(weir_stream *stream, uint64_t finished_frame) {
     weir_page_tables_retire(stream, finished_frame);
+    weir_replacements_free_retired(stream);
     weir_packs_advance(stream);
     weir_decode_switch_advance(stream);
     weir_instances_refit(stream, &(size_t){0});

@@ -86,7 +86,7 @@ size_t hierarchy_cut(hierarchy *dag, const vec3 *eye, double error_pixels) {
                           .root_page = dag->page_count,
                           .root_groups = dag->built.mesh.root.usage.groups,
                           .page_count = dag->page_count,
-                          .materials = dag->built.materials,
+                          .materials = {.own = dag->built.materials},
                           .material_numbers = dag->built.material_numbers,
                           .material_count = dag->built.material_count,
                           .visits = &visits};
