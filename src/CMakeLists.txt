@@ -4,8 +4,8 @@ pkg_check_modules(JPEG REQUIRED IMPORTED_TARGET libjpeg>=2)
 find_package(meshoptimizer REQUIRED)
 find_package(ZLIB REQUIRED)
 
-weir_gather_sources(base codec container geometry grid occlusion overlay pack page paint query residency shadow
-  stream texture)
+weir_gather_sources(base codec container cut geometry grid occlusion overlay pack page paint query residency
+  shadow stream texture)
 add_library(weir ${SOURCES})
 add_library(weir::weir ALIAS weir)
 weir_add_kernels(weir ${KERNELS})

@@ -71,7 +71,7 @@ typedef struct weir_stream_desc {
     uint64_t host_bytes;      /* the cap on its host memory; default 256 MiB, or a quarter of a larger budget */
     uint64_t upload_bytes;    /* the cap on one frame's uploads and moves; default 8 MiB */
     uint32_t feedback_period; /* frames in which every pixel reports once: 1, 4, 16 (default) or 64 */
-    uint32_t max_items;       /* in a draw list, which is coarsened to fit; default 16384 */
+    uint32_t max_items;       /* in a draw list, which is coarsened to fit; default: what `host_bytes` holds */
     uint32_t prefetch_frames; /* how far to extrapolate a view, up to 60; default: as long as loads take */
     weir_decode decode;
     weir_page_decoder decoder;
@@ -290,7 +290,7 @@ WEIR_API void weir_stream_wait(weir_stream *stream);
 typedef enum weir_stream_state {
     WEIR_STREAM_LOADING, /* pages are on their way, or feedback has yet to catch up with a change */
     WEIR_STREAM_SETTLED, /* all that is wanted is resident */
-    WEIR_STREAM_LIMITED, /* settled on as much as the budget holds */
+    WEIR_STREAM_LIMITED, /* settled on as much as the budget holds, or on a list that was coarsened to fit */
     WEIR_STREAM_FAILED   /* settled without a page or a pack that could not be loaded */
 } weir_stream_state;
 

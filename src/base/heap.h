@@ -37,6 +37,8 @@ void weir_object_destroy(void *object);
         size_t count, capacity;                                                                                    \
     }
 
+#define WEIR_ARRAY_BYTES(array) ((array)->capacity * sizeof *(array)->data)
+
 /* The new block, or the old one with `*capacity` unchanged. */
 void *weir_array_grow(weir_heap *heap, void *data, size_t *capacity, size_t wanted, size_t size);
 

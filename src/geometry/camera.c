@@ -97,6 +97,14 @@ void weir_camera_set_depths(weir_camera *camera, double near_depth, double far_d
         pack_plane(camera, count++, VEC3(camera->planes[i]), camera->planes[i][3]);
 }
 
+void weir_camera_loosen(weir_camera *camera, double slack) {
+    camera->slack = slack;
+    for (weir_plane_packet *packet = camera->packets; packet < camera->packets + camera->packet_count; packet++)
+        for (int i = 0; i < 4; i++)
+            packet->offset[i] += (float)(slack * vec3_length((vec3){packet->normal[0][i], packet->normal[1][i],
+                                                                    packet->normal[2][i]}));
+}
+
 weir_status weir_camera_prepare(const weir_view *view, weir_camera *camera, weir_error *error) {
     *camera = (weir_camera){.view = *view, .eye = VEC3(view->eye)};
     weir_view *filled = &camera->view;

@@ -25,12 +25,16 @@ typedef struct weir_camera {
     double planes[WEIR_MAX_CLIP_PLANES][4]; /* the view's clip planes, with unit normals and the eye at zero */
     weir_plane_packet packets[WEIR_PLANE_PACKETS];
     uint32_t packet_count;
+    double slack; /* it also sees what is so far outside its frustum */
 } weir_camera;
 
 weir_status weir_camera_prepare(const weir_view *view, weir_camera *camera, weir_error *error);
 
 /* Moves the ends of a prepared camera's frustum. Unlike a view's, they may be behind the eye. */
 void weir_camera_set_depths(weir_camera *camera, double near_depth, double far_depth);
+
+/* Gives it slack, and moves its planes out by that. */
+void weir_camera_loosen(weir_camera *camera, double slack);
 
 /* Fills what the list says of its view: the matrix, axes, size and clip planes. */
 void weir_camera_describe(const weir_camera *camera, weir_draw_list *list);
@@ -51,10 +55,10 @@ static inline bool weir_camera_passes_by(const weir_camera *camera, int axis, do
 /* The most pixels that a unit of length takes anywhere in a sphere, or 0 when the sphere is out of view. A sphere
  * inside another never gets more than it. */
 static inline double weir_camera_scale(const weir_camera *camera, vec3 centre, double radius) {
-    double depth = vec3_dot(centre, camera->forward);
-    if (!(depth + radius >= camera->view.near_distance) || depth - radius > camera->far_depth ||
-        weir_camera_passes_by(camera, 0, vec3_dot(centre, camera->right), depth, radius) ||
-        weir_camera_passes_by(camera, 1, vec3_dot(centre, camera->up), depth, radius))
+    double depth = vec3_dot(centre, camera->forward), reach = radius + camera->slack;
+    if (!(depth + reach >= camera->view.near_distance) || depth - reach > camera->far_depth ||
+        weir_camera_passes_by(camera, 0, vec3_dot(centre, camera->right), depth, reach) ||
+        weir_camera_passes_by(camera, 1, vec3_dot(centre, camera->up), depth, reach))
         return 0;
     for (uint32_t i = 0; i < camera->view.clip_plane_count; i++)
         if (vec3_dot(centre, VEC3(camera->planes[i])) + camera->planes[i][3] < -radius)

@@ -71,10 +71,11 @@ uint32_t weir_tangent_repack(uint32_t tangent, uint32_t old_normal, uint32_t new
 weir_packed_vertex weir_geometry_packed_vertex(const void *device, const weir_group *group, uint32_t index) {
     const uint32_t *first = (const uint32_t *)device + group->first_word + index * weir_vertex_words(group->layout),
                    *word = first + 2;
-    uint32_t high = group->layout & WEIR_VERTEX_WIDE ? *word++ : 0;
-    weir_packed_vertex vertex = {.position = {first[0] & 0xffff, first[0] >> 16, first[1] & 0xffff}};
+    word += (group->layout & WEIR_VERTEX_WIDE) != 0;
+    int4 offset = weir_geometry_offset(device, group, index);
+    weir_packed_vertex vertex = {0};
     for (int axis = 0; axis < 3; axis++)
-        vertex.position[axis] += ((high >> 10 * axis & 1023) << 16) + group->base[axis];
+        vertex.position[axis] = group->base[axis] + (uint32_t)offset[axis];
     vertex.normal = group->layout & WEIR_VERTEX_NORMAL ? *word++ : WEIR_NO_NORMAL;
     vertex.tangent = vertex.normal != WEIR_NO_NORMAL ? first[1] >> 16 : 0;
     vertex.color = group->layout & WEIR_VERTEX_COLOR ? *word++ : UINT32_MAX;

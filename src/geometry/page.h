@@ -6,7 +6,7 @@
 #define WEIR_GEOMETRY_PAGE_H
 
 #include "base/fields.h"
-#include "base/vector.h"
+#include "base/float4.h"
 
 enum {
     WEIR_GEOMETRY_BYTES = 32768,     /* of vertices and indices, on the device */
@@ -49,7 +49,8 @@ uint32_t weir_tangent_repack(uint32_t tangent, uint32_t old_normal, uint32_t new
 
 /* Each bit of the layout adds a word, and those of the UV sets add two. */
 static inline uint32_t weir_vertex_words(uint32_t layout) {
-    return 2 + (uint32_t)(__builtin_popcount(layout) + __builtin_popcount(layout >> 4));
+    const uint64_t bits_in_nibble = 0x4332322132212110;
+    return 2 + (uint32_t)(bits_in_nibble >> 4 * (layout & 15) & 15) + 2 * ((layout >> 4 & 1) + (layout >> 5 & 1));
 }
 
 /* On the device. Triangles are padded to an even count, so that the next group starts on a word. */
@@ -153,6 +154,15 @@ typedef struct weir_page_vertex {
 /* `device` is what weir_geometry_decode filled, and `index` is below the group's count of vertices. */
 weir_packed_vertex weir_geometry_packed_vertex(const void *device, const weir_group *group, uint32_t index);
 weir_page_vertex weir_geometry_vertex(const void *device, const weir_group *group, uint32_t index);
+
+/* A vertex's position, in steps from its group's base. */
+static inline int4 weir_geometry_offset(const void *device, const weir_group *group, uint32_t index) {
+    const uint32_t *words = (const uint32_t *)device + group->first_word + index * weir_vertex_words(group->layout);
+    int4 offset = (int4){(int32_t)words[0], (int32_t)(words[0] >> 16), (int32_t)words[1]} & 0xffff;
+    if (group->layout & WEIR_VERTEX_WIDE)
+        offset |= ((int4){(int32_t)words[2], (int32_t)(words[2] >> 10), (int32_t)(words[2] >> 20)} & 1023) << 16;
+    return offset;
+}
 
 /* Three to a triangle, in the order of the group's sections. */
 static inline const uint16_t *weir_geometry_indices(const void *device, const weir_group *group) {

@@ -1,1 +1,1 @@
-weir_list(SOURCES bvh.c camera.c cut.c draws.c page.c)
+weir_list(SOURCES bounds.c bvh.c camera.c page.c)

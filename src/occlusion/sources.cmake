@@ -1,1 +1,2 @@
-weir_list(SOURCES occlusion.c)
+weir_list(SOURCES facing.c occlusion.c patches.c sheets.c)
+weir_list(KERNELS cells.c)

@@ -1,5 +1,5 @@
 /* Walks the instances, nodes and resident groups that a probe reaches, and gets their triangles from the host
- * cache. Groups open by the rule of geometry/cut.h, so the surface that a probe sees has no cracks either.
+ * cache. Groups open by the rule of cut/cut.h, so the surface that a probe sees has no cracks either.
  *
  * A probe ignores joins, so that it can name the true node. A part that is drawn through one may have no resident
  * root, nor the levels above its ports, so those are read too. */

@@ -68,7 +68,7 @@ static sampled_page *add_page(weir_stream *stream, uint32_t key) {
         return NULL;
     }
     weir_map_add(&feedback->by_key, key, number);
-    stream->changed = true;
+    stream->unsettled = true;
     return &feedback->pages.data[number];
 }
 

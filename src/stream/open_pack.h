@@ -4,7 +4,6 @@
 
 #include "base/map.h"
 #include "geometry/bvh.h"
-#include "geometry/cut.h"
 #include "stream/extension.h"
 
 /* A pack's pages of one form, as one source of the residency service. */
@@ -96,8 +95,6 @@ struct weir_open_pack {
     /* Drawing: */
     uint32_t first_material_order;
     weir_material preview_material;
-    weir_visits visits;
-    float *gains;            /* for each geometry page, in the cut being made */
     node_children *children; /* for each node */
     movable_nodes *movables; /* for each join */
     weir_bvh_node *bvh_nodes;
@@ -148,7 +145,7 @@ weir_status weir_page_set_pin(const page_set *set, uint32_t first, uint32_t end,
 /* WEIR_OK once the pinned pages below `end` are resident, and otherwise a load's failure or WEIR_NOT_READY. */
 weir_status weir_page_set_check_pins(page_set *set, uint32_t end, weir_error *error);
 void weir_page_set_want(const page_set *set, uint32_t page, float gain, weir_urgency urgency);
-/* The groups of a geometry page, from the data of its upload. */
-const weir_geometry_page *weir_uploaded_groups(const void *data);
+/* What the host keeps of a geometry page, from the data of its upload. It may have no occluders. */
+const weir_bounded_page *weir_uploaded_page(const void *data, const void **occluders);
 
 #endif

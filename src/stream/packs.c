@@ -104,6 +104,18 @@ static bool is_busy(const weir_open_pack *pack) {
     return busy;
 }
 
+/* With the last pack goes all that was kept for drawing. */
+static void release_cuts(const weir_open_pack *closed) {
+    weir_stream *stream = closed->stream;
+    bool is_last = true;
+    WEIR_EACH (const pack_handle, handle, &stream->packs.handles)
+        is_last &= !handle->pack;
+    weir_views_forget_cuts(stream, is_last);
+    weir_occluders_forget_pack(closed);
+    if (is_last)
+        weir_occluders_release(stream);
+}
+
 void weir_stream_close(weir_stream *stream, weir_pack handle) {
     weir_open_pack *pack;
     if (weir_pack_find(stream, handle, &pack, NULL) != WEIR_OK)
@@ -116,6 +128,7 @@ void weir_stream_close(weir_stream *stream, weir_pack handle) {
     weir_page_tables_remove_pack(pack);
     stream->packs.handles.data[handle.index].pack = NULL;
     stream->changed = true;
+    release_cuts(pack);
     pack->next_closed = stream->packs.closed;
     stream->packs.closed = pack;
     weir_packs_free_closed(stream);
@@ -176,11 +189,6 @@ static weir_status start_preview(weir_open_pack *pack, weir_error *error) {
                                              .roughness = 0.7f};
     pack->first_material_order = stream->packs.material_orders + 1;
     stream->packs.material_orders += weir_all_materials(header) + 1;
-    pack->visits.count = weir_visit_count(header->form_pages[WEIR_FORM_GEOMETRY], header->port_lists);
-    pack->visits.words = WEIR_NEW(&pack->reader.memory, uint32_t, pack->visits.count);
-    pack->gains = WEIR_NEW(&pack->reader.memory, float, header->form_pages[WEIR_FORM_GEOMETRY]);
-    if (pack->reader.memory.failed)
-        return WEIR_OUT_OF_MEMORY(error);
     weir_instances_follow_pack(pack);
     page_set *geometry = geometry_set(pack);
     WEIR_TRY(weir_page_set_open(geometry, pack, WEIR_FORM_GEOMETRY, error));

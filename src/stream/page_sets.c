@@ -3,11 +3,12 @@
  * The service decides when a page loads, and runs load_page as a job. That has the pack's reader fetch, decompress
  * and check it, and decode it if it is a texture's. page_read then gives it the form that its pool takes.
  *
- * A load allocates nothing. Its buffer holds, in order:
+ * A load's buffer holds, in order:
  *   - the page as the device takes it; before that, the compressed bytes of a page that must be converted
- *   - for geometry, the groups that the host keeps
+ *   - for geometry, what the host keeps
  *   - a page_load
- *   - the raw bytes of a page that must be converted, or else the compressed bytes */
+ *   - the raw bytes of a page that must be converted, or else the compressed bytes; afterwards, a geometry page's
+ * occluders */
 #include "stream/layout.h"
 #include "stream/state.h"
 
@@ -24,12 +25,15 @@ static size_t groups_offset(void) {
 
 static size_t page_load_offset(const page_set *set) {
     if (set->form == WEIR_FORM_GEOMETRY)
-        return groups_offset() + weir_round_up(sizeof(weir_geometry_page), 16);
+        return groups_offset() + weir_round_up(sizeof(weir_bounded_page), 16);
     return WEIR_MAX(weir_format_page_bytes(set->pool), weir_form_raw_bytes(set->form));
 }
 
-const weir_geometry_page *weir_uploaded_groups(const void *data) {
-    return (const weir_geometry_page *)((const char *)data + groups_offset());
+/* In a load's buffer, a page's `occluders` is their offset. */
+const weir_bounded_page *weir_uploaded_page(const void *data, const void **occluders) {
+    const weir_bounded_page *page = (const weir_bounded_page *)((const char *)data + groups_offset());
+    *occluders = page->occluders ? (const char *)data + page->occluders : NULL;
+    return page;
 }
 
 /* Whether what the reader gives is not yet what the device takes. */
@@ -50,8 +54,11 @@ weir_status weir_stream_page_to_rgba8(const weir_stream *stream, weir_form form,
 static weir_status convert(weir_reader_op *op, const page_set *set, weir_load *load) {
     if (set->form != WEIR_FORM_GEOMETRY)
         return weir_stream_page_to_rgba8(set->pack->stream, set->form, op->raw, load->data, &op->read.error);
-    weir_geometry_page *groups = (weir_geometry_page *)((char *)load->data + groups_offset());
-    WEIR_TRY(weir_reader_decode_geometry(op, groups, load->data, &load->bytes));
+    weir_bounded_page *bounded = (weir_bounded_page *)((char *)load->data + groups_offset());
+    WEIR_TRY(weir_reader_decode_geometry(op, &bounded->page, load->data, &load->bytes));
+    weir_page_bound(bounded, load->data);
+    if (weir_occluders_make(set->pack->stream, &bounded->page, load->data, op->raw))
+        bounded->occluders = (uint64_t)(op->raw - (uint8_t *)load->data);
     /* A mesh may have no triangles, but a device has no empty copy. */
     if (!load->bytes) {
         load->bytes = sizeof(uint32_t);

@@ -5,7 +5,7 @@
 #include "stream/state.h"
 
 typedef struct slab_record {
-    weir_geometry_page *groups; /* for each slot, if it holds geometry or once did */
+    weir_bounded_page *groups; /* for each slot, if it holds geometry or once did */
     uint32_t pool;
 } slab_record;
 
@@ -38,16 +38,21 @@ weir_format weir_slab_pool(const weir_stream *stream, uint32_t slab) {
     return stream->resident->slabs.data[slab].pool;
 }
 
-static weir_geometry_page *groups_at(const weir_stream *stream, weir_place place) {
-    weir_geometry_page *groups = stream->resident->slabs.data[place.slab].groups;
+static weir_bounded_page *groups_at(const weir_stream *stream, weir_place place) {
+    weir_bounded_page *groups = stream->resident->slabs.data[place.slab].groups;
     return groups ? groups + place.slot : NULL;
 }
 
-const weir_geometry_page *weir_pack_find_geometry(const weir_open_pack *pack, uint32_t page, weir_place *place) {
+weir_bounded_page *weir_pack_find_bounded(const weir_open_pack *pack, uint32_t page, weir_place *place) {
     weir_source source = pack->sets[0][WEIR_FORM_GEOMETRY].source;
     if (weir_residency_find(pack->stream->residency, source, page, place) != WEIR_PAGE_RESIDENT)
         return NULL;
     return groups_at(pack->stream, *place);
+}
+
+const weir_geometry_page *weir_pack_find_geometry(const weir_open_pack *pack, uint32_t page, weir_place *place) {
+    const weir_bounded_page *bounded = weir_pack_find_bounded(pack, page, place);
+    return bounded ? &bounded->page : NULL;
 }
 
 /* Takes the array of a slab that holds geometry no longer, so that only a new peak allocates. With no memory for
@@ -71,12 +76,14 @@ static void provide_groups(weir_stream *stream, slab_record *slab) {
 static void follow_geometry(weir_stream *stream, const page_set *set, const weir_command *command) {
     if (command->kind == WEIR_COMMAND_CREATE_SLAB)
         provide_groups(stream, &stream->resident->slabs.data[command->place.slab]);
-    weir_geometry_page *page = groups_at(stream, command->place);
+    weir_bounded_page *page = groups_at(stream, command->place);
     if (page && command->kind == WEIR_COMMAND_UPLOAD) {
-        *page = set ? *weir_uploaded_groups(command->data) : (weir_geometry_page){0};
+        const void *occluders = NULL;
+        *page = set ? *weir_uploaded_page(command->data, &occluders) : (weir_bounded_page){0};
+        page->occluders = weir_occluders_keep(stream, occluders);
     } else if (page && command->kind == WEIR_COMMAND_MOVE) {
-        const weir_geometry_page *from = groups_at(stream, command->from);
-        *page = from ? *from : (weir_geometry_page){0};
+        const weir_bounded_page *from = groups_at(stream, command->from);
+        *page = from ? *from : (weir_bounded_page){0};
     }
 }
 

@@ -7,13 +7,18 @@
  *   Choosing pages   instances.c       instances, and the BVH over them
  *                    instance_options.c, replaced_materials.c   how each is drawn, and with which materials
  *                    scene_walk.c      visiting the meshes in a view
- *                    scene_cut.c       cutting each, which wants geometry pages
- *                    views.c           fitting a view's draw list, and looking ahead
+ *                    views.c           which cuts a frame needs, and their lists
+ *                    camera_motion.c   where a view is heading, and whether its last cut still serves
+ *                    cut_jobs.c        making those cuts side by side
+ *                    scene_cut.c       cutting each mesh for a camera, within a limit on items
+ *                    join_cut.c        cutting a join and its parts
+ *                    cut_pages.c       the geometry pages that a cut met, and wants
  *                    feedback.c        which texture pages the shaders sampled
  *                    texture_wants.c   wanting those, and regions
  *   Loading them     page_sets.c       a pack's pages as residency sources: reading and decoding one
  *                    decode_switch.c   changing the form that textures have on the device
  *   Using them       resident_pages.c  following arrivals, moves and evictions into the cut and the tables
+ *                    occluders.c       keeping the occluders of geometry pages
  *                    page_tables.c     room for the tables
  *                    layout.c          the shape of slabs
  *
@@ -23,7 +28,6 @@
 
 #include "base/intern.h"
 #include "geometry/bvh.h"
-#include "geometry/draws.h"
 #include "stream/open_pack.h"
 
 typedef struct pack_handle {
@@ -45,7 +49,8 @@ struct weir_stream {
     weir_lock lock; /* guards `jobs`, and what loads report to packs */
     uint32_t jobs;  /* of weir_pack_submit, in flight */
     uint64_t frame;
-    bool changed;       /* since the last update ended, so that the stream has not settled */
+    bool changed;       /* an instance or a pack has, since the views were last cut */
+    bool unsettled;     /* anything else has, since the last update ended */
     bool out_of_memory; /* likewise */
 
     struct pack_list {
@@ -61,7 +66,8 @@ struct weir_stream {
         weir_interned *retired; /* copies that only the last draw lists may use */
     } replaced;
     struct instance_set *instances;
-    struct scene_cutter *cutter;
+    struct cut_jobs *cut_jobs;
+    struct occluders *occluders;
     struct view_set *views;
     struct feedback *feedback;
     struct resident_pages *resident;
@@ -73,7 +79,7 @@ struct weir_stream {
         weir_stream_state state;
         uint64_t quiet_frames; /* in a row, with nothing changing or loading */
         float load_frames;     /* how long a load takes */
-        bool pages_missing;
+        bool pages_missing, lists_coarsened;
     } outcome;
 };
 
@@ -122,28 +128,30 @@ void weir_replacements_free_retired(weir_stream *stream);
 /* scene_walk.c */
 bool weir_scene_build_node_trees(weir_open_pack *pack); /* false when out of memory */
 
-/* scene_cut.c */
-typedef struct scene_cut_desc {
-    const weir_camera *camera;
-    weir_draws *draws; /* optional */
-    weir_urgency urgency;
-    double proxy_pixels;
-} scene_cut_desc;
+/* cut_jobs.c. It is freed as one block. */
+bool weir_cut_jobs_create(weir_stream *stream);
 
-typedef struct scene_cut_result {
-    bool fits; /* within `max_items`. If not, the cut stopped there and wanted nothing. */
-    size_t item_count;
-    size_t part_count;      /* of the placements, those that joins led to */
-    uint32_t missing_pages; /* wanted and not resident; counted only when drawing and wanting */
-} scene_cut_result;
-
-bool weir_scene_cutter_create(weir_stream *stream);
-void weir_scene_cutter_destroy(weir_stream *stream);
-scene_cut_result weir_scene_cut(weir_stream *stream, const scene_cut_desc *desc);
+/* occluders.c */
+enum { OCCLUDER_READS = 8 }; /* pages in flight, besides loads */
+bool weir_occluders_create(weir_stream *stream);
+void weir_occluders_destroy(weir_stream *stream);
+/* For each view that culls, in each frame. `has_changed` says that it or the scene has. */
+void weir_occluders_use(weir_stream *stream, bool has_changed);
+void weir_occluders_release(weir_stream *stream); /* until they are next used */
+/* Fills WEIR_OCCLUDER_BYTES, on any thread. False if they are not in use, or when out of memory. */
+bool weir_occluders_make(weir_stream *stream, const weir_geometry_page *page, const void *device, void *occluders);
+/* Returns what a weir_bounded_page holds of them. `made` may be NULL. */
+uint64_t weir_occluders_keep(weir_stream *stream, const void *made);
+/* NULL if the page has none, and then `lacking` says whether reading it again would make some. */
+const weir_page_occluders *weir_occluders_find(const weir_stream *stream, uint64_t position, bool *lacking);
+void weir_occluders_read(weir_open_pack *pack, uint32_t page);
+void weir_occluders_advance(weir_stream *stream);
+void weir_occluders_forget_pack(const weir_open_pack *pack);
 
 /* views.c */
 bool weir_views_create(weir_stream *stream);
 void weir_views_destroy(weir_stream *stream);
+void weir_views_forget_cuts(weir_stream *stream, bool free_all); /* and give back the memory of long lists */
 weir_status weir_views_prepare(const weir_view *view, weir_camera *camera, weir_error *error);
 /* Fills the commands' draw lists. */
 void weir_views_cut(weir_stream *stream, const weir_frame *frame, const weir_camera *cameras,
@@ -171,6 +179,8 @@ bool weir_resident_pages_create(weir_stream *stream);
 void weir_resident_pages_destroy(weir_stream *stream);
 bool weir_resident_pages_reserve(weir_stream *stream, uint64_t budget_bytes);
 void weir_resident_pages_follow(weir_stream *stream, const weir_command *commands, size_t count);
+/* As weir_pack_find_geometry. */
+weir_bounded_page *weir_pack_find_bounded(const weir_open_pack *pack, uint32_t page, weir_place *place);
 weir_format weir_slab_pool(const weir_stream *stream, uint32_t slab);
 
 /* page_tables.c */

@@ -24,7 +24,7 @@ static weir_status create_residency(weir_stream *stream, weir_error *error) {
         .budget_bytes = WEIR_MAX(desc->layout.budget_bytes, (WEIR_FEEDBACK_WORDS + WEIR_TABLE_STEP) * 4u),
         .slab_bytes = desc->layout.slab_bytes,
         .host_bytes = desc->host_bytes / 4,
-        .max_loads = WEIR_READER_PAGES - WEIR_EXTENSION_READS,
+        .max_loads = WEIR_READER_PAGES - WEIR_EXTENSION_READS - OCCLUDER_READS,
         .allocator = weir_heap_allocator(&stream->heap),
         .jobs = desc->jobs,
         .log = desc->log};
@@ -41,8 +41,8 @@ static weir_status create_residency(weir_stream *stream, weir_error *error) {
 
 static weir_status create_parts(weir_stream *stream, weir_error *error) {
     WEIR_TRY(create_residency(stream, error));
-    if (!weir_instances_create(stream) || !weir_scene_cutter_create(stream) || !weir_views_create(stream) ||
-        !weir_feedback_create(stream) || !weir_resident_pages_create(stream))
+    if (!weir_instances_create(stream) || !weir_cut_jobs_create(stream) || !weir_occluders_create(stream) ||
+        !weir_views_create(stream) || !weir_feedback_create(stream) || !weir_resident_pages_create(stream))
         return WEIR_OUT_OF_MEMORY(error);
     return weir_page_tables_create(stream, error);
 }
@@ -52,7 +52,6 @@ weir_status weir_stream_create(const weir_stream_desc *desc, weir_stream **creat
     settings.host_bytes = WEIR_OR(desc->host_bytes, WEIR_MAX(desc->layout.budget_bytes / 4, 256u << 20));
     settings.upload_bytes = WEIR_OR(desc->upload_bytes, 8u << 20);
     settings.feedback_period = WEIR_OR(desc->feedback_period, 16);
-    settings.max_items = WEIR_OR(desc->max_items, 16384);
     WEIR_TRY(check_desc(&settings, error));
     weir_stream *stream = weir_object_create(desc->allocator, settings.host_bytes, sizeof *stream);
     if (!stream)
@@ -89,7 +88,8 @@ void weir_stream_destroy(weir_stream *stream) {
     weir_resident_pages_destroy(stream);
     weir_feedback_destroy(stream);
     weir_views_destroy(stream);
-    weir_scene_cutter_destroy(stream);
+    weir_occluders_destroy(stream);
+    weir_free(&stream->heap, stream->cut_jobs);
     weir_instances_destroy(stream);
     weir_free(&stream->heap, stream->packs.handles.data);
     weir_free(&stream->heap, stream->packs.sets_by_source.data);
@@ -107,7 +107,7 @@ weir_status weir_stream_set_budget(weir_stream *stream, uint64_t budget_bytes, w
         return WEIR_OUT_OF_MEMORY(error);
     WEIR_TRY(weir_residency_set_budget(stream->residency, budget_bytes, error));
     layout->budget_bytes = budget_bytes;
-    stream->changed = true;
+    stream->unsettled = true;
     return WEIR_OK;
 }
 
@@ -133,10 +133,10 @@ static void judge_state(weir_stream *stream, const weir_frame *frame) {
     struct outcome *outcome = &stream->outcome;
     outcome->load_frames = stats.load_frames;
     outcome->pages_missing = stats.choice.missing_pages != 0;
-    bool busy = stream->changed || stats.moving || outcome->pages_missing || stats.total.loading_pages ||
-                stats.total.pending_pages;
+    bool busy = stream->changed || stream->unsettled || stats.moving || outcome->pages_missing ||
+                stats.total.loading_pages || stats.total.pending_pages;
     outcome->quiet_frames = busy ? 0 : outcome->quiet_frames + 1;
-    stream->changed = false;
+    stream->unsettled = false;
 
     bool limited = stats.choice.kept_bytes < stats.choice.wanted_bytes;
     uint64_t frames_in_flight = frame->number - frame->finished - 1;
@@ -145,7 +145,7 @@ static void judge_state(weir_stream *stream, const weir_frame *frame) {
     else if (stats.choice.failed_pages || failure_of(stream))
         outcome->state = WEIR_STREAM_FAILED;
     else
-        outcome->state = limited ? WEIR_STREAM_LIMITED : WEIR_STREAM_SETTLED;
+        outcome->state = limited || outcome->lists_coarsened ? WEIR_STREAM_LIMITED : WEIR_STREAM_SETTLED;
 }
 
 /* Moves on whatever takes several frames. */
@@ -154,6 +154,7 @@ static void advance(weir_stream *stream, uint64_t finished_frame) {
     weir_replacements_free_retired(stream);
     weir_packs_advance(stream);
     weir_decode_switch_advance(stream);
+    weir_occluders_advance(stream);
     weir_instances_refit(stream, &(size_t){0});
     EACH_EXTENSION (extension, stream, begin_update)
         extension->hooks->begin_update(extension->state, finished_frame);
@@ -173,7 +174,7 @@ static void want_pages(weir_stream *stream, const weir_frame *frame, const weir_
 static void serve_wants(weir_stream *stream, weir_commands *commands) {
     weir_service_caps caps = {.bytes = stream->desc.upload_bytes};
     commands->slab_command_count = weir_residency_service(stream->residency, &caps, &commands->slab_commands);
-    stream->changed |= commands->slab_command_count != 0;
+    stream->unsettled |= commands->slab_command_count != 0;
     weir_resident_pages_follow(stream, commands->slab_commands, commands->slab_command_count);
     EACH_EXTENSION (extension, stream, after_service)
         extension->hooks->after_service(extension->state);
@@ -209,7 +210,7 @@ weir_status weir_stream_update(weir_stream *stream, const weir_frame *frame, wei
 }
 
 void weir_stream_unsettle(weir_stream *stream) {
-    stream->changed = true;
+    stream->unsettled = true;
 }
 
 void weir_stream_get_stats(const weir_stream *stream, weir_stream_stats *stats) {

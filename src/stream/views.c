@@ -1,33 +1,45 @@
-/* Makes each view's draw list, coarsening its cut until that fits. Then prefetches: extrapolates the view's motion,
- * and wants what it will see by the time that a load has finished. */
-#include "stream/state.h"
+/* Decides which cuts a frame needs, has them made, and hands over their lists and wants.
+ *
+ * A view keeps its last cut while that still serves. One that moves steadily also prefetches: it is cut where it
+ * will be by the time that a load has finished, once for geometry, and once as a small picture whose feedback wants
+ * the textures. */
+#include "stream/cuts.h"
 
-enum { LOOK_AHEAD_SHRINK = 4, MOST_FRAMES_AHEAD = 60, MOST_COARSENINGS = 200 };
-
-/* A subtree narrower than this many times a view's error is drawn as one enlarged leaf. */
-static const double PROXY_PIXELS = 2;
-/* What a step of coarsening multiplies the error, or that width, by. */
-static const double COARSENING = 1.25;
-/* Cameras that are farther apart than this from one frame to the next have jumped. */
-static const double JUMP_SEPARATION = 0.5;
+enum {
+    LOOK_AHEAD_SHRINK = 4,
+    MOST_FRAMES_AHEAD = 60,
+    FRAMES_PER_LOOK = 4,     /* of a view that culls or is slow, whose wants ahead stand meanwhile */
+    MOST_FRAMES_REUSED = 64, /* by a moving view, as each rounds its placements again */
+    LEAST_ITEM_LIMIT = 1024,
+    HOST_SHARE_SPARED = 16,   /* by lists, for loads */
+    MOST_BYTES_KEPT = 1 << 20 /* by a list, when a pack closes */
+};
 
 /* A look ahead is a little wider and finer than the view, for slivers of pages that a small picture would miss. */
 static const double AHEAD_WIDENING = 1.03;
 static const float AHEAD_BIAS = -0.06f;
 
+typedef enum cut_role { CUT_NOW, CUT_AHEAD, CUT_SMALL_AHEAD } cut_role;
+
 /* What is kept from frame to frame of the view with one number. */
 typedef struct view_state {
     weir_camera earlier[2]; /* of the last frame and the one before, as far as `known` */
+    weir_camera last_cut_for;
     uint32_t known;
-    uint32_t error_steps, proxy_steps; /* how far it is coarsened to fit */
-    scene_cut_result cut;
-    weir_draws draws, draws_ahead;
+    scene_cut *cuts; /* by role; NULL until the view is first used */
+    uint64_t cut_frame, look_frame;
+    float clearance;   /* of its list */
+    bool may_be_finer; /* though its list is coarsened */
+    /* While it is at rest, the steps of coarsening that its cut tries, or WEIR_NONE. */
+    uint32_t steps_on_trial;
 } view_state;
 
 struct view_set {
     view_state states[WEIR_MAX_VIEWS];
     weir_draw_list lists[2 * WEIR_MAX_VIEWS];
-    uint32_t view_count, list_count;
+    uint32_t view_count;
+    scene_cut *to_make[MOST_CUTS];
+    uint32_t make_count;
 };
 
 bool weir_views_create(weir_stream *stream) {
@@ -35,66 +47,32 @@ bool weir_views_create(weir_stream *stream) {
     return stream->views != NULL;
 }
 
+void weir_views_forget_cuts(weir_stream *stream, bool free_all) {
+    for (view_state *state = stream->views->states; state < stream->views->states + WEIR_MAX_VIEWS; state++) {
+        for (size_t role = 0; state->cuts && role < CUTS_PER_VIEW; role++) {
+            scene_cut *cut = &state->cuts[role];
+            cut->is_made = false;
+            if (free_all || weir_draws_bytes(&cut->draws) > MOST_BYTES_KEPT)
+                weir_scene_cut_free(cut);
+        }
+    }
+}
+
 void weir_views_destroy(weir_stream *stream) {
-    for (size_t i = 0; stream->views && i < WEIR_MAX_VIEWS; i++) {
-        weir_draws_free(&stream->heap, &stream->views->states[i].draws);
-        weir_draws_free(&stream->heap, &stream->views->states[i].draws_ahead);
-    }
+    if (!stream->views)
+        return;
+    weir_views_forget_cuts(stream, true);
+    for (size_t i = 0; i < WEIR_MAX_VIEWS; i++)
+        weir_free(&stream->heap, stream->views->states[i].cuts);
     weir_free(&stream->heap, stream->views);
-}
-
-static bool same_view(const weir_view *a, const weir_view *b) {
-    bool same = a->width == b->width && a->height == b->height && a->fov_y == b->fov_y &&
-                a->ortho_height == b->ortho_height && a->error_pixels == b->error_pixels &&
-                a->weight == b->weight && a->texture_bias == b->texture_bias && !a->cut_for == !b->cut_for;
-    for (int axis = 0; axis < 3; axis++)
-        same &= a->eye[axis] == b->eye[axis] && a->target[axis] == b->target[axis] && a->up[axis] == b->up[axis];
-    return same;
-}
-
-static scene_cut_result cut_once(weir_stream *stream, const view_state *state, weir_camera camera,
-                                 weir_draws *draws, weir_urgency urgency) {
-    double proxy_pixels = PROXY_PIXELS * camera.view.error_pixels * pow(COARSENING, state->proxy_steps);
-    camera.view.error_pixels *= (float)pow(COARSENING, state->error_steps);
-    return weir_scene_cut(stream, &(scene_cut_desc){&camera, draws, urgency, proxy_pixels});
-}
-
-/* Whichever fills the list, many instances or fine meshes, is coarsened until it fits. It is refined again only
- * when something has changed, so that a still view settles. */
-static void cut_to_fit(weir_stream *stream, view_state *state, const weir_camera *camera) {
-    if (stream->changed && state->cut.item_count < stream->desc.max_items / 2) {
-        if (state->error_steps)
-            state->error_steps--;
-        else if (state->proxy_steps)
-            state->proxy_steps--;
-    }
-    /* A transient view starts afresh each time, so it takes longer strides. */
-    uint32_t stride = camera->view.transient ? 3 : 1;
-    weir_urgency urgency = camera->view.predicted ? WEIR_WANTED_AHEAD : WEIR_NEEDED;
-    for (;;) {
-        state->cut = cut_once(stream, state, *camera, &state->draws, urgency);
-        if (state->cut.fits || state->error_steps + state->proxy_steps >= MOST_COARSENINGS)
-            return;
-        /* A join's parts go back into it as the error rises. */
-        bool meshes_are_fine =
-            state->cut.item_count + 4 * state->cut.part_count > 4 * state->draws.placements.count;
-        if (meshes_are_fine)
-            state->error_steps += stride;
-        else
-            state->proxy_steps += stride;
-    }
-}
-
-static void finish_list(weir_stream *stream, const weir_camera *camera, weir_draws *draws, weir_draw_list *list) {
-    weir_camera_describe(camera, list);
-    /* What no coarsening can shorten, such as one root of many materials, is cut off. */
-    draws->ranges.count = WEIR_MIN(draws->ranges.count, stream->desc.max_items);
-    stream->out_of_memory |= !weir_draws_finish(&stream->heap, draws, list);
 }
 
 /* The camera that a view's geometry is cut for. */
 static weir_status prepare_cut_camera(const weir_camera *camera, weir_camera *cut_camera, weir_error *error) {
-    weir_view view = camera->view.cut_for ? *camera->view.cut_for : camera->view;
+    *cut_camera = *camera;
+    if (!camera->view.cut_for)
+        return WEIR_OK;
+    weir_view view = *camera->view.cut_for;
     view.width = WEIR_OR(view.width, camera->view.width);
     view.height = WEIR_OR(view.height, camera->view.height);
     return weir_camera_prepare(&view, cut_camera, error);
@@ -102,128 +80,206 @@ static weir_status prepare_cut_camera(const weir_camera *camera, weir_camera *cu
 
 weir_status weir_views_prepare(const weir_view *view, weir_camera *camera, weir_error *error) {
     WEIR_TRY(weir_camera_prepare(view, camera, error));
-    return view->cut_for ? prepare_cut_camera(camera, &(weir_camera){0}, error) : WEIR_OK;
+    return prepare_cut_camera(camera, &(weir_camera){0}, error);
 }
 
-/* The placements come out relative to the eye that was cut for, and are moved to the one that draws. */
-static void cut_frozen(weir_stream *stream, view_state *state, const weir_camera *camera) {
-    weir_camera cut_camera;
-    prepare_cut_camera(camera, &cut_camera, NULL);
-    cut_to_fit(stream, state, &cut_camera);
-    WEIR_EACH (weir_placement, placement, &state->draws.placements)
-        for (int axis = 0; axis < 3; axis++)
-            placement->to_view_origin[axis][3] += (float)vec3_axis(vec3_sub(cut_camera.eye, camera->eye), axis);
+/* Planning */
+
+static void ask_for(weir_stream *stream, scene_cut *cut, const weir_camera *camera, weir_urgency urgency) {
+    cut->stream = stream;
+    cut->camera = *camera;
+    cut->urgency = urgency;
+    stream->views->to_make[stream->views->make_count++] = cut;
 }
 
-/* Takes a direction through the turn that took one camera to the next. */
-static vec3 turn(const weir_camera *from, const weir_camera *to, vec3 a) {
-    return vec3_add_scaled(
-        vec3_add_scaled(vec3_scale(to->right, vec3_dot(a, from->right)), to->up, vec3_dot(a, from->up)),
-        to->forward, vec3_dot(a, from->forward));
+/* A view that has come to rest is cut exactly, so that a settled picture does not depend on the way there. */
+static bool still_serves(const weir_stream *stream, const view_state *state, const weir_camera *camera,
+                         bool has_moved) {
+    const scene_cut *cut = &state->cuts[CUT_NOW];
+    if (!cut->is_made || cut->out_of_memory || stream->changed || camera->view.transient || state->may_be_finer)
+        return false;
+    bool is_covered = cut->slack.distance > 0
+                          ? has_moved && stream->frame - state->cut_frame < MOST_FRAMES_REUSED &&
+                                state->clearance >= cut->slack.clearance &&
+                                weir_slack_covers(cut->slack, &cut->camera, camera)
+                          : weir_views_equal(&cut->camera.view, &camera->view);
+    return is_covered && weir_cut_pages_are_unchanged(cut);
 }
 
-/* Repeats the last frame's rigid motion, which is exact on lines, circles and spirals. */
-static bool extrapolate(const weir_camera *before, const weir_camera *now, uint32_t frames, weir_camera *ahead) {
-    weir_view view = now->view;
-    vec3 eye = now->eye, step = vec3_sub(now->eye, before->eye), forward = now->forward, up = now->up;
-    for (uint32_t i = 0; i < frames; i++) {
-        step = turn(before, now, step);
-        forward = turn(before, now, forward);
-        up = turn(before, now, up);
-        eye = vec3_add(eye, step);
-        view.ortho_height *= before->view.ortho_height > 0 ? now->view.ortho_height / before->view.ortho_height : 1;
-    }
-    vec3_store(eye, view.eye);
-    vec3_store(vec3_add_scaled(eye, forward, vec3_distance(now->eye, VEC3(now->view.target))), view.target);
-    vec3_store(up, view.up);
-    return weir_camera_prepare(&view, ahead, NULL) == WEIR_OK;
-}
-
-/* How far apart two cameras are, as an angle at the target. */
-static double separation(const weir_camera *a, const weir_camera *b) {
-    double zoom = a->view.ortho_height > 0 && b->view.ortho_height > 0
-                      ? fabs(a->view.ortho_height / b->view.ortho_height - 1)
-                      : 0;
-    return vec3_distance(a->eye, b->eye) / vec3_distance(a->eye, VEC3(a->view.target)) +
-           vec3_distance(a->forward, b->forward) + zoom;
-}
-
-/* A jump is not motion: the last step must be more like the one before it than like standing still. */
-static bool moves_steadily(const view_state *state, const weir_camera *now) {
-    weir_camera expected;
-    return state->known == 2 && extrapolate(&state->earlier[1], &state->earlier[0], 1, &expected) &&
-           separation(now, &expected) < 0.75 * separation(now, &state->earlier[0]);
-}
-
-/* Geometry is wanted as the view would want it. Textures are left to a small picture's feedback. */
-static void look_ahead(weir_stream *stream, view_state *state, const weir_camera *now, uint32_t frames,
-                       weir_draw_list *list) {
-    weir_camera ahead;
-    if (!moves_steadily(state, now) || !extrapolate(&state->earlier[0], now, frames, &ahead))
+/* A coarsened list tries the next finer step while it has room for that, and at rest until one does not fit. */
+static void plan_cut(weir_stream *stream, view_state *state, const weir_camera *camera, weir_urgency urgency) {
+    scene_cut *cut = &state->cuts[CUT_NOW];
+    bool has_moved = !state->known || !weir_views_equal(&state->last_cut_for.view, &camera->view);
+    stream->unsettled |= has_moved;
+    if (camera->view.occlusion)
+        weir_occluders_use(stream, !camera->view.transient && (has_moved || stream->changed));
+    if (cut->urgency == urgency && still_serves(stream, state, camera, has_moved))
         return;
-    cut_once(stream, state, ahead, NULL, WEIR_WANTED_AHEAD);
-    weir_view small = ahead.view;
-    small.fov_y = (float)(2 * atan(tan(small.fov_y / 2.0) * AHEAD_WIDENING));
-    small.ortho_height *= AHEAD_WIDENING;
-    small.texture_bias += AHEAD_BIAS - (float)log2(AHEAD_WIDENING);
-    small.width = (uint32_t)weir_divide_up(small.width, LOOK_AHEAD_SHRINK);
-    small.height = (uint32_t)weir_divide_up(small.height, LOOK_AHEAD_SHRINK);
-    if (!weir_page_tables_exist(stream) || weir_camera_prepare(&small, &ahead, NULL) != WEIR_OK)
-        return;
-    cut_once(stream, state, ahead, &state->draws_ahead, WEIR_NOT_WANTED);
-    weir_draw_list *list_ahead = &stream->views->lists[stream->views->list_count];
-    *list_ahead = (weir_draw_list){.shrink = LOOK_AHEAD_SHRINK};
-    finish_list(stream, &ahead, &state->draws_ahead, list_ahead);
-    list->ahead = stream->views->list_count++;
+    bool is_at_rest = !has_moved && !stream->changed;
+    bool tries_finer = is_at_rest ? state->may_be_finer : cut->item_count < cut->item_limit / 2;
+    if (camera->view.transient || cut->camera.view.transient)
+        cut->coarsening_steps = 0;
+    else if (cut->coarsening_steps && tries_finer)
+        cut->coarsening_steps--;
+    state->may_be_finer |= !is_at_rest;
+    state->steps_on_trial = is_at_rest ? cut->coarsening_steps : WEIR_NONE;
+    bool may_have_slack = has_moved && state->known && cut->is_made && !stream->changed && !cut->coarsening_steps;
+    cut->slack = may_have_slack ? weir_slack_for(&state->last_cut_for, camera, state->clearance) : (cut_slack){0};
+    cut->makes_list = true;
+    state->cut_frame = stream->frame;
+    ask_for(stream, cut, camera, urgency);
 }
 
 /* A page must be asked for a load's time before it is drawn, plus the frames that feedback and the cut lag by. */
 static uint32_t frames_ahead(const weir_stream *stream, const weir_frame *frame) {
-    if (stream->desc.prefetch_frames == WEIR_NO_PREFETCH)
-        return 0;
     if (stream->desc.prefetch_frames)
         return WEIR_MIN(stream->desc.prefetch_frames, MOST_FRAMES_AHEAD);
     return (uint32_t)fmin(stream->outcome.load_frames * 1.25 + (double)(frame->number - frame->finished) + 2,
                           MOST_FRAMES_AHEAD);
 }
 
-static void notice_changes(weir_stream *stream, view_state *state, const weir_camera *camera) {
-    if (camera->view.transient || state->earlier[0].view.transient) {
-        state->known = state->error_steps = state->proxy_steps = 0;
-        stream->changed = true;
-    }
-    stream->changed |= !same_view(&state->earlier[0].view, &camera->view);
-    if (!camera->view.predicted && state->known && separation(camera, &state->earlier[0]) > JUMP_SEPARATION)
+static void plan_small_picture(weir_stream *stream, scene_cut *cut, weir_view view) {
+    weir_view_widen(&view, AHEAD_WIDENING);
+    view.texture_bias += AHEAD_BIAS - (float)log2(AHEAD_WIDENING);
+    view.width = (uint32_t)weir_divide_up(view.width, LOOK_AHEAD_SHRINK);
+    view.height = (uint32_t)weir_divide_up(view.height, LOOK_AHEAD_SHRINK);
+    weir_camera small;
+    cut->makes_list = true;
+    if (weir_page_tables_exist(stream) && weir_camera_prepare(&view, &small, NULL) == WEIR_OK)
+        ask_for(stream, cut, &small, WEIR_NOT_WANTED);
+}
+
+static void plan_look_ahead(weir_stream *stream, const weir_frame *frame, view_state *state,
+                            const weir_camera *now) {
+    const weir_view *view = &now->view;
+    scene_cut *cuts = state->cuts;
+    bool looks = stream->desc.prefetch_frames != WEIR_NO_PREFETCH && !view->no_look_ahead && !view->predicted &&
+                 !view->cut_for && state->known == 2 && weir_camera_moves_steadily(state->earlier, now);
+    /* A texture's page stays wanted for a period of feedback. */
+    uint32_t interval = view->occlusion || cuts[CUT_NOW].slack.distance > 0
+                            ? WEIR_MIN(FRAMES_PER_LOOK, stream->desc.feedback_period)
+                            : 1;
+    cuts[CUT_SMALL_AHEAD].is_made = false;
+    if (looks && cuts[CUT_AHEAD].is_made && stream->frame - state->look_frame < interval)
+        return;
+    cuts[CUT_AHEAD].is_made = false;
+    weir_camera ahead;
+    if (!looks ||
+        !weir_camera_extrapolate(&state->earlier[0], now, frames_ahead(stream, frame) + interval - 1, &ahead))
+        return;
+    state->look_frame = stream->frame;
+    cuts[CUT_AHEAD].coarsening_steps = cuts[CUT_SMALL_AHEAD].coarsening_steps = cuts[CUT_NOW].coarsening_steps;
+    ask_for(stream, &cuts[CUT_AHEAD], &ahead, WEIR_WANTED_AHEAD);
+    /* Nothing is shaded in a shadow's view but its cut-outs. */
+    if (!view->shadow)
+        plan_small_picture(stream, &cuts[CUT_SMALL_AHEAD], ahead.view);
+}
+
+static void plan_view(weir_stream *stream, const weir_frame *frame, view_state *state, const weir_camera *camera) {
+    if (camera->view.transient || state->earlier[0].view.transient)
+        state->known = 0;
+    stream->unsettled |= !weir_views_equal(&state->earlier[0].view, &camera->view);
+    if (!camera->view.predicted && state->known && weir_camera_has_jumped(&state->earlier[0], camera))
         weir_feedback_discount(stream);
+    if (!state->cuts && (state->cuts = weir_alloc(&stream->heap, CUTS_PER_VIEW, sizeof *state->cuts)))
+        for (size_t role = 0; role < CUTS_PER_VIEW; role++)
+            state->cuts[role].stream = stream;
+    if (!state->cuts) {
+        stream->out_of_memory = true;
+        return;
+    }
+    weir_camera cut_camera;
+    prepare_cut_camera(camera, &cut_camera, NULL);
+    plan_cut(stream, state, &cut_camera, camera->view.predicted ? WEIR_WANTED_AHEAD : WEIR_NEEDED);
+    plan_look_ahead(stream, frame, state, camera);
+    state->last_cut_for = cut_camera;
+    state->earlier[1] = state->earlier[0];
+    state->earlier[0] = *camera;
+    state->known = WEIR_MIN(state->known + 1, 2u);
+}
+
+/* The lists that are to be made share the host memory that is left, each on top of the room that it has. */
+static void limit_items(weir_stream *stream) {
+    const struct view_set *views = stream->views;
+    uint64_t cap = stream->desc.host_bytes - stream->desc.host_bytes / HOST_SHARE_SPARED, lists = 0;
+    uint64_t left = cap - WEIR_MIN(stream->heap.used, cap);
+    for (uint32_t i = 0; i < views->make_count; i++)
+        lists += views->to_make[i]->makes_list;
+    for (uint32_t i = 0; i < views->make_count; i++) {
+        scene_cut *cut = views->to_make[i];
+        uint64_t fitting = (weir_draws_bytes(&cut->draws) + left / WEIR_MAX(lists, 1u)) / WEIR_BYTES_PER_ITEM;
+        fitting = WEIR_MAX(WEIR_MAX(fitting, cut->draws.items.capacity), (uint64_t)LEAST_ITEM_LIMIT);
+        cut->item_limit = (size_t)WEIR_MIN(fitting, WEIR_OR(stream->desc.max_items, UINT32_MAX));
+    }
+}
+
+/* Handing over */
+
+static void note_result(weir_stream *stream, view_state *state) {
+    const scene_cut *cut = &state->cuts[CUT_NOW];
+    state->clearance = weir_draws_clearance(&cut->draws);
+    if (!cut->coarsening_steps || cut->camera.view.transient || cut->coarsening_steps > state->steps_on_trial)
+        state->may_be_finer = false;
+    stream->unsettled |= state->may_be_finer;
+}
+
+static weir_draw_list list_of(scene_cut *cut, const weir_camera *camera, uint32_t shrink) {
+    if (vec3_distance(cut->list_eye, camera->eye) > 0)
+        weir_draws_move_eye(&cut->draws, vec3_sub(camera->eye, cut->list_eye));
+    cut->list_eye = camera->eye;
+    weir_draw_list list = cut->list;
+    weir_camera_describe(camera, &list);
+    list.shrink = shrink;
+    list.coarsening = weir_scene_cut_coarsening(cut);
+    cut->stream->out_of_memory |= cut->out_of_memory;
+    return list;
+}
+
+static void hand_over(weir_stream *stream, uint32_t index, const weir_camera *camera, weir_commands *commands) {
+    view_state *state = &stream->views->states[index];
+    weir_draw_list *list = &stream->views->lists[index];
+    if (!state->cuts) {
+        *list = (weir_draw_list){.coarsening = 1};
+        weir_camera_describe(camera, list);
+        return;
+    }
+    scene_cut *cut = &state->cuts[CUT_NOW], *small = &state->cuts[CUT_SMALL_AHEAD];
+    if (state->cut_frame == stream->frame)
+        note_result(stream, state);
+    /* A predicted view's list is for feedback alone, at its full size. */
+    *list = list_of(cut, camera, camera->view.predicted ? 1 : 0);
+    list->missing_pages = weir_cut_pages_hand_over(cut);
+    for (size_t i = 0; i < cut->overrides.count; i++)
+        cut->overrides.data[i]->drawn_frame = stream->frame;
+    stream->outcome.lists_coarsened |= cut->coarsening_steps && !camera->view.predicted;
+    if (state->cuts[CUT_AHEAD].is_made)
+        weir_cut_pages_hand_over(&state->cuts[CUT_AHEAD]);
+    if (small->is_made) {
+        list->ahead = commands->list_count++;
+        stream->views->lists[list->ahead] = list_of(small, &small->camera, LOOK_AHEAD_SHRINK);
+    }
 }
 
 void weir_views_cut(weir_stream *stream, const weir_frame *frame, const weir_camera *cameras,
                     weir_commands *commands) {
     struct view_set *views = stream->views;
-    uint32_t frames = frames_ahead(stream, frame);
-    stream->changed |= views->view_count != frame->view_count;
-    for (uint32_t i = frame->view_count; i < views->view_count; i++)
+    stream->unsettled |= views->view_count != frame->view_count;
+    for (uint32_t i = frame->view_count; i < views->view_count; i++) {
         views->states[i].known = 0;
-    views->list_count = views->view_count = frame->view_count;
-    for (uint32_t i = 0; i < frame->view_count; i++) {
-        view_state *state = &views->states[i];
-        const weir_camera *camera = &cameras[i];
-        weir_draw_list *list = &views->lists[i];
-        notice_changes(stream, state, camera);
-        if (camera->view.cut_for)
-            cut_frozen(stream, state, camera);
-        else
-            cut_to_fit(stream, state, camera);
-        /* A predicted view's list is for feedback alone, at its full size. */
-        *list =
-            (weir_draw_list){.shrink = camera->view.predicted ? 1 : 0, .missing_pages = state->cut.missing_pages};
-        finish_list(stream, camera, &state->draws, list);
-        if (frames && !camera->view.predicted && !camera->view.cut_for)
-            look_ahead(stream, state, camera, frames, list);
-        state->earlier[1] = state->earlier[0];
-        state->earlier[0] = *camera;
-        state->known = WEIR_MIN(state->known + 1, 2u);
+        if (views->states[i].cuts)
+            views->states[i].cuts[CUT_NOW].is_made = false;
     }
+    views->view_count = frame->view_count;
+    views->make_count = 0;
+    for (uint32_t i = 0; i < frame->view_count; i++)
+        plan_view(stream, frame, &views->states[i], &cameras[i]);
+    stream->unsettled |= stream->changed;
+    stream->changed = stream->outcome.lists_coarsened = false;
+    limit_items(stream);
+    weir_cut_jobs_run(stream, views->to_make, views->make_count);
+
     commands->lists = views->lists;
-    commands->list_count = views->list_count;
+    commands->list_count = frame->view_count;
+    for (uint32_t i = 0; i < frame->view_count; i++)
+        hand_over(stream, i, &cameras[i], commands);
 }

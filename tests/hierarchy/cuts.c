@@ -2,7 +2,7 @@
  * no device. */
 #include "hierarchy/cuts.h"
 #include "base/map.h"
-#include "geometry/cut.h"
+#include "cut/cut.h"
 #include "pack/unpack.h"
 #include "support/files.h"
 
@@ -28,6 +28,8 @@ static hierarchy *decode_pages(hierarchy *dag) {
     assert_ok(weir_geometry_decode(raw, mesh->root.usage.bytes, &page->page, page->device, &used, &error));
     assert_in_range(page->page.groups[0].triangles, 1, 256);
     weir_unpacker_destroy(&unpacker);
+    for (page = dag->pages; page <= dag->pages + dag->page_count; page++)
+        weir_page_bound(&page->bounded, page->device);
     return dag;
 }
 
@@ -52,13 +54,14 @@ void hierarchy_free(hierarchy *dag) {
 }
 
 /* Each page is a slab of its own. */
-static const weir_geometry_page *find_page(void *user, uint32_t page, weir_place *place) {
+static const weir_bounded_page *find_page(void *user, uint32_t page, weir_place *place) {
     const hierarchy *dag = user;
     *place = (weir_place){.slab = page};
-    return dag->pages[page].missing ? NULL : &dag->pages[page].page;
+    return dag->pages[page].missing ? NULL : &dag->pages[page].bounded;
 }
 
-static void ignore_want(void *user, uint32_t page, float gain) {
+static void ignore_want(void *user, uint32_t page, float gain, float4 sphere) {
+    (void)sphere;
     (void)user;
     (void)page;
     (void)gain;
@@ -76,11 +79,10 @@ size_t hierarchy_cut(hierarchy *dag, const vec3 *eye, double error_pixels) {
                                    .far_distance = 1e9f,
                                    .ortho_height = eye ? 0 : 1},
                           .half = {1e9, 1e9},
+                          .far_depth = 1e9,
                           .forward = {0, 0, 1},
                           .focal = 1};
     vec3 from = eye ? *eye : (vec3){0, 0, -100};
-    weir_visits visits = {.count = weir_visit_count(dag->page_count + 1, 0)};
-    visits.words = weir_alloc(heap, visits.count, sizeof *visits.words);
     weir_cut_mesh mesh = {.to_view = transform_scale_and_move(lattice->step, vec3_sub(VEC3(lattice->origin), from)),
                           .lattice_size = lattice->size,
                           .root_page = dag->page_count,
@@ -88,12 +90,14 @@ size_t hierarchy_cut(hierarchy *dag, const vec3 *eye, double error_pixels) {
                           .page_count = dag->page_count,
                           .materials = {.own = dag->built.materials},
                           .material_numbers = dag->built.material_numbers,
-                          .material_count = dag->built.material_count,
-                          .visits = &visits};
+                          .material_count = dag->built.material_count};
     weir_draws draws = {0};
-    weir_cut cut = {
+    weir_cut_view view = {
         .heap = heap, .camera = &camera, .draws = &draws, .find = find_page, .want = ignore_want, .user = dag};
-    weir_cut_add_mesh(&cut, &mesh);
+    weir_cut cut = {.view = &view};
+    assert_true(weir_cut_place(&cut, &mesh, NULL));
+    weir_cut_refine(&cut, NULL, 0);
+    weir_cut_draw(&cut);
     dag->corners.count = 0;
     WEIR_EACH (const weir_draw_range, range, &draws.ranges) {
         const decoded_page *page = &dag->pages[range->item.slab];
@@ -104,8 +108,7 @@ size_t hierarchy_cut(hierarchy *dag, const vec3 *eye, double error_pixels) {
         for (uint32_t i = 0; i < range->index_count; i++)
             assert_true(WEIR_PUSH(heap, &dag->corners, weir_geometry_vertex(page->device, group, indices[i])));
     }
-    weir_cut_free(&cut);
-    weir_free(heap, visits.words);
+    weir_cut_free(heap, &cut);
     weir_draws_free(heap, &draws);
     return dag->corners.count / 3;
 }

@@ -2,10 +2,14 @@
 #ifndef WEIR_TEST_CUTS_H
 #define WEIR_TEST_CUTS_H
 
+#include "geometry/bounds.h"
 #include "hierarchy/built.h"
 
 typedef struct decoded_page {
-    weir_geometry_page page;
+    union {
+        weir_geometry_page page;
+        weir_bounded_page bounded; /* which starts with that */
+    };
     uint32_t device[WEIR_GEOMETRY_BYTES / 4];
     bool missing; /* set by a test, to make the cut treat it as not resident */
 } decoded_page;

@@ -177,7 +177,7 @@ TEST(materials_give_way_only_to_parts_under_four_pixels_and_an_instance_can_forb
     /* A ring is 0.84 of the grid's spacing wide. */
     assert_int_equal(count_flat_batches(settle_at_width(p, ACROSS * 4 / 0.84)), 0);
     list = settle_at_width(p, 900);
-    assert_int_equal(list->placement_count - 1, ACROSS * ACROSS);
+    assert_int_equal(list->placement_count, ACROSS * ACROSS);
     assert_int_equal(list->triangles, p->info.triangles);
 
     assert_ok(weir_instance_keep_materials(p->stream, p->scene, true, &error));

@@ -274,7 +274,7 @@ static uint64_t triangles_drawn(loose_pack *pack, player_desc desc) {
     weir_bytes bytes = bytes_of(sealed);
     player *p = player_open(&bytes, desc);
     player_settle(p, 100);
-    assert_int_equal(p->stats.state, WEIR_STREAM_SETTLED);
+    assert_int_equal(p->stats.state, desc.max_items ? WEIR_STREAM_LIMITED : WEIR_STREAM_SETTLED);
     uint64_t triangles = p->commands.lists[0].triangles;
     assert_ok(player_close(p, &error));
     assert_ok(stream(sealed));

@@ -1,0 +1,1 @@
+weir_list(SOURCES cut.c draws.c refine.c)

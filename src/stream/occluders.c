@@ -1,0 +1,200 @@
+/* Keeps the occluders of resident pages (occlusion/patches.h), from the first view that culls by them. They are
+ * made as a page loads, and lie in a ring, where the newest overwrite the oldest. A page that came earlier, or
+ * whose occluders have been overwritten, hides nothing until it has been read again. */
+#include "occlusion/patches.h"
+#include "stream/state.h"
+
+enum {
+    HOST_SHARE = 8,
+    BUDGET_SHARE = 2,
+    LEAST_RING_BYTES = 2 * WEIR_OCCLUDER_BYTES,
+    /* A page's `occluders` is a position in the ring that counts on through its laps, or one of these. */
+    NOT_MADE = 0,
+    HAS_NONE,
+    FIRST_POSITION = 4
+};
+
+typedef struct spare_scratch {
+    struct spare_scratch *next;
+} spare_scratch;
+
+/* A page being read for its occluders alone. */
+typedef struct late_read {
+    weir_reader_op op;
+    weir_job job;
+    weir_open_pack *pack; /* may be closed, and gone once the read has finished */
+    uint32_t page_number;
+    bool is_abandoned, is_made;
+    atomic_bool running; /* while set, its thread owns the operation, `is_made` and the buffers */
+    weir_geometry_page page;
+    uint32_t raw[WEIR_GEOMETRY_RAW_BYTES / 4], device[WEIR_GEOMETRY_RAW_BYTES / 4];
+} late_read;
+
+struct occluders {
+    uint8_t *ring;
+    size_t ring_bytes;
+    uint64_t oldest, head; /* the positions that it holds */
+    atomic_bool in_use;    /* loads make them */
+    spare_scratch *spares; /* guarded by the stream's lock */
+    late_read *reads[OCCLUDER_READS];
+    /* Read since the views or the scene last changed. A view that needs more than the ring holds must still settle.
+     */
+    size_t late_bytes;
+};
+
+bool weir_occluders_create(weir_stream *stream) {
+    stream->occluders = weir_alloc(&stream->heap, 1, sizeof *stream->occluders);
+    if (stream->occluders)
+        stream->occluders->oldest = stream->occluders->head = FIRST_POSITION;
+    return stream->occluders != NULL;
+}
+
+void weir_occluders_release(weir_stream *stream) {
+    struct occluders *store = stream->occluders;
+    store->in_use = false;
+    store->oldest = store->head;
+    weir_free(&stream->heap, store->ring);
+    store->ring = NULL;
+    weir_lock_acquire(&stream->lock);
+    for (spare_scratch *spare; (spare = store->spares); weir_free(&stream->heap, spare))
+        store->spares = spare->next;
+    weir_lock_release(&stream->lock);
+}
+
+void weir_occluders_destroy(weir_stream *stream) {
+    if (!stream->occluders)
+        return;
+    weir_occluders_release(stream);
+    for (size_t i = 0; i < OCCLUDER_READS; i++)
+        weir_free(&stream->heap, stream->occluders->reads[i]);
+    weir_free(&stream->heap, stream->occluders);
+}
+
+/* Where little host memory is left, the ring takes half of that. */
+void weir_occluders_use(weir_stream *stream, bool has_changed) {
+    struct occluders *store = stream->occluders;
+    if (has_changed)
+        store->late_bytes = 0;
+    if (store->ring)
+        return;
+    uint64_t cap = stream->desc.host_bytes, left = cap - WEIR_MIN(stream->heap.used, cap);
+    uint64_t bytes =
+        WEIR_MIN(WEIR_MIN(cap / HOST_SHARE, left / 2), stream->desc.layout.budget_bytes / BUDGET_SHARE);
+    store->ring_bytes = (size_t)weir_round_up(WEIR_MAX(bytes, (uint64_t)LEAST_RING_BYTES), FIRST_POSITION);
+    store->ring = weir_resize(&stream->heap, NULL, 1, store->ring_bytes + WEIR_OCCLUDER_PADDING);
+    store->in_use = store->ring != NULL;
+    stream->out_of_memory |= !store->ring;
+}
+
+bool weir_occluders_make(weir_stream *stream, const weir_geometry_page *page, const void *device, void *occluders) {
+    struct occluders *store = stream->occluders;
+    if (!store->in_use)
+        return false;
+    weir_lock_acquire(&stream->lock);
+    spare_scratch *scratch = store->spares;
+    store->spares = scratch ? scratch->next : NULL;
+    weir_lock_release(&stream->lock);
+    if (!scratch && !(scratch = weir_resize(&stream->heap, NULL, 1, weir_patch_scratch_bytes())))
+        return false;
+    weir_patches_build(page, device, (weir_patch_scratch *)scratch, occluders);
+    weir_lock_acquire(&stream->lock);
+    scratch->next = store->spares;
+    store->spares = scratch;
+    weir_lock_release(&stream->lock);
+    return true;
+}
+
+uint64_t weir_occluders_keep(weir_stream *stream, const void *made) {
+    struct occluders *store = stream->occluders;
+    const weir_page_occluders *occluders = made;
+    if (!occluders || !store->ring)
+        return NOT_MADE;
+    if (occluders->bytes == sizeof *occluders)
+        return HAS_NONE;
+    if (store->head % store->ring_bytes + occluders->bytes > store->ring_bytes)
+        store->head = weir_round_up(store->head, store->ring_bytes);
+    uint64_t position = store->head;
+    memcpy(store->ring + position % store->ring_bytes, occluders, occluders->bytes);
+    store->head += occluders->bytes;
+    if (store->head > store->oldest + store->ring_bytes)
+        store->oldest = store->head - store->ring_bytes;
+    return position;
+}
+
+const weir_page_occluders *weir_occluders_find(const weir_stream *stream, uint64_t position, bool *lacking) {
+    const struct occluders *store = stream->occluders;
+    if (position >= store->oldest)
+        return (const weir_page_occluders *)(store->ring + position % store->ring_bytes);
+    *lacking = position != HAS_NONE;
+    return NULL;
+}
+
+/* Reading a page again */
+
+static void page_arrived(weir_reader_op *op, weir_status status) {
+    late_read *read = (late_read *)op;
+    weir_open_pack *pack = read->pack;
+    read->is_made = status == WEIR_OK &&
+                    weir_reader_decode_geometry(op, &read->page, read->device, &(uint32_t){0}) == WEIR_OK &&
+                    weir_occluders_make(pack->stream, &read->page, read->device, read->raw);
+    read->running = false;
+    weir_pack_job_finished(pack);
+}
+
+static void read_page(void *argument) {
+    late_read *read = argument;
+    weir_reader_read_page(&read->pack->reader, &read->op);
+}
+
+void weir_occluders_read(weir_open_pack *pack, uint32_t page) {
+    weir_stream *stream = pack->stream;
+    struct occluders *store = stream->occluders;
+    late_read **vacancy = NULL;
+    for (late_read **read = store->reads; read < store->reads + OCCLUDER_READS; read++) {
+        if (!*read)
+            vacancy = read;
+        else if ((*read)->pack == pack && (*read)->page_number == page)
+            return;
+    }
+    if (!vacancy || !store->ring || store->late_bytes > store->ring_bytes ||
+        !(*vacancy = weir_alloc(&stream->heap, 1, sizeof(late_read))))
+        return;
+    late_read *read = *vacancy;
+    read->op = (weir_reader_op){.done = page_arrived,
+                                .form = WEIR_FORM_GEOMETRY,
+                                .page = page,
+                                .raw = (uint8_t *)read->raw,
+                                .scratch = (uint8_t *)read->device};
+    read->job = (weir_job){.run = read_page, .argument = read};
+    read->pack = pack;
+    read->page_number = page;
+    read->running = true;
+    stream->unsettled = true;
+    weir_pack_submit(pack, &read->job);
+}
+
+void weir_occluders_forget_pack(const weir_open_pack *pack) {
+    for (late_read **read = pack->stream->occluders->reads; read < pack->stream->occluders->reads + OCCLUDER_READS;
+         read++)
+        if (*read && (*read)->pack == pack)
+            (*read)->is_abandoned = true;
+}
+
+/* A page that cannot be read again is drawn as before, and hides nothing. */
+void weir_occluders_advance(weir_stream *stream) {
+    struct occluders *store = stream->occluders;
+    for (late_read **slot = store->reads; slot < store->reads + OCCLUDER_READS; slot++) {
+        late_read *read = *slot;
+        stream->unsettled |= read != NULL;
+        if (!read || read->running)
+            continue;
+        weir_bounded_page *page =
+            read->is_abandoned ? NULL : weir_pack_find_bounded(read->pack, read->page_number, &(weir_place){0});
+        uint64_t head = store->head;
+        if (page)
+            page->occluders = read->is_made ? weir_occluders_keep(stream, read->raw) : HAS_NONE;
+        store->late_bytes += (size_t)(store->head - head);
+        weir_free(&stream->heap, read);
+        *slot = NULL;
+    }
+}
