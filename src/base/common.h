@@ -35,6 +35,13 @@ static inline uint64_t weir_round_up(uint64_t value, uint64_t unit) {
     return weir_divide_up(value, unit) * unit;
 }
 
+/* Has the processor start to fetch some bytes. */
+static inline void weir_prefetch(const void *start, size_t bytes) {
+    for (size_t i = 0; i < bytes; i += 64)
+        __builtin_prefetch((const char *)start + i);
+    __builtin_prefetch((const char *)start + bytes - 1);
+}
+
 static inline bool weir_hash_equal(weir_hash a, weir_hash b) {
     return a.low == b.low && a.high == b.high;
 }

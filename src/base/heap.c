@@ -94,13 +94,36 @@ void weir_object_destroy(void *object) {
     reallocate(&allocator, block_of(object), *block_of(object), 0);
 }
 
-void *weir_array_grow(weir_heap *heap, void *data, size_t *capacity, size_t wanted, size_t size) {
-    size_t grown = WEIR_MAX(wanted, *capacity * 2 + 8);
-    void *block = weir_resize(heap, data, grown, size);
+static void *set_capacity(weir_heap *heap, void *data, size_t *capacity, size_t wanted, size_t size) {
+    void *block = weir_resize(heap, data, wanted, size);
     if (!block)
         return data;
-    *capacity = grown;
+    *capacity = wanted;
     return block;
+}
+
+void *weir_array_grow(weir_heap *heap, void *data, size_t *capacity, size_t wanted, size_t size) {
+    return set_capacity(heap, data, capacity, WEIR_MAX(wanted, *capacity * 2 + 8), size);
+}
+
+/* The room to spare: half again while that is little, and otherwise a small share. */
+static size_t slack_for(size_t count, size_t size) {
+    enum { LITTLE_BYTES = 1 << 20 };
+    return WEIR_MAX(WEIR_MIN(count / 2, LITTLE_BYTES / size), count / 32) + 8;
+}
+
+void *weir_array_fit(weir_heap *heap, void *data, size_t *capacity, size_t wanted, size_t size) {
+    return set_capacity(heap, data, capacity, wanted + slack_for(wanted, size), size);
+}
+
+void *weir_array_trim(weir_heap *heap, void *data, size_t *capacity, size_t needed, size_t size) {
+    if (!needed) {
+        weir_free(heap, data);
+        *capacity = 0;
+        return NULL;
+    }
+    bool oversized = *capacity > needed + needed / 4 + 4 * slack_for(needed, size);
+    return oversized ? weir_array_fit(heap, data, capacity, needed, size) : data;
 }
 
 void *weir_scope_alloc(weir_scope *scope, size_t count, size_t size) {

@@ -41,6 +41,8 @@ void weir_object_destroy(void *object);
 
 /* The new block, or the old one with `*capacity` unchanged. */
 void *weir_array_grow(weir_heap *heap, void *data, size_t *capacity, size_t wanted, size_t size);
+void *weir_array_fit(weir_heap *heap, void *data, size_t *capacity, size_t wanted, size_t size);
+void *weir_array_trim(weir_heap *heap, void *data, size_t *capacity, size_t needed, size_t size);
 
 /* Makes room for `more` further elements. False when out of memory. */
 #define WEIR_RESERVE(heap, array, more)                                                                            \
@@ -48,6 +50,16 @@ void *weir_array_grow(weir_heap *heap, void *data, size_t *capacity, size_t want
      ((array)->data = weir_array_grow(heap, (array)->data, &(array)->capacity, (array)->count + (more),            \
                                       sizeof *(array)->data),                                                      \
       (array)->capacity - (array)->count >= (size_t)(more)))
+/* Likewise, but leaves little room unused, for an array that may take much of the cap. */
+#define WEIR_RESERVE_TIGHTLY(heap, array, more)                                                                    \
+    ((array)->capacity - (array)->count >= (size_t)(more) ||                                                       \
+     ((array)->data =                                                                                              \
+          weir_array_fit(heap, (array)->data, &(array)->capacity, (array)->count + (more), sizeof *(array)->data), \
+      (array)->capacity - (array)->count >= (size_t)(more)))
+/* Gives back room that is well beyond `needed` elements, which must be at least the count. With none needed, frees
+ * the array. */
+#define WEIR_TRIM(heap, array, needed)                                                                             \
+    ((array)->data = weir_array_trim(heap, (array)->data, &(array)->capacity, needed, sizeof *(array)->data))
 /* Appends one element. False when out of memory. */
 #define WEIR_PUSH(heap, array, ...)                                                                                \
     (WEIR_RESERVE(heap, array, 1) && ((array)->data[(array)->count++] = (__VA_ARGS__), true))

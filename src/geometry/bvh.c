@@ -1,117 +1,446 @@
-/* A linear BVH: sorting the leaves along a Morton curve decides the whole tree, so it needs no links and refits in
- * place. */
+/* Keeps a BVH as items come, move and go, with work proportional to its height.
+ *
+ * Its shape is that of a binary radix tree over extended Morton codes (Vinkler et al., "Extended Morton Codes for
+ * High Performance Bounding Volume Hierarchy Construction", 2017): layers first, and then position, with a bit at
+ * each level that parts items as large as that level's cells from smaller ones. Each node is thus one cell of a
+ * fixed grid, whatever the order of the changes. Up to seven of the binary splits share a node, which splits and
+ * merges as in a height-optimised trie (Binna et al., "HOT", 2018).
+ *
+ * The codes are never formed. All that is needed is the *divergence* of two keys: the rank of the first bit in
+ * which their codes would differ. Positions only steer: the boxes are right wherever a leaf is. */
 #include "geometry/bvh.h"
 
-enum { WAYS = 4, MOST_LEVELS = 18 };
+#include <float.h>
 
-static size_t parents_of(size_t count) {
-    return (count + WAYS - 1) / WAYS;
+enum { WAYS = WEIR_BVH_WAYS };
+/* A node with this few children merges with its buddy, if the two leave room to grow. */
+enum { FEW_CHILDREN = 3, MOST_MERGED = 6 };
+
+/* Keys tell positions apart down to a quarter of a micrometre, and out to 10^12 metres. */
+static const double STEPS_PER_UNIT = 1 << 22, MOST_STEPS = 0x1p62;
+/* Puts zero a third of the way across its cell at every level, so that no split runs through a flat world. */
+static const uint64_t ZERO_STEPS = 0x5555555555555555;
+
+/* A change of area by less than this share is not passed up the tree. */
+static const float AREA_TOLERANCE = 1.0f / 256;
+
+weir_bvh_leaf weir_bvh_leaf_of(box3 bounds, const weir_transform *transform) {
+    weir_bvh_leaf leaf = {.centre = transform_column(transform, 3), .layers = UINT32_MAX};
+    box3 box = box3_transform(bounds, transform);
+    if (box3_empty(box) || !vec3_finite(box3_size(box)) || !vec3_finite(box3_centre(box)))
+        return leaf;
+    leaf.centre = box3_centre(box);
+    leaf.half_size = vec3_scale(box3_size(box), 0.5);
+    /* Rounded up, and capped so that sums of squares stay finite. */
+    double radius = vec3_length(box3_size(bounds)) / 2 * transform_stretch(transform) * 1.000001;
+    leaf.radius = (float)(radius < 1e15 ? radius : 1e15);
+    leaf.shown = true;
+    return leaf;
 }
 
-size_t weir_bvh_size(size_t leaves) {
-    size_t size = leaves;
-    for (; leaves > 1; size += leaves)
-        leaves = parents_of(leaves);
-    return size;
+/* Keys */
+
+static uint32_t bit_length(uint64_t bits) {
+    return bits ? 64 - (uint32_t)__builtin_clzll(bits) : 0;
 }
 
-static weir_bvh_node enclose(const weir_bvh_node *tree, const weir_bvh_node *children, size_t count) {
-    box3 bounds = BOX3_EMPTY;
-    for (const weir_bvh_node *child = children; child < children + count; child++) {
-        vec3 reach = {child->radius, child->radius, child->radius};
-        if (child->radius >= 0)
-            bounds = box3_join(bounds, (box3){vec3_sub(child->centre, reach), vec3_add(child->centre, reach)});
-    }
-    weir_bvh_node parent = {.radius = -1};
-    float largest_area = -1;
-    for (const weir_bvh_node *child = children; child < children + count; child++) {
-        if (child->radius < 0)
-            continue;
-        parent.centre = box3_centre(bounds);
-        float reach = (float)((vec3_distance(parent.centre, child->centre) + child->radius) * 1.000001);
-        parent.radius = WEIR_MAX(parent.radius, reach);
-        parent.area += child->area;
-        if (tree[child->largest].area > largest_area) {
-            largest_area = tree[child->largest].area;
-            parent.largest = child->largest;
-        }
-    }
-    return parent;
+static int64_t to_steps(double length) {
+    return (int64_t)WEIR_CLAMP(length * STEPS_PER_UNIT, -MOST_STEPS, MOST_STEPS);
 }
 
-void weir_bvh_refit(weir_bvh_node *tree, size_t leaves, size_t first, size_t last) {
-    for (size_t i = first; i <= last; i++)
-        tree[i].largest = (uint32_t)i;
-    weir_bvh_node *level = tree;
-    for (size_t count = leaves; count > 1; level += count, count = parents_of(count)) {
-        first /= WAYS;
-        last /= WAYS;
-        for (size_t i = first; i <= last; i++)
-            level[count + i] = enclose(tree, level + i * WAYS, WEIR_MIN(count - i * WAYS, WAYS));
-    }
+static weir_bvh_key key_of(const weir_bvh_leaf *leaf) {
+    weir_bvh_key key = {.layers = leaf->layers,
+                        .no_shadow = leaf->no_shadow,
+                        .size = (uint8_t)bit_length((uint64_t)to_steps(2.0 * leaf->radius))};
+    for (int axis = 0; axis < 3; axis++)
+        key.at[axis] = ZERO_STEPS + (uint64_t)to_steps(vec3_axis(leaf->centre, axis));
+    return key;
 }
 
-void weir_bvh_build(weir_bvh_node *tree, size_t leaves, weir_keyed *order) {
-    box3 bounds = BOX3_EMPTY;
-    for (size_t i = 0; i < leaves; i++)
-        if (tree[i].radius >= 0)
-            bounds = box3_add(bounds, tree[i].centre);
-    double scale = 65535 / fmax(vec3_largest(box3_size(bounds)), 1e-300);
-    for (uint32_t i = 0; i < leaves; i++) {
-        vec3 at = vec3_scale(vec3_sub(tree[i].centre, bounds.low), scale);
-        uint64_t key = (uint64_t)1 << 48; /* above any Morton code */
-        if (tree[i].radius >= 0 && vec3_finite(at))
-            key = weir_morton3((uint32_t)at.x, (uint32_t)at.y, (uint32_t)at.z);
-        order[i] = (weir_keyed){key, i};
-    }
-    weir_sort(order, leaves);
-    /* In place, one cycle of the permutation at a time. */
-    for (uint32_t start = 0; start < leaves; start++) {
-        weir_bvh_node first = tree[start];
-        for (uint32_t to = start, from; (from = order[to].value) != to; to = from) {
-            tree[to] = from == start ? first : tree[from];
-            order[to].value = to;
-        }
-    }
-    if (leaves)
-        weir_bvh_refit(tree, leaves, 0, leaves - 1);
+/* 0 for equal keys. Each level of the grid has four ranks: three for the axes, and the highest for size. */
+static inline uint32_t divergence(const weir_bvh_key *a, const weir_bvh_key *b) {
+    uint64_t views = (uint64_t)(a->layers ^ b->layers) << 1 | (a->no_shadow != b->no_shadow);
+    if (views)
+        return WEIR_BVH_MIXED_SPAN + bit_length(views);
+    uint64_t y = a->at[1] ^ b->at[1], z = a->at[2] ^ b->at[2];
+    uint32_t level = bit_length((a->at[0] ^ b->at[0]) | y | z), by_position = 0;
+    if (level)
+        by_position = 4 * level + (uint32_t)WEIR_MAX(2 * (z >> (level - 1)), y >> (level - 1));
+    uint32_t by_size = a->size == b->size ? 0 : 4u * WEIR_MAX(a->size, b->size) + 3;
+    return WEIR_MAX(by_position, by_size);
 }
 
-bool weir_bvh_walk(const weir_bvh_node *tree, size_t leaves, const weir_transform *to_view,
-                   const weir_bvh_visitor *visitor) {
-    size_t starts[MOST_LEVELS + 1] = {0, leaves}; /* of each level in the array */
-    uint32_t top = 0;
-    for (size_t count = leaves; count > 1; top++) {
-        count = parents_of(count);
-        starts[top + 2] = starts[top + 1] + count;
+static bool belongs_in(const weir_bvh_node *node, const weir_bvh_key *key) {
+    return divergence(&node->key, key) <= node->span;
+}
+
+vec3 weir_bvh_origin(const weir_bvh_node *node) {
+    const uint64_t *at = node->key.at;
+    int64_t steps[3] = {(int64_t)(at[0] - ZERO_STEPS), (int64_t)(at[1] - ZERO_STEPS),
+                        (int64_t)(at[2] - ZERO_STEPS)};
+    return vec3_scale(VEC3(steps), 1 / STEPS_PER_UNIT);
+}
+
+/* Boxes */
+
+/* A leaf or a node, on its way into a node. */
+typedef struct member {
+    weir_bvh_key key;
+    uint32_t span;
+    uint32_t parent_height; /* the least that a node needs to hold it */
+    box3 box;
+    float area;
+    uint32_t link;
+} member;
+
+static member leaf_member(const weir_bvh *tree, uint32_t item) {
+    weir_bvh_leaf leaf = tree->describe(tree->user, item);
+    return (member){.key = key_of(&leaf),
+                    .box = {vec3_sub(leaf.centre, leaf.half_size), vec3_add(leaf.centre, leaf.half_size)},
+                    .area = leaf.shown ? WEIR_MAX(leaf.radius * leaf.radius, FLT_MIN) : 0,
+                    .link = item};
+}
+
+static weir_bvh_entry make_entry(float4 low, float4 high, float area, uint32_t link) {
+    return (weir_bvh_entry){{low[0], low[1], low[2]}, area, {high[0], high[1], high[2]}, link};
+}
+
+weir_bvh_entry weir_bvh_enclose(const weir_bvh *tree, uint32_t node) {
+    const weir_bvh_node *parent = &tree->nodes.data[node];
+    float4 low = float4_splat(INFINITY), high = -low;
+    float area = 0;
+    for (const weir_bvh_entry *entry = parent->entries; entry < parent->entries + parent->count; entry++) {
+        low = float4_min(low, weir_bvh_corner(entry, false));
+        high = float4_max(high, weir_bvh_corner(entry, true));
+        area += entry->area;
     }
-    struct {
-        uint32_t level, index;
-    } stack[MOST_LEVELS * WAYS];
-    stack[0].level = top;
-    stack[0].index = 0;
-    double stretch = transform_stretch(to_view);
-    for (size_t depth = leaves != 0; depth;) {
-        uint32_t level = stack[--depth].level, index = stack[depth].index;
-        const weir_bvh_node *node = &tree[starts[level] + index];
-        if (node->radius < 0)
-            continue;
-        double radius = node->radius * stretch;
-        double scale = weir_camera_scale(visitor->camera, transform_point(to_view, node->centre), radius);
-        if (!(scale > 0))
-            continue;
-        if (level && 2 * radius * scale > visitor->proxy_pixels) {
-            size_t first = (size_t)index * WAYS, end = WEIR_MIN(first + WAYS, starts[level] - starts[level - 1]);
-            for (size_t child = first; child < end; child++) {
-                stack[depth].level = level - 1;
-                stack[depth++].index = (uint32_t)child;
-            }
-            continue;
-        }
-        const weir_bvh_node *leaf = &tree[node->largest];
-        double enlargement = level && leaf->area > 0 ? fminf(sqrtf(node->area), node->radius) / leaf->radius : 1;
-        if (!visitor->visit(visitor->user, leaf, enlargement))
-            return false;
-    }
+    return make_entry(low, high, area, node);
+}
+
+static member node_member(const weir_bvh *tree, uint32_t index) {
+    const weir_bvh_node *node = &tree->nodes.data[index];
+    weir_bvh_entry all = weir_bvh_enclose(tree, index);
+    vec3 origin = weir_bvh_origin(node);
+    return (member){.key = node->key,
+                    .span = node->span,
+                    .parent_height = node->height + 1u,
+                    .box = {vec3_add(origin, VEC3(all.low)), vec3_add(origin, VEC3(all.high))},
+                    .area = all.area,
+                    .link = index};
+}
+
+box3 weir_bvh_bounds(const weir_bvh *tree) {
+    return tree->root == WEIR_NONE ? BOX3_EMPTY : node_member(tree, tree->root).box;
+}
+
+/* Rounded outwards, and within a range whose sums stay finite. */
+static weir_bvh_entry entry_in(const weir_bvh_node *node, const member *child) {
+    if (child->area == 0)
+        return make_entry(float4_splat(INFINITY), float4_splat(-INFINITY), 0, child->link);
+    vec3 origin = weir_bvh_origin(node);
+    float4 most = float4_splat(1e36f);
+    float4 low = float4_max(float4_min(float4_of(vec3_sub(child->box.low, origin)), most), -most);
+    float4 high = float4_max(float4_min(float4_of(vec3_sub(child->box.high, origin)), most), -most);
+    return make_entry(low - float4_abs(low) * FLT_EPSILON, high + float4_abs(high) * FLT_EPSILON, child->area,
+                      child->link);
+}
+
+static weir_bvh_entry *find_entry(weir_bvh_node *node, uint32_t link) {
+    weir_bvh_entry *entry = node->entries;
+    while (entry->link != link)
+        entry++;
+    assert(entry < node->entries + node->count);
+    return entry;
+}
+
+/* False if it is as it was. */
+static bool set_entry(weir_bvh_node *node, const member *child) {
+    weir_bvh_entry *entry = find_entry(node, child->link), fitted = entry_in(node, child);
+    int4 moved = (weir_bvh_corner(entry, false) != weir_bvh_corner(&fitted, false)) |
+                 (weir_bvh_corner(entry, true) != weir_bvh_corner(&fitted, true));
+    if (!float4_bits(moved) && fabsf(entry->area - fitted.area) <= fitted.area * AREA_TOLERANCE)
+        return false;
+    *entry = fitted;
     return true;
+}
+
+/* Fits the boxes above a node that has changed, as far up as they change. */
+static void refit(weir_bvh *tree, uint32_t node) {
+    for (uint32_t parent; (parent = tree->nodes.data[node].parent) != WEIR_NONE; node = parent) {
+        member child = node_member(tree, node);
+        if (!set_entry(&tree->nodes.data[parent], &child))
+            return;
+    }
+}
+
+/* Nodes */
+
+static void adopt(weir_bvh *tree, uint32_t node, uint32_t link) {
+    if (tree->nodes.data[node].height)
+        tree->nodes.data[link].parent = node;
+    else if (tree->placed)
+        tree->placed(tree->user, link, node);
+}
+
+static void append(weir_bvh *tree, uint32_t index, const member *child) {
+    weir_bvh_node *node = &tree->nodes.data[index];
+    node->entries[node->count++] = entry_in(node, child);
+    adopt(tree, index, child->link);
+}
+
+/* Makes a node the smallest cell that holds the members. */
+static void fill(weir_bvh *tree, uint32_t index, const member *members, uint32_t count) {
+    uint32_t span = 0, height = 0;
+    for (const member *child = members; child < members + count; child++) {
+        uint32_t apart = divergence(&members->key, &child->key);
+        span = WEIR_MAX(span, WEIR_MAX(apart, child->span));
+        height = WEIR_MAX(height, child->parent_height);
+    }
+    weir_bvh_node *node = &tree->nodes.data[index];
+    node->key = members->key;
+    node->span = (uint16_t)span;
+    node->height = (uint8_t)WEIR_MIN(height, UINT8_MAX);
+    node->count = 0;
+    for (uint32_t i = 0; i < count; i++)
+        append(tree, index, &members[i]);
+}
+
+/* Returns how many. A leaf that has left the cell, and awaits its update, must not widen the cell. */
+static uint32_t list_members(const weir_bvh *tree, uint32_t index, member *members) {
+    const weir_bvh_node *node = &tree->nodes.data[index];
+    for (uint32_t i = 0; i < node->count; i++) {
+        uint32_t link = node->entries[i].link;
+        members[i] = node->height ? node_member(tree, link) : leaf_member(tree, link);
+        if (!node->height && !belongs_in(node, &members[i].key))
+            members[i].key = node->key;
+    }
+    return node->count;
+}
+
+static uint32_t create_node(weir_bvh *tree, uint32_t parent, const member *members, uint32_t count) {
+    assert(tree->nodes.count < tree->nodes.capacity);
+    uint32_t index = (uint32_t)tree->nodes.count++;
+    tree->nodes.data[index].parent = parent;
+    fill(tree, index, members, count);
+    return index;
+}
+
+/* Has a parent, or the tree if there is none, point to another node. */
+static void relink(weir_bvh *tree, uint32_t parent, uint32_t from, uint32_t to) {
+    tree->nodes.data[to].parent = parent;
+    if (parent == WEIR_NONE)
+        tree->root = to;
+    else
+        find_entry(&tree->nodes.data[parent], from)->link = to;
+}
+
+/* Moves the last node into the place of one that nothing points to. Returns the index that `kept` then has. */
+static uint32_t free_node(weir_bvh *tree, uint32_t index, uint32_t kept) {
+    uint32_t last = (uint32_t)--tree->nodes.count;
+    if (index == last)
+        return kept;
+    weir_bvh_node *node = &tree->nodes.data[index];
+    *node = tree->nodes.data[last];
+    relink(tree, node->parent, last, index);
+    for (uint32_t i = 0; i < node->count; i++)
+        adopt(tree, index, node->entries[i].link);
+    return kept == last ? index : kept;
+}
+
+/* The child that a key belongs in, or else the only one that is nearest to it, or else WEIR_NONE. */
+static uint32_t nearest_child(const weir_bvh *tree, const weir_bvh_node *node, const weir_bvh_key *key,
+                              uint32_t except) {
+    uint32_t nearest = WEIR_NONE, least = UINT32_MAX;
+    for (const weir_bvh_entry *entry = node->entries; entry < node->entries + node->count; entry++) {
+        if (entry->link == except)
+            continue;
+        const weir_bvh_node *child = &tree->nodes.data[entry->link];
+        uint32_t apart = divergence(&child->key, key);
+        if (apart <= child->span)
+            return entry->link;
+        if (apart <= least)
+            nearest = apart < least ? entry->link : WEIR_NONE;
+        least = WEIR_MIN(least, apart);
+    }
+    return nearest;
+}
+
+/* Insertion */
+
+/* Parts a full node's members and one more at the first bit in which they differ. The node keeps the larger part.
+ * Returns the node that holds the other. */
+static uint32_t split(weir_bvh *tree, uint32_t node, const member *added) {
+    member all[WAYS + 1], parts[2][WAYS];
+    all[list_members(tree, node, all)] = *added;
+    uint32_t apart[WAYS + 1], most = 0, counts[2] = {0};
+    for (uint32_t i = 0; i <= WAYS; i++) {
+        apart[i] = divergence(&all[0].key, &all[i].key);
+        most = WEIR_MAX(most, apart[i]);
+    }
+    for (uint32_t i = 0; i <= WAYS; i++) {
+        bool side = most ? apart[i] == most : i > WAYS / 2;
+        parts[side][counts[side]++] = all[i];
+    }
+    bool larger = counts[1] > counts[0];
+    fill(tree, node, parts[larger], counts[larger]);
+    if (added->parent_height && counts[!larger] == 1)
+        return parts[!larger][0].link;
+    return create_node(tree, WEIR_NONE, parts[!larger], counts[!larger]);
+}
+
+/* Makes `other` a sibling of `node`: in its parent if that is just above them, and otherwise in a new one. */
+static void add_sibling(weir_bvh *tree, uint32_t node, uint32_t other) {
+    for (;;) {
+        member pair[2] = {node_member(tree, node), node_member(tree, other)};
+        uint32_t parent = tree->nodes.data[node].parent;
+        if (parent == WEIR_NONE ||
+            tree->nodes.data[parent].height > WEIR_MAX(pair[0].parent_height, pair[1].parent_height)) {
+            uint32_t joint = create_node(tree, parent, pair, 2);
+            relink(tree, parent, node, joint);
+            refit(tree, joint);
+            return;
+        }
+        if (tree->nodes.data[parent].count < WAYS) {
+            set_entry(&tree->nodes.data[parent], &pair[0]);
+            append(tree, parent, &pair[1]);
+            refit(tree, parent);
+            return;
+        }
+        other = split(tree, parent, &pair[1]);
+        node = parent;
+    }
+}
+
+static void add_child(weir_bvh *tree, uint32_t node, const member *child) {
+    if (tree->nodes.data[node].count == WAYS) {
+        add_sibling(tree, node, split(tree, node, child));
+    } else {
+        append(tree, node, child);
+        refit(tree, node);
+    }
+}
+
+static void insert(weir_bvh *tree, const member *leaf) {
+    if (tree->root == WEIR_NONE) {
+        tree->root = tree->recent = create_node(tree, WEIR_NONE, leaf, 1);
+        return;
+    }
+    weir_bvh_node *nodes = tree->nodes.data;
+    uint32_t at = tree->recent;
+    while (nodes[at].parent != WEIR_NONE && !belongs_in(&nodes[at], &leaf->key))
+        at = nodes[at].parent;
+    /* Down as long as one child can take the leaf, by growing if need be, without overlapping another. */
+    while (nodes[at].height) {
+        uint32_t child = nearest_child(tree, &nodes[at], &leaf->key, WEIR_NONE);
+        if (child == WEIR_NONE)
+            break;
+        at = child;
+    }
+    tree->recent = at;
+    uint32_t apart = divergence(&nodes[at].key, &leaf->key);
+    if (!nodes[at].height && apart >= WEIR_BVH_MIXED_SPAN) {
+        add_sibling(tree, at, create_node(tree, WEIR_NONE, leaf, 1));
+        return;
+    }
+    nodes[at].span = (uint16_t)WEIR_MAX(nodes[at].span, apart);
+    if (nodes[at].height) {
+        member bucket = node_member(tree, create_node(tree, at, leaf, 1));
+        add_child(tree, at, &bucket);
+    } else {
+        add_child(tree, at, leaf);
+    }
+}
+
+void weir_bvh_start(weir_bvh *tree) {
+    tree->root = tree->recent = WEIR_NONE;
+}
+
+/* An insertion may make a bucket, split a node at each level, and add a root. */
+static size_t nodes_for_insertion(const weir_bvh *tree) {
+    return tree->root == WEIR_NONE ? 1 : tree->nodes.data[tree->root].height + 3u;
+}
+
+bool weir_bvh_reserve(weir_bvh *tree, size_t more) {
+    more += nodes_for_insertion(tree);
+    return WEIR_RESERVE_TIGHTLY(tree->heap, &tree->nodes, more);
+}
+
+void weir_bvh_insert(weir_bvh *tree, uint32_t item) {
+    member leaf = leaf_member(tree, item);
+    insert(tree, &leaf);
+}
+
+/* Removal */
+
+/* Moves a node's few children to the sibling with which it would make one cell. False if it has no such buddy. */
+static bool merge_into_buddy(weir_bvh *tree, uint32_t index) {
+    const weir_bvh_node *node = &tree->nodes.data[index];
+    if (node->count > FEW_CHILDREN || node->parent == WEIR_NONE)
+        return false;
+    uint32_t nearest = nearest_child(tree, &tree->nodes.data[node->parent], &node->key, index);
+    if (nearest == WEIR_NONE)
+        return false;
+    const weir_bvh_node *buddy = &tree->nodes.data[nearest];
+    if (!buddy->height != !node->height || buddy->count + node->count > MOST_MERGED ||
+        (!node->height && divergence(&buddy->key, &node->key) >= WEIR_BVH_MIXED_SPAN))
+        return false;
+    member members[MOST_MERGED];
+    uint32_t count = list_members(tree, nearest, members);
+    count += list_members(tree, index, members + count);
+    fill(tree, nearest, members, count);
+    member merged = node_member(tree, nearest);
+    set_entry(&tree->nodes.data[node->parent], &merged);
+    return true;
+}
+
+static void drop_entry(weir_bvh_node *node, uint32_t link) {
+    weir_bvh_entry *entry = find_entry(node, link);
+    *entry = node->entries[--node->count];
+}
+
+void weir_bvh_remove(weir_bvh *tree, uint32_t item, uint32_t bucket) {
+    weir_bvh_node *nodes = tree->nodes.data;
+    uint32_t at = bucket;
+    drop_entry(&nodes[at], item);
+    while (!nodes[at].count || merge_into_buddy(tree, at)) {
+        uint32_t parent = nodes[at].parent;
+        if (parent == WEIR_NONE) {
+            free_node(tree, at, WEIR_NONE);
+            weir_bvh_start(tree);
+            return;
+        }
+        drop_entry(&nodes[parent], at);
+        at = free_node(tree, at, parent);
+    }
+    if (nodes[at].height && nodes[at].count == 1) {
+        uint32_t only_child = nodes[at].entries[0].link;
+        relink(tree, nodes[at].parent, at, only_child);
+        at = free_node(tree, at, only_child);
+    }
+    refit(tree, at);
+    tree->recent = at;
+}
+
+bool weir_bvh_update(weir_bvh *tree, uint32_t item, uint32_t bucket) {
+    member leaf = leaf_member(tree, item);
+    weir_bvh_node *node = &tree->nodes.data[bucket];
+    uint32_t apart = divergence(&node->key, &leaf.key);
+    if (apart <= node->span || tree->nodes.capacity - tree->nodes.count < nodes_for_insertion(tree)) {
+        for (uint32_t at = bucket; apart >= WEIR_BVH_MIXED_SPAN && at != WEIR_NONE;
+             at = tree->nodes.data[at].parent)
+            tree->nodes.data[at].span = (uint16_t)WEIR_MAX(tree->nodes.data[at].span, apart);
+        if (set_entry(node, &leaf))
+            refit(tree, bucket);
+        return false;
+    }
+    weir_bvh_remove(tree, item, bucket);
+    insert(tree, &leaf);
+    return true;
+}
+
+void weir_bvh_prefetch(const weir_bvh *tree, uint32_t bucket, uint32_t levels) {
+    const weir_bvh_node *node = &tree->nodes.data[bucket];
+    for (; levels && node->parent != WEIR_NONE; levels--)
+        node = &tree->nodes.data[node->parent];
+    weir_prefetch(node, sizeof *node);
 }

@@ -1,49 +1,135 @@
-/* A bounding volume hierarchy of spheres over things that a view may see: instances, or a node's children. It lies
- * in one array: the leaves, in Morton order, then a parent for every four, and so on up to the root. */
+/* A dynamic bounding volume hierarchy of axis-aligned boxes, over things that a view may see: instances, or a
+ * node's children. bvh.c keeps it, and bvh_walk.c visits what a camera sees of it. */
 #ifndef WEIR_GEOMETRY_BVH_H
 #define WEIR_GEOMETRY_BVH_H
 
-#include "base/sort.h"
+#include "base/heap.h"
 #include "geometry/camera.h"
+#include "occlusion/occlusion.h"
 
+/* What the tree is told of an item. */
+typedef struct weir_bvh_leaf {
+    vec3 centre, half_size;
+    float radius; /* of a sphere round it, which does not change as it turns */
+    bool shown;   /* otherwise it only keeps its place */
+    bool no_shadow;
+    uint32_t layers;
+} weir_bvh_leaf;
+
+/* A leaf round a transformed box, in all layers. It is not shown if the box is empty. */
+weir_bvh_leaf weir_bvh_leaf_of(box3 bounds, const weir_transform *transform);
+
+enum { WEIR_BVH_WAYS = 8 };
+
+/* Decides where a leaf belongs. */
+typedef struct weir_bvh_key {
+    uint64_t at[3]; /* its centre, in fixed point */
+    uint32_t layers;
+    bool no_shadow;
+    uint8_t size; /* how many bits its diameter has, in fixed point */
+} weir_bvh_key;
+
+/* A child of a node. Its box is relative to that node's origin, so floats serve at map coordinates too. */
+typedef struct weir_bvh_entry {
+    float low[3];
+    float area; /* the sum of its shown leaves' squared radii; 0 only if it has none */
+    float high[3];
+    uint32_t link; /* an item in a bucket, and otherwise a node */
+} weir_bvh_entry;
+
+/* A node whose children are leaves is a *bucket*. */
 typedef struct weir_bvh_node {
-    vec3 centre;
-    float radius;     /* negative when it is empty */
-    float area;       /* the sum of its leaves' squared radii */
-    uint32_t largest; /* the leaf that stands for it when it is small on the screen */
-    uint32_t item;    /* of a leaf: the caller's */
+    weir_bvh_key key; /* one that belongs in it; also its origin */
+    uint32_t parent;
+    uint16_t span;  /* the keys that belong in it diverge from `key` by at most this; see bvh.c */
+    uint8_t height; /* 0 in a bucket, and more than any child's */
+    uint8_t count;
+    weir_bvh_entry entries[WEIR_BVH_WAYS];
 } weir_bvh_node;
 
-/* A leaf round a transformed box. */
-static inline weir_bvh_node weir_bvh_leaf(box3 bounds, const weir_transform *transform, uint32_t item) {
-    if (box3_empty(bounds))
-        return (weir_bvh_node){.radius = -1, .item = item};
-    /* Rounded up, and capped so that sums of squares stay finite. */
-    float radius = (float)fmin(vec3_length(box3_size(bounds)) / 2 * transform_stretch(transform) * 1.000001, 1e15);
-    return (weir_bvh_node){transform_point(transform, box3_centre(bounds)), radius, radius * radius, .item = item};
+/* Keys that diverge by this much differ in `layers` or `no_shadow`. Below a node of less span, none do. */
+enum { WEIR_BVH_MIXED_SPAN = 512 };
+
+/* Fill in the first four fields, and call weir_bvh_start. */
+typedef struct weir_bvh {
+    weir_heap *heap;
+    weir_bvh_leaf (*describe)(void *user, uint32_t item);       /* as it is now */
+    void (*placed)(void *user, uint32_t item, uint32_t bucket); /* optional; whenever its bucket changes */
+    void *user;
+    WEIR_ARRAY(weir_bvh_node) nodes; /* with no gaps */
+    uint32_t root;                   /* or WEIR_NONE */
+    uint32_t recent;                 /* the node from which the next insertion searches */
+} weir_bvh;
+
+/* Starts an empty tree. Earlier ones stay in `nodes` and can be walked, as long as nothing is ever removed. */
+void weir_bvh_start(weir_bvh *tree);
+/* Makes room for an insertion, and for `more` nodes besides. False when out of memory. */
+bool weir_bvh_reserve(weir_bvh *tree, size_t more);
+/* After weir_bvh_reserve. */
+void weir_bvh_insert(weir_bvh *tree, uint32_t item);
+void weir_bvh_remove(weir_bvh *tree, uint32_t item, uint32_t bucket);
+/* Follows a change to an item, and returns whether it was reinserted. It allocates nothing: without room the item
+ * stays in its bucket, which is only slower. */
+bool weir_bvh_update(weir_bvh *tree, uint32_t item, uint32_t bucket);
+/* Has the processor fetch a bucket, or its ancestor that many levels up, ahead of an update. */
+void weir_bvh_prefetch(const weir_bvh *tree, uint32_t bucket, uint32_t levels);
+
+vec3 weir_bvh_origin(const weir_bvh_node *node);
+/* An entry round all of a node's children, relative to its own origin. */
+weir_bvh_entry weir_bvh_enclose(const weir_bvh *tree, uint32_t node);
+/* Of all that is shown. */
+box3 weir_bvh_bounds(const weir_bvh *tree);
+
+/* A corner of an entry's box, with zero last. */
+static inline float4 weir_bvh_corner(const weir_bvh_entry *entry, bool high) {
+    int4 bits;
+    memcpy(&bits, (const char *)entry + (high ? offsetof(weir_bvh_entry, high) : 0), sizeof bits);
+    return (float4)(bits & (int4){-1, -1, -1, 0});
 }
 
-/* The length of the array. The root is its last element. */
-size_t weir_bvh_size(size_t leaves);
+/* Walking, which only reads the tree */
 
-/* Sorts the leaves, empty ones last, and fits the rest. `order` is scratch, with room for twice as many. */
-void weir_bvh_build(weir_bvh_node *tree, size_t leaves, weir_keyed *order);
+/* A child that is in view, in world axes with the eye at zero. */
+typedef struct weir_bvh_candidate {
+    float4 centre, half_size;
+    float radius, area; /* in the tree's own space */
+    uint32_t link;
+    bool is_leaf;
+} weir_bvh_candidate;
 
-/* Fits the nodes above a range of leaves that have changed. */
-void weir_bvh_refit(weir_bvh_node *tree, size_t leaves, size_t first, size_t last);
+/* Room for the candidates of walks that go from near to far. A walk within a visit uses what is left. */
+enum { WEIR_BVH_QUEUE = 640 };
+typedef struct weir_bvh_queue {
+    weir_bvh_candidate candidates[WEIR_BVH_QUEUE];
+    struct weir_bvh_rank {
+        float distance;
+        uint32_t candidate;
+    } ranks[WEIR_BVH_QUEUE];  /* a binary heap for each walk, and then the free candidates */
+    uint32_t count, prepared; /* both start at 0 */
+} weir_bvh_queue;
+
+static inline bool weir_view_shows(const weir_view *view, uint32_t layers, bool no_shadow) {
+    return layers & WEIR_OR(view->layers, 1) && !(view->shadow && no_shadow);
+}
 
 typedef struct weir_bvh_visitor {
     const weir_camera *camera;
     double proxy_pixels;
-    /* Called for each leaf in view, with `scale` 1. A subtree narrower than `proxy_pixels` is one call for its
-     * largest leaf, to be scaled about its centre so as to cover what they all would (Cook et al., "Stochastic
+    /* Skips what the view's `layers` and `shadow` leave out. A leaf of that kind is then never a proxy nor part of
+     * one, but it is still visited if weir_bvh_update lacked the room to move it. */
+    bool in_view_layers;
+    /* Optional, but both or neither. Boxes are then taken by their nearest points, and skipped if hidden. */
+    const weir_occlusion *occlusion;
+    weir_bvh_queue *queue;
+    /* Called for each leaf in view, with `scale` 1. A subtree narrower than `proxy_pixels` is one call for a large
+     * leaf of it, to be scaled about its centre so as to cover what they all would (Cook et al., "Stochastic
      * Simplification of Aggregate Detail", 2007). Returns false to end the walk. */
-    bool (*visit)(void *user, const weir_bvh_node *leaf, double scale);
+    bool (*visit)(void *user, uint32_t item, double scale);
     void *user;
 } weir_bvh_visitor;
 
 /* False if a visit ended it. */
-bool weir_bvh_walk(const weir_bvh_node *tree, size_t leaves, const weir_transform *to_view,
+bool weir_bvh_walk(const weir_bvh *tree, uint32_t root, const weir_transform *to_view,
                    const weir_bvh_visitor *visitor);
 
 #endif

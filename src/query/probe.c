@@ -176,15 +176,16 @@ static bool visit_mesh(void *user, const weir_instance_state *instance, uint32_t
 static weir_status search_once(probe_search *search, const weir_camera *camera) {
     const weir_probe *probe = search->probe;
     search->nearest_unread = NAN;
-    weir_scene_walk(probe->stream, &(weir_scene_visitor){
-                                       .camera = camera, .only = probe->only, .visit = visit_mesh, .user = search});
+    weir_scene_walk(
+        probe->stream,
+        &(weir_scene_visitor){
+            .camera = camera, .only = probe->only, .ignores_layers = true, .visit = visit_mesh, .user = search});
     return search->status == WEIR_OK && search->nearest_unread <= probe->length ? WEIR_NOT_READY : search->status;
 }
 
 /* An orthographic camera whose view is a box round the probe. Unlike a view's, it reaches behind its eye. */
 static weir_status fit_camera(const weir_probe *probe, weir_camera *camera, weir_error *error) {
-    weir_view view = {
-        .width = 1, .height = 1, .ortho_height = fmax(2 * probe->radius, 1e-12), .layers = UINT32_MAX};
+    weir_view view = {.width = 1, .height = 1, .ortho_height = fmax(2 * probe->radius, 1e-12)};
     vec3_store(probe->direction, view.target);
     WEIR_TRY(weir_camera_prepare(&view, camera, error));
     camera->eye = probe->origin;
@@ -198,6 +199,7 @@ weir_status weir_probe_run(weir_probe *probe, weir_error *error) {
     WEIR_TRY(fit_camera(probe, &camera, error));
     WEIR_TRY(weir_host_cache_get(probe->stream, &search.cache, error));
     weir_host_cache_release(search.cache);
+    weir_instances_refit(probe->stream);
     weir_status status;
     while ((status = search_once(&search, &camera)) == WEIR_NOT_READY && probe->wait)
         weir_stream_wait_for_jobs(probe->stream);

@@ -69,7 +69,7 @@ typedef struct weir_override {
 void weir_pack_add_override(weir_open_pack *pack, weir_override *override);
 void weir_pack_remove_override(weir_open_pack *pack);
 
-/* A pointer to one lasts until the next instance is created. An extension writes only `override`. */
+/* A pointer to one lasts until an instance is created or destroyed. An extension writes only `override`. */
 typedef struct weir_instance_state {
     weir_transform at;
     uint64_t id;
@@ -78,7 +78,7 @@ typedef struct weir_instance_state {
     struct replacement_set *replaced; /* NULL if it replaces no material */
     uint32_t node, generation;
     uint32_t layers; /* all, at first */
-    bool keep_materials, no_occluder, no_shadow;
+    bool hidden, keep_materials, no_occluder, no_shadow;
 } weir_instance_state;
 
 weir_status weir_instance_find(const weir_stream *stream, weir_instance handle, weir_instance_state **instance,
@@ -92,7 +92,8 @@ typedef struct weir_scene_visitor {
     double proxy_pixels; /* see weir_bvh_visitor; 0 for every mesh at its own size */
     /* Optional. The walk then goes from near to far, and skips what this hides. Visits may add to it. */
     const weir_occlusion *occlusion;
-    const weir_instance_state *only; /* default: all that are not hidden */
+    const weir_instance_state *only; /* default: all that the camera's view shows */
+    bool ignores_layers;             /* also visits what the view's `layers` and `shadow` leave out */
     /* Called for each node with a mesh in view, with its transform to world axes with the eye at zero. Until a pack
      * is ready, it is also called for its preview, as node WEIR_NONE. Returns false to end the walk. */
     bool (*visit)(void *user, const weir_instance_state *instance, uint32_t node, const weir_transform *to_view);
@@ -102,8 +103,10 @@ typedef struct weir_scene_visitor {
     void *user;
 } weir_scene_visitor;
 
-/* False if a visit ended it. */
-bool weir_scene_walk(weir_stream *stream, const weir_scene_visitor *visitor);
+/* Has walks see the changes to instances so far. An update does so before it walks. */
+void weir_instances_refit(weir_stream *stream);
+/* False if a visit ended it. It changes and allocates nothing, so several threads may walk at once. */
+bool weir_scene_walk(const weir_stream *stream, const weir_scene_visitor *visitor);
 
 /* Page tables */
 

@@ -1,287 +1,321 @@
-/* Instances, and the BVH over them. A change refits the BVH when it is next needed; once changes have left its
- * order poor, it is built anew. */
+/* Instances, and the BVH over them. The calls that create, move and destroy them keep the BVH, so an update has
+ * little left to do however many there are. Records lie in an array with no gaps, which shrinks as they go; a
+ * handle's index leads to its record through a slot. */
 #include "stream/state.h"
 
-/* Creating an instance disorders the BVH as much as this many moves. */
-enum { MOVE_DISORDER = 1, CREATE_DISORDER = 64 };
+/* Changes reach the BVH in batches, so that their cache misses overlap. */
+enum { BATCH = 64 };
+/* How many instances an update may place once their pack's header has come, and what a reinsertion counts as. */
+enum { PLACINGS_PER_UPDATE = 16384, PLACINGS_PER_REINSERTION = 4 };
 
 typedef struct instance_record {
-    weir_instance_state state; /* its pack is NULL in a spare record */
-    uint32_t leaf;             /* in the BVH, or WEIR_NONE before that is built */
-    uint32_t next, previous;   /* among its pack's instances or the spares, as an index + 1 */
-    bool hidden;
-    bool stale; /* its leaf is out of date */
+    weir_instance_state state;
+    uint32_t index;          /* its handle's, and its item in the BVH */
+    uint32_t bucket;         /* in the BVH */
+    uint32_t next, previous; /* among its pack's instances, as an index + 1 */
 } instance_record;
 
-/* Every record, spare or not, has a leaf. So the arrays grow only with `records`, and an update allocates nothing.
- */
+/* A slot holds the number of a record, or else this bit and the next free slot's index + 1. */
+static const uint32_t FREE_SLOT = 1u << 31;
+
 struct instance_set {
     WEIR_ARRAY(instance_record) records;
-    uint32_t first_spare; /* its index + 1 */
-    WEIR_ARRAY(uint32_t) stale;
-    WEIR_ARRAY(weir_bvh_node) bvh;
-    WEIR_ARRAY(weir_keyed) bvh_scratch;
-    uint64_t disorder; /* since the BVH was built */
-    bool must_rebuild;
-    WEIR_ARRAY(weir_sphere) changes; /* for weir_stream_take_changes */
-    bool changes_are_whole;
+    WEIR_ARRAY(uint32_t) slots;
+    uint32_t first_free; /* its index + 1 */
+    uint32_t generation; /* the last given. They share one count, which outlives their slots. */
+    weir_bvh tree;
+    uint32_t stale[BATCH], stale_count; /* the indices of those whose leaves are out of date */
+    uint32_t logged_as_ready;           /* in this update */
 };
 
+static instance_record *record_at(const struct instance_set *set, uint32_t index) {
+    return &set->records.data[set->slots.data[index]];
+}
+
+/* Node 0 is the whole scene, whose bounds come with the header. Others cannot be named before the catalog. */
+weir_bvh_leaf weir_instance_leaf(const weir_instance_state *instance) {
+    const weir_reader *reader = &instance->pack->reader;
+    box3 bounds = BOX3_EMPTY;
+    if (instance->node)
+        bounds = reader->catalog.nodes[instance->node].bounds;
+    else if (instance->pack->stage > READING_HEADER)
+        bounds = (box3){VEC3(reader->header.info.low), VEC3(reader->header.info.high)};
+    weir_bvh_leaf leaf = weir_bvh_leaf_of(bounds, &instance->at);
+    leaf.shown &= !instance->hidden;
+    leaf.layers = instance->layers;
+    leaf.no_shadow = instance->no_shadow;
+    return leaf;
+}
+
+static weir_bvh_leaf describe_item(void *set, uint32_t index) {
+    return weir_instance_leaf(&record_at(set, index)->state);
+}
+
+static void item_placed(void *set, uint32_t index, uint32_t bucket) {
+    record_at(set, index)->bucket = bucket;
+}
+
 bool weir_instances_create(weir_stream *stream) {
-    stream->instances = weir_alloc(&stream->heap, 1, sizeof *stream->instances);
-    return stream->instances != NULL;
+    struct instance_set *set = stream->instances = weir_alloc(&stream->heap, 1, sizeof *set);
+    if (!set)
+        return false;
+    set->tree = (weir_bvh){.heap = &stream->heap, .describe = describe_item, .placed = item_placed, .user = set};
+    weir_bvh_start(&set->tree);
+    return true;
 }
 
 void weir_instances_destroy(weir_stream *stream) {
     struct instance_set *set = stream->instances;
     if (!set)
         return;
-    void *blocks[] = {set->records.data,     set->stale.data,   set->bvh.data,
-                      set->bvh_scratch.data, set->changes.data, set};
+    weir_changes_free(stream);
+    void *blocks[] = {set->records.data, set->slots.data, set->tree.nodes.data, set};
     for (size_t i = 0; i < WEIR_COUNT(blocks); i++)
         weir_free(&stream->heap, blocks[i]);
 }
 
-static weir_status find_record(const weir_stream *stream, weir_instance handle, instance_record **record,
-                               weir_error *error) {
-    const struct instance_set *set = stream->instances;
-    *record = handle.index < set->records.count ? &set->records.data[handle.index] : NULL;
-    if (!*record || !(*record)->state.pack || (*record)->state.generation != handle.generation)
-        return WEIR_FAIL(error, WEIR_INVALID, "the instance does not exist");
-    return WEIR_OK;
+/* Finding them */
+
+static bool is_in_use(const struct instance_set *set, uint32_t index) {
+    return index < set->slots.count && !(set->slots.data[index] & FREE_SLOT);
 }
 
 weir_status weir_instance_find(const weir_stream *stream, weir_instance handle, weir_instance_state **instance,
                                weir_error *error) {
-    instance_record *record;
-    WEIR_TRY(find_record(stream, handle, &record, error));
-    *instance = &record->state;
+    const struct instance_set *set = stream->instances;
+    if (!is_in_use(set, handle.index) || record_at(set, handle.index)->state.generation != handle.generation)
+        return WEIR_FAIL(error, WEIR_INVALID, "the instance does not exist");
+    *instance = &record_at(set, handle.index)->state;
     return WEIR_OK;
 }
 
 const weir_instance_state *weir_instance_at(const weir_stream *stream, uint32_t index) {
-    return &stream->instances->records.data[index].state;
+    return &record_at(stream->instances, index)->state;
 }
 
 weir_instance_state *weir_instances_next(const weir_stream *stream, const weir_instance_state *after) {
     const struct instance_set *set = stream->instances;
-    for (size_t i = after ? weir_instance_handle(stream, after).index + 1 : 0; i < set->records.count; i++)
-        if (set->records.data[i].state.pack)
-            return &set->records.data[i].state;
-    return NULL;
+    size_t next = after ? (size_t)((const instance_record *)after - set->records.data) + 1 : 0;
+    return next < set->records.count ? &set->records.data[next].state : NULL;
 }
 
 weir_instance weir_instance_handle(const weir_stream *stream, const weir_instance_state *instance) {
-    return (weir_instance){(uint32_t)((const instance_record *)instance - stream->instances->records.data),
-                           instance->generation};
+    (void)stream;
+    return (weir_instance){((const instance_record *)instance)->index, instance->generation};
 }
 
-static void note_change(weir_stream *stream, instance_record *record, uint32_t disorder) {
+const weir_bvh *weir_instances_tree(const weir_stream *stream) {
+    return &stream->instances->tree;
+}
+
+/* Changing them */
+
+void weir_instances_refit(weir_stream *stream) {
     struct instance_set *set = stream->instances;
-    if (!record->stale)
-        set->stale.data[set->stale.count++] = (uint32_t)(record - set->records.data);
-    record->stale = true;
-    set->disorder += disorder;
+    for (uint32_t levels = 1; levels <= 2; levels++)
+        for (uint32_t i = 0; i < set->stale_count; i++)
+            weir_bvh_prefetch(&set->tree, record_at(set, set->stale[i])->bucket, levels);
+    for (uint32_t i = 0; i < set->stale_count; i++)
+        weir_bvh_update(&set->tree, set->stale[i], record_at(set, set->stale[i])->bucket);
+    set->stale_count = 0;
+}
+
+static void log_change(weir_stream *stream, const weir_instance_state *instance) {
+    weir_changes_log(stream, instance, stream->instances->records.count);
     stream->changed = true;
 }
 
-static weir_status take_transform(const weir_transform *given, weir_transform *taken, weir_error *error) {
+/* The room for reinsertions is made here, so that an update need not allocate. The BVH can do without it. */
+void weir_instance_note_change(weir_stream *stream, weir_instance_state *instance) {
+    struct instance_set *set = stream->instances;
+    const instance_record *record = (instance_record *)instance;
+    log_change(stream, instance);
+    if (set->stale_count == BATCH)
+        weir_instances_refit(stream);
+    set->stale[set->stale_count++] = record->index;
+    weir_bvh_reserve(&set->tree, 2 * WEIR_MIN(set->records.count, BATCH));
+    weir_bvh_prefetch(&set->tree, record->bucket, 0);
+}
+
+static weir_status check_transform(const weir_transform *given, weir_error *error) {
     if (given && !transform_finite(given))
         return WEIR_FAIL(error, WEIR_INVALID, "an instance's transform must be finite");
-    *taken = given ? *given : transform_scale_and_move(1, (vec3){0, 0, 0});
     return WEIR_OK;
 }
 
-static void make_spare(struct instance_set *set, instance_record *record) {
-    record->state.pack = NULL;
-    record->next = set->first_spare;
-    set->first_spare = (uint32_t)(record - set->records.data) + 1;
+static weir_transform transform_or_none(const weir_transform *given) {
+    return given ? *given : transform_scale_and_move(1, (vec3){0, 0, 0});
 }
 
-static void destroy(weir_stream *stream, instance_record *record, uint32_t disorder) {
-    instance_record *records = stream->instances->records.data;
-    if (record->state.override)
-        record->state.override->destroy(record->state.override);
-    record->state.override = NULL;
-    weir_replacements_release(stream, &record->state);
-    if (record->previous)
-        records[record->previous - 1].next = record->next;
-    else
-        record->state.pack->first_instance = record->next;
-    if (record->next)
-        records[record->next - 1].previous = record->previous;
-    make_spare(stream->instances, record);
-    note_change(stream, record, disorder);
+weir_status weir_instance_move(weir_stream *stream, weir_instance handle, const weir_transform *at,
+                               weir_error *error) {
+    weir_instance_state *instance;
+    WEIR_TRY(weir_instance_find(stream, handle, &instance, error));
+    WEIR_TRY(check_transform(at, error));
+    weir_instance_note_change(stream, instance);
+    instance->at = transform_or_none(at);
+    log_change(stream, instance);
+    return WEIR_OK;
 }
 
-static bool add_spares(weir_heap *heap, struct instance_set *set) {
-    size_t count = set->records.count, more = count + 8; /* as arrays grow, so that none has room unused */
-    if (!WEIR_RESERVE(heap, &set->records, more) || !WEIR_RESERVE(heap, &set->stale, count + more) ||
-        !WEIR_RESERVE(heap, &set->bvh, weir_bvh_size(count + more)) ||
-        !WEIR_RESERVE(heap, &set->bvh_scratch, 2 * (count + more)))
-        return false;
-    set->records.count += more;
-    for (size_t i = count + more; i-- > count;) {
-        set->records.data[i] = (instance_record){.leaf = WEIR_NONE};
-        make_spare(set, &set->records.data[i]);
-    }
-    set->must_rebuild = true;
-    return true;
+weir_status weir_instance_hide(weir_stream *stream, weir_instance handle, bool hidden, weir_error *error) {
+    weir_instance_state *instance;
+    WEIR_TRY(weir_instance_find(stream, handle, &instance, error));
+    if (instance->hidden == hidden)
+        return WEIR_OK;
+    weir_instance_note_change(stream, instance);
+    instance->hidden = hidden;
+    log_change(stream, instance);
+    return WEIR_OK;
+}
+
+weir_status weir_instance_keep_materials(weir_stream *stream, weir_instance handle, bool keep, weir_error *error) {
+    weir_instance_state *instance;
+    WEIR_TRY(weir_instance_find(stream, handle, &instance, error));
+    if (instance->keep_materials != keep)
+        weir_instance_note_change(stream, instance);
+    instance->keep_materials = keep;
+    return WEIR_OK;
+}
+
+/* Creating and destroying them */
+
+static void free_slot(struct instance_set *set, uint32_t index) {
+    set->slots.data[index] = FREE_SLOT | set->first_free;
+    set->first_free = index + 1;
 }
 
 weir_status weir_instance_create(weir_stream *stream, const weir_instance_desc *desc, weir_instance *handle,
                                  weir_error *error) {
     struct instance_set *set = stream->instances;
     weir_open_pack *pack;
-    weir_transform at;
     WEIR_TRY(weir_pack_find(stream, desc->asset.pack, &pack, error));
-    WEIR_TRY(take_transform(desc->at, &at, error));
+    WEIR_TRY(check_transform(desc->at, error));
     if (desc->asset.node && (pack->stage < AWAITING_TABLE || desc->asset.node >= pack->reader.header.info.nodes))
         return WEIR_FAIL(error, WEIR_INVALID, "the pack has no node %u", desc->asset.node);
-    if (!set->first_spare && !add_spares(&stream->heap, set))
+    if (set->records.count == FREE_SLOT - 1 || !WEIR_RESERVE_TIGHTLY(&stream->heap, &set->records, 1) ||
+        !WEIR_RESERVE_TIGHTLY(&stream->heap, &set->slots, !set->first_free) ||
+        !weir_bvh_reserve(&set->tree, 2 * (size_t)set->stale_count))
         return WEIR_OUT_OF_MEMORY(error);
-    instance_record *record = &set->records.data[set->first_spare - 1];
-    *handle = (weir_instance){set->first_spare - 1, record->state.generation + 1};
-    set->first_spare = record->next;
-    record->state = (weir_instance_state){.at = at,
+    if (!set->first_free)
+        free_slot(set, (uint32_t)set->slots.count++);
+    set->generation = WEIR_OR(set->generation + 1, 1);
+    *handle = (weir_instance){set->first_free - 1, set->generation};
+    set->first_free = set->slots.data[handle->index] & ~FREE_SLOT;
+    set->slots.data[handle->index] = (uint32_t)set->records.count;
+    instance_record *record = &set->records.data[set->records.count++];
+    *record = (instance_record){.state = {.at = transform_or_none(desc->at),
                                           .id = desc->id,
                                           .pack = pack,
                                           .node = desc->asset.node,
                                           .generation = handle->generation,
-                                          .layers = UINT32_MAX};
-    record->hidden = false;
-    record->previous = 0;
-    record->next = pack->first_instance;
+                                          .layers = UINT32_MAX},
+                                .index = handle->index,
+                                .next = pack->first_instance};
     if (record->next)
-        set->records.data[record->next - 1].previous = handle->index + 1;
+        record_at(set, record->next - 1)->previous = handle->index + 1;
     pack->first_instance = handle->index + 1;
-    note_change(stream, record, CREATE_DISORDER);
+    weir_bvh_insert(&set->tree, handle->index);
+    log_change(stream, &record->state);
     return WEIR_OK;
 }
 
-weir_status weir_instance_move(weir_stream *stream, weir_instance handle, const weir_transform *at,
-                               weir_error *error) {
-    instance_record *record;
-    WEIR_TRY(find_record(stream, handle, &record, error));
-    WEIR_TRY(take_transform(at, &record->state.at, error));
-    note_change(stream, record, MOVE_DISORDER);
-    return WEIR_OK;
+static void unlink_from_pack(struct instance_set *set, const instance_record *record) {
+    weir_open_pack *pack = record->state.pack;
+    if (pack->first_unplaced == record->index + 1)
+        pack->first_unplaced = record->next;
+    if (record->previous)
+        record_at(set, record->previous - 1)->next = record->next;
+    else
+        pack->first_instance = record->next;
+    if (record->next)
+        record_at(set, record->next - 1)->previous = record->previous;
 }
 
-weir_status weir_instance_hide(weir_stream *stream, weir_instance handle, bool hidden, weir_error *error) {
-    instance_record *record;
-    WEIR_TRY(find_record(stream, handle, &record, error));
-    if (record->hidden != hidden)
-        note_change(stream, record, MOVE_DISORDER);
-    record->hidden = hidden;
-    return WEIR_OK;
+static void destroy(weir_stream *stream, instance_record *record) {
+    struct instance_set *set = stream->instances;
+    uint32_t index = record->index;
+    log_change(stream, &record->state);
+    if (record->state.override)
+        record->state.override->destroy(record->state.override);
+    record->state.override = NULL;
+    weir_replacements_release(stream, &record->state);
+    for (uint32_t i = set->stale_count; i-- > 0;)
+        if (set->stale[i] == index)
+            set->stale[i] = set->stale[--set->stale_count];
+    weir_bvh_remove(&set->tree, index, record->bucket);
+    unlink_from_pack(set, record);
+    *record = set->records.data[--set->records.count];
+    set->slots.data[record->index] = set->slots.data[index];
+    free_slot(set, index);
 }
 
-weir_status weir_instance_keep_materials(weir_stream *stream, weir_instance handle, bool keep, weir_error *error) {
-    instance_record *record;
-    WEIR_TRY(find_record(stream, handle, &record, error));
-    if (record->state.keep_materials != keep)
-        note_change(stream, record, 0);
-    record->state.keep_materials = keep;
-    return WEIR_OK;
+/* Drops the free slots at the end, and has the lowest of the others reused first. */
+static void trim_slots(weir_heap *heap, struct instance_set *set) {
+    size_t count = set->slots.count;
+    while (count && !is_in_use(set, (uint32_t)count - 1))
+        count--;
+    if (count > set->slots.count / 2)
+        return;
+    set->slots.count = count;
+    set->first_free = 0;
+    for (uint32_t index = (uint32_t)count; index-- > 0;)
+        if (!is_in_use(set, index))
+            free_slot(set, index);
+    WEIR_TRIM(heap, &set->slots, count);
 }
 
-void weir_instance_note_change(weir_stream *stream, weir_instance_state *instance) {
-    note_change(stream, (instance_record *)instance, 0);
+static void give_back_memory(weir_stream *stream) {
+    struct instance_set *set = stream->instances;
+    size_t capacity = set->records.capacity, nodes = set->tree.nodes.count;
+    WEIR_TRIM(&stream->heap, &set->records, set->records.count);
+    if (set->records.capacity == capacity)
+        return;
+    WEIR_TRIM(&stream->heap, &set->tree.nodes, nodes ? nodes + 4 * (size_t)BATCH : 0);
+    trim_slots(&stream->heap, set);
 }
 
 weir_status weir_instance_destroy(weir_stream *stream, weir_instance handle, weir_error *error) {
-    instance_record *record;
-    WEIR_TRY(find_record(stream, handle, &record, error));
-    destroy(stream, record, MOVE_DISORDER);
+    weir_instance_state *instance;
+    WEIR_TRY(weir_instance_find(stream, handle, &instance, error));
+    destroy(stream, (instance_record *)instance);
+    give_back_memory(stream);
     return WEIR_OK;
 }
 
-void weir_instances_follow_pack(const weir_open_pack *pack) {
-    instance_record *records = pack->stream->instances->records.data;
-    for (uint32_t number = pack->first_instance; number; number = records[number - 1].next)
-        note_change(pack->stream, &records[number - 1], CREATE_DISORDER);
-}
+/* Following their packs */
 
 void weir_instances_close_pack(const weir_open_pack *pack) {
     while (pack->first_instance)
-        destroy(pack->stream, &pack->stream->instances->records.data[pack->first_instance - 1], CREATE_DISORDER);
+        destroy(pack->stream, record_at(pack->stream->instances, pack->first_instance - 1));
+    give_back_memory(pack->stream);
 }
 
-/* Until the catalog has come, the header's bounds stand for any node's. */
-static weir_bvh_node leaf_of(const struct instance_set *set, uint32_t index) {
-    const instance_record *record = &set->records.data[index];
-    const weir_open_pack *pack = record->hidden ? NULL : record->state.pack;
-    box3 bounds = BOX3_EMPTY;
-    if (pack && pack->stage >= AWAITING_TABLE)
-        bounds = pack->reader.catalog.nodes[record->state.node].bounds;
-    else if (pack && pack->stage > READING_HEADER)
-        bounds = (box3){VEC3(pack->reader.header.info.low), VEC3(pack->reader.header.info.high)};
-    return weir_bvh_leaf(bounds, &record->state.at, index);
-}
-
-static weir_sphere sphere_of(const weir_bvh_node *node) {
-    return (weir_sphere){{node->centre.x, node->centre.y, node->centre.z}, node->radius};
-}
-
-/* A reader that takes the changes each frame meets each instance at most twice, in two places each time. A longer
- * list has no reader, and is given up. */
-static void log_change(weir_heap *heap, struct instance_set *set, const weir_bvh_node *leaf) {
-    if (set->changes_are_whole && leaf->radius >= 0)
-        set->changes_are_whole =
-            set->changes.count < 4 * set->records.count && WEIR_PUSH(heap, &set->changes, sphere_of(leaf));
-}
-
-static void rebuild(struct instance_set *set) {
-    weir_bvh_node *tree = set->bvh.data;
-    for (uint32_t i = 0; i < set->records.count; i++)
-        tree[i] = leaf_of(set, i);
-    weir_bvh_build(tree, set->records.count, set->bvh_scratch.data);
-    for (uint32_t i = 0; i < set->records.count; i++)
-        set->records.data[tree[i].item].leaf = i;
-    set->must_rebuild = false;
-    set->disorder = 0;
-}
-
-const weir_bvh_node *weir_instances_refit(weir_stream *stream, size_t *leaves) {
-    struct instance_set *set = stream->instances;
-    weir_bvh_node *tree = set->bvh.data;
-    size_t count = set->records.count, stale = set->stale.count;
-    bool rebuilding = set->must_rebuild || set->disorder > count * CREATE_DISORDER / 2;
-    bool few_changed = stale < count / 16; /* so that refitting each one's path beats refitting all */
-    for (size_t i = 0; i < stale; i++) {
-        instance_record *record = &set->records.data[set->stale.data[i]];
-        record->stale = false;
-        weir_bvh_node leaf = leaf_of(set, set->stale.data[i]);
-        log_change(&stream->heap, set, &leaf);
-        if (record->leaf != WEIR_NONE)
-            log_change(&stream->heap, set, &tree[record->leaf]);
-        if (rebuilding)
-            continue;
-        tree[record->leaf] = leaf;
-        if (few_changed)
-            weir_bvh_refit(tree, count, record->leaf, record->leaf);
+/* Past an update's share of work, all the world is said to have changed. */
+void weir_instances_note_ready(const weir_open_pack *pack) {
+    weir_stream *stream = pack->stream;
+    for (uint32_t number = pack->first_instance; number && stream->changes.whole;) {
+        const instance_record *record = record_at(stream->instances, number - 1);
+        log_change(stream, &record->state);
+        stream->changes.whole &= ++stream->instances->logged_as_ready < PLACINGS_PER_UPDATE;
+        number = record->next;
     }
-    set->stale.count = 0;
-    if (rebuilding)
-        rebuild(set);
-    else if (stale && !few_changed)
-        weir_bvh_refit(tree, count, 0, count - 1);
-    *leaves = count;
-    return tree;
 }
 
-weir_changes weir_stream_take_changes(weir_stream *stream) {
+void weir_instances_advance(weir_stream *stream) {
     struct instance_set *set = stream->instances;
-    size_t leaves;
-    const weir_bvh_node *tree = weir_instances_refit(stream, &leaves);
-    weir_changes changes = {.spheres = set->changes.data,
-                            .count = set->changes.count,
-                            .everywhere = !set->changes_are_whole,
-                            .bounds = {.radius = -1}};
-    if (leaves)
-        changes.bounds = sphere_of(&tree[weir_bvh_size(leaves) - 1]);
-    set->changes.count = 0;
-    set->changes_are_whole = true;
-    return changes;
+    weir_instances_refit(stream);
+    weir_changes_trim(stream, set->records.count);
+    set->logged_as_ready = 0;
+    uint32_t work = 0;
+    WEIR_EACH (const pack_handle, handle, &stream->packs.handles) {
+        weir_open_pack *pack = handle->pack;
+        while (pack && pack->first_unplaced && work < PLACINGS_PER_UPDATE) {
+            const instance_record *record = record_at(set, pack->first_unplaced - 1);
+            weir_bvh_reserve(&set->tree, 0);
+            work += weir_bvh_update(&set->tree, record->index, record->bucket) ? PLACINGS_PER_REINSERTION : 1;
+            log_change(stream, &record->state);
+            pack->first_unplaced = record->next;
+        }
+    }
 }

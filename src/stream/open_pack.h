@@ -3,6 +3,7 @@
 #define WEIR_STREAM_OPEN_PACK_H
 
 #include "base/map.h"
+#include "base/sort.h"
 #include "geometry/bvh.h"
 #include "stream/extension.h"
 
@@ -61,16 +62,12 @@ typedef struct pack_growth {
     weir_map lacking;                  /* the keys of pages that wait for the next epoch */
 } pack_growth;
 
-/* Where a node's children have their BVH. */
+/* What a walk needs of a node. */
 typedef struct node_children {
-    uint32_t count, first_bvh_node;
-    bool identity; /* the node's own transform does nothing */
+    uint32_t root;   /* of its children's BVH; WEIR_NONE unless it has several */
+    bool only_child; /* which is the next node */
+    bool identity;   /* the node's own transform does nothing */
 } node_children;
-
-/* Where the movable nodes that a join leaves out have their BVH. */
-typedef struct movable_nodes {
-    uint32_t count, first_bvh_node;
-} movable_nodes;
 
 struct weir_open_pack {
     weir_stream *stream;
@@ -96,9 +93,10 @@ struct weir_open_pack {
     uint32_t first_material_order;
     weir_material preview_material;
     node_children *children; /* for each node */
-    movable_nodes *movables; /* for each join */
-    weir_bvh_node *bvh_nodes;
-    uint32_t first_instance; /* its index + 1 */
+    uint32_t *movables;      /* for each join, the root of the BVH of the movable nodes that it leaves out */
+    weir_bvh trees;          /* all of those */
+    /* Its instances, as indices + 1. From `first_unplaced` on, they have yet to take the header's bounds. */
+    uint32_t first_instance, first_unplaced;
     uint32_t override_count;
 
     weir_keyed *names; /* sorted by hash */

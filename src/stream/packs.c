@@ -146,6 +146,7 @@ void weir_packs_free_closed(weir_stream *stream) {
             extension->hooks->forget_pack(extension->state, pack);
         weir_growth_free(pack);
         weir_free(&stream->heap, pack->names);
+        weir_free(&stream->heap, pack->trees.nodes.data);
         weir_reader_destroy(&pack->reader);
         weir_free(&stream->heap, pack);
     }
@@ -177,6 +178,7 @@ static weir_status start_preview(weir_open_pack *pack, weir_error *error) {
     weir_stream *stream = pack->stream;
     const weir_header *header = &pack->reader.header;
     pack->stage = LOADING_PREVIEW;
+    pack->first_unplaced = pack->first_instance;
     if (weir_layout_need(&stream->desc.layout, stream->desc.decode, &header->info) >
         stream->desc.layout.budget_bytes)
         return WEIR_OVER_BUDGET;
@@ -189,7 +191,6 @@ static weir_status start_preview(weir_open_pack *pack, weir_error *error) {
                                              .roughness = 0.7f};
     pack->first_material_order = stream->packs.material_orders + 1;
     stream->packs.material_orders += weir_all_materials(header) + 1;
-    weir_instances_follow_pack(pack);
     page_set *geometry = geometry_set(pack);
     WEIR_TRY(weir_page_set_open(geometry, pack, WEIR_FORM_GEOMETRY, error));
     /* When many packs open at once, the later ones go without, lest previews leave no room for roots. */
@@ -214,7 +215,7 @@ static weir_status start_roots(weir_open_pack *pack, weir_error *error) {
     return weir_page_set_pin(geometry, header->preview_pages, header->pinned_pages[WEIR_FORM_GEOMETRY], error);
 }
 
-/* WEIR_NOT_READY until the tails and roots have all come; then drops the preview. */
+/* WEIR_NOT_READY until the tails and roots have all come, and the instances are placed; then drops the preview. */
 static weir_status finish_roots(weir_open_pack *pack, weir_error *error) {
     const weir_header *header = &pack->reader.header;
     for (int form = WEIR_FIRST_TEXTURE_FORM; pack->stage == LOADING_TAILS && form < WEIR_FORM_COUNT; form++)
@@ -222,8 +223,10 @@ static weir_status finish_roots(weir_open_pack *pack, weir_error *error) {
     pack->stage = LOADING_ROOTS;
     page_set *geometry = geometry_set(pack);
     WEIR_TRY(weir_page_set_check_pins(geometry, header->pinned_pages[WEIR_FORM_GEOMETRY], error));
+    if (pack->first_unplaced)
+        return WEIR_NOT_READY;
     pack->stage = PACK_READY;
-    weir_instances_follow_pack(pack);
+    weir_instances_note_ready(pack);
     for (uint32_t page = 0; page < header->preview_pages; page++)
         WEIR_TRY(weir_residency_drop(pack->stream->residency, geometry->source, page, error));
     count_preview_pins(pack, 0);
@@ -250,7 +253,6 @@ static weir_status advance(weir_open_pack *pack, weir_error *error) {
         return WEIR_OK;
     case READING_CATALOG:
         pack->stage = AWAITING_TABLE;
-        weir_instances_follow_pack(pack);
         /* fall through */
     case AWAITING_TABLE:
         return name_failure(pack, start_roots(pack, error), error);

@@ -6,6 +6,7 @@
  *                    names.c           finding things in one
  *   Choosing pages   instances.c       instances, and the BVH over them
  *                    instance_options.c, replaced_materials.c   how each is drawn, and with which materials
+ *                    scene_changes.c   where they have changed, for caches of pictures
  *                    scene_walk.c      visiting the meshes in a view
  *                    views.c           which cuts a frame needs, and their lists
  *                    camera_motion.c   where a view is heading, and whether its last cut still serves
@@ -66,6 +67,10 @@ struct weir_stream {
         weir_interned *retired; /* copies that only the last draw lists may use */
     } replaced;
     struct instance_set *instances;
+    struct change_log {
+        WEIR_ARRAY(weir_sphere) spheres, taken; /* since the last weir_stream_take_changes, and by it */
+        bool whole;                             /* otherwise nothing is logged until the next */
+    } changes;
     struct cut_jobs *cut_jobs;
     struct occluders *occluders;
     struct view_set *views;
@@ -104,10 +109,12 @@ struct weir_stream {
 /* instances.c */
 bool weir_instances_create(weir_stream *stream);
 void weir_instances_destroy(weir_stream *stream);
-void weir_instances_follow_pack(const weir_open_pack *pack); /* whose bounds have changed */
+/* An update's work: refits, and places some of the instances that were made before their packs' headers came. */
+void weir_instances_advance(weir_stream *stream);
+void weir_instances_note_ready(const weir_open_pack *pack);
 void weir_instances_close_pack(const weir_open_pack *pack);
-/* Brings the BVH up to date, and returns it. Its leaves' items are for weir_instance_at. */
-const weir_bvh_node *weir_instances_refit(weir_stream *stream, size_t *leaves);
+const weir_bvh *weir_instances_tree(const weir_stream *stream); /* its items are for weir_instance_at */
+weir_bvh_leaf weir_instance_leaf(const weir_instance_state *instance);
 void weir_instance_note_change(weir_stream *stream, weir_instance_state *instance); /* in how it is drawn */
 const weir_instance_state *weir_instance_at(const weir_stream *stream, uint32_t index);
 /* Steps through all that exist: the first if `after` is NULL, and NULL after the last. */
@@ -124,6 +131,12 @@ const weir_replacement *weir_replacements_of(const weir_instance_state *instance
 void weir_replacements_release(weir_stream *stream, weir_instance_state *instance);
 void weir_replacements_forget_pack(const weir_open_pack *pack); /* which still has its page tables */
 void weir_replacements_free_retired(weir_stream *stream);
+
+/* scene_changes.c */
+/* Logs where an instance is, if it is shown. */
+void weir_changes_log(weir_stream *stream, const weir_instance_state *instance, size_t instance_count);
+void weir_changes_trim(weir_stream *stream, size_t instance_count); /* ends the life of the list that was taken */
+void weir_changes_free(weir_stream *stream);
 
 /* scene_walk.c */
 bool weir_scene_build_node_trees(weir_open_pack *pack); /* false when out of memory */

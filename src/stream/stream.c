@@ -155,7 +155,7 @@ static void advance(weir_stream *stream, uint64_t finished_frame) {
     weir_packs_advance(stream);
     weir_decode_switch_advance(stream);
     weir_occluders_advance(stream);
-    weir_instances_refit(stream, &(size_t){0});
+    weir_instances_advance(stream);
     EACH_EXTENSION (extension, stream, begin_update)
         extension->hooks->begin_update(extension->state, finished_frame);
 }
