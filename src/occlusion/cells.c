@@ -67,11 +67,11 @@ static bool rays_miss_sphere(const cell_layers *cells, const cell_rays *rays, we
 }
 
 /* A vertex gets the same bits in whichever group it is, so that shared edges cancel. */
-static void project(const weir_occluder *occluder, int4 base, const weir_matrix *projection,
+static void project(const weir_occluder *occluder, uint32_t count, int4 base, const weir_matrix *projection,
                     projected_vertices *projected) {
     const float4 *columns = projection->columns;
-    for (uint32_t i = 0; i < occluder->vertex_count; i += WIDE_LANES) {
-        wide_int used = wide_ramp() < (int32_t)(occluder->vertex_count - i);
+    for (uint32_t i = 0; i < count; i += WIDE_LANES) {
+        wide_int used = wide_ramp() < (int32_t)(count - i);
         wide_float at[3], out[4];
         for (uint32_t axis = 0; axis < 3; axis++)
             at[axis] = wide_to_float((wide_load(weir_occluder_axis(occluder, axis) + i) & used) + base[axis]);

@@ -3,7 +3,7 @@
  */
 #include "occlusion/state.h"
 
-enum { LEAST_MESH_CELLS = 30, LEAST_MESH_SIDE = 3 };
+enum { LEAST_MESH_CELLS = 30, LEAST_MESH_SIDE = 3, LEAST_LOOSE_CELLS = 3 };
 
 /* A group whose area covers fewer cells than this for each edge costs more than it is likely to save. */
 static const float LEAST_CELLS_PER_EDGE = 0.05f;
@@ -115,29 +115,36 @@ static void add_patch(weir_occlusion *occlusion, sheet_group *group, uint32_t nu
     occlusion->seen_cells[slab.side] += (float)weir_footprint_cells(footprint);
 }
 
-static bool is_worth_drawing(const weir_occlusion *occlusion, const weir_occluder *occluder, int4 base) {
-    const weir_patch *largest = occluder->patches;
+/* How many of a group's patches are worth drawing, at the size that the nearest of its largest has on the screen. */
+static uint32_t count_worthwhile(const weir_occlusion *occlusion, const weir_occluder *occluder, int4 base) {
+    const weir_patch *patches = occluder->patches;
     const weir_matrix *projection = &occlusion->mesh.projection;
     float w = projection->columns[3][3];
     for (int axis = 0; axis < 3; axis++)
-        w += projection->columns[axis][3] * (largest->centre[axis] + (float)base[axis]);
-    float scale = occlusion->mesh.cells_per_step;
-    return occluder->area * scale * scale >= LEAST_CELLS_PER_EDGE * (float)occluder->edge_count * w * w;
+        w += projection->columns[axis][3] * (patches->centre[axis] + (float)base[axis]) -
+             fabsf(projection->columns[axis][3]) * patches->half_size[axis];
+    float steps_per_cell = fmaxf(w, 0) / occlusion->mesh.cells_per_step;
+    uint32_t count = occluder->patch_count;
+    while (count && patches[count - 1].width < LEAST_LOOSE_CELLS * steps_per_cell)
+        count--;
+    float least_area = count ? LEAST_CELLS_PER_EDGE * (float)patches[count - 1].edge_end * steps_per_cell * steps_per_cell : 0;
+    return occluder->area >= least_area ? count : 0;
 }
 
 /* Without memory for it, a group only hides nothing. */
 void weir_occlusion_add_group(weir_occlusion *occlusion, const weir_occluder *occluder, int4 base,
                               const uint8_t *sides) {
     weir_heap *heap = occlusion->heap;
-    if (!is_worth_drawing(occlusion, occluder, base) || !WEIR_RESERVE(heap, &occlusion->groups, 1) ||
+    uint32_t count = count_worthwhile(occlusion, occluder, base);
+    if (!count || !WEIR_RESERVE(heap, &occlusion->groups, 1) ||
         !WEIR_RESERVE(heap, &occlusion->marks, occluder->patch_count + 1) ||
         !WEIR_RESERVE(heap, &occlusion->patches[0], occluder->patch_count) ||
         !WEIR_RESERVE(heap, &occlusion->patches[1], occluder->patch_count))
         return;
     sheet_group *group = &occlusion->groups.data[occlusion->groups.count];
-    *group = (sheet_group){.occluder = occluder, .base = base, .first_mark = (uint32_t)occlusion->marks.count};
+    *group = (sheet_group){.occluder = occluder, .base = base, .edge_count = occluder->patches[count - 1].edge_end, .vertex_count = occluder->patches[count - 1].vertex_end, .first_mark = (uint32_t)occlusion->marks.count};
     vec3 origin = vec3_sub(occlusion->mesh.origin, VEC3(base));
-    for (uint32_t i = 0; i < occluder->patch_count; i++)
+    for (uint32_t i = 0; i < count; i++)
         if (sides[occluder->patches[i].section])
             add_patch(occlusion, group, i, origin, sides[occluder->patches[i].section]);
     memset(occlusion->marks.data + group->first_mark, 0, occluder->patch_count + 1);

@@ -17,12 +17,14 @@ enum {
     WEIR_OCCLUDER_PADDING = 64 /* bytes after a page's, which must be readable */
 };
 
-/* Connected triangles of one section that face roughly one way. Lengths are in steps, from the group's base. */
+/* Triangles of one section that face roughly one way. Lengths are in steps, from the group's base. */
 typedef struct weir_patch {
     float centre[3], half_size[3]; /* of a box round it */
     float normal[3], back, front;  /* it lies in the slab where back <= dot(normal, p) <= front */
-    float area;                    /* as seen along the normal */
-    uint32_t section;              /* among the group's own */
+    /* Of the loose piece that it belongs to, or infinite for the group's surface. Wider ones come first. */
+    float width;
+    uint16_t section;              /* among the group's own */
+    uint16_t edge_end, vertex_end; /* the counts that it and the patches before it use */
 } weir_patch;
 
 /* It runs counter-clockwise round `left`. If no patch of the group lies across it, `right` is their count. */

@@ -75,7 +75,7 @@ static void add_clipped_edges(weir_occlusion *occlusion, const sheet_group *grou
     uint64_t first_crossings[WEIR_MOST_PATCHES];
     bool has_crossed[WEIR_MOST_PATCHES] = {0};
     const weir_border_edge *edge = weir_occluder_edges(group->occluder);
-    for (const weir_border_edge *end = edge + group->occluder->edge_count; edge < end; edge++) {
+    for (const weir_border_edge *end = edge + group->edge_count; edge < end; edge++) {
         int count = marks[edge->left] - marks[edge->right];
         bool from_seen = projected->ahead[edge->from] >= 0, to_seen = projected->ahead[edge->to] >= 0;
         if (from_seen && to_seen && count)
@@ -104,17 +104,17 @@ static void add_group_edges(weir_occlusion *occlusion, sheet_group *group) {
     const weir_occluder *occluder = group->occluder;
     const projected_vertices *projected = &occlusion->projected;
     uint8_t *marks = occlusion->marks.data + group->first_mark;
-    occlusion->kernels->project(occluder, group->base, &occlusion->mesh.projection, &occlusion->projected);
+    occlusion->kernels->project(occluder, group->vertex_count, group->base, &occlusion->mesh.projection, &occlusion->projected);
     if (group->is_clipped) {
         add_clipped_edges(occlusion, group, marks);
     } else {
         const weir_border_edge *edge = weir_occluder_edges(occluder);
-        for (const weir_border_edge *end = edge + occluder->edge_count; edge < end; edge++)
+        for (const weir_border_edge *end = edge + group->edge_count; edge < end; edge++)
             if (marks[edge->left] != marks[edge->right])
                 add_edge(occlusion, point_at(projected, edge->from), point_at(projected, edge->to),
                          marks[edge->left] - marks[edge->right]);
     }
-    occlusion->edges_left -= WEIR_MIN(occlusion->edges_left, occluder->edge_count);
+    occlusion->edges_left -= WEIR_MIN(occlusion->edges_left, group->edge_count);
     memset(marks, 0, occluder->patch_count);
     group->is_marked = false;
 }
@@ -165,7 +165,7 @@ static bool make_room(weir_occlusion *occlusion, size_t patch_count) {
     size_t edges = 0, cells = 16;
     /* An edge that crosses the near plane makes up to three. */
     WEIR_EACH (const sheet_group, group, &occlusion->groups)
-        edges += (size_t)group->occluder->edge_count * (group->is_clipped ? 3 : 1);
+        edges += (size_t)group->edge_count * (group->is_clipped ? 3 : 1);
     while (cells < 2 * edges)
         cells *= 2;
     occlusion->edges.count = occlusion->edge_table.count = 0;

@@ -48,7 +48,7 @@ typedef struct cell_kernels {
     bool (*are_nearer)(const cell_layers *cells, weir_footprint footprint);
     bool (*rays_miss_sphere)(const cell_layers *cells, const cell_rays *rays, weir_footprint footprint,
                              float4 sphere);
-    void (*project)(const weir_occluder *occluder, int4 base, const weir_matrix *projection,
+    void (*project)(const weir_occluder *occluder, uint32_t count, int4 base, const weir_matrix *projection,
                     projected_vertices *projected);
     void (*stamp_depth)(cell_layers *cells, weir_footprint footprint, depth_bound bound);
     /* Sums and clears the steps, and gives the sheet's depth to the cells that it covers. */
@@ -71,6 +71,7 @@ typedef struct occluding_mesh {
 typedef struct sheet_group {
     const weir_occluder *occluder;
     int4 base;
+    uint32_t edge_count, vertex_count; /* of the patches that are worth drawing */
     uint32_t first_mark; /* in `marks`, which has one for each patch and one for none */
     bool is_marked, is_clipped;
 } sheet_group;
