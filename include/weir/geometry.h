@@ -36,7 +36,7 @@ typedef struct weir_view {
     bool shadow; /* it is drawn for shadows, on both sides of each face, and leaves out instances that cast none */
     bool no_look_ahead;   /* nothing is prefetched for it, and it has no prefetch list */
     uint32_t layers;      /* a mask: it shows the instances that are in any of these; default 1 */
-    double draw_distance; /* in perspective, the depth beyond which nothing need be drawn; default: none */
+    double draw_distance; /* in perspective, the depth beyond which nothing is drawn; default: none */
     /* In world space. Each keeps the points where plane[0] * x + plane[1] * y + plane[2] * z + plane[3] >= 0. */
     uint32_t clip_plane_count;
     double clip_planes[WEIR_MAX_CLIP_PLANES][4];
@@ -46,6 +46,22 @@ typedef struct weir_view {
     double pixel_aspect; /* a pixel's width over its height; default 1 */
     bool mirrored;       /* the picture is flipped from left to right, as in a mirror */
 } weir_view;
+
+/* A camera as a renderer has it. The matrices are column-major, for column vectors, as in GLSL; Direct3D's
+ * row-major ones, for row vectors, lie the same in memory. All zeros below are Direct3D's and Metal's clip space.
+ */
+typedef struct weir_view_matrices {
+    double view[16];           /* from world space; it may reflect and scale */
+    double projection[16];     /* perspective or orthographic, with a finite or infinite far plane */
+    bool depth_from_minus_one; /* clip space has -w <= z <= w, as in OpenGL, and not 0 <= z <= w */
+    bool reversed_depth;       /* the near plane is at z = w */
+    bool y_down;               /* the picture's top is at y = -w, as in Vulkan unless the viewport is flipped */
+} weir_view_matrices;
+
+/* Sets all of a view's camera, so that each point lands on the pixel where the matrices put it, and the same
+ * points are clipped. Give the view its size first, and add clip planes afterwards: this replaces them, and takes
+ * two for an oblique near plane. A sheared picture is WEIR_UNSUPPORTED. On failure the view is unchanged. */
+WEIR_API weir_status weir_view_set_matrices(weir_view *view, const weir_view_matrices *matrices, weir_error *error);
 
 /* Where a mesh is drawn. Laid out as shaders/weir_types.glsl reads it, like weir_item. */
 typedef struct weir_placement {
@@ -91,7 +107,7 @@ typedef struct weir_batch {
 /* All that one view draws. Batches are sorted by material, and blended ones come last, from back to front. */
 typedef struct weir_draw_list {
     /* Column-major, from world axes with the eye at zero to clip space. Y is up, and depth is reversed: 1 at the
-     * near plane, falling to 0. */
+     * near plane, falling to 0 at the far plane, the draw distance or infinity. */
     float to_clip[16];
     double eye[3];
     float forward[3], up[3];
@@ -112,6 +128,9 @@ typedef struct weir_draw_list {
     const weir_item_bounds *bounds; /* one for each item */
     /* 1, or what the view's error was multiplied by so that the list fits `max_items` and the host cap. */
     float coarsening;
+    /* The view's, with unit normals and the eye at zero. Items may cross them, so the shaders must clip. */
+    uint32_t clip_plane_count;
+    float clip_planes[WEIR_MAX_CLIP_PLANES][4];
 } weir_draw_list;
 
 /* A view that shows the whole of a pack: a model from above and to one side, an image flat and fitted. */

@@ -44,7 +44,8 @@ WEIR_API void weir_shadows_feedback(weir_shadows *shadows, const uint32_t *words
 
 /* Chooses the pages to draw, appends a view from the sun for each pass, and returns how many it appended. Call it
  * after the frame's last change to an instance. `sun` points towards the sun; NULL or zero turns shadows off.
- * `views` has room for WEIR_MAX_VIEWS and holds `count`, of which the first decides the shadows' detail. */
+ * `views` has room for WEIR_MAX_VIEWS and holds `count`, of which the first decides the shadows' detail, and
+ * whether the passes cull by occlusion. Instances of every layer cast shadows. */
 WEIR_API uint32_t weir_shadows_plan(weir_shadows *shadows, const float sun[3], weir_view *views, uint32_t count);
 
 /* Copy the page whose top left texel is at (x, y) in the pass's depth image to `place`. */

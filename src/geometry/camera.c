@@ -16,12 +16,13 @@ static void fill_defaults(weir_view *view, double distance) {
 
 static weir_status check_view(const weir_view *view, weir_error *error) {
     if (!view->width || !view->height || !(view->fov_y > 0 && view->fov_y < M_PI) || !(view->ortho_height >= 0) ||
-        !(view->near_distance > 0) || !(view->draw_distance >= 0) || !(view->error_pixels > 0) ||
-        !(view->weight > 0 && view->weight <= 16) ||
+        !(view->near_distance > 0) || !(view->error_pixels > 0) || !(view->weight > 0 && view->weight <= 16) ||
         (view->ortho_height > 0 && !(view->far_distance > view->near_distance)))
         return WEIR_FAIL(
             error, WEIR_INVALID,
             "a view's size, angle, distances, error and weight must be positive, and its weight at most 16");
+    if (view->draw_distance != 0 && !(view->draw_distance > view->near_distance))
+        return WEIR_FAIL(error, WEIR_INVALID, "a view's draw distance must be beyond its near plane");
     if (!vec3_finite((vec3){view->shift[0], view->shift[1], view->pixel_aspect}) || !(view->pixel_aspect > 0))
         return WEIR_FAIL(error, WEIR_INVALID, "a view's shift must be finite, and its pixel aspect positive");
     if (view->clip_plane_count > WEIR_MAX_CLIP_PLANES)
@@ -165,13 +166,15 @@ static vec3 side_row(const weir_camera *camera, int axis) {
 void weir_camera_describe(const weir_camera *camera, weir_draw_list *list) {
     const weir_view *view = &camera->view;
     bool orthographic = view->ortho_height > 0;
-    double range = view->far_distance - view->near_distance;
-    vec3 rows[4] = {side_row(camera, 0), side_row(camera, 1),
-                    vec3_scale(camera->forward, orthographic ? -1 / range : 0),
+    /* z is w at the near plane, and 0 at the far one. */
+    double range = camera->far_depth - view->near_distance;
+    double z_slope = (orthographic ? 1 : view->near_distance) / range;
+    vec3 rows[4] = {side_row(camera, 0), side_row(camera, 1), vec3_scale(camera->forward, -z_slope),
                     vec3_scale(camera->forward, orthographic ? 0 : 1)};
-    double last_column[4] = {0, 0, view->near_distance, 0};
+    double last_column[4] = {0, 0, (orthographic ? 1 : view->near_distance) + z_slope * view->near_distance, 0};
     if (orthographic) {
-        vec3_store((vec3){-view->shift[0], -view->shift[1], view->far_distance / range}, last_column);
+        last_column[0] = -view->shift[0];
+        last_column[1] = -view->shift[1];
         last_column[3] = 1;
     }
     for (int row = 0; row < 4; row++)
@@ -185,6 +188,10 @@ void weir_camera_describe(const weir_camera *camera, weir_draw_list *list) {
     list->orthographic = orthographic;
     list->width = view->width;
     list->height = view->height;
+    list->clip_plane_count = view->clip_plane_count;
+    for (uint32_t i = 0; i < view->clip_plane_count; i++)
+        for (int k = 0; k < 4; k++)
+            list->clip_planes[i][k] = (float)camera->planes[i][k];
 }
 
 /* How far a box round the origin reaches along a direction. */

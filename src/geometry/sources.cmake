@@ -1,1 +1,1 @@
-weir_list(SOURCES bounds.c bvh.c bvh_walk.c camera.c page.c)
+weir_list(SOURCES bounds.c bvh.c bvh_walk.c camera.c page.c view_matrices.c)

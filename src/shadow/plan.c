@@ -160,7 +160,10 @@ static weir_view view_of_block(const weir_shadows *shadows, const page_block *bl
     weir_view view = {.width = (uint32_t)(block->high.at[0] - block->low.at[0] + 1) * CONTENT + 2,
                       .height = (uint32_t)(block->high.at[1] - block->low.at[1] + 1) * CONTENT + 2,
                       .weight = PASS_WEIGHT,
-                      .transient = true};
+                      .transient = true,
+                      .occlusion = shadows->viewer.occlusion,
+                      .shadow = true,
+                      .layers = UINT32_MAX};
     vec3 centre = vec3_scale(shadows->sun, vec3_dot(VEC3(shadows->bounds.centre), shadows->sun));
     for (int axis = 0; axis < 2; axis++)
         centre = vec3_add_scaled(centre, axis ? shadows->down : shadows->right,
@@ -200,7 +203,8 @@ static uint32_t top_level_for(const weir_sphere *bounds) {
 static bool view_has_moved(const weir_view *before, const weir_view *after) {
     return vec3_distance(VEC3(before->eye), VEC3(after->eye)) > 0 ||
            vec3_distance(VEC3(before->target), VEC3(after->target)) > 0 ||
-           before->ortho_height != after->ortho_height;
+           before->ortho_height != after->ortho_height || before->shift[0] != after->shift[0] ||
+           before->shift[1] != after->shift[1];
 }
 
 /* Appends a view for each pass, the most urgent first. While the scene changes, passes after the first must fit in

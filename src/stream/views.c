@@ -75,6 +75,9 @@ static weir_status prepare_cut_camera(const weir_camera *camera, weir_camera *cu
     weir_view view = *camera->view.cut_for;
     view.width = WEIR_OR(view.width, camera->view.width);
     view.height = WEIR_OR(view.height, camera->view.height);
+    /* The same frustum, with faces wound for the view that draws. */
+    view.shift[0] *= view.mirrored == camera->view.mirrored ? 1 : -1;
+    view.mirrored = camera->view.mirrored;
     return weir_camera_prepare(&view, cut_camera, error);
 }
 

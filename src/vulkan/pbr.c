@@ -6,6 +6,10 @@
 
 #include "weir_casting_atlas.h"
 #include "weir_casting_buffer.h"
+#include "weir_clip_fragment_atlas.h"
+#include "weir_clip_fragment_buffer.h"
+#include "weir_clip_vertex_atlas.h"
+#include "weir_clip_vertex_buffer.h"
 #include "weir_depth_atlas.h"
 #include "weir_depth_buffer.h"
 #include "weir_fragment_atlas.h"
@@ -17,6 +21,8 @@
 
 static const spirv_code ATLAS_SHADERS[SHADER_COUNT] = {
     [SHADER_DEPTH_VERTEX] = SPIRV_CODE(weir_depth_atlas),
+    [SHADER_CLIP_VERTEX] = SPIRV_CODE(weir_clip_vertex_atlas),
+    [SHADER_CLIP_FRAGMENT] = SPIRV_CODE(weir_clip_fragment_atlas),
     [SHADER_VERTEX] = SPIRV_CODE(weir_vertex_atlas),
     [SHADER_FRAGMENT] = SPIRV_CODE(weir_fragment_atlas),
     [SHADER_MASKED_FRAGMENT] = SPIRV_CODE(weir_masked_atlas),
@@ -25,6 +31,8 @@ static const spirv_code ATLAS_SHADERS[SHADER_COUNT] = {
 
 static const spirv_code BUFFER_SHADERS[SHADER_COUNT] = {
     [SHADER_DEPTH_VERTEX] = SPIRV_CODE(weir_depth_buffer),
+    [SHADER_CLIP_VERTEX] = SPIRV_CODE(weir_clip_vertex_buffer),
+    [SHADER_CLIP_FRAGMENT] = SPIRV_CODE(weir_clip_fragment_buffer),
     [SHADER_VERTEX] = SPIRV_CODE(weir_vertex_buffer),
     [SHADER_FRAGMENT] = SPIRV_CODE(weir_fragment_buffer),
     [SHADER_MASKED_FRAGMENT] = SPIRV_CODE(weir_masked_buffer),
@@ -40,7 +48,8 @@ static weir_status create_descriptors(weir_pbr *pbr, weir_error *error) {
     uint32_t frames = pbr->vulkan->desc.frames_in_flight;
     VkDescriptorSetLayoutBinding bindings[] = {
         {BIND_MATERIAL, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, 1, VK_SHADER_STAGE_FRAGMENT_BIT, NULL},
-        {BIND_SHADOW_TABLE, VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, 1, VK_SHADER_STAGE_FRAGMENT_BIT, NULL}};
+        {BIND_SHADOW_TABLE, VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, 1, VK_SHADER_STAGE_FRAGMENT_BIT, NULL},
+        {BIND_CLIP_PLANES, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, 1, VK_SHADER_STAGE_FRAGMENT_BIT, NULL}};
     VkDescriptorSetLayoutCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
                                             .bindingCount = WEIR_COUNT(bindings),
                                             .pBindings = bindings};
@@ -103,9 +112,15 @@ void weir_pbr_destroy(weir_pbr *pbr) {
     weir_free(&pbr->vulkan->heap, pbr);
 }
 
+static VkShaderModule vertex_shader_for(const weir_pbr *pbr, uint32_t key) {
+    if (key & PIPELINE_DEPTH_ONLY)
+        return pbr->shaders[key & PIPELINE_CLIPPED ? SHADER_CLIP_VERTEX : SHADER_DEPTH_VERTEX];
+    return pbr->shaders[SHADER_VERTEX];
+}
+
 static VkShaderModule fragment_shader_for(const weir_pbr *pbr, uint32_t key) {
     if (key & PIPELINE_DEPTH_ONLY)
-        return VK_NULL_HANDLE;
+        return key & PIPELINE_CLIPPED ? pbr->shaders[SHADER_CLIP_FRAGMENT] : VK_NULL_HANDLE;
     if (key & PIPELINE_CASTING)
         return pbr->shaders[SHADER_CASTING_FRAGMENT];
     return pbr->shaders[key & PIPELINE_MASKED ? SHADER_MASKED_FRAGMENT : SHADER_FRAGMENT];
@@ -114,6 +129,8 @@ static VkShaderModule fragment_shader_for(const weir_pbr *pbr, uint32_t key) {
 weir_status weir_pbr_create_pipeline(weir_pbr *pbr, uint32_t key, weir_error *error) {
     bool blended = key & PIPELINE_BLENDED;
     bool writes_color = !(key & (PIPELINE_DEPTH_ONLY | PIPELINE_FEEDBACK_ONLY));
+    /* Early tests would write the depth of a fragment that is then clipped, and the pre-pass has the rest. */
+    bool clipped_late = (key & PIPELINE_CLIPPED) && !(key & (PIPELINE_DEPTH_ONLY | PIPELINE_MASKED));
     VkPipelineColorBlendAttachmentState premultiplied_over = {
         .blendEnable = blended,
         .srcColorBlendFactor = VK_BLEND_FACTOR_ONE,
@@ -123,15 +140,15 @@ weir_status weir_pbr_create_pipeline(weir_pbr *pbr, uint32_t key, weir_error *er
         .dstAlphaBlendFactor = VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA,
         .alphaBlendOp = VK_BLEND_OP_ADD,
         .colorWriteMask = writes_color ? ALL_COLOR_COMPONENTS : 0};
-    pipeline_desc desc = {
-        .layout = pbr->layout,
-        .vertex_shader = pbr->shaders[key & PIPELINE_DEPTH_ONLY ? SHADER_DEPTH_VERTEX : SHADER_VERTEX],
-        .fragment_shader = fragment_shader_for(pbr, key),
-        .constant_count = PBR_CONSTANT_COUNT,
-        .cull_mode = key & PIPELINE_TWO_SIDED ? VK_CULL_MODE_NONE : VK_CULL_MODE_BACK_BIT,
-        .front_face = key & PIPELINE_MIRRORED ? VK_FRONT_FACE_CLOCKWISE : VK_FRONT_FACE_COUNTER_CLOCKWISE,
-        .depth_test = true,
-        .depth_write = !blended};
+    pipeline_desc desc = {.layout = pbr->layout,
+                          .vertex_shader = vertex_shader_for(pbr, key),
+                          .fragment_shader = fragment_shader_for(pbr, key),
+                          .constant_count = PBR_CONSTANT_COUNT,
+                          .cull_mode = key & PIPELINE_TWO_SIDED ? VK_CULL_MODE_NONE : VK_CULL_MODE_BACK_BIT,
+                          .front_face =
+                              key & PIPELINE_MIRRORED ? VK_FRONT_FACE_CLOCKWISE : VK_FRONT_FACE_COUNTER_CLOCKWISE,
+                          .depth_test = true,
+                          .depth_write = !blended && !clipped_late};
     for (uint32_t id = 0; id < PBR_CONSTANT_COUNT; id++)
         desc.constants[id] = key >> id & 1;
     if (key & PIPELINE_BIASED) {

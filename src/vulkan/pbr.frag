@@ -23,6 +23,7 @@ layout(constant_id = 1) const bool LIT = true;
 layout(constant_id = 2) const bool BLENDED = false;
 layout(constant_id = 3) const bool DEBUG = false;
 layout(constant_id = 4) const bool SHADOWED = false;
+layout(constant_id = 5) const bool CLIPPED = false;
 
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 normal;
@@ -79,6 +80,9 @@ pbr_surface read_surface(vec3 to_eye) {
     position_dx *= scale;
     position_dy *= scale;
     vec4 uvs_dx = dFdx(uvs), uvs_dy = dFdy(uvs);
+    // After the derivatives, which need the neighbours, and before any feedback.
+    if (CLIPPED && is_clipped(position))
+        discard;
 
     vec3 face_normal = normalize(cross(position_dx, position_dy));
     face_normal *= dot(face_normal, to_eye) < 0.0 ? -1.0 : 1.0;

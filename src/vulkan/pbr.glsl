@@ -18,6 +18,19 @@ layout(set = 1, binding = 0) uniform material_block {
     pbr_map maps[MOST_MAPS];
 } material;
 
+// The list's clip planes, and then zeros, which clip nothing.
+layout(set = 1, binding = 2) uniform clip_block {
+    vec4 planes[6];
+} clip;
+
+// Fragments are discarded, as gl_ClipDistance is a feature that a device may lack.
+bool is_clipped(vec3 point) {
+    float least = 0.0;
+    for (int i = 0; i < clip.planes.length(); i++)
+        least = min(least, dot(clip.planes[i], vec4(point, 1.0)));
+    return least < 0.0;
+}
+
 // Positions have the eye at zero. `weight`, `texture_bias` and `shrink` are as in weir_draw_list.
 layout(push_constant) uniform view_block {
     mat4 to_clip;

@@ -10,6 +10,8 @@
 
 typedef enum pbr_shader {
     SHADER_DEPTH_VERTEX,
+    SHADER_CLIP_VERTEX, /* these two are for the depth pre-pass of a view with clip planes */
+    SHADER_CLIP_FRAGMENT,
     SHADER_VERTEX,
     SHADER_FRAGMENT,
     SHADER_MASKED_FRAGMENT,  /* may discard, and so has no early fragment tests */
@@ -25,24 +27,25 @@ enum {
     PIPELINE_BLENDED = 1 << 2,
     PIPELINE_DEBUG = 1 << 3,
     PIPELINE_SHADOWED = 1 << 4,
+    PIPELINE_CLIPPED = 1 << 5,
 
-    PIPELINE_MASKED = 1 << 5, /* alpha-tested */
-    PIPELINE_TWO_SIDED = 1 << 6,
-    PIPELINE_MIRRORED = 1 << 7,       /* front faces wind clockwise */
-    PIPELINE_BIASED = 1 << 8,         /* pushed away from the eye, so that real geometry hides a preview */
-    PIPELINE_DEPTH_ONLY = 1 << 9,     /* no fragment shader */
-    PIPELINE_FEEDBACK_ONLY = 1 << 10, /* samples textures, and writes no colour */
-    PIPELINE_CASTING = 1 << 11,       /* draws into the shadow target */
-    PIPELINE_KEY_COUNT = 1 << 12
+    PIPELINE_MASKED = 1 << 6, /* alpha-tested */
+    PIPELINE_TWO_SIDED = 1 << 7,
+    PIPELINE_MIRRORED = 1 << 8,       /* front faces wind clockwise */
+    PIPELINE_BIASED = 1 << 9,         /* pushed away from the eye, so that real geometry hides a preview */
+    PIPELINE_DEPTH_ONLY = 1 << 10,    /* no fragment shader, unless it is clipped */
+    PIPELINE_FEEDBACK_ONLY = 1 << 11, /* samples textures, and writes no colour */
+    PIPELINE_CASTING = 1 << 12,       /* draws into the shadow target */
+    PIPELINE_KEY_COUNT = 1 << 13
 };
 
-enum { PBR_CONSTANT_COUNT = 5 };
+enum { PBR_CONSTANT_COUNT = 6 };
 
 /* Set 0 is weir_vulkan's. Set 1 has these bindings. */
 enum { BACKEND_SET, PBR_SET, SET_COUNT };
-enum { BIND_MATERIAL, BIND_SHADOW_TABLE };
+enum { BIND_MATERIAL, BIND_SHADOW_TABLE, BIND_CLIP_PLANES };
 
-/* The next three mirror the blocks of pbr.glsl, which explains their fields. */
+/* The next four mirror the blocks of pbr.glsl, which explains their fields. */
 
 typedef struct map_block {
     float to_u[3];
@@ -59,6 +62,10 @@ typedef struct material_block {
     uint32_t padding[2];
     map_block maps[WEIR_MAP_COUNT];
 } material_block;
+
+typedef struct clip_block {
+    float planes[WEIR_MAX_CLIP_PLANES][4];
+} clip_block;
 
 typedef struct view_block {
     float to_clip[16];

@@ -1,13 +1,15 @@
 // weir_pbr's vertex shader, which fetches its vertex from a slab. With DEPTH_ONLY it gives the position alone, for
-// the depth pre-pass and for opaque shadow casters.
+// the depth pre-pass and for opaque shadow casters; with CLIPPED as well, it passes that on to pbr_clip.frag.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #define WEIR_VERTEX
 #include "weir_vulkan.glsl"
 #include "pbr.glsl"
 
-#ifndef DEPTH_ONLY
+#if !defined(DEPTH_ONLY) || defined(CLIPPED)
 layout(location = 0) out vec3 position;
+#endif
+#ifndef DEPTH_ONLY
 layout(location = 1) out vec3 normal;
 layout(location = 2) out vec4 color;
 layout(location = 3) out vec3 glow;
@@ -22,8 +24,10 @@ invariant gl_Position;
 void main() {
     weir_vertex vertex = weir_vertex_current();
     gl_Position = view.to_clip * vec4(vertex.position, 1.0);
-#ifndef DEPTH_ONLY
+#if !defined(DEPTH_ONLY) || defined(CLIPPED)
     position = vertex.position;
+#endif
+#ifndef DEPTH_ONLY
     normal = vertex.normal;
     tangent = vertex.tangent;
     color = vertex.color;

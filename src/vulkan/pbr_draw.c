@@ -82,14 +82,15 @@ typedef struct list_recorder {
     uint32_t list_index;
     uint32_t bound_key;           /* of the bound pipeline, or WEIR_NONE */
     VkDeviceSize material_offset; /* where the next material goes, in the frame's buffer */
+    VkDeviceSize clip_offset;     /* where the list's clip planes are, in the same */
 } list_recorder;
 
-/* Each list has a fixed range of the material buffer, with room for a material a batch. A spare one at the start
- * keeps the buffer from being empty. `list_index` may be the count, which gives the size. */
+/* Each list has a fixed range of the material buffer, with room for its clip planes and for a material a batch.
+ * `list_index` may be the count, which gives the size. */
 static VkDeviceSize first_material_offset(const weir_commands *commands, uint32_t list_index) {
-    VkDeviceSize materials = 1;
+    VkDeviceSize materials = 0;
     for (uint32_t i = 0; i < list_index; i++)
-        materials += commands->lists[i].batch_count;
+        materials += 1 + commands->lists[i].batch_count;
     return materials * UPLOAD_ALIGNMENT;
 }
 
@@ -105,7 +106,29 @@ static weir_status reserve_materials(weir_pbr *pbr, const weir_commands *command
     VkDescriptorBufferInfo one_material = {.buffer = materials->buffer, .range = sizeof(material_block)};
     weir_vk_descriptor_write(&vulkan->device, pbr->descriptors.sets[vulkan->current], BIND_MATERIAL, 0,
                              VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, &one_material);
+    VkDescriptorBufferInfo clip_planes = {.buffer = materials->buffer, .range = sizeof(clip_block)};
+    weir_vk_descriptor_write(&vulkan->device, pbr->descriptors.sets[vulkan->current], BIND_CLIP_PLANES, 0,
+                             VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, &clip_planes);
     return WEIR_OK;
+}
+
+/* Puts a block in the list's next place, and binds that as the material. */
+static void bind_block(list_recorder *recorder, const void *block, size_t size) {
+    const weir_pbr *pbr = recorder->pbr;
+    uint32_t frame = pbr->vulkan->current;
+    memcpy(pbr->materials[frame].mapped + recorder->material_offset, block, size);
+    uint32_t dynamic_offsets[] = {(uint32_t)recorder->material_offset, (uint32_t)recorder->clip_offset};
+    vkCmdBindDescriptorSets(recorder->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->layout, PBR_SET, 1,
+                            &pbr->descriptors.sets[frame], WEIR_COUNT(dynamic_offsets), dynamic_offsets);
+    recorder->material_offset += UPLOAD_ALIGNMENT;
+}
+
+/* A plane of zeros clips nothing. */
+static void bind_clip_planes(list_recorder *recorder, const weir_draw_list *list) {
+    clip_block block = {0};
+    memcpy(block.planes, list->clip_planes, list->clip_plane_count * sizeof *block.planes);
+    recorder->clip_offset = recorder->material_offset;
+    bind_block(recorder, &block, sizeof block);
 }
 
 static weir_status begin_list(list_recorder *recorder, const view_block *view, weir_error *error) {
@@ -118,6 +141,7 @@ static weir_status begin_list(list_recorder *recorder, const view_block *view, w
     VkDescriptorSet set = weir_vulkan_set(pbr->vulkan);
     vkCmdBindDescriptorSets(command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->layout, BACKEND_SET, 1, &set, 0,
                             NULL);
+    bind_clip_planes(recorder, list);
     vkCmdPushConstants(command_buffer, pbr->layout, VIEW_BLOCK_STAGES, 0, sizeof *view, view);
     /* Upside down, as Vulkan's Y points down. */
     VkViewport viewport = {
@@ -127,18 +151,10 @@ static weir_status begin_list(list_recorder *recorder, const view_block *view, w
     return WEIR_OK;
 }
 
-static void bind_material(list_recorder *recorder, const material_block *block) {
-    const weir_pbr *pbr = recorder->pbr;
-    uint32_t frame = pbr->vulkan->current;
-    memcpy(pbr->materials[frame].mapped + recorder->material_offset, block, sizeof *block);
-    uint32_t dynamic_offset = (uint32_t)recorder->material_offset;
-    vkCmdBindDescriptorSets(recorder->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->layout, PBR_SET, 1,
-                            &pbr->descriptors.sets[frame], 1, &dynamic_offset);
-    recorder->material_offset += UPLOAD_ALIGNMENT;
-}
-
 static weir_status draw_batch(list_recorder *recorder, uint32_t key, const weir_batch *batch, weir_error *error) {
     weir_pbr *pbr = recorder->pbr;
+    if (recorder->commands->lists[recorder->list_index].clip_plane_count)
+        key |= PIPELINE_CLIPPED;
     if (!pbr->pipelines[key])
         WEIR_TRY(weir_pbr_create_pipeline(pbr, key, error));
     if (key != recorder->bound_key)
@@ -202,7 +218,7 @@ static weir_status draw_shading_pass(list_recorder *recorder, const weir_draw_li
         if (i == 0 || material != list->batches[i - 1].material) {
             bool lit = !lighting->unlit && !lighting->debug && !(material->flags & WEIR_MATERIAL_UNLIT);
             material_block block = make_material_block(material, lit);
-            bind_material(recorder, &block);
+            bind_block(recorder, &block, sizeof block);
             key = shading_key(list, lighting, lit, shadowed) | material_key(material, &block);
         }
         bool has_no_effect = (key & PIPELINE_FEEDBACK_ONLY) && !(key & PIPELINE_TEXTURED);
@@ -261,7 +277,7 @@ static weir_status draw_caster(list_recorder *recorder, const weir_batch *batch,
     /* A texture can only lower the alpha, so none of this would pass. */
     if (block.alpha_cutoff > block.base_color[3])
         return WEIR_OK;
-    bind_material(recorder, &block);
+    bind_block(recorder, &block, sizeof block);
     if (block.map_count)
         key |= PIPELINE_TEXTURED;
     return draw_batch(recorder, key | PIPELINE_MASKED, batch, error);

@@ -180,6 +180,15 @@ TEST(materials_give_way_only_to_parts_under_four_pixels_and_an_instance_can_forb
     assert_int_equal(list->placement_count, ACROSS * ACROSS);
     assert_int_equal(list->triangles, p->info.triangles);
 
+    /* A replaced material shows at every distance. */
+    weir_material red = {.name = "red"};
+    assert_ok(weir_instance_replace_material(p->stream, p->scene, list->batches[0].material, &red, &error));
+    list = settle_at_width(p, 4);
+    assert_true(list->batch_count >= MATERIALS && count_flat_batches(list) == 0);
+    assert_string_equal(list->batches[list->batch_count - 1].material->name, "red");
+    assert_ok(weir_instance_replace_material(p->stream, p->scene, NULL, NULL, &error));
+    assert_int_equal(count_flat_batches(settle_at_width(p, 4)), 1);
+
     assert_ok(weir_instance_keep_materials(p->stream, p->scene, true, &error));
     list = settle_at_width(p, 4);
     assert_true(list->batch_count >= MATERIALS && count_flat_batches(list) == 0);
