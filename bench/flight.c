@@ -1,10 +1,11 @@
 /* A 1080p flight over 100,000 instances of a pack, in 256 MiB on the best Vulkan device. It needs a GPU, so it is
- * run by hand: weir-flight PACK */
+ * run by hand: weir-flight PACK [--occlusion off] */
 #include "base/vector.h"
 #include "bench.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <weir/headless.h>
 
 enum { WIDTH = 1920, HEIGHT = 1080, INSTANCES_PER_ROW = 316, INSTANCES = 100000, WARM_FRAMES = 200, FRAMES = 1500 };
@@ -46,8 +47,9 @@ static weir_view view_at(int frame, double size) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 2) {
-        fputs("usage: weir-flight PACK\n", stderr);
+    bool unculled = argc == 4 && strcmp(argv[2], "--occlusion") == 0 && strcmp(argv[3], "off") == 0;
+    if (argc != 2 && !unculled) {
+        fputs("usage: weir-flight PACK [--occlusion off]\n", stderr);
         return 2;
     }
     weir_headless *headless;
@@ -67,6 +69,7 @@ int main(int argc, char **argv) {
     weir_commands commands;
     for (int frame = -WARM_FRAMES; frame < FRAMES; frame++) {
         weir_view view = view_at(frame, size);
+        view.occlusion = !unculled;
         double start = bench_now();
         check(weir_headless_frame(headless, &view, &(weir_lighting){0}, &commands, &error));
         double submitted = bench_now();

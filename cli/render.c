@@ -46,8 +46,10 @@ typedef struct render_run {
     uint64_t loads_when_settled;
     uint64_t first_picture_bytes; /* read before the first frame that had triangles */
     uint64_t peak_used_bytes;
-    uint64_t triangles; /* of the last frame */
+    uint64_t triangles; /* in the last frame's list, which is what culling has left */
+    float coarsening;   /* likewise */
     bool incomplete;    /* the pack is cut short */
+    float *update_ms;   /* for each frame */
 } render_run;
 
 /* The view when `progress`, from 0 to 1, of the path is behind. An orbit goes once round the target. A flight turns
@@ -127,7 +129,8 @@ static weir_status run_frame(render_run *run, const weir_view *view, bool draw, 
     weir_stream_get_stats(stream, &run->stats);
     TRY(check_failures(&run->stats, error));
 
-    run->frames++;
+    run->update_ms[run->frames++] = (float)(weir_headless_update_seconds(run->headless) * 1000);
+    run->coarsening = commands.lists[0].coarsening;
     run->triangles = commands.lists[0].triangles;
     if (run->triangles && !run->first_picture_bytes)
         run->first_picture_bytes = read_before;
@@ -191,6 +194,10 @@ static weir_status settle_still(render_run *run, weir_progress progress, weir_er
 }
 
 static weir_status stream_scene(render_run *run, weir_error *error) {
+    uint32_t most_frames = run->settings->frames ? run->settings->frames : MAX_FRAMES_TO_SETTLE + 1;
+    run->update_ms = calloc(most_frames, sizeof *run->update_ms);
+    if (!run->update_ms)
+        return weir_error_set(error, WEIR_NO_MEMORY, "out of memory");
     weir_progress progress = cli_progress("rendering");
     bool still = run->settings->path == PATH_STILL && !run->settings->frames;
     weir_status status = still ? settle_still(run, progress, error) : draw_every_frame(run, progress, error);
@@ -202,6 +209,7 @@ static weir_view starting_view(const render_settings *settings, const weir_pack_
     const cli_showing *show = &settings->show;
     weir_view view = weir_view_framing(info, show->size[0], show->size[1]);
     view.error_pixels = (float)settings->error_pixels;
+    view.occlusion = show->occlusion != CLI_OFF;
     if (isnan(show->camera[0]))
         return view;
     for (int axis = 0; axis < 3; axis++) {
@@ -285,12 +293,30 @@ static weir_status render(render_run *run, const char *input, weir_error *error)
     return write_picture(run, error);
 }
 
-static int report_run(const render_run *run, bool json) {
+static int compare_floats(const void *a, const void *b) {
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+/* To the microsecond. It sorts the times. */
+static double median_update_ms(const render_run *run) {
+    qsort(run->update_ms, run->frames, sizeof *run->update_ms, compare_floats);
+    return round(run->update_ms[run->frames / 2] * 1000.0) / 1000;
+}
+
+static const char *state_name(const render_run *run) {
     static const char *const states[] = {"loading", "settled", "limited by the budget", "failed"};
+    if (run->incomplete)
+        return "incomplete";
+    if (run->stats.state == WEIR_STREAM_LIMITED && run->coarsening > 1)
+        return "limited by the draw list";
+    return states[run->stats.state];
+}
+
+static int report_run(const render_run *run, bool json) {
     const weir_counters *total = &run->stats.residency.total;
     cli_report report = {.json = json};
     cli_report_text(&report, "device", weir_headless_device_name(run->headless));
-    cli_report_text(&report, "state", run->incomplete ? "incomplete" : states[run->stats.state]);
+    cli_report_text(&report, "state", state_name(run));
     cli_report_bytes(&report, "budget_bytes", run->settings->show.budget);
     cli_report_bytes(&report, "peak_bytes",
                      weir_vulkan_get_stats(weir_headless_vulkan(run->headless)).peak_device_bytes);
@@ -299,6 +325,7 @@ static int report_run(const render_run *run, bool json) {
     cli_report_bytes(&report, "read_bytes", run->stats.read_bytes);
     cli_report_bytes(&report, "first_picture_bytes", run->first_picture_bytes);
     cli_report_count(&report, "drawn_triangles", run->triangles);
+    cli_report_numbers(&report, "update_ms", &(double){median_update_ms(run)}, 1);
     cli_report_count(&report, "loads", total->loads);
     cli_report_count(&report, "evictions", total->evictions);
     cli_report_count(&report, "frames", run->frames);
@@ -373,5 +400,6 @@ int cli_render(int argc, char **argv) {
     if (run.bytes.close)
         run.bytes.close(run.bytes.user);
     weir_headless_destroy(run.headless);
+    free(run.update_ms);
     return status;
 }

@@ -17,9 +17,9 @@ enum { CLI_ONE_SAMPLE = 1, CLI_FOUR_SAMPLES };
 typedef struct cli_showing {
     uint64_t budget;
     uint32_t size[2];
-    uint32_t shade, shadows, samples; /* the choices above */
-    uint32_t decode, fetch;           /* choices that number as the library's enums do */
-    double camera[6];                 /* the eye and then the target; starts with NAN if none was given */
+    uint32_t shade, shadows, occlusion, samples; /* the choices above */
+    uint32_t decode, fetch;                      /* choices that number as the library's enums do */
+    double camera[6]; /* the eye and then the target; starts with NAN if none was given */
     cli_list folders;
 } cli_showing;
 
@@ -35,6 +35,8 @@ typedef struct cli_showing {
      CLI_NUMBERS, .value = (showing).camera}, \
     {"shade", "lit|unlit", "default: lit, for materials that are", CLI_CHOICE, .value = &(showing).shade}, \
     {"shadows", "on|off", "from the sun (default: " shadows_default ")", CLI_CHOICE, .value = &(showing).shadows}, \
+    {"occlusion", "on|off", "neither draw nor load what is hidden (default: on)", CLI_CHOICE, \
+     .value = &(showing).occlusion}, \
     {"samples", "1|4", "for smooth edges (default: " samples_default ")", CLI_CHOICE, .value = &(showing).samples}, \
     {"decode", "per-sample|on-residency", "where texture pages are decoded (default: per sample on a GPU)", \
      CLI_CHOICE, .value = &(showing).decode}, \

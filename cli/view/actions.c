@@ -43,6 +43,11 @@ static void toggle_freeze(viewer *app) {
                app->frozen ? "The cut is frozen: move to see what this view drew" : "The cut follows the camera");
 }
 
+static void toggle_occlusion(viewer *app) {
+    app->occlusion = !app->occlusion;
+    hud_notify(app, app->occlusion ? "What is hidden is neither drawn nor loaded" : "What is hidden is drawn too");
+}
+
 static void set_budget(viewer *app, uint64_t bytes) {
     weir_error error;
     weir_status status = weir_headless_set_budget(app->headless, bytes, &error);
@@ -150,6 +155,10 @@ static button_look debug_button(const viewer *app) {
                          .highlighted = app->lighting.debug != WEIR_DEBUG_OFF};
 }
 
+static button_look occlusion_button(const viewer *app) {
+    return (button_look){.label = unless_painting(app, "Cull"), .highlighted = app->occlusion};
+}
+
 static button_look freeze_button(const viewer *app) {
     return (button_look){.label = unless_painting(app, "Freeze"), .highlighted = app->frozen};
 }
@@ -188,6 +197,7 @@ const key_action ACTIONS[] = {
     {"L", "Lit or unlit", FOR_MODELS, toggle_light, .key = 'l', .button = light_button},
     {"H", "Shadows", FOR_MODELS, toggle_shadows, .key = 'h', .button = shadows_button},
     {"V", "Clusters, levels, pages, mips", FOR_BOTH, next_debug_view, .key = 'v', .button = debug_button},
+    {"O", "Cull what is hidden", FOR_MODELS, toggle_occlusion, .key = 'o', .button = occlusion_button},
     {"C", "Freeze the cut", FOR_MODELS, toggle_freeze, .key = 'c', .button = freeze_button},
     {"\u2212", "Halve the budget", FOR_BOTH, halve_budget, .key = '-'},
     {"+", "Double the budget", FOR_BOTH, double_budget, .key = '+'},

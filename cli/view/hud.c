@@ -81,7 +81,10 @@ static short_text format_count(uint64_t count) {
 }
 
 const char *hud_state_name(const viewer *app) {
-    return app->incomplete ? "Incomplete pack" : STATES[app->state].name;
+    if (app->incomplete)
+        return "Incomplete pack";
+    return app->state == WEIR_STREAM_LIMITED && app->coarsened ? "Limited by the draw list"
+                                                               : STATES[app->state].name;
 }
 
 void hud_notify(viewer *app, const char *format, ...) {
@@ -193,11 +196,13 @@ static float draw_activity(const viewer *app, hud_canvas *canvas, float y) {
     y = draw_row(canvas, PADDING, y, "Read", hud_format_bytes(app->stats.read_bytes).text);
     y = draw_row(canvas, PADDING, y, "Decoding", app->per_sample ? "per sample" : "on residency");
     y = draw_divider(canvas, y);
-    if (app->info.image)
+    if (app->info.image) {
         y = draw_row(canvas, PADDING, y, "Zoom",
                      format_text("%.1f%%", 100 / camera_pixel_span(&app->camera, 0)).text);
-    else
+    } else {
         y = draw_row(canvas, PADDING, y, "Triangles drawn", format_count(app->triangles).text);
+        y = draw_row(canvas, PADDING, y, "Items drawn", format_count(app->items).text);
+    }
     short_text frame = format_text("%.1f ms", app->frame_seconds * 1000);
     if (app->downscale > 1)
         frame = format_text("%s at %.0f%%", frame.text, 100 / app->downscale);

@@ -58,6 +58,7 @@ static weir_status draw_picture(viewer *app, double coarseness, weir_error *erro
     /* Once the camera is still, coarse frames ask for the textures that the sharp one will need. */
     if (glfwGetTime() >= app->moved_at + STILL_AFTER_SECONDS)
         view.texture_bias = (float)-log2(app->downscale);
+    view.occlusion = app->frozen_view.occlusion = app->occlusion;
     if (app->frozen)
         view.cut_for = &app->frozen_view;
     weir_lighting lighting = app->lighting;
@@ -73,6 +74,8 @@ static weir_status draw_picture(viewer *app, double coarseness, weir_error *erro
     adapt_coarseness(app, coarseness);
     app->frames++;
     app->triangles = commands.lists[0].triangles;
+    app->items = commands.lists[0].item_count;
+    app->coarsened = commands.lists[0].coarsening > 1;
     app->stale_screen = true;
     return WEIR_OK;
 }

@@ -66,6 +66,7 @@ static weir_status create_renderer(viewer *app, const view_settings *settings, w
     app->stream = weir_headless_stream(app->headless);
     app->lighting =
         (weir_lighting){.unlit = settings->show.shade == CLI_UNLIT, .shadows = starts_with_shadows(app, settings)};
+    app->occlusion = settings->show.occlusion != CLI_OFF;
     app->lighting.up[app->info.up_axis] = 1;
     app->per_sample = weir_vulkan_layout(weir_headless_vulkan(app->headless)).fetch == WEIR_FETCH_ATLAS &&
                       settings->show.decode != WEIR_DECODE_ON_RESIDENCY;

@@ -77,6 +77,7 @@ struct viewer {
     /* What the user has chosen. */
     orbit_camera camera;
     weir_lighting lighting;
+    bool occlusion;  /* what is hidden is neither drawn nor loaded */
     bool frozen;     /* the cut stays that of `frozen_view` while the camera moves */
     bool per_sample; /* texture pages stay compressed, and are decoded as they are sampled */
     weir_view frozen_view;
@@ -84,7 +85,8 @@ struct viewer {
 
     /* Of the last frame. */
     weir_stream_stats stats;
-    uint64_t frames, triangles;
+    uint64_t frames, triangles, items;
+    bool coarsened; /* so that the draw list fits */
     double frame_seconds;
     double downscale;        /* how many times narrower than the window the picture is */
     weir_stream_state state; /* as shown */

@@ -41,6 +41,13 @@ static GLint limit(GLenum name) {
     return value;
 }
 
+/* The list's buffers are made anew each frame, so only the device limits them. Placements are the larger. */
+uint32_t backend_max_items(void) {
+    GLint64 bytes;
+    glGetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &bytes);
+    return (uint32_t)((uint64_t)bytes / sizeof(weir_placement));
+}
+
 static void fill_buffer(GLuint buffer, size_t bytes, const void *data, GLenum usage) {
     glBindBuffer(GL_COPY_WRITE_BUFFER, buffer);
     glBufferData(GL_COPY_WRITE_BUFFER, (GLsizeiptr)bytes, data, usage);

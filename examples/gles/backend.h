@@ -22,6 +22,7 @@ typedef struct backend {
 
 /* Whether the current context samples BC7 and BC5. */
 bool backend_has_blocks(void);
+uint32_t backend_max_items(void); /* for weir_stream_desc */
 
 /* `layout` is from weir_layout_plan_fixed. The objects last as long as the current context. */
 void backend_create(backend *gl, const weir_layout *layout);

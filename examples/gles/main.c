@@ -52,7 +52,8 @@ int main(int argc, char **argv) {
     weir_stream_desc desc = {
         .layout = weir_layout_plan_fixed(strtoull(argv[3], NULL, 10) << 20, shares, info.table_words),
         .decode = per_sample ? WEIR_DECODE_PER_SAMPLE : WEIR_DECODE_ON_RESIDENCY,
-        .feedback_period = 4};
+        .feedback_period = 4,
+        .max_items = backend_max_items()};
     weir_stream *stream;
     weir_pack pack;
     weir_instance scene;
@@ -64,6 +65,7 @@ int main(int argc, char **argv) {
     CHECK(weir_instance_create(stream, &(weir_instance_desc){.asset = weir_pack_scene(pack)}, &scene, &error));
 
     weir_view view = weir_view_framing(&info, WIDTH, HEIGHT);
+    view.occlusion = true; /* as the back end draws opaque materials as opaque */
     weir_stream_stats stats = {.state = WEIR_STREAM_LOADING};
     while (stats.state == WEIR_STREAM_LOADING) {
         weir_frame frame = {gl.frame + 1, backend_feed(&gl, stream), &view, 1};

@@ -50,6 +50,9 @@ WEIR_API const weir_shadows *weir_headless_shadows(const weir_headless *headless
 WEIR_API const char *weir_headless_device_name(const weir_headless *headless);
 WEIR_API bool weir_headless_is_software(const weir_headless *headless);
 
+/* How long weir_stream_update took in the last frame. */
+WEIR_API double weir_headless_update_seconds(const weir_headless *headless);
+
 /* Changes the stream's budget and the back end's, in the order that weir_vulkan_set_budget requires. */
 WEIR_API weir_status weir_headless_set_budget(weir_headless *headless, uint64_t budget_bytes, weir_error *error);
 

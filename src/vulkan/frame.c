@@ -176,6 +176,12 @@ weir_status weir_vulkan_begin(weir_vulkan *vulkan, VkCommandBuffer command_buffe
         WEIR_TRY(allocate_for_first_frame(vulkan, error));
 
     list_sizes sizes = measure_lists(commands);
+    uint32_t most_bytes = vulkan->device.limits.maxStorageBufferRange;
+    if (WEIR_MAX(sizes.item_bytes, sizes.placement_bytes) > most_bytes)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED,
+                         "a frame's draw lists are longer than this device's storage buffers of %u bytes; "
+                         "set the stream's max_items",
+                         most_bytes);
     WEIR_TRY(reset_upload_buffer(vulkan, commands, sizes, error));
     upload_frame_block(vulkan, commands);
     upload_lists(vulkan, commands, sizes);

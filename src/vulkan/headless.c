@@ -1,5 +1,6 @@
 /* A complete renderer for programs without one: a device, the back end, weir_pbr, a stream and its shadows, drawing
  * into an offscreen target with two frames in flight. run_frame shows the order in which they are called. */
+#include "base/clock.h"
 #include "base/srgb.h"
 #include "vulkan/backend.h"
 #include "vulkan/presenter.h"
@@ -27,6 +28,7 @@ struct weir_headless {
     weir_pbr *pbr;
     weir_stream *stream;
     weir_shadows *shadows;
+    double update_seconds; /* of the last frame */
 };
 
 static weir_status check_size(const weir_headless *headless, uint32_t width, uint32_t height, weir_error *error) {
@@ -175,6 +177,10 @@ bool weir_headless_is_software(const weir_headless *headless) {
     return headless->context.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
 }
 
+double weir_headless_update_seconds(const weir_headless *headless) {
+    return headless->update_seconds;
+}
+
 static weir_status wait_for_fence(const weir_headless *headless, uint64_t frame, weir_error *error) {
     VK_TRY(vkWaitForFences, headless->context.device.handle, 1, &headless->fences[frame % FRAMES_IN_FLIGHT],
            VK_TRUE, UINT64_MAX);
@@ -251,7 +257,9 @@ static weir_status update_stream(weir_headless *headless, const weir_view *view,
     float sun[3];
     uint32_t shadow_views = weir_shadows_plan(headless->shadows, weir_lighting_shadow_sun(lighting, sun), views, 1);
     weir_frame frame = {headless->submitted + 1, headless->finished, views, 1 + shadow_views};
+    double began = weir_clock_seconds();
     WEIR_TRY(weir_stream_update(headless->stream, &frame, commands, error));
+    headless->update_seconds = weir_clock_seconds() - began;
     weir_shadows_follow(headless->shadows, commands, shadow_work);
     return WEIR_OK;
 }

@@ -183,6 +183,17 @@ TEST(a_still_is_the_picture_that_drawing_every_frame_settles_on) {
     assert_true(same_files(scratch("quick.png"), scratch("slow.png")));
 }
 
+TEST(render_leaves_out_what_is_hidden_unless_told_not_to) {
+    const char *hidden = bake(write_hidden_ring(), NULL), *camera = "--camera=0,0,9,0,0,0";
+    const char *culled = succeeds(
+        WEIR("render", hidden, "-o", scratch("culled.png"), "--size=96x72", camera, "--shade=unlit", "--json"));
+    const char *whole = succeeds(WEIR("render", hidden, "-o", scratch("whole.png"), "--size=96x72", camera,
+                                      "--shade=unlit", "--json", "--occlusion=off"));
+    assert_true(json_number(culled, "drawn_triangles") == 2 && json_number(whole, "drawn_triangles") > 50);
+    assert_true(json_number(culled, "update_ms") > 0);
+    assert_true(same_files(scratch("culled.png"), scratch("whole.png")));
+}
+
 static void assert_keys(outcome result, const char *keys) {
     json_t *object = json_loads(succeeds(result), JSON_REJECT_DUPLICATES, NULL);
     char *rest;
@@ -201,7 +212,7 @@ TEST(every_command_prints_one_json_object_with_its_keys) {
     assert_keys(WEIR("verify", tiny, "--json"), "bad_pages");
     assert_keys(WEIR("render", tiny, "-o", scratch("shown.png"), "--size", "8x8", "--json"),
                 "budget_bytes peak_bytes loads evictions frames settled_frame loads_after_settled "
-                "first_picture_bytes device");
+                "first_picture_bytes device drawn_triangles update_ms");
     assert_keys(WEIR("outline", image, "-o", scratch("tiny.ply"), "--json"), "triangles source_triangles build_ms");
     assert_keys(WEIR("convert", image, "-o", scratch("tiny.dds"), "--json"), "width height format");
     assert_keys(WEIR("extract", tiny, "-o", scratch("back"), "--json"), "files");
@@ -227,6 +238,7 @@ int main(void) {
         cmocka_unit_test(render_takes_a_udim_set_and_notices_a_new_tile),
         cmocka_unit_test(a_rendered_picture_is_tagged_as_srgb),
         cmocka_unit_test(render_paints_each_disc),
+        cmocka_unit_test(render_leaves_out_what_is_hidden_unless_told_not_to),
         cmocka_unit_test(a_still_is_the_picture_that_drawing_every_frame_settles_on),
         cmocka_unit_test(every_command_prints_one_json_object_with_its_keys),
         cmocka_unit_test(a_path_moves_the_camera),

@@ -168,3 +168,9 @@ const char *bake_refusal(const char *input, const weir_bake_desc *settings, weir
         fail_msg("expected status %d, not %d: %s", status, error.status, error.message);
     return text("%s", error.message);
 }
+
+const char *write_hidden_ring(void) {
+    test_mesh meshes[] = {mesh_sheet(1, 1, 0), mesh_torus(64, 32, 0)};
+    const char *nodes = "{\"mesh\": 0, \"translation\": [0, 0, 2], \"scale\": [3, 3, 3]}, {\"mesh\": 1}";
+    return write_model("hidden", &(test_model){meshes, 2, .nodes = nodes});
+}

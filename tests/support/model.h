@@ -45,6 +45,9 @@ typedef struct test_model {
 /* Writes NAME.gltf and NAME.bin in the scratch folder, and returns the first's path. */
 const char *write_model(const char *name, const test_model *model);
 
+/* Writes a model of a square wall at z = 2, from -3 to 3 and facing +Z, and behind it mesh_torus(64, 32). */
+const char *write_hidden_ring(void);
+
 /* Bakes one input into a new file of the scratch folder, and returns its path. `settings` may be NULL. */
 const char *bake(const char *input, const weir_bake_desc *settings);
 

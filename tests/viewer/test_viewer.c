@@ -97,6 +97,18 @@ TEST(the_camera_and_the_window_move_and_show_what_render_draws) {
     assert_true(psnr_against_render(torus(), viewer_exit(0, NULL).out, resized) > 40);
 }
 
+TEST(a_frozen_cut_lacks_what_was_hidden_until_culling_is_switched_off) {
+    static const uint8_t WHITE[] = {255, 255, 255};
+    VIEW(bake(write_hidden_ring(), NULL), "--size", "400x300", "--shade", "unlit", "--camera", "0,0,9,0,0,0");
+    /* From behind, the wall does not show either. */
+    xdotool("mousemove 390 100 key Tab c mousedown 1 mousemove 200 100 mousemove 10 100 mouseup 1");
+    uint32_t culled = count_colour(viewer_wait_idle("Full detail", "culled"), WHITE);
+    xdotool("key o");
+    assert_true(culled < 100 && count_colour(viewer_wait_idle("Full detail", "unculled"), WHITE) > 2000);
+    xdotool("key Escape");
+    viewer_exit(0, NULL);
+}
+
 TEST(a_model_is_baked_and_keys_and_buttons_change_its_shading) {
     VIEW(model(), "--size", "400x300");
     xdotool("mousemove 300 100 key Tab");
@@ -235,6 +247,7 @@ TEST(what_cannot_be_shown_is_refused_with_a_sentence) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         VIEWER_TEST(the_camera_and_the_window_move_and_show_what_render_draws),
+        VIEWER_TEST(a_frozen_cut_lacks_what_was_hidden_until_culling_is_switched_off),
         VIEWER_TEST(a_model_is_baked_and_keys_and_buttons_change_its_shading),
         VIEWER_TEST(a_pack_that_is_still_arriving_is_called_incomplete_until_it_is_whole),
         VIEWER_TEST(the_panel_says_when_the_budget_is_the_limit),
