@@ -18,10 +18,10 @@ typedef struct weir_replacement {
 } weir_replacement;
 
 typedef struct weir_materials {
-    const weir_material *own;             /* by number */
+    const weir_material *originals;       /* by number */
     const weir_replacement *replacements; /* sorted by number */
     uint32_t replacement_count;
-    uint32_t first_order; /* of `own` */
+    uint32_t first_order; /* of `originals` */
     bool keep;            /* vertex colours may not stand for them */
 } weir_materials;
 
@@ -41,7 +41,7 @@ static inline const weir_material *weir_materials_find(const weir_materials *mat
         }
     }
     *order = materials->first_order + number;
-    return &materials->own[number];
+    return &materials->originals[number];
 }
 
 #endif

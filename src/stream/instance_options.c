@@ -62,7 +62,7 @@ weir_status weir_material_occlude(weir_stream *stream, const weir_material *mate
 
 /* Those that an override starts from. */
 static weir_materials materials_under_override(const weir_instance_state *instance) {
-    weir_materials materials = {.own = instance->pack->reader.catalog.materials,
+    weir_materials materials = {.originals = instance->pack->reader.catalog.materials,
                                 .first_order = instance->pack->first_material_order,
                                 .keep = instance->keep_materials || instance->replaced};
     materials.replacements = weir_replacements_of(instance, &materials.replacement_count);
@@ -73,7 +73,7 @@ weir_materials weir_instance_materials(const weir_instance_state *instance) {
     if (!instance->override)
         return materials_under_override(instance);
     /* Marks are on a material's maps, so they would not show on vertex colours. */
-    return (weir_materials){.own = instance->override->materials,
+    return (weir_materials){.originals = instance->override->materials,
                             .first_order = instance->override->first_material_order,
                             .keep = true};
 }

@@ -90,9 +90,9 @@ weir_materials weir_instance_preview_materials(const weir_instance_state *instan
     const replacement_set *set = instance->replaced;
     if (replaces_every_material(set)) {
         const weir_replacement *preview = &set->replacements[set->count - 2];
-        return (weir_materials){.own = preview->material, .first_order = preview->order};
+        return (weir_materials){.originals = preview->material, .first_order = preview->order};
     }
-    return (weir_materials){.own = &instance->pack->preview_material,
+    return (weir_materials){.originals = &instance->pack->preview_material,
                             .first_order = instance->pack->first_material_order - 1};
 }
 

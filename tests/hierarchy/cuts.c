@@ -88,7 +88,7 @@ size_t hierarchy_cut(hierarchy *dag, const vec3 *eye, double error_pixels) {
                           .root_page = dag->page_count,
                           .root_groups = dag->built.mesh.root.usage.groups,
                           .page_count = dag->page_count,
-                          .materials = {.own = dag->built.materials},
+                          .materials = {.originals = dag->built.materials},
                           .material_numbers = dag->built.material_numbers,
                           .material_count = dag->built.material_count};
     weir_draws draws = {0};
