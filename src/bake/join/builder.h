@@ -83,6 +83,7 @@ typedef struct join_builder {
     weir_lattice lattice;
     WEIR_ARRAY(join_part) parts;
     uint32_t thinning; /* about how many of a crowd one stands for */
+    double mean_area;  /* of the squares of the parts' widths */
 
     WEIR_ARRAY(part_border) borders;
     WEIR_ARRAY(border_vertex) vertices;

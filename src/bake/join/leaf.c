@@ -11,8 +11,8 @@
  * is then drawn, and sorted for blending, as its own node. */
 enum { LOOSE_PIXELS = 64, TIED_PIXELS = 512, BLENDED_PIXELS = 8 };
 
-/* A thinned list opens once a cell is this wide. */
-enum { CELL_PIXELS = 5 };
+/* A thinned list opens once a cell is this wide, or any part in it. */
+enum { CELL_PIXELS = 5, REPLACED_PIXELS = 2 };
 
 /* The farthest that rounding to the lattice moves a point, in steps. */
 static const double ROUNDING_ERROR = 0.87;
@@ -254,17 +254,19 @@ static box3 frame_bounds(const join_builder *builder, const join_part *part) {
 static void enlarge(leaf_loader *loader, const join_part *part) {
     const join_builder *builder = loader->builder;
     box3 cell = BOX3_EMPTY, single = frame_bounds(builder, part);
-    double area = 0;
+    double area = 0, widest = 0;
     for (const join_part *member = part; member < part + part->stands_for; member++) {
         cell = box3_join(cell, frame_bounds(builder, member));
         area += (double)member->width * member->width;
+        widest = fmax(widest, member->width);
     }
     weir_transform identity = transform_scale_and_move(1, (vec3){0, 0, 0});
     reach_round(loader, &identity, box3_centre(cell), vec3_length(box3_size(cell)) / 2);
     if (part->stands_for == 1)
         return;
     double width = vec3_largest(box3_size(cell));
-    loader->error = fmax(loader->error, width / CELL_PIXELS / builder->lattice.step);
+    loader->error =
+        fmax(loader->error, fmax(width / CELL_PIXELS, widest / REPLACED_PIXELS) / builder->lattice.step);
     double scale =
         fmin(sqrt(area) / fmax(part->width, 1e-100), width / fmax(vec3_largest(box3_size(single)), 1e-100));
     vec3 place = vec3_scale(vec3_add(box3_centre(cell), box3_centre(single)), 0.5);

@@ -9,6 +9,9 @@ enum { CROWD_USES = 8 };
  * from the join until they are large on the screen, so it starts from the finest groups of their roots. */
 enum { SMALL_JOIN_TRIANGLES = 4096, PARTS_PER_TRIANGLE = 16 };
 
+/* A part that is this many times as wide as its crowd's median is a landmark, and is not thinned out. */
+enum { LANDMARK_WIDTHS = 16 };
+
 /* A part as wide as its join gets this many triangles whatever their number, lest its error be the join's. */
 enum { WIDEST_PART_TRIANGLES = 4096 };
 
@@ -156,6 +159,29 @@ static void choose_root_group(const join_builder *builder, join_part *part, size
     part->triangles = triangles[part->root_group];
 }
 
+/* The binary exponent of the width that this percentage of the parts are under, by a histogram. */
+static int width_exponent(const join_builder *builder, size_t percent) {
+    enum { LOWEST_EXPONENT = -128, OCTAVES = 256 };
+    size_t histogram[OCTAVES] = {0};
+    WEIR_EACH (const join_part, part, &builder->parts)
+        histogram[part->width > 0 ? WEIR_CLAMP(ilogbf(part->width) - LOWEST_EXPONENT, 0, OCTAVES - 1) : 0]++;
+    int octave = 0;
+    for (size_t seen = histogram[0]; seen * 100 <= builder->parts.count * percent;)
+        seen += histogram[++octave];
+    return octave + LOWEST_EXPONENT;
+}
+
+/* Landmarks are kept if there is room for them, which is sought among ever wider parts. */
+static double least_landmark_width(const join_builder *builder) {
+    for (double width = ldexp(LANDMARK_WIDTHS, width_exponent(builder, 50));; width *= 2) {
+        uint64_t triangles = 0;
+        WEIR_EACH (const join_part, part, &builder->parts)
+            triangles += is_in_crowd(builder, part) && part->width >= width ? part->triangles : 0;
+        if (triangles <= CROWD_TRIANGLES)
+            return width;
+    }
+}
+
 weir_status weir_join_choose_levels(join_builder *builder, weir_error *error) {
     size_t count = builder->parts.count, crowd = 0;
     WEIR_EACH (const join_part, part, &builder->parts)
@@ -178,8 +204,9 @@ weir_status weir_join_choose_levels(join_builder *builder, weir_error *error) {
     if (crowd_triangles <= (uint64_t)4 * CROWD_TRIANGLES)
         return WEIR_OK;
     builder->thinning = (uint32_t)(2 * crowd_triangles / CROWD_TRIANGLES);
+    double landmark_width = least_landmark_width(builder);
     WEIR_EACH (join_part, part, &builder->parts)
-        if (is_in_crowd(builder, part))
+        if (is_in_crowd(builder, part) && part->width < landmark_width)
             part->kind = THINNED_PART;
     return WEIR_OK;
 }
@@ -196,22 +223,11 @@ static double step_for_tile(const weir_transform *to_frame) {
     return aligned ? step : step / MISALIGNED_REFINEMENT;
 }
 
-/* From the 5th percentile of their widths, by a histogram of exponents. */
-static double step_for_parts(const join_builder *builder) {
-    enum { LOWEST_EXPONENT = -128, OCTAVES = 256 };
-    size_t histogram[OCTAVES] = {0};
-    WEIR_EACH (const join_part, part, &builder->parts)
-        histogram[part->width > 0 ? WEIR_CLAMP(ilogbf(part->width) - LOWEST_EXPONENT, 0, OCTAVES - 1) : 0]++;
-    int octave = 0;
-    for (size_t seen = histogram[0]; seen * 20 <= builder->parts.count;)
-        seen += histogram[++octave];
-    return ldexp(1, octave + LOWEST_EXPONENT) / STEPS_ACROSS_PART;
-}
-
 void weir_join_choose_lattice(join_builder *builder) {
     box3 bounds = builder->bounds;
     double extent = vec3_largest(box3_size(bounds));
-    double step = fmin(step_for_parts(builder), power_of_two_above(extent / (1 << 14)));
+    double step =
+        fmin(ldexp(1, width_exponent(builder, 5)) / STEPS_ACROSS_PART, power_of_two_above(extent / (1 << 14)));
     WEIR_EACH (const part_border, border, &builder->borders)
         if (border->tied)
             step = fmin(step, step_for_tile(&border->to_frame));
