@@ -14,10 +14,10 @@ static const char USAGE[] = "usage: bench_city [OPTION]... [CASE]...\n"
                             "  -o on|off     only with occlusion, or without\n"
                             "  -n FRAMES     of each flight, or cameras of `random`; default 240\n"
                             "  -e STRIDE     `compare` draws one frame in this many; default 1\n"
-                            "  -p PACK       for `random`; default: the baked city\n"
+                            "  -p PACK       for `random` and `lost`; default: the baked city\n"
                             "  -i            write the ID buffers that are counted, or differ, to the folder\n"
                             "Cases: street wall statues flight still teleport cascades million respawn open; and "
-                            "if named, compare random\n";
+                            "if named, compare random lost\n";
 
 enum {
     BUDGET_BYTES = 512 << 20,
@@ -316,11 +316,15 @@ static vec3 random_point(uint64_t *seed, const weir_pack_info *info, double spre
     return VEC3(at);
 }
 
-/* Cameras within a pack's bounds and round them. Each is compared as it jumps in, and again after some loading. */
-static void compare_random_cameras(trial *t) {
+static weir_pack_info place_any_pack(const trial *t) {
     const char *path = options.pack ? options.pack : city_scene_pack(options.folder);
     world_place(t->world, world_open(t->world, path), NULL, place_turned(0, (vec3){0, 0, 0}), 0);
-    weir_pack_info info = inspect(path);
+    return inspect(path);
+}
+
+/* Cameras within a pack's bounds and round them. Each is compared as it jumps in, and again after some loading. */
+static void compare_random_cameras(trial *t) {
+    weir_pack_info info = place_any_pack(t);
     comparison all = {0};
     for (int camera = 0; camera < options.frames; camera++) {
         uint64_t seed = (uint64_t)camera;
@@ -338,6 +342,24 @@ static void compare_random_cameras(trial *t) {
     report_comparison(t, "random cameras", all);
 }
 
+static void report_lost_parts(const trial *t, const char *place, weir_view view) {
+    lost_parts parts = world_find_lost_parts(t->world, view);
+    const weir_draw_list *list = &t->world->commands.lists[0];
+    printf("%-24s %-22s lost %u of %u parts over two pixels wide; the widest lost has %.2f; triangles %" PRIu64
+           ", items %u\n",
+           t->name, place, parts.lost, parts.wide, parts.widest, list->triangles, list->item_count);
+    exit_status |= parts.lost != 0;
+}
+
+/* The whole pack in ever larger pictures. */
+static void find_lost_parts(trial *t) {
+    weir_pack_info info = place_any_pack(t);
+    for (uint32_t width = 16; width < 1500; width += width / 2)
+        report_lost_parts(t, text("%u pixels", width), weir_view_framing(&info, width, width * 9 / 16));
+    if (!options.pack)
+        report_lost_parts(t, "street", view_of(t, fly_street, 0));
+}
+
 enum { AS_INSTANCES = 1, AS_BAKED = 2, AS_BOTH = 3 };
 
 static const struct city_case {
@@ -350,7 +372,8 @@ static const struct city_case {
              {"still", time_still, AS_BOTH, false},           {"teleport", time_teleports, AS_BOTH, false},
              {"cascades", time_cascades, AS_BOTH, false},     {"million", time_million, AS_INSTANCES, false},
              {"respawn", time_respawns, AS_INSTANCES, false}, {"open", time_open_field, AS_INSTANCES, false},
-             {"compare", compare_flights, AS_BOTH, true},     {"random", compare_random_cameras, AS_BAKED, true}};
+             {"compare", compare_flights, AS_BOTH, true},     {"random", compare_random_cameras, AS_BAKED, true},
+             {"lost", find_lost_parts, AS_BAKED, true}};
 
 static bool allows(const char *option, const char *choice) {
     return !option || !strcmp(option, choice);

@@ -294,7 +294,8 @@ double id_buffer_pixels_behind(const id_buffer *buffer, float expected, float fo
     return ((double)expected / found - 1) / buffer->pixel_size;
 }
 
-id_difference id_buffer_compare(const id_buffer *expected, const id_buffer *found, double slack_pixels) {
+id_difference id_buffer_compare(const id_buffer *expected, const id_buffer *found) {
+    const double slack_pixels = 0.01;
     assert_true(expected->width == found->width && expected->height == found->height);
     id_difference difference = {0};
     for (uint32_t i = expected->width * expected->height; i--;) {

@@ -51,8 +51,8 @@ typedef struct id_difference {
     uint32_t x, y;        /* of the first of any kind */
 } id_difference;
 
-/* Surfaces that are within `slack_pixels` of each other in depth count as the same. */
-id_difference id_buffer_compare(const id_buffer *expected, const id_buffer *found, double slack_pixels);
+/* Surfaces that are within a hundredth of a pixel's width of each other in depth count as the same. */
+id_difference id_buffer_compare(const id_buffer *expected, const id_buffer *found);
 
 static inline uint64_t id_difference_total(id_difference difference) {
     return difference.holes + difference.intrusions + difference.lost_layers;

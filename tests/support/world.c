@@ -3,12 +3,10 @@
 
 #include "base/common.h"
 
+#include <math.h>
 #include <time.h>
 
 enum { MOST_SETTLING_FRAMES = 2000 };
-
-/* Depths that differ only by rounding. */
-static const double SAME_SURFACE_PIXELS = 0.01;
 
 double thread_seconds(void) {
     struct timespec now;
@@ -96,5 +94,52 @@ id_difference world_compare(world *w, weir_view view, uint32_t samples_across) {
     world_update(w, views, WEIR_COUNT(views));
     id_buffer_draw(&w->culled, &w->device, &view, &w->commands.lists[0], samples_across);
     id_buffer_draw(&w->unculled, &w->device, &view, &w->commands.lists[1], samples_across);
-    return id_buffer_compare(&w->unculled, &w->culled, SAME_SURFACE_PIXELS);
+    return id_buffer_compare(&w->unculled, &w->culled);
+}
+
+typedef struct part_samples {
+    uint32_t count, missing;
+    uint32_t low[2], high[2];
+} part_samples;
+
+static void add_sample(part_samples *part, const uint32_t at[2], bool missing) {
+    for (int axis = 0; axis < 2; axis++) {
+        part->low[axis] = part->count ? WEIR_MIN(part->low[axis], at[axis]) : at[axis];
+        part->high[axis] = WEIR_MAX(part->high[axis], at[axis]);
+    }
+    part->count++;
+    part->missing += missing;
+}
+
+lost_parts world_find_lost_parts(world *w, weir_view view) {
+    enum { SAMPLES_ACROSS = 4 };
+    const double missing_share = 0.95, slack_pixels = 3;
+    weir_view views[2] = {view, view};
+    views[1].error_pixels = WEIR_OR(view.error_pixels, 1) / 10;
+    world_settle(w, views, WEIR_COUNT(views));
+    const weir_draw_list *fine_list = &w->commands.lists[1];
+    id_buffer coarse = {0}, fine = {0};
+    id_buffer_draw(&coarse, &w->device, &view, &w->commands.lists[0], SAMPLES_ACROSS);
+    id_buffer_draw(&fine, &w->device, &view, fine_list, SAMPLES_ACROSS);
+    part_samples *parts = calloc(fine_list->placement_count + 1, sizeof *parts);
+    for (uint32_t i = 0; i < fine.width * fine.height; i++) {
+        id_sample expected = fine.samples[i], found = coarse.samples[i];
+        if (expected.item != WEIR_NONE)
+            add_sample(&parts[fine_list->items[expected.item].placement],
+                       (uint32_t[]){i % fine.width, i / fine.width},
+                       !found.layers && id_buffer_pixels_behind(&fine, expected.depth, found.depth) > slack_pixels);
+    }
+    lost_parts result = {0};
+    for (const part_samples *part = parts; part < parts + fine_list->placement_count; part++) {
+        double width =
+            (WEIR_MIN(part->high[0] - part->low[0], part->high[1] - part->low[1]) + 1.0) / SAMPLES_ACROSS;
+        bool is_lost = part->missing > missing_share * part->count;
+        result.wide += width > 2;
+        result.lost += width > 2 && is_lost;
+        result.widest = fmax(result.widest, is_lost ? width : 0);
+    }
+    free(parts);
+    id_buffer_free(&coarse);
+    id_buffer_free(&fine);
+    return result;
 }

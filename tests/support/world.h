@@ -42,6 +42,16 @@ void world_settle(world *w, const weir_view *views, uint32_t view_count);
 /* Updates with the view twice over, first with occlusion and then without, and draws and compares the two lists. */
 id_difference world_compare(world *w, weir_view view, uint32_t samples_across);
 
+/* A part is one placed mesh, and its width is the narrower side of the rectangle round its samples. */
+typedef struct lost_parts {
+    uint32_t wide; /* parts that show and are over two pixels wide */
+    uint32_t lost; /* those of them that are missing from nearly all their samples */
+    double widest; /* of any lost part, in pixels */
+} lost_parts;
+
+/* Settles the view beside one with a tenth of its error, and looks for each part that the finer one shows. */
+lost_parts world_find_lost_parts(world *w, weir_view view);
+
 /* Geometry pages, without the pinned ones, as the stream counts its wanted bytes. */
 typedef struct page_counts {
     uint32_t visible;

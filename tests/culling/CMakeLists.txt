@@ -1,0 +1,2 @@
+weir_add_test(culling SOURCES test_culling.c town.c LIBRARIES test_models test_world)
+weir_add_test(crowds SOURCES test_crowds.c LIBRARIES test_models test_world)
