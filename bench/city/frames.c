@@ -14,15 +14,15 @@ typedef enum scene_kind { INSTANCES, BAKED, STATUES } scene_kind;
 
 static const struct flight {
     const char *name;
-    scene_kind scene;
     city_flight *view_at;
+    scene_kind scene;
     bool shadows;
-} FLIGHTS[] = {{"instances, street", INSTANCES, fly_street, false},
-               {"instances, street, shadows", INSTANCES, fly_street, true},
-               {"instances, wall", INSTANCES, face_windows, false},
-               {"baked, street", BAKED, fly_street, false},
-               {"baked, wall", BAKED, face_windows, false},
-               {"nothing hidden", STATUES, fly_over_statues, false}};
+} FLIGHTS[] = {{"instances, street", fly_street, INSTANCES, false},
+               {"instances, street, shadows", fly_street, INSTANCES, true},
+               {"instances, wall", face_windows, INSTANCES, false},
+               {"baked, street", fly_street, BAKED, false},
+               {"baked, wall", face_windows, BAKED, false},
+               {"nothing hidden", fly_over_statues, STATUES, false}};
 
 static weir_error error;
 

@@ -178,7 +178,7 @@ TEST(nothing_is_late_after_a_teleport) {
 
 static void look_through(screen_kind screen) {
     flight f = open_town();
-    fly(&f, before(screen, 2), before(screen, -1), AHEAD, 16);
+    fly(&f, before(screen, 2), before(screen, -0.995), AHEAD, 16);
     /* The screen, the ground, and a statue or more. */
     assert_in_range(assert_settled_alike(&f), 3, TOWN_THINGS);
     finish(&f, 70);

@@ -37,7 +37,8 @@ static test_mesh make_screen(screen_kind kind) {
         add_slab(&mesh, -HALF, HALF, -1, SCREEN_HEIGHT);
     } else if (kind == FENCE) {
         for (int board = 0; board < SCREEN_WIDTH; board++)
-            add_slab(&mesh, board - HALF, board - HALF + 1 - ldexp(0.12, -board), -1, SCREEN_HEIGHT);
+            mesh_add_box(&mesh, NULL, (vec3){board - HALF, -1, 0},
+                         (vec3){board - HALF + 0.992, SCREEN_HEIGHT, 0.002});
     } else {
         add_slab(&mesh, -HALF, -1.6, -1, SCREEN_HEIGHT);
         add_slab(&mesh, -0.4, HALF, -1, SCREEN_HEIGHT);

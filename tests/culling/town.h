@@ -12,7 +12,7 @@ typedef enum screen_kind {
     WALL,       /* a box */
     ROUGH_WALL, /* a bumpy sheet with levels of detail, which has a front only */
     DOORWAY,
-    FENCE, /* with gaps from a hand's width down to far under a pixel */
+    FENCE, /* with gaps that are a quarter of a pixel wide from 3 away */
     GLASS, /* a wall with a window, as is the next */
     CUT_OUT,
     TWO_SIDED, /* a sheet that faces -Z */

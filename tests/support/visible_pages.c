@@ -63,7 +63,7 @@ static void add_ports(page_graph *graph, const weir_join *join) {
     }
 }
 
-/* `node` is WEIR_NONE within a join. */
+/* `node` is WEIR_NONE within a join. NOLINTNEXTLINE(misc-no-recursion): as deep as the hierarchy */
 static void need(page_graph *graph, uint32_t node, uint32_t vertex) {
     size_t visited_before = graph->visited.count;
     weir_map_put(&graph->heap, &graph->visited, pair(node, vertex), 0);
