@@ -215,9 +215,123 @@ static void time_crowd(blob file, uint32_t pack_count, uint32_t count) {
     weir_stream_destroy(world.stream);
 }
 
+/* A million instances that keep changing */
+
+enum { MILLION = 1000000, CHANGING = 10000, CHANGING_FRAMES = 100, MOST_FRAMES = 1000 };
+
+typedef struct busy_world {
+    scene scene;
+    weir_pack pack;
+    weir_instance *instances;
+    uint64_t seed;
+    double updates[MOST_FRAMES], calls[MOST_FRAMES]; /* in milliseconds */
+    uint32_t frames;
+} busy_world;
+
+static void spawn(busy_world *world, uint32_t number, uint32_t place) {
+    weir_transform at = transform_scale_and_move(1, position_of(place, MILLION));
+    assert_ok(weir_instance_create(world->scene.stream,
+                                   &(weir_instance_desc){weir_pack_scene(world->pack), &at, number},
+                                   &world->instances[number], &error));
+}
+
+static void move_to(busy_world *world, uint32_t number, vec3 position) {
+    weir_transform at = transform_scale_and_move(1, position);
+    assert_ok(weir_instance_move(world->scene.stream, world->instances[number], &at, &error));
+}
+
+static void walk_on(busy_world *world, uint32_t mover) {
+    uint32_t number = mover * SCATTER % MILLION;
+    vec3 heading = {cos(mover), sin(mover), 0};
+    move_to(world, number, vec3_add_scaled(position_of(number, MILLION), heading, 0.25 * world->frames));
+}
+
+static void teleport(busy_world *world, uint32_t mover) {
+    (void)mover;
+    uint32_t number = random_below(&world->seed, MILLION);
+    move_to(world, number, position_of(random_below(&world->seed, MILLION), MILLION));
+}
+
+static void respawn(busy_world *world, uint32_t mover) {
+    (void)mover;
+    uint32_t number = random_below(&world->seed, MILLION);
+    assert_ok(weir_instance_destroy(world->scene.stream, world->instances[number], &error));
+    spawn(world, number, random_below(&world->seed, MILLION));
+}
+
+/* The camera moves too, so that each frame is cut afresh. */
+static void time_frame(busy_world *world, void (*change)(busy_world *world, uint32_t mover)) {
+    assert_true(world->frames < MOST_FRAMES);
+    double start = cpu_seconds();
+    for (uint32_t mover = 0; change && mover < CHANGING; mover++)
+        change(world, mover);
+    world->scene.view.eye[1] += 0.25;
+    world->scene.view.target[1] += 0.25;
+    double changed = cpu_seconds();
+    update(&world->scene, 1);
+    world->calls[world->frames] = (changed - start) * 1e3;
+    world->updates[world->frames++] = (cpu_seconds() - changed) * 1e3;
+}
+
+static void report_frames(busy_world *world, const char *what, bool with_calls) {
+    bench_sort(world->updates, world->frames);
+    bench_sort(world->calls, world->frames);
+    const char *names[] = {"median update", "worst update", "a frame's calls"};
+    double values[] = {world->updates[world->frames / 2], world->updates[world->frames - 1],
+                       world->calls[world->frames / 2]};
+    for (size_t i = 0; i < (with_calls ? 3 : 2); i++)
+        bench_row(text("a million, %s: %s", what, names[i]), "ms", BENCH_COST, values[i], NULL, 0);
+    world->frames = 0;
+}
+
+static void time_frames(busy_world *world, const char *what, void (*change)(busy_world *world, uint32_t mover)) {
+    for (int i = 0; i < CHANGING_FRAMES; i++)
+        time_frame(world, change);
+    report_frames(world, what, change != NULL);
+}
+
+static void report_host_memory(const busy_world *world, const char *when) {
+    weir_stream_stats stats;
+    weir_stream_get_stats(world->scene.stream, &stats);
+    bench_row(text("a million, %s: host memory", when), "MiB", BENCH_COST, (double)stats.host_bytes / (1 << 20),
+              NULL, 0);
+}
+
+/* The view ends 200 units away, with about 3,000 instances in it, so that the rows show the cost of the million. */
+static void time_busy_world(blob file) {
+    busy_world *world = keep(1, sizeof *world);
+    world->scene = create_scene(MILLION);
+    world->scene.view.draw_distance = 200;
+    world->instances = keep(MILLION, sizeof *world->instances);
+    world->seed = 1;
+    world->pack = open_pack(&world->scene, file);
+    for (uint32_t i = 0; i < MILLION; i++)
+        spawn(world, i, (uint32_t)((uint64_t)i * SCATTER % MILLION));
+    while (weir_pack_status(world->scene.stream, world->pack, NULL) == WEIR_NOT_READY)
+        time_frame(world, NULL);
+    report_frames(world, "made before their pack opens", false);
+    weir_stream_close(world->scene.stream, world->pack);
+    world->pack = open_pack(&world->scene, file);
+    wait_for(&world->scene, world->pack);
+    for (uint32_t i = 0; i < MILLION; i++)
+        spawn(world, i, i);
+    time_frames(world, "just made", NULL);
+    report_host_memory(world, "just made");
+    time_frames(world, "10,000 walking", walk_on);
+    time_frames(world, "10,000 teleporting", teleport);
+    time_frames(world, "10,000 respawning", respawn);
+    time_frames(world, "after all that", NULL);
+    report_host_memory(world, "after all that");
+    weir_stream_close(world->scene.stream, world->pack);
+    update(&world->scene, 10);
+    report_host_memory(world, "closed");
+    weir_stream_destroy(world->scene.stream);
+}
+
 int main(void) {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     const char *one = bake_items(1);
+    time_busy_world(read_file(one));
     time_pack_of_items(one, 1);
     for (uint32_t count = 1000; count <= 10000; count *= 10)
         time_pack_of_items(bake_items(count), count);
