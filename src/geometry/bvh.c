@@ -175,6 +175,16 @@ static void refit(weir_bvh *tree, uint32_t node) {
 
 /* Nodes */
 
+/* In a large tree, most of the time of a change goes in waiting for memory. */
+static void prefetch_children(const weir_bvh *tree, const weir_bvh_node *node) {
+    for (const weir_bvh_entry *entry = node->entries; entry < node->entries + node->count; entry++) {
+        if (node->height)
+            weir_prefetch(&tree->nodes.data[entry->link], offsetof(weir_bvh_node, entries));
+        else if (tree->prefetch)
+            tree->prefetch(tree->user, entry->link);
+    }
+}
+
 static void adopt(weir_bvh *tree, uint32_t node, uint32_t link) {
     if (tree->nodes.data[node].height)
         tree->nodes.data[link].parent = node;
@@ -208,6 +218,7 @@ static void fill(weir_bvh *tree, uint32_t index, const member *members, uint32_t
 /* Returns how many. A leaf that has left the cell, and awaits its update, must not widen the cell. */
 static uint32_t list_members(const weir_bvh *tree, uint32_t index, member *members) {
     const weir_bvh_node *node = &tree->nodes.data[index];
+    prefetch_children(tree, node);
     for (uint32_t i = 0; i < node->count; i++) {
         uint32_t link = node->entries[i].link;
         members[i] = node->height ? node_member(tree, link) : leaf_member(tree, link);
@@ -251,6 +262,7 @@ static uint32_t free_node(weir_bvh *tree, uint32_t index, uint32_t kept) {
 static uint32_t nearest_child(const weir_bvh *tree, const weir_bvh_node *node, const weir_bvh_key *key,
                               uint32_t except) {
     uint32_t nearest = WEIR_NONE, least = UINT32_MAX;
+    prefetch_children(tree, node);
     for (const weir_bvh_entry *entry = node->entries; entry < node->entries + node->count; entry++) {
         if (entry->link == except)
             continue;
@@ -335,6 +347,7 @@ static void insert(weir_bvh *tree, const member *leaf) {
         if (child == WEIR_NONE)
             break;
         at = child;
+        weir_bvh_prefetch(tree, at, 0);
     }
     tree->recent = at;
     uint32_t apart = divergence(&nodes[at].key, &leaf->key);
@@ -401,6 +414,7 @@ static void drop_entry(weir_bvh_node *node, uint32_t link) {
 void weir_bvh_remove(weir_bvh *tree, uint32_t item, uint32_t bucket) {
     weir_bvh_node *nodes = tree->nodes.data;
     uint32_t at = bucket;
+    weir_bvh_prefetch(tree, bucket, 1);
     drop_entry(&nodes[at], item);
     while (!nodes[at].count || merge_into_buddy(tree, at)) {
         uint32_t parent = nodes[at].parent;
@@ -436,6 +450,10 @@ bool weir_bvh_update(weir_bvh *tree, uint32_t item, uint32_t bucket) {
     weir_bvh_remove(tree, item, bucket);
     insert(tree, &leaf);
     return true;
+}
+
+void weir_bvh_rename(weir_bvh *tree, uint32_t item, uint32_t bucket, uint32_t renamed) {
+    find_entry(&tree->nodes.data[bucket], item)->link = renamed;
 }
 
 void weir_bvh_prefetch(const weir_bvh *tree, uint32_t bucket, uint32_t levels) {

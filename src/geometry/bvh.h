@@ -50,11 +50,12 @@ typedef struct weir_bvh_node {
 /* Keys that diverge by this much differ in `layers` or `no_shadow`. Below a node of less span, none do. */
 enum { WEIR_BVH_MIXED_SPAN = 512 };
 
-/* Fill in the first four fields, and call weir_bvh_start. */
+/* Fill in the fields down to `user`, and call weir_bvh_start. */
 typedef struct weir_bvh {
     weir_heap *heap;
     weir_bvh_leaf (*describe)(void *user, uint32_t item);       /* as it is now */
     void (*placed)(void *user, uint32_t item, uint32_t bucket); /* optional; whenever its bucket changes */
+    void (*prefetch)(void *user, uint32_t item); /* optional; it will soon be described or visited */
     void *user;
     WEIR_ARRAY(weir_bvh_node) nodes; /* with no gaps */
     uint32_t root;                   /* or WEIR_NONE */
@@ -68,6 +69,7 @@ bool weir_bvh_reserve(weir_bvh *tree, size_t more);
 /* After weir_bvh_reserve. */
 void weir_bvh_insert(weir_bvh *tree, uint32_t item);
 void weir_bvh_remove(weir_bvh *tree, uint32_t item, uint32_t bucket);
+void weir_bvh_rename(weir_bvh *tree, uint32_t item, uint32_t bucket, uint32_t renamed);
 /* Follows a change to an item, and returns whether it was reinserted. It allocates nothing: without room the item
  * stays in its bucket, which is only slower. */
 bool weir_bvh_update(weir_bvh *tree, uint32_t item, uint32_t bucket);

@@ -127,16 +127,23 @@ static bool enter(const walk *here, const weir_bvh_candidate *candidate) {
     if (is_hidden(here, candidate->centre, candidate->half_size))
         return true;
     float4 origin = origin_in_view(here, node);
+    weir_bvh_candidate children[WEIR_BVH_WAYS], *end = children;
     for (const weir_bvh_entry *entry = node->entries; entry < node->entries + node->count; entry++) {
         if (entry->area == 0)
             continue;
-        weir_bvh_candidate child = candidate_of(here, origin, entry);
-        child.is_leaf = !node->height;
-        if (!weir_camera_sees_box(visitor->camera, child.centre, child.half_size))
+        *end = candidate_of(here, origin, entry);
+        if (!weir_camera_sees_box(visitor->camera, end->centre, end->half_size))
             continue;
+        end++->is_leaf = !node->height;
+        if (node->height)
+            weir_prefetch(&here->tree->nodes.data[entry->link], sizeof *node);
+        else if (here->tree->prefetch)
+            here->tree->prefetch(here->tree->user, entry->link);
+    }
+    for (const weir_bvh_candidate *child = children; child < end; child++) {
         if (visitor->queue && visitor->queue->count < WEIR_BVH_QUEUE)
-            push(here, &child);
-        else if (!enter(here, &child))
+            push(here, child);
+        else if (!enter(here, child))
             return false;
     }
     return true;

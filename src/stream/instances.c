@@ -6,11 +6,11 @@
 /* Changes reach the BVH in batches, so that their cache misses overlap. */
 enum { BATCH = 64 };
 /* How many instances an update may place once their pack's header has come, and what a reinsertion counts as. */
-enum { PLACINGS_PER_UPDATE = 16384, PLACINGS_PER_REINSERTION = 4 };
+enum { PLACINGS_PER_UPDATE = 6144, PLACINGS_PER_REINSERTION = 6 };
 
 typedef struct instance_record {
     weir_instance_state state;
-    uint32_t index;          /* its handle's, and its item in the BVH */
+    uint32_t index;          /* its handle's */
     uint32_t bucket;         /* in the BVH */
     uint32_t next, previous; /* among its pack's instances, as an index + 1 */
 } instance_record;
@@ -23,8 +23,8 @@ struct instance_set {
     WEIR_ARRAY(uint32_t) slots;
     uint32_t first_free; /* its index + 1 */
     uint32_t generation; /* the last given. They share one count, which outlives their slots. */
-    weir_bvh tree;
-    uint32_t stale[BATCH], stale_count; /* the indices of those whose leaves are out of date */
+    weir_bvh tree; /* its items are the records' numbers */
+    uint32_t stale[BATCH], stale_count; /* the numbers of those whose leaves are out of date */
     uint32_t logged_as_ready;           /* in this update */
 };
 
@@ -47,19 +47,31 @@ weir_bvh_leaf weir_instance_leaf(const weir_instance_state *instance) {
     return leaf;
 }
 
-static weir_bvh_leaf describe_item(void *set, uint32_t index) {
-    return weir_instance_leaf(&record_at(set, index)->state);
+static instance_record *record_of_item(const struct instance_set *set, uint32_t item) {
+    return &set->records.data[item];
 }
 
-static void item_placed(void *set, uint32_t index, uint32_t bucket) {
-    record_at(set, index)->bucket = bucket;
+static uint32_t item_of(const struct instance_set *set, const instance_record *record) {
+    return (uint32_t)(record - set->records.data);
+}
+
+static weir_bvh_leaf describe_item(void *set, uint32_t item) {
+    return weir_instance_leaf(&record_of_item(set, item)->state);
+}
+
+static void item_placed(void *set, uint32_t item, uint32_t bucket) {
+    record_of_item(set, item)->bucket = bucket;
+}
+
+static void prefetch_item(void *set, uint32_t item) {
+    weir_prefetch(record_of_item(set, item), sizeof(instance_record));
 }
 
 bool weir_instances_create(weir_stream *stream) {
     struct instance_set *set = stream->instances = weir_alloc(&stream->heap, 1, sizeof *set);
     if (!set)
         return false;
-    set->tree = (weir_bvh){.heap = &stream->heap, .describe = describe_item, .placed = item_placed, .user = set};
+    set->tree = (weir_bvh){.heap = &stream->heap, .describe = describe_item, .placed = item_placed, .prefetch = prefetch_item, .user = set};
     weir_bvh_start(&set->tree);
     return true;
 }
@@ -89,13 +101,13 @@ weir_status weir_instance_find(const weir_stream *stream, weir_instance handle, 
     return WEIR_OK;
 }
 
-const weir_instance_state *weir_instance_at(const weir_stream *stream, uint32_t index) {
-    return &record_at(stream->instances, index)->state;
+const weir_instance_state *weir_instance_at(const weir_stream *stream, uint32_t item) {
+    return &record_of_item(stream->instances, item)->state;
 }
 
 weir_instance_state *weir_instances_next(const weir_stream *stream, const weir_instance_state *after) {
     const struct instance_set *set = stream->instances;
-    size_t next = after ? (size_t)((const instance_record *)after - set->records.data) + 1 : 0;
+    size_t next = after ? item_of(set, (const instance_record *)after) + (size_t)1 : 0;
     return next < set->records.count ? &set->records.data[next].state : NULL;
 }
 
@@ -110,14 +122,20 @@ const weir_bvh *weir_instances_tree(const weir_stream *stream) {
 
 /* Changing them */
 
-void weir_instances_refit(weir_stream *stream) {
-    struct instance_set *set = stream->instances;
-    for (uint32_t levels = 1; levels <= 2; levels++)
+/* Returns how many were reinserted. */
+static uint32_t update_stale_leaves(struct instance_set *set) {
+    uint32_t reinserted = 0;
+    for (uint32_t levels = 0; levels <= 2; levels++)
         for (uint32_t i = 0; i < set->stale_count; i++)
-            weir_bvh_prefetch(&set->tree, record_at(set, set->stale[i])->bucket, levels);
+            weir_bvh_prefetch(&set->tree, record_of_item(set, set->stale[i])->bucket, levels);
     for (uint32_t i = 0; i < set->stale_count; i++)
-        weir_bvh_update(&set->tree, set->stale[i], record_at(set, set->stale[i])->bucket);
+        reinserted += weir_bvh_update(&set->tree, set->stale[i], record_of_item(set, set->stale[i])->bucket);
     set->stale_count = 0;
+    return reinserted;
+}
+
+void weir_instances_refit(weir_stream *stream) {
+    update_stale_leaves(stream->instances);
 }
 
 static void log_change(weir_stream *stream, const weir_instance_state *instance) {
@@ -128,13 +146,11 @@ static void log_change(weir_stream *stream, const weir_instance_state *instance)
 /* The room for reinsertions is made here, so that an update need not allocate. The BVH can do without it. */
 void weir_instance_note_change(weir_stream *stream, weir_instance_state *instance) {
     struct instance_set *set = stream->instances;
-    const instance_record *record = (instance_record *)instance;
     log_change(stream, instance);
     if (set->stale_count == BATCH)
-        weir_instances_refit(stream);
-    set->stale[set->stale_count++] = record->index;
+        update_stale_leaves(set);
+    set->stale[set->stale_count++] = item_of(set, (instance_record *)instance);
     weir_bvh_reserve(&set->tree, 2 * WEIR_MIN(set->records.count, BATCH));
-    weir_bvh_prefetch(&set->tree, record->bucket, 0);
 }
 
 static weir_status check_transform(const weir_transform *given, weir_error *error) {
@@ -215,7 +231,7 @@ weir_status weir_instance_create(weir_stream *stream, const weir_instance_desc *
     if (record->next)
         record_at(set, record->next - 1)->previous = handle->index + 1;
     pack->first_instance = handle->index + 1;
-    weir_bvh_insert(&set->tree, handle->index);
+    weir_bvh_insert(&set->tree, item_of(set, record));
     log_change(stream, &record->state);
     return WEIR_OK;
 }
@@ -232,22 +248,35 @@ static void unlink_from_pack(struct instance_set *set, const instance_record *re
         record_at(set, record->next - 1)->previous = record->previous;
 }
 
+/* Moves the last record into the place of one that has gone. */
+static void close_gap(struct instance_set *set, uint32_t gap) {
+    uint32_t last = (uint32_t)--set->records.count;
+    for (uint32_t i = set->stale_count; i-- > 0;) {
+        if (set->stale[i] == gap)
+            set->stale[i] = set->stale[--set->stale_count];
+        else if (set->stale[i] == last)
+            set->stale[i] = gap;
+    }
+    if (gap == last)
+        return;
+    instance_record *record = record_of_item(set, gap);
+    *record = *record_of_item(set, last);
+    set->slots.data[record->index] = gap;
+    weir_bvh_rename(&set->tree, last, record->bucket, gap);
+}
+
 static void destroy(weir_stream *stream, instance_record *record) {
     struct instance_set *set = stream->instances;
-    uint32_t index = record->index;
+    weir_bvh_prefetch(&set->tree, record->bucket, 0);
     log_change(stream, &record->state);
     if (record->state.override)
         record->state.override->destroy(record->state.override);
     record->state.override = NULL;
     weir_replacements_release(stream, &record->state);
-    for (uint32_t i = set->stale_count; i-- > 0;)
-        if (set->stale[i] == index)
-            set->stale[i] = set->stale[--set->stale_count];
-    weir_bvh_remove(&set->tree, index, record->bucket);
     unlink_from_pack(set, record);
-    *record = set->records.data[--set->records.count];
-    set->slots.data[record->index] = set->slots.data[index];
-    free_slot(set, index);
+    weir_bvh_remove(&set->tree, item_of(set, record), record->bucket);
+    free_slot(set, record->index);
+    close_gap(set, item_of(set, record));
 }
 
 /* Drops the free slots at the end, and has the lowest of the others reused first. */
@@ -311,11 +340,12 @@ void weir_instances_advance(weir_stream *stream) {
     WEIR_EACH (const pack_handle, handle, &stream->packs.handles) {
         weir_open_pack *pack = handle->pack;
         while (pack && pack->first_unplaced && work < PLACINGS_PER_UPDATE) {
-            const instance_record *record = record_at(set, pack->first_unplaced - 1);
-            weir_bvh_reserve(&set->tree, 0);
-            work += weir_bvh_update(&set->tree, record->index, record->bucket) ? PLACINGS_PER_REINSERTION : 1;
-            log_change(stream, &record->state);
-            pack->first_unplaced = record->next;
+            for (; pack->first_unplaced && set->stale_count < BATCH; work++) {
+                instance_record *record = record_at(set, pack->first_unplaced - 1);
+                weir_instance_note_change(stream, &record->state);
+                pack->first_unplaced = record->next;
+            }
+            work += update_stale_leaves(set) * PLACINGS_PER_REINSERTION;
         }
     }
 }

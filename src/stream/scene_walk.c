@@ -150,9 +150,9 @@ static bool visit_instance(walk *here, const weir_instance_state *instance, doub
     return pack->stage < LOADING_ROOTS || visit_node(here);
 }
 
-static bool visit_item(void *user, uint32_t index, double scale) {
+static bool visit_item(void *user, uint32_t item, double scale) {
     walk *here = user;
-    const weir_instance_state *instance = weir_instance_at(here->stream, index);
+    const weir_instance_state *instance = weir_instance_at(here->stream, item);
     if (!here->visitor->ignores_layers &&
         !weir_view_shows(&here->visitor->camera->view, instance->layers, instance->no_shadow))
         return true;

@@ -116,7 +116,7 @@ void weir_instances_close_pack(const weir_open_pack *pack);
 const weir_bvh *weir_instances_tree(const weir_stream *stream); /* its items are for weir_instance_at */
 weir_bvh_leaf weir_instance_leaf(const weir_instance_state *instance);
 void weir_instance_note_change(weir_stream *stream, weir_instance_state *instance); /* in how it is drawn */
-const weir_instance_state *weir_instance_at(const weir_stream *stream, uint32_t index);
+const weir_instance_state *weir_instance_at(const weir_stream *stream, uint32_t item);
 /* Steps through all that exist: the first if `after` is NULL, and NULL after the last. */
 weir_instance_state *weir_instances_next(const weir_stream *stream, const weir_instance_state *after);
 
