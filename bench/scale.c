@@ -332,7 +332,6 @@ int main(void) {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     const char *one = bake_items(1);
     time_busy_world(read_file(one));
-    if (getenv("XX")) return 0;
     time_pack_of_items(one, 1);
     for (uint32_t count = 1000; count <= 10000; count *= 10)
         time_pack_of_items(bake_items(count), count);

@@ -9,9 +9,7 @@ void weir_map_clear(weir_map *map) {
     map->count = 0;
 }
 
-bool weir_map_reserve(weir_heap *heap, weir_map *map, size_t count) {
-    if (count < map->capacity / 2)
-        return true;
+static bool rehash(weir_heap *heap, weir_map *map, size_t count) {
     weir_map grown = {.capacity = 1 << MIN_CAPACITY_BITS, .shift = 64 - MIN_CAPACITY_BITS};
     while (grown.capacity / 2 <= count) {
         grown.capacity *= 2;
@@ -27,6 +25,19 @@ bool weir_map_reserve(weir_heap *heap, weir_map *map, size_t count) {
     weir_free(heap, map->cells);
     *map = grown;
     return true;
+}
+
+bool weir_map_reserve(weir_heap *heap, weir_map *map, size_t count) {
+    return count < map->capacity / 2 || rehash(heap, map, count);
+}
+
+void weir_map_trim(weir_heap *heap, weir_map *map) {
+    if (!map->count) {
+        weir_free(heap, map->cells);
+        *map = (weir_map){0};
+    } else if (map->capacity > 16 * map->count) {
+        rehash(heap, map, map->count);
+    }
 }
 
 /* Later cells of the run move back into the gap, unless that would put them before their home. */

@@ -19,6 +19,8 @@ typedef struct weir_map {
 
 /* Makes room for `count` keys in all. */
 bool weir_map_reserve(weir_heap *heap, weir_map *map, size_t count);
+/* Gives back room that is well beyond its count, and all of it if it is empty. */
+void weir_map_trim(weir_heap *heap, weir_map *map);
 void weir_map_remove(weir_map *map, uint64_t key);
 void weir_map_clear(weir_map *map);
 /* Empties it and makes room for `count` keys, in time that goes with that count, however large it once was. */

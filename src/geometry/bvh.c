@@ -332,23 +332,48 @@ static void add_child(weir_bvh *tree, uint32_t node, const member *child) {
     }
 }
 
+/* A guess at where a leaf belongs, which reads no child: the one whose box is nearest. */
+static uint32_t likely_child(const weir_bvh_node *node, vec3 centre) {
+    float4 point = float4_of(vec3_sub(centre, weir_bvh_origin(node)));
+    const weir_bvh_entry *likely = node->entries;
+    float least = INFINITY;
+    for (const weir_bvh_entry *entry = node->entries; entry < node->entries + node->count; entry++) {
+        float4 gap = float4_max(weir_bvh_corner(entry, false) - point, point - weir_bvh_corner(entry, true));
+        float distance = float4_sum(float4_max(gap, float4_splat(0)));
+        likely = distance < least ? entry : likely;
+        least = WEIR_MIN(distance, least);
+    }
+    return likely->link;
+}
+
+/* The lowest node that can take a leaf, by growing if need be, without overlapping another. */
+static uint32_t find_place(const weir_bvh *tree, const member *leaf) {
+    enum { NEARBY_RANKS = 12 };
+    const weir_bvh_node *nodes = tree->nodes.data;
+    uint32_t at = tree->recent;
+    if (divergence(&nodes[at].key, &leaf->key) > nodes[at].span + (uint32_t)NEARBY_RANKS)
+        at = tree->root;
+    while (nodes[at].parent != WEIR_NONE && !belongs_in(&nodes[at], &leaf->key))
+        at = nodes[at].parent;
+    while (nodes[at].height) {
+        uint32_t child = likely_child(&nodes[at], box3_centre(leaf->box));
+        weir_bvh_prefetch(tree, child, 0);
+        if (!belongs_in(&nodes[child], &leaf->key))
+            child = nearest_child(tree, &nodes[at], &leaf->key, WEIR_NONE);
+        if (child == WEIR_NONE)
+            break;
+        at = child;
+    }
+    return at;
+}
+
 static void insert(weir_bvh *tree, const member *leaf) {
     if (tree->root == WEIR_NONE) {
         tree->root = tree->recent = create_node(tree, WEIR_NONE, leaf, 1);
         return;
     }
     weir_bvh_node *nodes = tree->nodes.data;
-    uint32_t at = tree->recent;
-    while (nodes[at].parent != WEIR_NONE && !belongs_in(&nodes[at], &leaf->key))
-        at = nodes[at].parent;
-    /* Down as long as one child can take the leaf, by growing if need be, without overlapping another. */
-    while (nodes[at].height) {
-        uint32_t child = nearest_child(tree, &nodes[at], &leaf->key, WEIR_NONE);
-        if (child == WEIR_NONE)
-            break;
-        at = child;
-        weir_bvh_prefetch(tree, at, 0);
-    }
+    uint32_t at = find_place(tree, leaf);
     tree->recent = at;
     uint32_t apart = divergence(&nodes[at].key, &leaf->key);
     if (!nodes[at].height && apart >= WEIR_BVH_MIXED_SPAN) {

@@ -55,7 +55,7 @@ typedef struct weir_bvh {
     weir_heap *heap;
     weir_bvh_leaf (*describe)(void *user, uint32_t item);       /* as it is now */
     void (*placed)(void *user, uint32_t item, uint32_t bucket); /* optional; whenever its bucket changes */
-    void (*prefetch)(void *user, uint32_t item); /* optional; it will soon be described or visited */
+    void (*prefetch)(void *user, uint32_t item);                /* optional; it will soon be described or visited */
     void *user;
     WEIR_ARRAY(weir_bvh_node) nodes; /* with no gaps */
     uint32_t root;                   /* or WEIR_NONE */

@@ -23,11 +23,17 @@ static void destroy_context(weir_heap *heap, unpack_context *context) {
     weir_free(heap, context);
 }
 
-void weir_unpacker_destroy(weir_unpacker *unpacker) {
+void weir_unpacker_trim(weir_unpacker *unpacker) {
+    weir_lock_acquire(&unpacker->lock);
     for (unpack_context *context; (context = unpacker->idle) != NULL;) {
         unpacker->idle = context->next;
         destroy_context(unpacker->heap, context);
     }
+    weir_lock_release(&unpacker->lock);
+}
+
+void weir_unpacker_destroy(weir_unpacker *unpacker) {
+    weir_unpacker_trim(unpacker);
     weir_lock_destroy(&unpacker->lock);
 }
 

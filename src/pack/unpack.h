@@ -15,6 +15,7 @@ typedef struct weir_unpacker {
 
 void weir_unpacker_init(weir_unpacker *unpacker, weir_heap *heap);
 void weir_unpacker_destroy(weir_unpacker *unpacker);
+void weir_unpacker_trim(weir_unpacker *unpacker); /* frees the idle contexts */
 
 /* Decompresses an extent into `raw` and checks its hash. `stored` may be `raw` itself when the extent is not
  * compressed. A failure's sentence reads on from "X is damaged:". */

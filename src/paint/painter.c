@@ -82,12 +82,29 @@ static const weir_error *failure(const void *state) {
     return painter->failure.status != WEIR_OK ? &painter->failure : NULL;
 }
 
+static void free_canvases(weir_painter *painter) {
+    for (size_t i = 0; i < MOST_CANVASES; i++) {
+        weir_free(painter->heap, painter->canvases[i].texels);
+        painter->canvases[i] = (paint_canvas){0};
+    }
+}
+
+static void trim(void *state) {
+    weir_painter *painter = state;
+    if (painter->marked.count)
+        return;
+    free_canvases(painter);
+    WEIR_TRIM(painter->heap, &painter->marked, 0);
+    WEIR_TRIM(painter->heap, &painter->missing, 0);
+    weir_map_trim(painter->heap, &painter->marked_by_word);
+    weir_map_trim(painter->heap, &painter->painted_by_key);
+}
+
 static void destroy(void *state) {
     weir_painter *painter = state;
     weir_heap *heap = painter->heap;
     free_destroyed(painter);
-    for (size_t i = 0; i < MOST_CANVASES; i++)
-        weir_free(heap, painter->canvases[i].texels);
+    free_canvases(painter);
     void *blocks[] = {painter->marked.data,
                       painter->marked_by_word.cells,
                       painter->painted.data,
@@ -100,7 +117,8 @@ static void destroy(void *state) {
 }
 
 weir_status weir_painter_get(weir_stream *stream, weir_painter **found, weir_error *error) {
-    static const weir_extension_hooks hooks = {.begin_update = begin_update,
+    static const weir_extension_hooks hooks = {.trim = trim,
+                                               .begin_update = begin_update,
                                                .want_tile = want_tile,
                                                .before_service = before_service,
                                                .base_tile_changed = base_tile_changed,

@@ -210,6 +210,12 @@ static void forget_pack(void *state, const weir_open_pack *pack) {
             remove_copy(cache, i);
 }
 
+static void trim(void *state) {
+    weir_host_cache *cache = state;
+    WEIR_TRIM(weir_stream_heap(cache->stream), &cache->copies, cache->copies.count);
+    weir_map_trim(weir_stream_heap(cache->stream), &cache->by_key);
+}
+
 static void destroy(void *state) {
     weir_host_cache *cache = state;
     weir_heap *stream_heap = weir_stream_heap(cache->stream);
@@ -221,7 +227,7 @@ static void destroy(void *state) {
 
 weir_status weir_host_cache_get(weir_stream *stream, weir_host_cache **cache, weir_error *error) {
     static const weir_extension_hooks hooks = {
-        .after_service = after_service, .forget_pack = forget_pack, .destroy = destroy};
+        .trim = trim, .after_service = after_service, .forget_pack = forget_pack, .destroy = destroy};
     *cache = weir_stream_extension(stream, WEIR_EXTENSION_QUERY);
     if (*cache)
         return WEIR_OK;

@@ -9,6 +9,10 @@
 /* Where the service runs its loads, so that the stream's other reads share those threads. */
 weir_thread_pool *weir_residency_workers(const weir_residency *residency);
 
+/* Gives back the host memory that only a busier time needed. It ends the life of the last service call's commands.
+ */
+void weir_residency_trim(weir_residency *residency);
+
 /* Makes a page that has got a slot, and returns a slot's worth of bytes that last until the next service call. It
  * is given the source's `user`, inside weir_residency_service, and must not call the service. */
 typedef const void *(*weir_host_producer)(void *user, uint32_t page);

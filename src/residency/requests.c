@@ -69,7 +69,7 @@ void weir_entry_set_idle(weir_residency *residency, uint32_t number) {
 
 void weir_entry_free_if_unused(weir_residency *residency, uint32_t number) {
     page_entry *entry = entry_at(residency, number);
-    if (entry->state != ENTRY_IDLE || entry->slot || entry->pins)
+    if (!entry_is_unused(entry))
         return;
     *entry_word_of(residency, entry) = 0;
     entry->state_links.next = residency->spare_entry;

@@ -81,9 +81,7 @@ static bool allocate_slab_records(weir_residency *residency, slab_record *slab) 
                               .hashes = (weir_hash *)(slots + residency->max_slab_slots),
                               .capacity = residency->max_slab_slots};
     }
-    /* Entries for its pages and for some on their way, so that they need not grow once the budget is full. */
-    size_t entries = (size_t)(residency->slab_limit - residency->free_slabs + 1) * residency->max_slab_slots +
-                     residency->desc.max_loads + WEIR_MIN(residency->desc.max_queue, 4 * residency->max_slab_slots);
+    size_t entries = entries_for_slabs(residency, residency->slab_limit - residency->free_slabs + 1);
     size_t more_entries = entries > residency->entries.count ? entries - residency->entries.count : 0;
     return commands_reserve(residency, 1) && WEIR_RESERVE(&residency->heap, &residency->entries, more_entries);
 }

@@ -8,6 +8,7 @@
  *   lru_eviction.c  evicts it     finds the least recently used slots, and empties them
  *
  * residency.c creates the service, its pools and its sources, and runs these stages in weir_residency_service.
+ * trim.c gives host memory back once sources have closed.
  *
  * A page with an entry steps through  idle -> queued -> loading -> ready -> idle, with a slot.
  * A failed load goes back to the queue by way of backing off. A page that the caller produces skips loading.
@@ -369,6 +370,17 @@ static inline bool bytes_spend(weir_residency *residency, const pool_record *poo
 /* The slabs that a pool cannot give up: its fixed ones, or those that its pins fill. */
 static inline uint64_t minimum_slabs(const pool_record *pool) {
     return WEIR_OR(pool->desc.fixed_slabs, weir_divide_up(pool->counters.pinned_pages, pool->desc.slots_per_slab));
+}
+
+/* Entries for the pages of that many slabs and for some on their way, so that they need not grow once the budget
+ * is full. */
+static inline size_t entries_for_slabs(const weir_residency *residency, uint32_t slabs) {
+    return (size_t)slabs * residency->max_slab_slots + residency->desc.max_loads +
+           WEIR_MIN(residency->desc.max_queue, 4 * residency->max_slab_slots);
+}
+
+static inline bool entry_is_unused(const page_entry *entry) {
+    return entry->state == ENTRY_IDLE && !entry->slot && !entry->pins;
 }
 
 /* In these calls, `number` is an entry's. */

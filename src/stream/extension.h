@@ -132,6 +132,7 @@ void weir_table_release_fork(const weir_table_ref *fork);
 /* Hooks, in the order of an update. All but `destroy` are optional. */
 
 typedef struct weir_extension_hooks {
+    void (*trim)(void *state); /* much has closed: give back the memory that is kept only for reuse */
     void (*begin_update)(void *state, uint64_t finished_frame);
     /* Something would sample that page or tail. Returns true if the stream need not want the base page. Also called
      * between updates, for a region. */

@@ -110,6 +110,11 @@ void weir_feedback_forget_table(weir_stream *stream, uint32_t first_word) {
     remove_pages(stream->feedback, NULL, first_word);
 }
 
+void weir_feedback_trim(weir_stream *stream) {
+    WEIR_TRIM(&stream->heap, &stream->feedback->pages, stream->feedback->pages.count);
+    weir_map_trim(&stream->heap, &stream->feedback->by_key);
+}
+
 void weir_feedback_discount(weir_stream *stream) {
     WEIR_EACH (sampled_page, page, &stream->feedback->pages) {
         page->pixels = WEIR_MIN(page->pixels, 1u);

@@ -21,9 +21,9 @@ static const uint32_t FREE_SLOT = 1u << 31;
 struct instance_set {
     WEIR_ARRAY(instance_record) records;
     WEIR_ARRAY(uint32_t) slots;
-    uint32_t first_free; /* its index + 1 */
-    uint32_t generation; /* the last given. They share one count, which outlives their slots. */
-    weir_bvh tree; /* its items are the records' numbers */
+    uint32_t first_free;                /* its index + 1 */
+    uint32_t generation;                /* the last given. They share one count, which outlives their slots. */
+    weir_bvh tree;                      /* its items are the records' numbers */
     uint32_t stale[BATCH], stale_count; /* the numbers of those whose leaves are out of date */
     uint32_t logged_as_ready;           /* in this update */
 };
@@ -71,7 +71,11 @@ bool weir_instances_create(weir_stream *stream) {
     struct instance_set *set = stream->instances = weir_alloc(&stream->heap, 1, sizeof *set);
     if (!set)
         return false;
-    set->tree = (weir_bvh){.heap = &stream->heap, .describe = describe_item, .placed = item_placed, .prefetch = prefetch_item, .user = set};
+    set->tree = (weir_bvh){.heap = &stream->heap,
+                           .describe = describe_item,
+                           .placed = item_placed,
+                           .prefetch = prefetch_item,
+                           .user = set};
     weir_bvh_start(&set->tree);
     return true;
 }

@@ -120,6 +120,7 @@ void weir_stream_close(weir_stream *stream, weir_pack handle) {
     weir_open_pack *pack;
     if (weir_pack_find(stream, handle, &pack, NULL) != WEIR_OK)
         return;
+    weir_trim_note_closing(pack);
     pack->reader.closing = true;
     close_sets(pack, WEIR_FORM_GEOMETRY);
     weir_instances_close_pack(pack);

@@ -1,5 +1,5 @@
 /* Room for page tables. All of them share one device buffer, which is reserved from the budget, as the feedback
- * buffer is, and only grows. Ranges of it are handed out first fit. texture/table.h has what is in a table. */
+ * buffer is. Ranges of it are handed out first fit. texture/table.h has what is in a table. */
 #include "stream/layout.h"
 #include "stream/state.h"
 
@@ -53,7 +53,21 @@ bool weir_page_tables_exist(const weir_stream *stream) {
     return stream->tables->ranges.count != 0;
 }
 
-/* WEIR_NOT_READY until the budget holds the old buffer and the new one together. */
+/* Makes the buffer of `wanted_size`. WEIR_NOT_READY until the budget holds the old one and the new together. */
+static weir_status replace_buffer(weir_stream *stream, weir_error *error) {
+    struct page_tables *tables = stream->tables;
+    weir_residency_stats stats;
+    weir_residency_get_stats(stream->residency, &stats);
+    if (!stats.within_budget)
+        return WEIR_NOT_READY;
+    uint32_t old_size = tables->buffer.size;
+    bool made = weir_table_resize(&stream->heap, &tables->buffer, tables->wanted_size);
+    tables->retiring_size = made ? old_size : 0;
+    tables->retiring_frame = stream->frame;
+    WEIR_TRY(reserve(stream, 0, error));
+    return made ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+}
+
 static weir_status grow(weir_stream *stream, uint64_t words, weir_error *error) {
     struct page_tables *tables = stream->tables;
     if (words > WEIR_TABLE_MAX_WORDS)
@@ -62,19 +76,11 @@ static weir_status grow(weir_stream *stream, uint64_t words, weir_error *error) 
     if (tables->retiring_size)
         return WEIR_NOT_READY;
     /* Room to spare, if the budget has it, saves doing this for every pack. */
-    uint32_t old_size = tables->buffer.size, least = weir_layout_table_size(words);
-    uint32_t ample = WEIR_CLAMP(old_size * 2, least, (uint32_t)WEIR_TABLE_MAX_WORDS);
+    uint32_t least = weir_layout_table_size(words);
+    uint32_t ample = WEIR_CLAMP(tables->buffer.size * 2, least, (uint32_t)WEIR_TABLE_MAX_WORDS);
     if (tables->wanted_size < least && reserve(stream, ample, NULL) != WEIR_OK)
         WEIR_TRY(reserve(stream, least, error));
-    weir_residency_stats stats;
-    weir_residency_get_stats(stream->residency, &stats);
-    if (!stats.within_budget)
-        return WEIR_NOT_READY;
-    bool grown = weir_table_resize(&stream->heap, &tables->buffer, tables->wanted_size);
-    tables->retiring_size = grown ? old_size : 0;
-    tables->retiring_frame = stream->frame;
-    WEIR_TRY(reserve(stream, 0, error));
-    return grown ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+    return replace_buffer(stream, error);
 }
 
 void weir_page_tables_retire(weir_stream *stream, uint64_t finished_frame) {
@@ -86,6 +92,18 @@ void weir_page_tables_retire(weir_stream *stream, uint64_t finished_frame) {
 
 static uint64_t end_of(const table_range *range) {
     return (uint64_t)range->owner.first_word + range->size;
+}
+
+/* Tables never move, so the buffer shrinks to the end of the last, if the budget has room to do so at once. */
+void weir_page_tables_trim(weir_stream *stream) {
+    struct page_tables *tables = stream->tables;
+    size_t count = tables->ranges.count;
+    WEIR_TRIM(&stream->heap, &tables->ranges, count);
+    uint32_t size = weir_layout_table_size(count ? end_of(&tables->ranges.data[count - 1]) : WEIR_FIRST_TABLE_WORD);
+    if (size > tables->buffer.size / 2 || tables->wanted_size || tables->retiring_size)
+        return;
+    if (reserve(stream, size, NULL) == WEIR_OK && replace_buffer(stream, NULL) == WEIR_NOT_READY)
+        reserve(stream, 0, NULL);
 }
 
 /* Sets the owner's first word. */

@@ -3,6 +3,7 @@
  *
  *   Packs            packs.c           opening one in stages, and closing it
  *                    partial_packs.c   following one whose source lacks some of it
+ *                    trim.c            giving host memory back once much has closed
  *                    names.c           finding things in one
  *   Choosing pages   instances.c       instances, and the BVH over them
  *                    instance_options.c, replaced_materials.c   how each is drawn, and with which materials
@@ -66,6 +67,11 @@ struct weir_stream {
         weir_intern_table sets, copies;
         weir_interned *retired; /* copies that only the last draw lists may use */
     } replaced;
+    struct trimming {
+        uint64_t peak_pages; /* the most that the open packs have had since the last trim */
+        uint64_t last_frame; /* that may draw what has closed */
+        bool under_way;
+    } trimming;
     struct instance_set *instances;
     struct change_log {
         WEIR_ARRAY(weir_sphere) spheres, taken; /* since the last weir_stream_take_changes, and by it */
@@ -180,6 +186,7 @@ void weir_feedback_discount(weir_stream *stream); /* what was sampled before the
 void weir_feedback_copy(weir_stream *stream, uint32_t from_first_word, uint32_t to_first_word);
 void weir_feedback_forget_pack(weir_stream *stream, const weir_open_pack *pack);
 void weir_feedback_forget_table(weir_stream *stream, uint32_t first_word);
+void weir_feedback_trim(weir_stream *stream);
 
 /* texture_wants.c */
 void weir_want_tile_and_ancestors(const weir_table_ref *table, weir_tile tile, float pixels, weir_urgency urgency);
@@ -204,5 +211,10 @@ void weir_page_tables_remove_pack(weir_open_pack *pack);
 bool weir_page_tables_exist(const weir_stream *stream);
 const uint32_t *weir_page_tables_words(const weir_stream *stream);
 void weir_page_tables_retire(weir_stream *stream, uint64_t finished_frame);
+void weir_page_tables_trim(weir_stream *stream);
+
+/* trim.c */
+void weir_trim_note_closing(const weir_open_pack *pack); /* which is still listed */
+void weir_trim_advance(weir_stream *stream, uint64_t finished_frame);
 
 #endif

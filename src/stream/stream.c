@@ -152,6 +152,7 @@ static void judge_state(weir_stream *stream, const weir_frame *frame) {
 static void advance(weir_stream *stream, uint64_t finished_frame) {
     weir_page_tables_retire(stream, finished_frame);
     weir_replacements_free_retired(stream);
+    weir_trim_advance(stream, finished_frame);
     weir_packs_advance(stream);
     weir_decode_switch_advance(stream);
     weir_occluders_advance(stream);

@@ -20,7 +20,7 @@ bool weir_table_resize(weir_heap *heap, weir_table *table, uint32_t size) {
         return false;
     }
     if (table->size)
-        memcpy(grown.words, table->words, table->size * sizeof(uint32_t));
+        memcpy(grown.words, table->words, WEIR_MIN(table->size, size) * sizeof(uint32_t));
     memset(grown.dirty, 0xff, size / CHUNK / 8);
     weir_table_free(heap, table);
     *table = grown;
