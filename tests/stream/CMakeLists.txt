@@ -6,6 +6,8 @@ if(WEIR_BAKE)
 endif()
 
 weir_add_test(stream_budget SOURCES test_budget.c LIBRARIES test_sim)
+weir_add_test(stream_bvh SOURCES test_bvh.c)
+weir_add_test(stream_crowds SOURCES test_crowds.c LIBRARIES test_sim)
 weir_add_test(stream_prefetch SOURCES test_prefetch.c LIBRARIES test_sim)
 weir_add_test(stream_scene SOURCES test_scene.c LIBRARIES test_sim)
 weir_add_test(stream_views SOURCES test_views.c LIBRARIES test_sim)
