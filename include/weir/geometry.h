@@ -35,16 +35,16 @@ typedef struct weir_view {
     bool occlusion;
     bool shadow; /* it is drawn for shadows, on both sides of each face, and leaves out instances that cast none */
     bool no_look_ahead;   /* nothing is prefetched for it, and it has no prefetch list */
+    bool mirrored;        /* the picture is flipped from left to right, as in a mirror */
     uint32_t layers;      /* a mask: it shows the instances that are in any of these; default 1 */
     double draw_distance; /* in perspective, the depth beyond which nothing is drawn; default: none */
+    float pixel_aspect;   /* a pixel's width over its height; default 1 */
     /* In world space. Each keeps the points where plane[0] * x + plane[1] * y + plane[2] * z + plane[3] >= 0. */
     uint32_t clip_plane_count;
     double clip_planes[WEIR_MAX_CLIP_PLANES][4];
     /* For an off-axis frustum: how far the picture's middle is to the right of the target and above it, in halves
      * of the picture's width and height. `fov_y` is then the angle that the picture would span with no shift. */
     double shift[2];
-    double pixel_aspect; /* a pixel's width over its height; default 1 */
-    bool mirrored;       /* the picture is flipped from left to right, as in a mirror */
 } weir_view;
 
 /* A camera as a renderer has it. The matrices are column-major, for column vectors, as in GLSL; Direct3D's

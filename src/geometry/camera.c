@@ -11,7 +11,7 @@ static void fill_defaults(weir_view *view, double distance) {
     view->error_pixels = WEIR_OR(view->error_pixels, 1.0f);
     view->weight = WEIR_OR(view->weight, 1.0f);
     view->layers = WEIR_OR(view->layers, 1u);
-    view->pixel_aspect = WEIR_OR(view->pixel_aspect, 1.0);
+    view->pixel_aspect = WEIR_OR(view->pixel_aspect, 1.0f);
 }
 
 static weir_status check_view(const weir_view *view, weir_error *error) {

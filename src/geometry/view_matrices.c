@@ -179,7 +179,8 @@ weir_status weir_view_set_matrices(weir_view *view, const weir_view_matrices *ma
     vec3_store(vec3_add_scaled(VEC3(made.eye), sides.forward, reach), made.target);
     vec3_store(vec3_unit(sides.to_edge[1]), made.up);
     memcpy(made.shift, sides.shift, sizeof made.shift);
-    made.pixel_aspect = vec3_length(sides.to_edge[0]) / made.width / (vec3_length(sides.to_edge[1]) / made.height);
+    made.pixel_aspect =
+        (float)(vec3_length(sides.to_edge[0]) / made.width / (vec3_length(sides.to_edge[1]) / made.height));
     made.mirrored = vec3_dot(sides.to_edge[0], vec3_cross(sides.forward, sides.to_edge[1])) < 0;
     WEIR_TRY(weir_camera_prepare(&made, &(weir_camera){0}, error));
     *view = made;
