@@ -7,7 +7,7 @@ enum { WIDTH = 160, HEIGHT = 96 };
 
 static weir_error error;
 static stage rig;
-static weir_instance ring;
+static weir_instance ring, ground;
 
 static const vec3 EYE = {0.5, 2, 5};
 
@@ -34,7 +34,7 @@ static int open_stage(void **state) {
     rig.lighting = (weir_lighting){.sun = {1, 1.5f, 0.2f}, .shadows = true};
     stage_settle(&rig);
     ring = place("ring", transform_scale_and_move(1, (vec3){0, 0, 0}));
-    place("floor", (weir_transform){{{4, 0, 0, 0}, {0, 0, 4, -1}, {0, -4, 0, 0}}});
+    ground = place("floor", (weir_transform){{{4, 0, 0, 0}, {0, 0, 4, -1}, {0, -4, 0, 0}}});
     return 0;
 }
 
@@ -132,7 +132,10 @@ TEST(a_mirror_shows_what_an_eye_behind_it_would_but_flipped_and_nothing_that_is_
 
 TEST(a_clip_plane_and_the_draw_distance_cut_through_a_model_and_show_what_was_behind) {
     const vec3 front_of_ring = {0, 0.4, 1}, far_floor = {-3, -1, -3.5};
-    replace_ring(&(weir_material){.base_color = {1, 0, 0, 1}, .roughness = 1});
+    weir_material red = {.base_color = {1, 0, 0, 1}, .roughness = 1}, white = {.base_color = {1, 1, 1, 1}};
+    replace_ring(&red);
+    /* Its material is the newer, so it is drawn after the ring, whose clipped part must leave no depth. */
+    assert_ok(weir_instance_replace_material(rig.stream, ground, NULL, &white, &error));
     picture whole = draw_whole();
     assert_true(pixel_of(whole, front_of_ring)[1] < 100 && pixel_of(whole, far_floor)[3] == 255);
     picture near_part = draw(WIDTH, looking(), projection(-1, 1, 7));
@@ -147,7 +150,12 @@ TEST(a_clip_plane_and_the_draw_distance_cut_through_a_model_and_show_what_was_be
     assert_memory_equal(pixel_of(cut, left), pixel_of(whole, left), 4);
     assert_true(pixel_of(whole, cut_away)[1] < 100 && pixel_of(cut, cut_away)[1] > 100);
     assert_int_equal(pixel_of(cut, (vec3){2, -1, 1})[3], 0);
+    for (red.alpha = WEIR_ALPHA_MASK; red.alpha <= WEIR_ALPHA_BLEND; red.alpha++) {
+        replace_ring(&red);
+        assert_same(stage_settle(&rig), cut, 0, 1);
+    }
     replace_ring(NULL);
+    assert_ok(weir_instance_replace_material(rig.stream, ground, NULL, NULL, &error));
 }
 
 TEST(cached_shadows_follow_an_instance_s_options) {

@@ -93,6 +93,41 @@ TEST(each_change_unsettles_the_stream_and_reaches_caches_and_no_repeat_does) {
     sim_destroy(s);
 }
 
+static bool is_drawn_when_settled(sim *s, uint64_t id) {
+    sim_settle(s);
+    return drawn_with(s, id) != NULL;
+}
+
+TEST(a_wall_stops_hiding_things_when_it_or_its_material_says_so) {
+    scene shown = open_scene(NULL);
+    sim *s = shown.s;
+    weir_asset sheet;
+    assert_ok(weir_pack_find_asset(s->stream, shown.pack, "left", &sheet, &error));
+    weir_instance wall = place(s, sheet, 1);
+    weir_transform at = transform_scale_and_move(4, (vec3){0, 0, 2});
+    assert_ok(weir_instance_move(s->stream, wall, &at, &error));
+    place(s, shown.ring, 2);
+    s->views[0] = (weir_view){.eye = {0, 0, 9}, .width = SIM_WIDTH, .height = SIM_HEIGHT, .occlusion = true};
+    const weir_material *plain = drawn_with(s, 1);
+    const weir_material others[] = {
+        {.alpha = WEIR_ALPHA_BLEND}, {.alpha = WEIR_ALPHA_MASK}, {.flags = WEIR_MATERIAL_NO_OCCLUDER}};
+    for (size_t i = 0; i < WEIR_COUNT(others); i++) {
+        replace(s, wall, plain, &RED);
+        assert_false(is_drawn_when_settled(s, 2));
+        replace(s, wall, plain, &others[i]);
+        assert_non_null(drawn_with(s, 2));
+    }
+    replace(s, wall, plain, NULL);
+    assert_false(is_drawn_when_settled(s, 2));
+    assert_ok(weir_instance_occlude(s->stream, wall, false, &error));
+    assert_non_null(drawn_with(s, 2));
+    assert_ok(weir_instance_occlude(s->stream, wall, true, &error));
+    assert_false(is_drawn_when_settled(s, 2));
+    assert_ok(weir_material_occlude(s->stream, plain, false, &error));
+    assert_non_null(drawn_with(s, 2));
+    sim_destroy(s);
+}
+
 TEST(one_material_or_all_are_replaced_and_restored) {
     scene shown = open_scene(NULL);
     sim *s = shown.s;
@@ -238,6 +273,7 @@ TEST(a_refused_replacement_changes_nothing) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_change_unsettles_the_stream_and_reaches_caches_and_no_repeat_does),
+        cmocka_unit_test(a_wall_stops_hiding_things_when_it_or_its_material_says_so),
         cmocka_unit_test(one_material_or_all_are_replaced_and_restored),
         cmocka_unit_test(a_crowd_in_one_paint_shares_its_draws_and_its_memory),
         cmocka_unit_test(replacements_from_a_pack_are_forgotten_when_it_closes),
