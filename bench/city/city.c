@@ -178,6 +178,8 @@ static void time_flight(trial *t, timed_flight timed) {
     printf("%47s most triangles", "");
     for (uint32_t i = 0; i < view_count; i++)
         printf(" %" PRIu64, most_triangles[i]);
+    if (w->commands.lists->coarsening > 1)
+        printf(", coarsened %.2f times", w->commands.lists->coarsening);
     printf("; %u lists; host peak %.0f MiB", w->commands.list_count, (double)w->stats.host_peak_bytes / (1 << 20));
     if (timed.change)
         printf("; the instances' calls take %.2f ms more", changing / options.frames * 1e3);
@@ -295,7 +297,7 @@ static void compare_flight(trial *t, const char *name, city_flight *flight, bool
         if (frame % options.stride == 0)
             compare_frame(t, &all, text("%s, %s, frame %d", t->name, name, frame), view, 1);
         else
-            world_update(t->world, &view, 1);
+            world_update_pair(t->world, view);
     }
     report_comparison(t, name, all);
 }
@@ -336,7 +338,7 @@ static void compare_random_cameras(trial *t) {
             view.ortho_height = vec3_distance(VEC3(view.eye), VEC3(view.target));
         compare_frame(t, &all, text("camera %d", camera), view, 2);
         for (int frame = 0; frame < LEAD_IN_FRAMES; frame++)
-            world_update(t->world, &view, 1);
+            world_update_pair(t->world, view);
         compare_frame(t, &all, text("camera %d, later", camera), view, 2);
     }
     report_comparison(t, "random cameras", all);
@@ -387,7 +389,9 @@ static void run_case(const struct city_case *chosen) {
             !allows(options.scene, scene) || !allows(options.occlusion, occlusion))
             continue;
         t.name = text("%s, occlusion %s", scene, occlusion);
-        t.world = world_create(BUDGET_BYTES, (weir_stream_desc){0});
+        /* The view to compare with must not be coarsened. */
+        t.world =
+            world_create(BUDGET_BYTES, (weir_stream_desc){.host_bytes = chosen->compares ? (uint64_t)4 << 30 : 0});
         chosen->run(&t);
         world_destroy(t.world);
         free(t.instances);

@@ -87,11 +87,16 @@ void world_settle(world *w, const weir_view *views, uint32_t view_count) {
     } while (w->stats.state == WEIR_STREAM_LOADING);
 }
 
-id_difference world_compare(world *w, weir_view view, uint32_t samples_across) {
+void world_update_pair(world *w, weir_view view) {
     weir_view views[2] = {view, view};
     views[0].occlusion = true;
     views[1].occlusion = false;
     world_update(w, views, WEIR_COUNT(views));
+}
+
+id_difference world_compare(world *w, weir_view view, uint32_t samples_across) {
+    world_update_pair(w, view);
+    assert_true(w->commands.lists[0].coarsening == 1 && w->commands.lists[1].coarsening == 1);
     id_buffer_draw(&w->culled, &w->device, &view, &w->commands.lists[0], samples_across);
     id_buffer_draw(&w->unculled, &w->device, &view, &w->commands.lists[1], samples_across);
     return id_buffer_compare(&w->unculled, &w->culled);

@@ -39,7 +39,9 @@ void world_update(world *w, const weir_view *views, uint32_t view_count);
 /* Updates until nothing more loads. */
 void world_settle(world *w, const weir_view *views, uint32_t view_count);
 
-/* Updates with the view twice over, first with occlusion and then without, and draws and compares the two lists. */
+/* Updates with the view twice over, first with occlusion and then without. */
+void world_update_pair(world *w, weir_view view);
+/* Does that, and draws and compares the two lists. Neither may have been coarsened to fit. */
 id_difference world_compare(world *w, weir_view view, uint32_t samples_across);
 
 /* A part is one placed mesh, and its width is the narrower side of the rectangle round its samples. */
