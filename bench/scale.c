@@ -309,6 +309,8 @@ static void time_busy_world(blob file) {
         spawn(world, i, (uint32_t)((uint64_t)i * SCATTER % MILLION));
     while (weir_pack_status(world->scene.stream, world->pack, NULL) == WEIR_NOT_READY)
         time_frame(world, NULL);
+    bench_row("a million, made before their pack opens: updates until ready", "", BENCH_COST, world->frames, NULL,
+              0);
     report_frames(world, "made before their pack opens", false);
     weir_stream_close(world->scene.stream, world->pack);
     world->pack = open_pack(&world->scene, file);

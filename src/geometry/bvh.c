@@ -15,6 +15,8 @@
 enum { WAYS = WEIR_BVH_WAYS };
 /* A node with this few children merges with its buddy, if the two leave room to grow. */
 enum { FEW_CHILDREN = 3, MOST_MERGED = 6 };
+/* A node whose children have drawn together into fewer steps than this takes finer ones. */
+enum { FEWEST_STEPS = 2048 };
 
 /* Keys tell positions apart down to a quarter of a micrometre, and out to 10^12 metres. */
 static const double STEPS_PER_UNIT = 1 << 22, MOST_STEPS = 0x1p62;
@@ -101,20 +103,22 @@ static member leaf_member(const weir_bvh *tree, uint32_t item) {
                     .link = item};
 }
 
-static weir_bvh_entry make_entry(float4 low, float4 high, float area, uint32_t link) {
-    return (weir_bvh_entry){{low[0], low[1], low[2]}, area, {high[0], high[1], high[2]}, link};
+static weir_bvh_entry empty_entry(uint32_t link) {
+    return (weir_bvh_entry){{INT16_MAX, INT16_MAX, INT16_MAX}, {INT16_MIN, INT16_MIN, INT16_MIN}, 0, link};
 }
 
 weir_bvh_entry weir_bvh_enclose(const weir_bvh *tree, uint32_t node) {
     const weir_bvh_node *parent = &tree->nodes.data[node];
-    float4 low = float4_splat(INFINITY), high = -low;
-    float area = 0;
+    weir_bvh_entry all = empty_entry(node);
     for (const weir_bvh_entry *entry = parent->entries; entry < parent->entries + parent->count; entry++) {
-        low = float4_min(low, weir_bvh_corner(entry, false));
-        high = float4_max(high, weir_bvh_corner(entry, true));
-        area += entry->area;
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++) {
+            all.low[axis] = WEIR_MIN(all.low[axis], entry->low[axis]);
+            all.high[axis] = WEIR_MAX(all.high[axis], entry->high[axis]);
+        }
+        all.area += entry->area;
     }
-    return make_entry(low, high, area, node);
+    return all;
 }
 
 static member node_member(const weir_bvh *tree, uint32_t index) {
@@ -124,7 +128,8 @@ static member node_member(const weir_bvh *tree, uint32_t index) {
     return (member){.key = node->key,
                     .span = node->span,
                     .parent_height = node->height + 1u,
-                    .box = {vec3_add(origin, VEC3(all.low)), vec3_add(origin, VEC3(all.high))},
+                    .box = {vec3_add_scaled(origin, VEC3(all.low), node->step),
+                            vec3_add_scaled(origin, VEC3(all.high), node->step)},
                     .area = all.area,
                     .link = index};
 }
@@ -133,16 +138,24 @@ box3 weir_bvh_bounds(const weir_bvh *tree) {
     return tree->root == WEIR_NONE ? BOX3_EMPTY : node_member(tree, tree->root).box;
 }
 
-/* Rounded outwards, and within a range whose sums stay finite. */
-static weir_bvh_entry entry_in(const weir_bvh_node *node, const member *child) {
+/* Rounded outwards. False if the box is beyond the reach of the node's steps. */
+static bool make_entry(const weir_bvh_node *node, const member *child, weir_bvh_entry *entry) {
+    const float reach = INT16_MAX, rounding = 0.03f;
+    *entry = empty_entry(child->link);
     if (child->area == 0)
-        return make_entry(float4_splat(INFINITY), float4_splat(-INFINITY), 0, child->link);
+        return true;
     vec3 origin = weir_bvh_origin(node);
-    float4 most = float4_splat(1e36f);
-    float4 low = float4_max(float4_min(float4_of(vec3_sub(child->box.low, origin)), most), -most);
-    float4 high = float4_max(float4_min(float4_of(vec3_sub(child->box.high, origin)), most), -most);
-    return make_entry(low - float4_abs(low) * FLT_EPSILON, high + float4_abs(high) * FLT_EPSILON, child->area,
-                      child->link);
+    /* From each end of the reach, inwards, so that truncation rounds out. */
+    float4 low = reach - rounding + float4_of(vec3_sub(child->box.low, origin)) / node->step;
+    float4 high = reach - rounding - float4_of(vec3_sub(child->box.high, origin)) / node->step;
+    float4 least = float4_splat(0), most = float4_splat(2 * reach);
+    int4 lows = float4_truncate(float4_min(float4_max(low, least), most)) - INT16_MAX;
+    int4 highs = INT16_MAX - float4_truncate(float4_min(float4_max(high, least), most));
+    *entry = (weir_bvh_entry){{(int16_t)lows[0], (int16_t)lows[1], (int16_t)lows[2]},
+                              {(int16_t)highs[0], (int16_t)highs[1], (int16_t)highs[2]},
+                              child->area,
+                              child->link};
+    return !float4_bits((low < 0) | (high < 0));
 }
 
 static weir_bvh_entry *find_entry(weir_bvh_node *node, uint32_t link) {
@@ -151,26 +164,6 @@ static weir_bvh_entry *find_entry(weir_bvh_node *node, uint32_t link) {
         entry++;
     assert(entry < node->entries + node->count);
     return entry;
-}
-
-/* False if it is as it was. */
-static bool set_entry(weir_bvh_node *node, const member *child) {
-    weir_bvh_entry *entry = find_entry(node, child->link), fitted = entry_in(node, child);
-    int4 moved = (weir_bvh_corner(entry, false) != weir_bvh_corner(&fitted, false)) |
-                 (weir_bvh_corner(entry, true) != weir_bvh_corner(&fitted, true));
-    if (!float4_bits(moved) && fabsf(entry->area - fitted.area) <= fitted.area * AREA_TOLERANCE)
-        return false;
-    *entry = fitted;
-    return true;
-}
-
-/* Fits the boxes above a node that has changed, as far up as they change. */
-static void refit(weir_bvh *tree, uint32_t node) {
-    for (uint32_t parent; (parent = tree->nodes.data[node].parent) != WEIR_NONE; node = parent) {
-        member child = node_member(tree, node);
-        if (!set_entry(&tree->nodes.data[parent], &child))
-            return;
-    }
 }
 
 /* Nodes */
@@ -192,27 +185,33 @@ static void adopt(weir_bvh *tree, uint32_t node, uint32_t link) {
         tree->placed(tree->user, link, node);
 }
 
-static void append(weir_bvh *tree, uint32_t index, const member *child) {
-    weir_bvh_node *node = &tree->nodes.data[index];
-    node->entries[node->count++] = entry_in(node, child);
-    adopt(tree, index, child->link);
-}
-
-/* Makes a node the smallest cell that holds the members. */
+/* Makes a node the smallest cell that holds the members. Its steps reach twice as far as their boxes. */
 static void fill(weir_bvh *tree, uint32_t index, const member *members, uint32_t count) {
+    const member *largest = members;
+    for (const member *child = members; child < members + count; child++)
+        largest = child->area > largest->area ? child : largest;
+    weir_bvh_node *node = &tree->nodes.data[index];
+    node->key = largest->key;
+    vec3 origin = weir_bvh_origin(node);
     uint32_t span = 0, height = 0;
+    double reach = 0;
     for (const member *child = members; child < members + count; child++) {
-        uint32_t apart = divergence(&members->key, &child->key);
+        uint32_t apart = divergence(&node->key, &child->key);
         span = WEIR_MAX(span, WEIR_MAX(apart, child->span));
         height = WEIR_MAX(height, child->parent_height);
+        double far_side = WEIR_MAX(vec3_largest(vec3_sub(origin, child->box.low)),
+                                   vec3_largest(vec3_sub(child->box.high, origin)));
+        reach = child->area > 0 ? WEIR_MAX(reach, far_side) : reach;
     }
-    weir_bvh_node *node = &tree->nodes.data[index];
-    node->key = members->key;
+    node->step = (float)WEIR_CLAMP(2 * reach / INT16_MAX, 1e-30, 1e30);
     node->span = (uint16_t)span;
     node->height = (uint8_t)WEIR_MIN(height, UINT8_MAX);
-    node->count = 0;
-    for (uint32_t i = 0; i < count; i++)
-        append(tree, index, &members[i]);
+    node->count = (uint8_t)count;
+    tree->work += count;
+    for (uint32_t i = 0; i < count; i++) {
+        make_entry(node, &members[i], &node->entries[i]);
+        adopt(tree, index, members[i].link);
+    }
 }
 
 /* Returns how many. A leaf that has left the cell, and awaits its update, must not widen the cell. */
@@ -226,6 +225,53 @@ static uint32_t list_members(const weir_bvh *tree, uint32_t index, member *membe
             members[i].key = node->key;
     }
     return node->count;
+}
+
+/* Gives a node the origin and steps that suit its children now. */
+static void refill(weir_bvh *tree, uint32_t index) {
+    member members[WAYS];
+    uint8_t height = tree->nodes.data[index].height;
+    fill(tree, index, members, list_members(tree, index, members));
+    tree->nodes.data[index].height = height;
+}
+
+static void append(weir_bvh *tree, uint32_t index, const member *child) {
+    weir_bvh_node *node = &tree->nodes.data[index];
+    adopt(tree, index, child->link);
+    if (!make_entry(node, child, &node->entries[node->count++]))
+        refill(tree, index);
+}
+
+/* False if it is as it was. */
+static bool set_entry(weir_bvh *tree, uint32_t index, const member *child) {
+    weir_bvh_node *node = &tree->nodes.data[index];
+    weir_bvh_entry *entry = find_entry(node, child->link), fitted;
+    if (!make_entry(node, child, &fitted)) {
+        refill(tree, index);
+        return true;
+    }
+    if (!memcmp(entry->low, fitted.low, sizeof fitted.low) &&
+        !memcmp(entry->high, fitted.high, sizeof fitted.high) &&
+        fabsf(entry->area - fitted.area) <= fitted.area * AREA_TOLERANCE)
+        return false;
+    *entry = fitted;
+    return true;
+}
+
+/* Fits the boxes above a node that has changed, as far up as they change. */
+static void refit(weir_bvh *tree, uint32_t index) {
+    for (;;) {
+        const weir_bvh_node *node = &tree->nodes.data[index];
+        tree->work++;
+        member whole = node_member(tree, index);
+        if (whole.area > 0 && vec3_largest(box3_size(whole.box)) < (double)node->step * FEWEST_STEPS) {
+            refill(tree, index);
+            whole = node_member(tree, index);
+        }
+        index = node->parent;
+        if (index == WEIR_NONE || !set_entry(tree, index, &whole))
+            return;
+    }
 }
 
 static uint32_t create_node(weir_bvh *tree, uint32_t parent, const member *members, uint32_t count) {
@@ -313,8 +359,8 @@ static void add_sibling(weir_bvh *tree, uint32_t node, uint32_t other) {
             return;
         }
         if (tree->nodes.data[parent].count < WAYS) {
-            set_entry(&tree->nodes.data[parent], &pair[0]);
             append(tree, parent, &pair[1]);
+            set_entry(tree, parent, &pair[0]);
             refit(tree, parent);
             return;
         }
@@ -334,11 +380,11 @@ static void add_child(weir_bvh *tree, uint32_t node, const member *child) {
 
 /* A guess at where a leaf belongs, which reads no child: the one whose box is nearest. */
 static uint32_t likely_child(const weir_bvh_node *node, vec3 centre) {
-    float4 point = float4_of(vec3_sub(centre, weir_bvh_origin(node)));
+    float4 point = float4_of(vec3_sub(centre, weir_bvh_origin(node))) / node->step;
     const weir_bvh_entry *likely = node->entries;
     float least = INFINITY;
     for (const weir_bvh_entry *entry = node->entries; entry < node->entries + node->count; entry++) {
-        float4 gap = float4_max(weir_bvh_corner(entry, false) - point, point - weir_bvh_corner(entry, true));
+        float4 gap = float4_max(weir_bvh_corner(entry->low) - point, point - weir_bvh_corner(entry->high));
         float distance = float4_sum(float4_max(gap, float4_splat(0)));
         likely = distance < least ? entry : likely;
         least = WEIR_MIN(distance, least);
@@ -427,7 +473,7 @@ static bool merge_into_buddy(weir_bvh *tree, uint32_t index) {
     count += list_members(tree, index, members + count);
     fill(tree, nearest, members, count);
     member merged = node_member(tree, nearest);
-    set_entry(&tree->nodes.data[node->parent], &merged);
+    set_entry(tree, node->parent, &merged);
     return true;
 }
 
@@ -460,21 +506,22 @@ void weir_bvh_remove(weir_bvh *tree, uint32_t item, uint32_t bucket) {
     tree->recent = at;
 }
 
-bool weir_bvh_update(weir_bvh *tree, uint32_t item, uint32_t bucket) {
+void weir_bvh_update(weir_bvh *tree, uint32_t item, uint32_t bucket) {
     member leaf = leaf_member(tree, item);
     weir_bvh_node *node = &tree->nodes.data[bucket];
     uint32_t apart = divergence(&node->key, &leaf.key);
+    tree->work += 2;
     if (apart <= node->span || tree->nodes.capacity - tree->nodes.count < nodes_for_insertion(tree)) {
         for (uint32_t at = bucket; apart >= WEIR_BVH_MIXED_SPAN && at != WEIR_NONE;
              at = tree->nodes.data[at].parent)
             tree->nodes.data[at].span = (uint16_t)WEIR_MAX(tree->nodes.data[at].span, apart);
-        if (set_entry(node, &leaf))
+        if (set_entry(tree, bucket, &leaf))
             refit(tree, bucket);
-        return false;
+        return;
     }
     weir_bvh_remove(tree, item, bucket);
     insert(tree, &leaf);
-    return true;
+    tree->work += 2 * (uint64_t)WAYS;
 }
 
 void weir_bvh_rename(weir_bvh *tree, uint32_t item, uint32_t bucket, uint32_t renamed) {

@@ -29,11 +29,11 @@ typedef struct weir_bvh_key {
     uint8_t size; /* how many bits its diameter has, in fixed point */
 } weir_bvh_key;
 
-/* A child of a node. Its box is relative to that node's origin, so floats serve at map coordinates too. */
+/* A child of a node. Its box is in that node's steps from its origin, which keeps it small, and as tight at map
+ * coordinates as anywhere. */
 typedef struct weir_bvh_entry {
-    float low[3];
-    float area; /* the sum of its shown leaves' squared radii; 0 only if it has none */
-    float high[3];
+    int16_t low[3], high[3];
+    float area;    /* the sum of its shown leaves' squared radii; 0 only if it has none */
     uint32_t link; /* an item in a bucket, and otherwise a node */
 } weir_bvh_entry;
 
@@ -41,6 +41,7 @@ typedef struct weir_bvh_entry {
 typedef struct weir_bvh_node {
     weir_bvh_key key; /* one that belongs in it; also its origin */
     uint32_t parent;
+    float step;
     uint16_t span;  /* the keys that belong in it diverge from `key` by at most this; see bvh.c */
     uint8_t height; /* 0 in a bucket, and more than any child's */
     uint8_t count;
@@ -60,6 +61,7 @@ typedef struct weir_bvh {
     WEIR_ARRAY(weir_bvh_node) nodes; /* with no gaps */
     uint32_t root;                   /* or WEIR_NONE */
     uint32_t recent;                 /* the node from which the next insertion searches */
+    uint64_t work;                   /* rises by about the number of nodes and items that each change reads */
 } weir_bvh;
 
 /* Starts an empty tree. Earlier ones stay in `nodes` and can be walked, as long as nothing is ever removed. */
@@ -70,23 +72,20 @@ bool weir_bvh_reserve(weir_bvh *tree, size_t more);
 void weir_bvh_insert(weir_bvh *tree, uint32_t item);
 void weir_bvh_remove(weir_bvh *tree, uint32_t item, uint32_t bucket);
 void weir_bvh_rename(weir_bvh *tree, uint32_t item, uint32_t bucket, uint32_t renamed);
-/* Follows a change to an item, and returns whether it was reinserted. It allocates nothing: without room the item
+/* Follows a change to an item. It allocates nothing: without room the item
  * stays in its bucket, which is only slower. */
-bool weir_bvh_update(weir_bvh *tree, uint32_t item, uint32_t bucket);
+void weir_bvh_update(weir_bvh *tree, uint32_t item, uint32_t bucket);
 /* Has the processor fetch a bucket, or its ancestor that many levels up, ahead of an update. */
 void weir_bvh_prefetch(const weir_bvh *tree, uint32_t bucket, uint32_t levels);
 
 vec3 weir_bvh_origin(const weir_bvh_node *node);
-/* An entry round all of a node's children, relative to its own origin. */
+/* An entry round all of a node's children, in its own steps. */
 weir_bvh_entry weir_bvh_enclose(const weir_bvh *tree, uint32_t node);
 /* Of all that is shown. */
 box3 weir_bvh_bounds(const weir_bvh *tree);
 
-/* A corner of an entry's box, with zero last. */
-static inline float4 weir_bvh_corner(const weir_bvh_entry *entry, bool high) {
-    int4 bits;
-    memcpy(&bits, (const char *)entry + (high ? offsetof(weir_bvh_entry, high) : 0), sizeof bits);
-    return (float4)(bits & (int4){-1, -1, -1, 0});
+static inline float4 weir_bvh_corner(const int16_t steps[3]) {
+    return float4_of_ints((int4){steps[0], steps[1], steps[2], 0});
 }
 
 /* Walking, which only reads the tree */

@@ -83,10 +83,11 @@ static bool visit_proxy(const walk *here, const weir_bvh_candidate *subtree) {
 
 /* The walk */
 
-/* `origin` is that of the entry's node, with the eye at zero. The box is widened by more than the rounding here. */
-static inline weir_bvh_candidate candidate_of(const walk *here, float4 origin, const weir_bvh_entry *entry) {
-    float4 low = weir_bvh_corner(entry, false), high = weir_bvh_corner(entry, true);
-    float4 centre = (low + high) * 0.5f, half_size = (high - low) * 0.5f;
+/* `origin` and `step` are those of the entry's node. The box is widened by more than the rounding here. */
+static inline weir_bvh_candidate candidate_of(const walk *here, float4 origin, float step,
+                                              const weir_bvh_entry *entry) {
+    float4 low = weir_bvh_corner(entry->low), high = weir_bvh_corner(entry->high);
+    float4 centre = (low + high) * (step / 2), half_size = (high - low) * (step / 2);
     float4 reach = half_size + (float4_abs(centre) + half_size) * 5e-7f;
     return (weir_bvh_candidate){.centre = origin + here->axes[0] * centre[0] + here->axes[1] * centre[1] +
                                           here->axes[2] * centre[2],
@@ -131,7 +132,7 @@ static bool enter(const walk *here, const weir_bvh_candidate *candidate) {
     for (const weir_bvh_entry *entry = node->entries; entry < node->entries + node->count; entry++) {
         if (entry->area == 0)
             continue;
-        *end = candidate_of(here, origin, entry);
+        *end = candidate_of(here, origin, node->step, entry);
         if (!weir_camera_sees_box(visitor->camera, end->centre, end->half_size))
             continue;
         end++->is_leaf = !node->height;
@@ -166,7 +167,8 @@ bool weir_bvh_walk(const weir_bvh *tree, uint32_t root, const weir_transform *to
         here.axes[axis] = float4_of(transform_column(to_view, axis));
         here.reaches[axis] = float4_abs(here.axes[axis]);
     }
-    weir_bvh_candidate next = candidate_of(&here, origin_in_view(&here, &tree->nodes.data[root]), &all);
+    const weir_bvh_node *top = &tree->nodes.data[root];
+    weir_bvh_candidate next = candidate_of(&here, origin_in_view(&here, top), top->step, &all);
     if (!weir_camera_sees_box(visitor->camera, next.centre, next.half_size))
         return true;
     while (enter(&here, &next)) {

@@ -13,6 +13,10 @@ weir_thread_pool *weir_residency_workers(const weir_residency *residency);
  */
 void weir_residency_trim(weir_residency *residency);
 
+/* Keeps the loads' buffers to a share of the host memory that they and `free_bytes` come to, so that they leave
+ * room for what a frame cannot do without. */
+void weir_residency_limit_buffers(weir_residency *residency, uint64_t free_bytes);
+
 /* Makes a page that has got a slot, and returns a slot's worth of bytes that last until the next service call. It
  * is given the source's `user`, inside weir_residency_service, and must not call the service. */
 typedef const void *(*weir_host_producer)(void *user, uint32_t page);

@@ -54,7 +54,7 @@ static bool fit_buffer(weir_residency *residency, load_record *load) {
         return true;
     weir_free(&residency->heap, load->load.data);
     residency->load_buffer_bytes -= load->capacity;
-    bool allowed = residency->load_buffer_bytes + residency->max_load_bytes <= residency->desc.host_bytes;
+    bool allowed = residency->load_buffer_bytes + residency->max_load_bytes <= residency->load_buffer_limit;
     load->load.data = allowed ? weir_resize(&residency->heap, NULL, 1, residency->max_load_bytes) : NULL;
     load->capacity = load->load.data ? residency->max_load_bytes : 0;
     residency->load_buffer_bytes += load->capacity;

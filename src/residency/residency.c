@@ -55,6 +55,7 @@ weir_status weir_residency_create(const weir_residency_desc *desc, weir_residenc
         return WEIR_OUT_OF_MEMORY(error);
     residency->desc = *desc;
     residency->desc.host_bytes = WEIR_OR(desc->host_bytes, DEFAULT_HOST_BYTES);
+    residency->load_buffer_limit = residency->desc.host_bytes;
     residency->desc.max_loads = WEIR_OR(desc->max_loads, DEFAULT_MAX_LOADS);
     residency->desc.max_queue = WEIR_OR(desc->max_queue, DEFAULT_MAX_QUEUE);
     residency->desc.max_attempts = WEIR_MIN(WEIR_OR(desc->max_attempts, DEFAULT_MAX_ATTEMPTS), UINT8_MAX - 1u);

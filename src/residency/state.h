@@ -210,7 +210,7 @@ struct weir_residency {
     WEIR_ARRAY(load_record *) loads;
     load_record *idle_loads;
     load_record *uploaded_loads; /* the caller may read their buffers until the next service call */
-    uint64_t load_buffer_bytes;
+    uint64_t load_buffer_bytes, load_buffer_limit;
     weir_lock lock; /* guards the next three */
     load_record *finished_loads;
     uint32_t running_loads;

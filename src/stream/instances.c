@@ -5,8 +5,9 @@
 
 /* Changes reach the BVH in batches, so that their cache misses overlap. */
 enum { BATCH = 64 };
-/* How many instances an update may place once their pack's header has come, and what a reinsertion counts as. */
-enum { PLACINGS_PER_UPDATE = 6144, PLACINGS_PER_REINSERTION = 6 };
+/* What an update may spend on instances whose pack has just come, in the BVH's units of work, or in changes logged.
+ */
+enum { WORK_PER_UPDATE = 16384 };
 
 typedef struct instance_record {
     weir_instance_state state;
@@ -126,20 +127,14 @@ const weir_bvh *weir_instances_tree(const weir_stream *stream) {
 
 /* Changing them */
 
-/* Returns how many were reinserted. */
-static uint32_t update_stale_leaves(struct instance_set *set) {
-    uint32_t reinserted = 0;
+void weir_instances_refit(weir_stream *stream) {
+    struct instance_set *set = stream->instances;
     for (uint32_t levels = 0; levels <= 2; levels++)
         for (uint32_t i = 0; i < set->stale_count; i++)
             weir_bvh_prefetch(&set->tree, record_of_item(set, set->stale[i])->bucket, levels);
     for (uint32_t i = 0; i < set->stale_count; i++)
-        reinserted += weir_bvh_update(&set->tree, set->stale[i], record_of_item(set, set->stale[i])->bucket);
+        weir_bvh_update(&set->tree, set->stale[i], record_of_item(set, set->stale[i])->bucket);
     set->stale_count = 0;
-    return reinserted;
-}
-
-void weir_instances_refit(weir_stream *stream) {
-    update_stale_leaves(stream->instances);
 }
 
 static void log_change(weir_stream *stream, const weir_instance_state *instance) {
@@ -152,7 +147,7 @@ void weir_instance_note_change(weir_stream *stream, weir_instance_state *instanc
     struct instance_set *set = stream->instances;
     log_change(stream, instance);
     if (set->stale_count == BATCH)
-        update_stale_leaves(set);
+        weir_instances_refit(stream);
     set->stale[set->stale_count++] = item_of(set, (instance_record *)instance);
     weir_bvh_reserve(&set->tree, 2 * WEIR_MIN(set->records.count, BATCH));
 }
@@ -205,6 +200,15 @@ static void free_slot(struct instance_set *set, uint32_t index) {
     set->first_free = index + 1;
 }
 
+static bool make_room_for_one(weir_stream *stream) {
+    struct instance_set *set = stream->instances;
+    if (set->records.count == set->records.capacity)
+        weir_trim_load_buffers(stream);
+    return set->records.count < FREE_SLOT - 1 && WEIR_RESERVE_TIGHTLY(&stream->heap, &set->records, 1) &&
+           WEIR_RESERVE_TIGHTLY(&stream->heap, &set->slots, !set->first_free) &&
+           weir_bvh_reserve(&set->tree, 2 * (size_t)set->stale_count);
+}
+
 weir_status weir_instance_create(weir_stream *stream, const weir_instance_desc *desc, weir_instance *handle,
                                  weir_error *error) {
     struct instance_set *set = stream->instances;
@@ -213,9 +217,7 @@ weir_status weir_instance_create(weir_stream *stream, const weir_instance_desc *
     WEIR_TRY(check_transform(desc->at, error));
     if (desc->asset.node && (pack->stage < AWAITING_TABLE || desc->asset.node >= pack->reader.header.info.nodes))
         return WEIR_FAIL(error, WEIR_INVALID, "the pack has no node %u", desc->asset.node);
-    if (set->records.count == FREE_SLOT - 1 || !WEIR_RESERVE_TIGHTLY(&stream->heap, &set->records, 1) ||
-        !WEIR_RESERVE_TIGHTLY(&stream->heap, &set->slots, !set->first_free) ||
-        !weir_bvh_reserve(&set->tree, 2 * (size_t)set->stale_count))
+    if (!make_room_for_one(stream))
         return WEIR_OUT_OF_MEMORY(error);
     if (!set->first_free)
         free_slot(set, (uint32_t)set->slots.count++);
@@ -330,7 +332,7 @@ void weir_instances_note_ready(const weir_open_pack *pack) {
     for (uint32_t number = pack->first_instance; number && stream->changes.whole;) {
         const instance_record *record = record_at(stream->instances, number - 1);
         log_change(stream, &record->state);
-        stream->changes.whole &= ++stream->instances->logged_as_ready < PLACINGS_PER_UPDATE;
+        stream->changes.whole &= ++stream->instances->logged_as_ready < WORK_PER_UPDATE;
         number = record->next;
     }
 }
@@ -340,16 +342,14 @@ void weir_instances_advance(weir_stream *stream) {
     weir_instances_refit(stream);
     weir_changes_trim(stream, set->records.count);
     set->logged_as_ready = 0;
-    uint32_t work = 0;
+    uint64_t most_work = set->tree.work + WORK_PER_UPDATE;
     WEIR_EACH (const pack_handle, handle, &stream->packs.handles) {
         weir_open_pack *pack = handle->pack;
-        while (pack && pack->first_unplaced && work < PLACINGS_PER_UPDATE) {
-            for (; pack->first_unplaced && set->stale_count < BATCH; work++) {
-                instance_record *record = record_at(set, pack->first_unplaced - 1);
-                weir_instance_note_change(stream, &record->state);
-                pack->first_unplaced = record->next;
-            }
-            work += update_stale_leaves(set) * PLACINGS_PER_REINSERTION;
+        while (pack && pack->first_unplaced && set->tree.work < most_work) {
+            instance_record *record = record_at(set, pack->first_unplaced - 1);
+            weir_instance_note_change(stream, &record->state);
+            pack->first_unplaced = record->next;
         }
     }
+    weir_instances_refit(stream);
 }

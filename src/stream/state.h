@@ -215,6 +215,7 @@ void weir_page_tables_trim(weir_stream *stream);
 
 /* trim.c */
 void weir_trim_note_closing(const weir_open_pack *pack); /* which is still listed */
+void weir_trim_load_buffers(weir_stream *stream);        /* to a share of the host memory that is left */
 void weir_trim_advance(weir_stream *stream, uint64_t finished_frame);
 
 #endif

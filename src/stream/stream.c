@@ -173,6 +173,7 @@ static void want_pages(weir_stream *stream, const weir_frame *frame, const weir_
 
 /* The residency service ranks the wants, evicts, places finished loads and starts new ones. */
 static void serve_wants(weir_stream *stream, weir_commands *commands) {
+    weir_trim_load_buffers(stream);
     weir_service_caps caps = {.bytes = stream->desc.upload_bytes};
     commands->slab_command_count = weir_residency_service(stream->residency, &caps, &commands->slab_commands);
     stream->unsettled |= commands->slab_command_count != 0;

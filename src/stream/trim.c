@@ -1,6 +1,6 @@
 /* A warm stream keeps what it has allocated, so that updates allocate nothing. Once packs with half of the pages
  * have closed, each part gives back what it no longer needs. Less than that is taken for a world's turnover, whose
- * memory the next pack will use. */
+ * memory the next pack will use. The loads' buffers also give way whenever memory is short. */
 #include "residency/internal.h"
 #include "stream/state.h"
 
@@ -20,6 +20,11 @@ void weir_trim_note_closing(const weir_open_pack *pack) {
     pages -= pages_of(pack);
     if (pages <= stream->trimming.peak_pages / 2)
         stream->trimming = (struct trimming){.peak_pages = pages, .last_frame = stream->frame, .under_way = true};
+}
+
+void weir_trim_load_buffers(weir_stream *stream) {
+    uint64_t cap = stream->desc.host_bytes, used = stream->heap.used;
+    weir_residency_limit_buffers(stream->residency, cap - WEIR_MIN(used, cap));
 }
 
 /* It goes on for a few updates, as the closed packs' loads finish and their slabs are destroyed. */

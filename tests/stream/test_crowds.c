@@ -174,6 +174,17 @@ TEST(destroying_most_instances_gives_their_memory_back_and_their_handles_stay_re
     sim_destroy(s);
 }
 
+TEST(beside_a_crowd_that_takes_most_of_the_host_cap_loads_leave_room_for_the_frame) {
+    enum { HOST_CAP = 16 << 20 };
+    sim *s = sim_on_ground(WEIR_FETCH_BUFFER, 0, (weir_stream_desc){.host_bytes = HOST_CAP});
+    for (uint32_t i = 0; s->host_bytes < HOST_CAP - (4 << 20); i++)
+        assert_int_equal(weir_instance_hide(s->stream, place(s, s->pack, i), true, NULL), WEIR_OK);
+    sim_settle(s);
+    assert_true(s->stats.state == WEIR_STREAM_SETTLED && s->stats.residency.total.resident_pages > 20);
+    assert_true(s->host_peak < HOST_CAP - (1 << 20));
+    sim_destroy(s);
+}
+
 TEST(closing_a_large_world_gives_its_host_memory_back) {
     enum { PACKS = 40 };
     for (int keeps_one = 0; keeps_one < 2; keeps_one++) {
@@ -217,6 +228,7 @@ int main(void) {
         cmocka_unit_test(an_instance_that_a_view_leaves_out_is_no_part_of_a_proxy),
         cmocka_unit_test(moving_and_respawning_show_in_the_next_update_which_allocates_nothing),
         cmocka_unit_test(destroying_most_instances_gives_their_memory_back_and_their_handles_stay_refused),
+        cmocka_unit_test(beside_a_crowd_that_takes_most_of_the_host_cap_loads_leave_room_for_the_frame),
         cmocka_unit_test(closing_a_large_world_gives_its_host_memory_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
