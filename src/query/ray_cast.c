@@ -11,7 +11,7 @@ typedef struct ray_probe {
 
 static void describe_hit(const weir_probe *probe, const weir_probe_section *section, const weir_cast *cast,
                          weir_hit *hit) {
-    *hit = (weir_hit){.instance = weir_instance_handle(probe->stream, section->instance),
+    *hit = (weir_hit){.instance = weir_instance_handle(section->instance),
                       .id = section->instance->id,
                       .node = section->node,
                       .material = section->material,

@@ -83,7 +83,7 @@ typedef struct weir_instance_state {
 
 weir_status weir_instance_find(const weir_stream *stream, weir_instance handle, weir_instance_state **instance,
                                weir_error *error);
-weir_instance weir_instance_handle(const weir_stream *stream, const weir_instance_state *instance);
+weir_instance weir_instance_handle(const weir_instance_state *instance);
 /* Call it after giving the instance an override, which then follows its materials. */
 void weir_instance_note_materials(weir_instance_state *instance);
 

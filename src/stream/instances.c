@@ -116,8 +116,7 @@ weir_instance_state *weir_instances_next(const weir_stream *stream, const weir_i
     return next < set->records.count ? &set->records.data[next].state : NULL;
 }
 
-weir_instance weir_instance_handle(const weir_stream *stream, const weir_instance_state *instance) {
-    (void)stream;
+weir_instance weir_instance_handle(const weir_instance_state *instance) {
     return (weir_instance){((const instance_record *)instance)->index, instance->generation};
 }
 
