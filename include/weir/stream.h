@@ -109,7 +109,8 @@ typedef struct weir_pack {
 WEIR_API weir_status weir_stream_open(weir_stream *stream, const weir_bytes *bytes, weir_pack *pack,
                                       weir_error *error);
 
-/* Also destroys the pack's instances. Does not wait for loads or frames in flight. */
+/* Also destroys the pack's instances. Does not wait for loads or frames in flight, so some of its host memory comes
+ * back over the next few updates. */
 WEIR_API void weir_stream_close(weir_stream *stream, weir_pack pack);
 
 /* WEIR_OK once the pack's pinned roots and mip tails are resident, WEIR_NOT_READY before, or why it failed. */

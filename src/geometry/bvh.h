@@ -5,7 +5,6 @@
 
 #include "base/heap.h"
 #include "geometry/camera.h"
-#include "occlusion/occlusion.h"
 
 /* What the tree is told of an item. */
 typedef struct weir_bvh_leaf {
@@ -120,7 +119,7 @@ typedef struct weir_bvh_visitor {
      * one, but it is still visited if weir_bvh_update lacked the room to move it. */
     bool in_view_layers;
     /* Optional, but both or neither. Boxes are then taken by their nearest points, and skipped if hidden. */
-    const weir_occlusion *occlusion;
+    bool (*hides)(void *user, float4 centre, float4 half_size);
     weir_bvh_queue *queue;
     /* Called for each leaf in view, with `scale` 1. A subtree narrower than `proxy_pixels` is one call for a large
      * leaf of it, to be scaled about its centre so as to cover what they all would (Cook et al., "Stochastic

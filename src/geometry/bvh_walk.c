@@ -103,7 +103,7 @@ static float4 origin_in_view(const walk *here, const weir_bvh_node *node) {
 }
 
 static bool is_hidden(const walk *here, float4 centre, float4 half_size) {
-    return here->visitor->occlusion && weir_occlusion_hides(here->visitor->occlusion, centre, half_size);
+    return here->visitor->hides && here->visitor->hides(here->visitor->user, centre, half_size);
 }
 
 /* Visits a leaf or a proxy, or else opens a node. Children that the queue has no room for are entered at once.

@@ -236,6 +236,7 @@ weir_status weir_instance_create(weir_stream *stream, const weir_instance_desc *
     if (record->next)
         record_at(set, record->next - 1)->previous = handle->index + 1;
     pack->first_instance = handle->index + 1;
+    pack->instance_count++;
     weir_bvh_insert(&set->tree, item_of(set, record));
     log_change(stream, &record->state);
     return WEIR_OK;
@@ -270,14 +271,19 @@ static void close_gap(struct instance_set *set, uint32_t gap) {
     weir_bvh_rename(&set->tree, last, record->bucket, gap);
 }
 
+static void release(weir_stream *stream, weir_instance_state *instance) {
+    log_change(stream, instance);
+    if (instance->override)
+        instance->override->destroy(instance->override);
+    instance->override = NULL;
+    weir_replacements_release(stream, instance);
+    instance->pack->instance_count--;
+}
+
 static void destroy(weir_stream *stream, instance_record *record) {
     struct instance_set *set = stream->instances;
     weir_bvh_prefetch(&set->tree, record->bucket, 0);
-    log_change(stream, &record->state);
-    if (record->state.override)
-        record->state.override->destroy(record->state.override);
-    record->state.override = NULL;
-    weir_replacements_release(stream, &record->state);
+    release(stream, &record->state);
     unlink_from_pack(set, record);
     weir_bvh_remove(&set->tree, item_of(set, record), record->bucket);
     free_slot(set, record->index);
@@ -319,9 +325,17 @@ weir_status weir_instance_destroy(weir_stream *stream, weir_instance handle, wei
 
 /* Following their packs */
 
+/* If they are all that there are, the BVH need not be taken apart. */
 void weir_instances_close_pack(const weir_open_pack *pack) {
-    while (pack->first_instance)
-        destroy(pack->stream, record_at(pack->stream->instances, pack->first_instance - 1));
+    struct instance_set *set = pack->stream->instances;
+    if (pack->instance_count == set->records.count) {
+        WEIR_EACH (instance_record, record, &set->records)
+            release(pack->stream, &record->state);
+        set->records.count = set->slots.count = set->tree.nodes.count = set->first_free = set->stale_count = 0;
+        weir_bvh_start(&set->tree);
+    }
+    while (pack->instance_count)
+        destroy(pack->stream, record_at(set, pack->first_instance - 1));
     give_back_memory(pack->stream);
 }
 

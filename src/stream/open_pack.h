@@ -97,6 +97,7 @@ struct weir_open_pack {
     weir_bvh trees;          /* all of those */
     /* Its instances, as indices + 1. From `first_unplaced` on, they have yet to take the header's bounds. */
     uint32_t first_instance, first_unplaced;
+    uint32_t instance_count;
     uint32_t override_count;
 
     weir_keyed *names; /* sorted by hash */

@@ -81,11 +81,16 @@ static void enlarge(weir_transform *transform, vec3 centre, double scale) {
     }
 }
 
+static bool is_occluded(void *user, float4 centre, float4 half_size) {
+    const walk *here = user;
+    return weir_occlusion_hides(here->visitor->occlusion, centre, half_size);
+}
+
 static weir_bvh_visitor tree_visitor(walk *here, bool (*visit)(void *user, uint32_t item, double scale)) {
     const weir_scene_visitor *visitor = here->visitor;
     return (weir_bvh_visitor){.camera = visitor->camera,
                               .proxy_pixels = visitor->proxy_pixels,
-                              .occlusion = visitor->occlusion,
+                              .hides = visitor->occlusion ? is_occluded : NULL,
                               .queue = here->queue,
                               .visit = visit,
                               .user = here};

@@ -255,32 +255,41 @@ static double nearest_distance(const weir_camera *camera, const weir_bvh_leaf *l
         (vec3){fmax(fabs(to.x) - half.x, 0), fmax(fabs(to.y) - half.y, 0), fmax(fabs(to.z) - half.z, 0)});
 }
 
+enum { VISIBLE_ITEMS = 100 };
+
+/* As if the items that were visited first filled the view. */
+static bool hides_the_rest(void *user, float4 centre, float4 half_size) {
+    (void)centre, (void)half_size;
+    return ((const world *)user)->visits >= VISIBLE_ITEMS;
+}
+
+static bool hides_nothing(void *user, float4 centre, float4 half_size) {
+    (void)user, (void)centre, (void)half_size;
+    return false;
+}
+
 TEST(with_occlusion_leaves_come_from_near_to_far_and_a_full_queue_loses_none) {
     world *w = create_world((vec3){1e7, 0, 0}, 1);
     for (uint32_t i = 0; i < ITEMS; i++)
         put(w, i, random_leaf(w));
-    weir_occlusion *nothing_drawn = weir_occlusion_create(&w->heap, WEIR_SIMD_BEST);
     weir_bvh_queue *queue = keep(1, sizeof *queue);
     for (int round = 0; round < 20; round++) {
         weir_camera camera = random_camera(w, 100);
         walk(w, (weir_bvh_visitor){.camera = &camera});
         uint32_t in_view = w->visits;
-        assert_true(weir_occlusion_begin(nothing_drawn, &camera, 0, 0));
         /* As within a visit of a walk that has all but filled the queue. */
-        bool full = round % 2;
-        queue->count = queue->prepared = full ? WEIR_BVH_QUEUE - 5 : 0;
-        walk(w, (weir_bvh_visitor){.camera = &camera, .occlusion = nothing_drawn, .queue = queue});
-        uint32_t unculled = w->visits;
-        /* The buffer may also find that a box misses the frustum. */
-        assert_in_range(unculled, in_view * 9 / 10, in_view);
-        for (uint32_t i = 1; i < unculled && !full; i++)
+        queue->count = queue->prepared = WEIR_BVH_QUEUE - 5;
+        walk(w, (weir_bvh_visitor){.camera = &camera, .hides = hides_nothing, .queue = queue});
+        assert_int_equal(w->visits, in_view);
+        queue->count = queue->prepared = 0;
+        walk(w, (weir_bvh_visitor){.camera = &camera, .hides = hides_nothing, .queue = queue});
+        assert_int_equal(w->visits, in_view);
+        for (uint32_t i = 1; i < in_view; i++)
             assert_true(nearest_distance(&camera, &w->items[w->order[i - 1]].leaf) <=
                         nearest_distance(&camera, &w->items[w->order[i]].leaf) + 0.1);
-        for (const struct item *item = w->items; item < w->items + ITEMS; item++)
-            assert_true(item->scale == 1 ||
-                        !(weir_camera_scale(&camera, vec3_sub(item->leaf.centre, camera.eye), 0) > 0));
+        walk(w, (weir_bvh_visitor){.camera = &camera, .hides = hides_the_rest, .queue = queue});
+        assert_int_equal(w->visits, WEIR_MIN(in_view, VISIBLE_ITEMS));
     }
-    weir_occlusion_destroy(nothing_drawn);
     destroy_world(w);
 }
 
