@@ -105,10 +105,10 @@ static void resolve(cell_layers *cells, weir_footprint area) {
         for (int at = area.bottom * layers.stride + x; at < end; at += layers.stride) {
             winding += wide_load(layers.steps + at);
             wide_store(layers.steps + at, (wide_int){0});
-            wide_float sheet = load_floats(layers.sheet_depths + at);
-            wide_int covered = (winding > 0) & (sheet < HUGE_VALF);
+            wide_float depth = load_floats(layers.sheet_depths + at);
+            wide_int covered = (winding > 0) & (depth < HUGE_VALF);
             wide_store(layers.depths + at, (wide_int)wide_float_max(load_floats(layers.depths + at),
-                                                                    (wide_float)(covered & (wide_int)sheet)));
+                                                                    (wide_float)(covered & (wide_int)depth)));
         }
         wide_store(layers.steps + end, (wide_int){0});
     }

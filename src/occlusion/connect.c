@@ -8,6 +8,8 @@ static const float LEAST_FRAGMENT = 1.0f / 8, LEAST_SHARE = 1.0f / 8;
 /* A loose piece is left out if it is narrower than so many times the error of a simplified group, since that is about
  * a pixel wherever the group is drawn; or than this share of a group of the source's triangles. */
 static const float LEAST_WIDTH_IN_ERRORS = 12, LEAST_WIDTH_OF_GROUP = 1.0f / 500;
+/* The surface counts as this much wider than its widest piece. */
+static const float SURFACE_WIDENING = 10;
 /* Of loose pieces, the widest are kept up to so many triangles. */
 enum { MOST_LOOSE_TRIANGLES = 512 };
 
@@ -95,24 +97,33 @@ static float least_loose_width(const weir_geometry_page *page, const weir_group 
     return fmaxf(error * LEAST_WIDTH_IN_ERRORS, float4_length(whole->high - whole->low) * LEAST_WIDTH_OF_GROUP);
 }
 
+/* About that of a long box or a strip. */
+static float width_of_piece(const surface_piece *piece) {
+    return piece->area / fmaxf(2 * float4_length(piece->high - piece->low), 1);
+}
+
 static void choose_pieces(weir_patch_scratch *work, const weir_geometry_page *page, const weir_group *group) {
     surface_piece whole;
     float typical_area = find_pieces(work, &whole), least_width = least_loose_width(page, group, &whole);
     uint32_t loose_count = 0, loose_triangles = 0;
+    float widest = 0;
+    for (uint32_t root = 0; root < work->triangle_count; root++)
+        if (work->piece_of[root] == root)
+            widest = fmaxf(widest, width_of_piece(&work->pieces[root]));
     for (uint32_t root = 0; root < work->triangle_count; root++) {
         surface_piece *piece = &work->pieces[root];
         if (work->piece_of[root] != root)
             continue;
-        float width = piece->area / (2 * float4_length(piece->high - piece->low));
+        float width = width_of_piece(piece);
         if (piece->area >= LEAST_SHARE * whole.area || (piece->is_open && piece->area >= LEAST_FRAGMENT * typical_area))
-            piece->width = HUGE_VALF;
+            piece->width = widest * SURFACE_WIDENING;
         else if (width > least_width)
             work->order[loose_count++] = (weir_keyed){~weir_float_bits(width), root};
     }
     weir_sort(work->order, loose_count);
     for (uint32_t i = 0; i < loose_count && loose_triangles < MOST_LOOSE_TRIANGLES; i++) {
         surface_piece *piece = &work->pieces[work->order[i].value];
-        piece->width = piece->area / (2 * float4_length(piece->high - piece->low));
+        piece->width = width_of_piece(piece);
         loose_triangles += piece->triangles;
     }
     work->kept_count = 0;

@@ -3,7 +3,7 @@
  */
 #include "occlusion/state.h"
 
-enum { LEAST_MESH_CELLS = 30, LEAST_MESH_SIDE = 3, LEAST_LOOSE_CELLS = 3 };
+enum { LEAST_MESH_CELLS = 30, LEAST_MESH_SIDE = 3, LEAST_WIDTH_IN_CELLS = 3 };
 
 /* A group whose area covers fewer cells than this for each edge costs more than it is likely to save. */
 static const float LEAST_CELLS_PER_EDGE = 0.05f;
@@ -32,7 +32,7 @@ bool weir_occlusion_begin_mesh(weir_occlusion *occlusion, const weir_matrix *to_
     }
     mesh->handedness = (determinant > 0) == occlusion->orthographic ? 1 : -1;
     mesh->cells_per_step = stretch * occlusion->cells_per_unit;
-    occlusion->groups.count = occlusion->marks.count = occlusion->patches[0].count = occlusion->patches[1].count =
+    occlusion->groups.count = occlusion->patches[0].count = occlusion->patches[1].count =
         0;
     occlusion->seen_cells[0] = occlusion->seen_cells[1] = 0;
     return vec3_finite(mesh->origin);
@@ -111,7 +111,7 @@ static void add_patch(weir_occlusion *occlusion, sheet_group *group, uint32_t nu
     }
     sheet_patches *patches = &occlusion->patches[slab.side];
     patches->data[patches->count++] =
-        (sheet_patch){footprint, bound_depth(occlusion, slab, farthest), (uint32_t)occlusion->groups.count, number};
+        (sheet_patch){footprint, bound_depth(occlusion, slab, farthest), .group = (uint32_t)occlusion->groups.count, .number = (uint8_t)number};
     occlusion->seen_cells[slab.side] += (float)weir_footprint_cells(footprint);
 }
 
@@ -125,7 +125,7 @@ static uint32_t count_worthwhile(const weir_occlusion *occlusion, const weir_occ
              fabsf(projection->columns[axis][3]) * patches->half_size[axis];
     float steps_per_cell = fmaxf(w, 0) / occlusion->mesh.cells_per_step;
     uint32_t count = occluder->patch_count;
-    while (count && patches[count - 1].width < LEAST_LOOSE_CELLS * steps_per_cell)
+    while (count && patches[count - 1].width < LEAST_WIDTH_IN_CELLS * steps_per_cell)
         count--;
     float least_area = count ? LEAST_CELLS_PER_EDGE * (float)patches[count - 1].edge_end * steps_per_cell * steps_per_cell : 0;
     return occluder->area >= least_area ? count : 0;
@@ -136,29 +136,27 @@ void weir_occlusion_add_group(weir_occlusion *occlusion, const weir_occluder *oc
                               const uint8_t *sides) {
     weir_heap *heap = occlusion->heap;
     uint32_t count = count_worthwhile(occlusion, occluder, base);
-    if (!count || !WEIR_RESERVE(heap, &occlusion->groups, 1) ||
-        !WEIR_RESERVE(heap, &occlusion->marks, occluder->patch_count + 1) ||
+    if (!count || !occlusion->edges_left || !WEIR_RESERVE(heap, &occlusion->groups, 1) ||
         !WEIR_RESERVE(heap, &occlusion->patches[0], occluder->patch_count) ||
         !WEIR_RESERVE(heap, &occlusion->patches[1], occluder->patch_count))
         return;
     sheet_group *group = &occlusion->groups.data[occlusion->groups.count];
-    *group = (sheet_group){.occluder = occluder, .base = base, .edge_count = occluder->patches[count - 1].edge_end, .vertex_count = occluder->patches[count - 1].vertex_end, .first_mark = (uint32_t)occlusion->marks.count};
+    *group = (sheet_group){.occluder = occluder, .base = base, .edge_count = occluder->patches[count - 1].edge_end, .vertex_count = occluder->patches[count - 1].vertex_end};
     vec3 origin = vec3_sub(occlusion->mesh.origin, VEC3(base));
     for (uint32_t i = 0; i < count; i++)
         if (sides[occluder->patches[i].section])
             add_patch(occlusion, group, i, origin, sides[occluder->patches[i].section]);
-    memset(occlusion->marks.data + group->first_mark, 0, occluder->patch_count + 1);
-    occlusion->marks.count += occluder->patch_count + 1;
+    occlusion->edges_left -= WEIR_MIN(occlusion->edges_left, group->edge_count);
     occlusion->groups.count++;
 }
 
 /* The back faces of a closed mesh lie behind its front faces, and little of them is left once those are drawn. */
 void weir_occlusion_end_mesh(weir_occlusion *occlusion) {
-    weir_sheet_draw(occlusion, &occlusion->patches[0], occlusion->mesh.handedness);
+    weir_sheets_draw(occlusion, &occlusion->patches[0], occlusion->mesh.handedness);
     float unhidden = 0;
     WEIR_EACH (const sheet_patch, patch, &occlusion->patches[1])
         if (!weir_occlusion_hides_footprint(occlusion, patch->footprint))
             unhidden += (float)weir_footprint_cells(patch->footprint);
     if (unhidden > occlusion->seen_cells[0] / 2)
-        weir_sheet_draw(occlusion, &occlusion->patches[1], -occlusion->mesh.handedness);
+        weir_sheets_draw(occlusion, &occlusion->patches[1], -occlusion->mesh.handedness);
 }

@@ -7,7 +7,7 @@ enum {
     MOST_SHADOW_CELLS = 16384,
     MOST_SIDE = 1024,
     LEAST_CELL_PIXELS = 2,
-    MOST_EDGES = 1 << 17 /* of occluders in a view, which bounds the time that they take */
+    MOST_EDGES = 1 << 20 /* of occluders in a view, which bounds the time that they take */
 };
 
 /* A footprint is this much nearer, so that what lies on a surface is not hidden by it: as a share of its distance
@@ -28,7 +28,7 @@ void weir_occlusion_destroy(weir_occlusion *occlusion) {
     if (!occlusion)
         return;
     void *blocks[] = {occlusion->cell_memory,     occlusion->groups.data,     occlusion->patches[0].data,
-                      occlusion->patches[1].data, occlusion->order.data,      occlusion->marks.data,
+                      occlusion->patches[1].data, occlusion->order.data,      occlusion->sheets.data,
                       occlusion->edges.data,      occlusion->edge_table.data, occlusion};
     weir_heap *heap = occlusion->heap;
     for (size_t i = 0; i < WEIR_COUNT(blocks); i++)

@@ -3,6 +3,7 @@
  *   patches.c     a page's occluders, made as it loads
  *   occlusion.c   the buffer, and the footprints of boxes
  *   facing.c      which of a mesh's patches face the eye, and how deep they lie
+ *   borders.c     joining those into sheets, along the edges that they share
  *   sheets.c      drawing those into the buffer, by their borders
  *   cells.c       the loops over cells and vertices, for each instruction set
  *
@@ -20,7 +21,7 @@ enum { ROW_ALIGNMENT = 16 }; /* cells, as in the widest vector */
 /* Edges and footprints grow by this many cells, for rounding here and on the device. */
 #define CELL_MARGIN (1.0f / 16)
 
-/* Rows of `stride` cells, from the bottom. A sheet is a set of patches that are drawn as one surface. */
+/* Rows of `stride` cells, from the bottom. */
 typedef struct cell_layers {
     int width, height, stride;
     float *depths;
@@ -72,20 +73,36 @@ typedef struct sheet_group {
     const weir_occluder *occluder;
     int4 base;
     uint32_t edge_count, vertex_count; /* of the patches that are worth drawing */
-    uint32_t first_mark; /* in `marks`, which has one for each patch and one for none */
-    bool is_marked, is_clipped;
+    bool is_clipped;
 } sheet_group;
 
 typedef struct sheet_patch {
     weir_footprint footprint;
     depth_bound bound;
-    uint32_t group, number;
+    uint32_t group;
+    uint32_t sheet; /* a union-find forest, in which a parent has the lower number */
+    uint32_t next;  /* in its sheet */
+    uint8_t number; /* in its group */
+    uint8_t slice;
 } sheet_patch;
 
+static inline uint32_t sheet_of(sheet_patch *patches, uint32_t patch) {
+    while (patches[patch].sheet != patch)
+        patch = patches[patch].sheet = patches[patches[patch].sheet].sheet;
+    return patch;
+}
+
 typedef struct sheet_edge {
-    uint64_t ends[2]; /* the bits of x and y, in order of value */
-    int32_t count;    /* how often it runs that way, less how often the other */
+    uint64_t from, to;    /* the bits of x and y */
+    uint32_t left, right; /* patches; `right` is WEIR_NONE on a sheet's border */
 } sheet_edge;
+
+typedef struct sheet {
+    weir_footprint footprint;
+    uint32_t first_patch, first_edge;
+    uint32_t slices;      /* a bit for each that it has */
+    double covered_cells; /* an estimate */
+} sheet;
 
 typedef WEIR_ARRAY(sheet_patch) sheet_patches;
 
@@ -115,11 +132,11 @@ struct weir_occlusion {
     sheet_patches patches[2]; /* seen from the front, and from the back */
     float seen_cells[2];      /* roughly, by those */
 
-    /* Of a sheet: */
+    /* Of one side of it: */
     WEIR_ARRAY(weir_keyed) order;
-    WEIR_ARRAY(uint8_t) marks;
+    WEIR_ARRAY(sheet) sheets;
     WEIR_ARRAY(sheet_edge) edges;
-    WEIR_ARRAY(uint32_t) edge_table;
+    WEIR_ARRAY(uint32_t) edge_table; /* a hash table, and later the next edge of each in its sheet */
     projected_vertices projected;
 };
 
@@ -127,7 +144,10 @@ struct weir_occlusion {
 weir_footprint weir_box_footprint(const weir_occlusion *occlusion, const weir_matrix *projection, weir_box box,
                                   float *farthest);
 
+/* borders.c. Fills `edges`, and joins the patches that share one. False when out of memory. */
+bool weir_borders_gather(weir_occlusion *occlusion, sheet_patches *patches);
+
 /* sheets.c. `winding` is the winding number of the side that is seen. */
-void weir_sheet_draw(weir_occlusion *occlusion, const sheet_patches *patches, int winding);
+void weir_sheets_draw(weir_occlusion *occlusion, sheet_patches *patches, int winding);
 
 #endif
