@@ -12,6 +12,9 @@ static void join_sheets(sheet_patch *patches, uint32_t a, uint32_t b) {
     patches[WEIR_MAX(a, b)].sheet = WEIR_MIN(a, b);
 }
 
+/* The bits of no number. */
+#define NO_CROSSING UINT64_MAX
+
 /* What gathering one side's edges works on. */
 typedef struct gathering {
     const weir_occlusion *occlusion;
@@ -19,12 +22,13 @@ typedef struct gathering {
     sheet_edge *edges;
     uint32_t edge_count;
     uint32_t *table; /* of the edges that another group may share */
-    uint32_t mask;
+    uint32_t mask, shift;
+    uint64_t *first_crossings; /* of a group's patches with the near plane */
 } gathering;
 
 static inline void add_outer_edge(gathering *work, uint64_t from, uint64_t to, uint32_t patch) {
-    uint32_t at = (uint32_t)((from + to) * 0x9e3779b97f4a7c15u >> 32);
-    for (at = (at ^ at >> 16) & work->mask; work->table[at] != WEIR_NONE; at = (at + 1) & work->mask) {
+    uint32_t at = (uint32_t)((from + to) * 0x9e3779b97f4a7c15u >> work->shift);
+    for (; work->table[at] != WEIR_NONE; at = (at + 1) & work->mask) {
         sheet_edge *twin = &work->edges[work->table[at]];
         if (twin->from == to && twin->to == from && twin->right == WEIR_NONE) {
             twin->right = patch;
@@ -37,16 +41,9 @@ static inline void add_outer_edge(gathering *work, uint64_t from, uint64_t to, u
     work->edges[work->edge_count++] = (sheet_edge){from, to, patch, WEIR_NONE};
 }
 
-/* Either patch may be WEIR_NONE. An edge within a slice of a sheet is never drawn. */
-static inline void add_edge(gathering *work, uint64_t from, uint64_t to, uint32_t left, uint32_t right) {
-    if (left == WEIR_NONE) {
-        work->edges[work->edge_count++] = (sheet_edge){to, from, right, left};
-        return;
-    }
-    if (right != WEIR_NONE && work->patches[left].sheet != work->patches[right].sheet)
-        join_sheets(work->patches, left, right);
-    if (right == WEIR_NONE || work->patches[left].slice != work->patches[right].slice)
-        work->edges[work->edge_count++] = (sheet_edge){from, to, left, right};
+/* Either patch may be WEIR_NONE. */
+static inline void add_inner_edge(gathering *work, uint64_t from, uint64_t to, uint32_t left, uint32_t right) {
+    work->edges[work->edge_count++] = left == WEIR_NONE ? (sheet_edge){to, from, right, left} : (sheet_edge){from, to, left, right};
 }
 
 static uint64_t point_at(const projected_vertices *projected, uint32_t vertex) {
@@ -75,51 +72,68 @@ static uint64_t near_crossing(const weir_occlusion *occlusion, const sheet_group
     return pack_point((float)(at[0] / w), (float)(at[1] / w));
 }
 
-/* Borders are cut at the near plane, and each patch's is closed along that, through the first of its crossings. The
- * patch meets the plane only out of view, so the path that it takes there changes no cell. `first_crossings` is
- * UINT64_MAX, which is no number, for a patch that has none yet. */
-static void add_clipped_edge(gathering *work, const sheet_group *group, const weir_border_edge *edge,
-                             const uint32_t *numbers, uint64_t *first_crossings) {
-    const projected_vertices *projected = &work->occlusion->projected;
-    bool leaves_view = projected->ahead[edge->from] >= 0;
-    uint32_t seen = leaves_view ? edge->from : edge->to;
-    uint64_t crossing = near_crossing(work->occlusion, group, seen, leaves_view ? edge->to : edge->from);
-    /* The patches to the left and right on the way out. */
-    uint32_t sides[2] = {leaves_view ? edge->left : edge->right, leaves_view ? edge->right : edge->left};
-    if (edge->right != group->occluder->patch_count)
-        add_edge(work, point_at(projected, seen), crossing, numbers[sides[0]], numbers[sides[1]]);
-    else if (leaves_view)
-        add_outer_edge(work, point_at(projected, seen), crossing, numbers[edge->left]);
+/* The patches of a group's border, by their numbers among all that are gathered, or WEIR_NONE. */
+typedef struct border_sides {
+    uint32_t left, right;
+    bool is_outer; /* another group may lie to its right */
+} border_sides;
+
+static inline void add_edge(gathering *work, uint64_t from, uint64_t to, border_sides sides) {
+    if (sides.is_outer)
+        add_outer_edge(work, from, to, sides.left);
     else
-        add_outer_edge(work, crossing, point_at(projected, seen), numbers[edge->left]);
-    for (int side = 0; side < 2; side++) {
-        uint32_t number = numbers[sides[side]];
-        if (number != WEIR_NONE && first_crossings[sides[side]] == UINT64_MAX)
-            first_crossings[sides[side]] = crossing;
-        else if (number != WEIR_NONE)
-            add_edge(work, crossing, first_crossings[sides[side]], side ? WEIR_NONE : number, side ? number : WEIR_NONE);
+        add_inner_edge(work, from, to, sides.left, sides.right);
+}
+
+/* A patch's border is closed along the near plane, through the first of its crossings. The patch meets that plane only
+ * out of view, so the path that it takes there changes no cell. */
+static void close_at_crossing(gathering *work, uint32_t patch, uint64_t crossing, bool leaves_view) {
+    if (patch == WEIR_NONE)
+        return;
+    uint64_t *first = &work->first_crossings[work->patches[patch].number];
+    if (*first == NO_CROSSING)
+        *first = crossing;
+    else
+        add_inner_edge(work, crossing, *first, leaves_view ? patch : WEIR_NONE, leaves_view ? WEIR_NONE : patch);
+}
+
+static void add_clipped_edge(gathering *work, const sheet_group *group, weir_border_edge edge, border_sides sides) {
+    const projected_vertices *projected = &work->occlusion->projected;
+    bool from_seen = projected->ahead[edge.from] >= 0, to_seen = projected->ahead[edge.to] >= 0;
+    if (!from_seen && !to_seen)
+        return;
+    uint64_t from = from_seen ? point_at(projected, edge.from) : near_crossing(work->occlusion, group, edge.to, edge.from);
+    uint64_t to = to_seen ? point_at(projected, edge.to) : near_crossing(work->occlusion, group, edge.from, edge.to);
+    add_edge(work, from, to, sides);
+    if (from_seen != to_seen) {
+        close_at_crossing(work, sides.left, from_seen ? to : from, from_seen);
+        close_at_crossing(work, sides.right, from_seen ? to : from, to_seen);
     }
 }
 
-/* `numbers` has those of its patches among all that are gathered, or WEIR_NONE. */
+/* `numbers` has those of its patches among all that are gathered. A border within a slice is never drawn. */
 static void add_group(gathering *work, const sheet_group *group, const uint32_t *numbers) {
     const projected_vertices *projected = &work->occlusion->projected;
-    uint32_t outside = group->occluder->patch_count;
-    uint64_t first_crossings[WEIR_MOST_PATCHES];
+    const weir_occluder *occluder = group->occluder;
     if (group->is_clipped)
-        memset(first_crossings, 0xff, outside * sizeof *first_crossings);
-    const weir_border_edge *edge = weir_occluder_edges(group->occluder);
-    for (const weir_border_edge *end = edge + group->edge_count; edge < end; edge++) {
-        uint32_t left = numbers[edge->left], right = numbers[edge->right];
-        if ((left & right) == WEIR_NONE)
+        memset(work->first_crossings, 0xff, occluder->patch_count * sizeof *work->first_crossings);
+    const weir_border_edge *edges = weir_occluder_edges(occluder), *edge = edges;
+    const weir_border *border = weir_occluder_borders(occluder);
+    for (; border < weir_occluder_borders(occluder) + group->last->border_end; edge = edges + border++->edge_end) {
+        border_sides sides = {numbers[border->left], numbers[border->right], border->right == occluder->patch_count};
+        if ((sides.left & sides.right) == WEIR_NONE)
             continue;
-        int ends_seen = group->is_clipped ? (projected->ahead[edge->from] >= 0) + (projected->ahead[edge->to] >= 0) : 2;
-        if (ends_seen == 1)
-            add_clipped_edge(work, group, edge, numbers, first_crossings);
-        else if (ends_seen && edge->right == outside)
-            add_outer_edge(work, point_at(projected, edge->from), point_at(projected, edge->to), left);
-        else if (ends_seen)
-            add_edge(work, point_at(projected, edge->from), point_at(projected, edge->to), left, right);
+        if (sides.left != WEIR_NONE && sides.right != WEIR_NONE) {
+            join_sheets(work->patches, sides.left, sides.right);
+            if (work->patches[sides.left].slice == work->patches[sides.right].slice && !group->is_clipped)
+                continue;
+        }
+        for (; edge < edges + border->edge_end; edge++) {
+            if (group->is_clipped)
+                add_clipped_edge(work, group, *edge, sides);
+            else
+                add_edge(work, point_at(projected, edge->from), point_at(projected, edge->to), sides);
+        }
     }
 }
 
@@ -129,9 +143,9 @@ bool weir_borders_gather(weir_occlusion *occlusion, sheet_patches *patches) {
         const sheet_group *group = &occlusion->groups.data[patches->data[i].group];
         if (i && patches->data[i].group == patches->data[i - 1].group)
             continue;
-        edges += group->edge_count;
+        edges += group->last->edge_end;
         /* An edge that crosses the near plane makes up to three. */
-        most_edges += (size_t)group->edge_count * (group->is_clipped ? 3 : 1);
+        most_edges += (size_t)group->last->edge_end * (group->is_clipped ? 3 : 1);
     }
     while (cells < 2 * edges)
         cells *= 2;
@@ -139,7 +153,8 @@ bool weir_borders_gather(weir_occlusion *occlusion, sheet_patches *patches) {
     if (!WEIR_RESERVE(occlusion->heap, &occlusion->edges, most_edges) ||
         !WEIR_RESERVE(occlusion->heap, &occlusion->edge_table, cells))
         return false;
-    gathering work = {occlusion, patches->data, occlusion->edges.data, 0, occlusion->edge_table.data, (uint32_t)cells - 1};
+    uint64_t first_crossings[WEIR_MOST_PATCHES];
+    gathering work = {occlusion, patches->data, occlusion->edges.data, 0, occlusion->edge_table.data, (uint32_t)cells - 1, 64 - (uint32_t)__builtin_ctzll(cells), first_crossings};
     memset(work.table, 0xff, cells * sizeof *work.table);
     /* A group's patches are consecutive. */
     for (uint32_t next = 0; next < patches->count;) {
@@ -148,7 +163,7 @@ bool weir_borders_gather(weir_occlusion *occlusion, sheet_patches *patches) {
         memset(numbers, 0xff, (group->occluder->patch_count + 1) * sizeof *numbers);
         for (; next < patches->count && work.patches[next].group == work.patches[first].group; next++)
             numbers[work.patches[next].number] = next;
-        occlusion->kernels->project(group->occluder, group->vertex_count, group->base, &occlusion->mesh.projection,
+        occlusion->kernels->project(group->occluder, group->last->vertex_end, group->base, &occlusion->mesh.projection,
                                     &occlusion->projected);
         add_group(&work, group, numbers);
     }

@@ -32,6 +32,19 @@ static bool are_nearer(const cell_layers *cells, weir_footprint footprint) {
     return true;
 }
 
+static int count_farther(const cell_layers *cells, weir_footprint footprint) {
+    wide_int counts = {0};
+    for (int x = footprint.left; x < footprint.right; x += WIDE_LANES) {
+        wide_int columns = columns_in(footprint, x);
+        for (int y = footprint.bottom; y < footprint.top; y++)
+            counts -= columns & (load_floats(cells->depths + y * cells->stride + x) < footprint.depth);
+    }
+    int count = 0;
+    for (int lane = 0; lane < WIDE_LANES; lane++)
+        count += counts[lane];
+    return count;
+}
+
 /* Measures from the sphere's centre to the nearest point of each ray, between the near plane and the occluder. */
 static bool rays_miss_sphere(const cell_layers *cells, const cell_rays *rays, weir_footprint footprint,
                              float4 sphere) {
@@ -123,6 +136,6 @@ static void clear_sheet(cell_layers *cells, weir_footprint area) {
 }
 
 const cell_kernels *WEIR_KERNEL(weir_cell_kernels)(void) {
-    static const cell_kernels kernels = {are_nearer, rays_miss_sphere, project, stamp_depth, resolve, clear_sheet};
+    static const cell_kernels kernels = {are_nearer, count_farther, rays_miss_sphere, project, stamp_depth, resolve, clear_sheet};
     return &kernels;
 }

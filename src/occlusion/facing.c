@@ -3,7 +3,7 @@
  */
 #include "occlusion/state.h"
 
-enum { LEAST_MESH_CELLS = 30, LEAST_MESH_SIDE = 3, LEAST_WIDTH_IN_CELLS = 3 };
+enum { LEAST_MESH_CELLS = 30, LEAST_MESH_SIDE = 3, LEAST_WIDTH_IN_CELLS = 3, MOST_EDGES_PER_OPEN_CELL = 100 };
 
 /* A group whose area covers fewer cells than this for each edge costs more than it is likely to save. */
 static const float LEAST_CELLS_PER_EDGE = 0.05f;
@@ -13,6 +13,11 @@ bool weir_occlusion_begin_mesh(weir_occlusion *occlusion, const weir_matrix *to_
         footprint.top - footprint.bottom < LEAST_MESH_SIDE || !occlusion->edges_left)
         return false;
     occluding_mesh *mesh = &occlusion->mesh;
+    footprint.depth *= occlusion->orthographic ? 1 : LEAST_DEPTH_GAINED;
+    mesh->open_cells = occlusion->kernels->count_farther(&occlusion->cells, footprint);
+    if (mesh->open_cells < LEAST_MESH_CELLS)
+        return false;
+    mesh->edge_count = 0;
     mesh->to_view = *to_view;
     mesh->projection = weir_occlusion_projection(occlusion, to_view);
     weir_transform three;
@@ -131,27 +136,37 @@ static uint32_t count_worthwhile(const weir_occlusion *occlusion, const weir_occ
     return occluder->area >= least_area ? count : 0;
 }
 
+static bool is_affordable(const weir_occlusion *occlusion) {
+    return occlusion->mesh.edge_count <= WEIR_MIN((size_t)occlusion->mesh.open_cells * MOST_EDGES_PER_OPEN_CELL, occlusion->edges_left);
+}
+
 /* Without memory for it, a group only hides nothing. */
 void weir_occlusion_add_group(weir_occlusion *occlusion, const weir_occluder *occluder, int4 base,
                               const uint8_t *sides) {
     weir_heap *heap = occlusion->heap;
     uint32_t count = count_worthwhile(occlusion, occluder, base);
-    if (!count || !occlusion->edges_left || !WEIR_RESERVE(heap, &occlusion->groups, 1) ||
+    if (!count || !is_affordable(occlusion) || !WEIR_RESERVE(heap, &occlusion->groups, 1) ||
         !WEIR_RESERVE(heap, &occlusion->patches[0], occluder->patch_count) ||
         !WEIR_RESERVE(heap, &occlusion->patches[1], occluder->patch_count))
         return;
     sheet_group *group = &occlusion->groups.data[occlusion->groups.count];
-    *group = (sheet_group){.occluder = occluder, .base = base, .edge_count = occluder->patches[count - 1].edge_end, .vertex_count = occluder->patches[count - 1].vertex_end};
+    *group = (sheet_group){.occluder = occluder, .base = base, .last = &occluder->patches[count - 1]};
+    size_t patches_before = occlusion->patches[0].count + occlusion->patches[1].count;
     vec3 origin = vec3_sub(occlusion->mesh.origin, VEC3(base));
     for (uint32_t i = 0; i < count; i++)
         if (sides[occluder->patches[i].section])
             add_patch(occlusion, group, i, origin, sides[occluder->patches[i].section]);
-    occlusion->edges_left -= WEIR_MIN(occlusion->edges_left, group->edge_count);
+    if (occlusion->patches[0].count + occlusion->patches[1].count == patches_before)
+        return;
+    occlusion->mesh.edge_count += group->last->edge_end;
     occlusion->groups.count++;
 }
 
 /* The back faces of a closed mesh lie behind its front faces, and little of them is left once those are drawn. */
 void weir_occlusion_end_mesh(weir_occlusion *occlusion) {
+    if (!is_affordable(occlusion))
+        return;
+    occlusion->edges_left -= occlusion->mesh.edge_count;
     weir_sheets_draw(occlusion, &occlusion->patches[0], occlusion->mesh.handedness);
     float unhidden = 0;
     WEIR_EACH (const sheet_patch, patch, &occlusion->patches[1])

@@ -57,7 +57,8 @@ struct weir_patch_scratch {
     uint32_t border_count;
     uint16_t borders[3 * MOST_TRIANGLES];
     weir_keyed order[2 * MOST_TRIANGLES];
-    weir_border_edge edges[WEIR_OCCLUDER_BYTES / sizeof(weir_border_edge)];
+    weir_border_edge edges[WEIR_MOST_BORDER_VERTICES];
+    weir_border stored_borders[WEIR_MOST_BORDER_VERTICES];
 };
 
 static inline uint32_t end_of(const weir_patch_scratch *work, uint32_t edge) {

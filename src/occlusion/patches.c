@@ -1,7 +1,7 @@
 /* Makes a page's occluders as it loads: stores the borders and bounds of each group's regions, as far as they fit. */
 #include "occlusion/group_surface.h"
 
-enum { LEAST_GROUP_ROOM = 680 }; /* bytes, which hold a box */
+enum { LEAST_GROUP_ROOM = 760 }; /* bytes, which hold a box */
 
 size_t weir_patch_scratch_bytes(void) {
     return sizeof(weir_patch_scratch);
@@ -35,13 +35,14 @@ static uint32_t choose_patches(weir_patch_scratch *work, size_t room) {
         all += work->areas[region][3];
     }
     weir_sort(work->order, work->region_count);
-    /* A border has no more vertices than edges. */
+    /* A patch has no more vertices than edges. An edge that it shares is counted twice, which leaves room for a border
+     * of its own. */
     const size_t edge_bytes = sizeof(weir_border_edge) + 3 * sizeof(int32_t);
-    size_t used = sizeof(weir_occluder) + sizeof(uint32_t);
+    size_t used = sizeof(weir_occluder);
     uint32_t count = 0;
     for (uint32_t i = 0; i < work->region_count && count < WEIR_MOST_PATCHES; i++) {
         uint32_t region = work->order[i].value;
-        size_t bytes = sizeof(weir_patch) + work->border_sizes[region] * edge_bytes;
+        size_t bytes = sizeof(weir_patch) + sizeof(weir_border) + work->border_sizes[region] * edge_bytes;
         if (!work->border_sizes[region] || used + bytes > room)
             continue;
         used += bytes;
@@ -100,44 +101,43 @@ static uint16_t keep_vertex(weir_patch_scratch *work, weir_occluder *occluder, u
     return work->by_vertex[vertex];
 }
 
-/* An edge between two patches is stored once, with the first. False if this half-edge is not stored. */
-static bool describe_edge(const weir_patch_scratch *work, uint32_t edge, uint32_t none, weir_border_edge *stored) {
-    uint32_t twin = work->twins[edge];
-    *stored = (weir_border_edge){
-        work->corners[edge], (uint16_t)end_of(work, edge), work->patch_of[work->parents[edge / 3]],
-        (uint8_t)(twin == NO_INDEX ? none : WEIR_MIN(work->patch_of[work->parents[twin / 3]], none))};
-    return stored->left < stored->right && stored->from != stored->to;
+/* An edge between two patches is stored once, with the earlier. Returns how many there are, in `order`. */
+static uint32_t sort_edges(weir_patch_scratch *work, uint32_t none) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < work->border_count; i++) {
+        uint32_t edge = work->borders[i], twin = work->twins[edge], left = work->patch_of[work->parents[edge / 3]];
+        uint32_t right = twin == NO_INDEX ? none : WEIR_MIN(work->patch_of[work->parents[twin / 3]], none);
+        if (left < right && work->corners[edge] != end_of(work, edge))
+            work->order[count++] = (weir_keyed){left << 8 | right, edge};
+    }
+    weir_sort(work->order, count);
+    return count;
 }
 
-/* A counting sort by patch. Returns the occluder's size. */
+/* Returns the occluder's size. */
 static size_t store_borders(weir_patch_scratch *work, weir_occluder *occluder) {
-    uint16_t starts[WEIR_MOST_PATCHES + 1] = {0};
-    weir_border_edge edge;
-    for (uint32_t i = 0; i < work->border_count; i++)
-        if (describe_edge(work, work->borders[i], occluder->patch_count, &edge))
-            starts[edge.left + 1]++;
-    for (uint32_t patch = 0; patch < occluder->patch_count; patch++)
-        starts[patch + 1] += starts[patch];
-    for (uint32_t i = 0; i < work->border_count; i++)
-        if (describe_edge(work, work->borders[i], occluder->patch_count, &edge))
-            work->edges[starts[edge.left]++] = edge;
+    uint32_t count = sort_edges(work, occluder->patch_count);
+    const weir_keyed *next = work->order, *end = next + count;
     memset(work->by_vertex, 0xff, work->vertex_count * sizeof *work->by_vertex);
-    for (uint32_t patch = 0; patch < occluder->patch_count; patch++) {
-        for (; occluder->edge_count < starts[patch]; occluder->edge_count++) {
-            weir_border_edge *sorted = &work->edges[occluder->edge_count];
-            sorted->from = keep_vertex(work, occluder, sorted->from);
-            sorted->to = keep_vertex(work, occluder, sorted->to);
+    for (uint32_t number = 0; number < occluder->patch_count; number++) {
+        for (; next < end && next->key >> 8 == number; next++) {
+            work->edges[occluder->edge_count++] = (weir_border_edge){keep_vertex(work, occluder, work->corners[next->value]),
+                                                                     keep_vertex(work, occluder, end_of(work, next->value))};
+            if (next + 1 == end || next[1].key != next->key)
+                work->stored_borders[occluder->border_count++] = (weir_border){(uint8_t)number, (uint8_t)next->key, occluder->edge_count};
         }
-        occluder->patches[patch].edge_end = (uint16_t)occluder->edge_count;
-        occluder->patches[patch].vertex_end = (uint16_t)occluder->vertex_count;
+        weir_patch *patch = &occluder->patches[number];
+        patch->border_end = occluder->border_count;
+        patch->edge_end = occluder->edge_count;
+        patch->vertex_end = occluder->vertex_count;
     }
     int32_t *word = (int32_t *)(occluder->patches + occluder->patch_count);
     for (int axis = 0; axis < 3; axis++)
         for (uint32_t i = 0; i < occluder->vertex_count; i++)
             *word++ = work->positions[work->welded[i]][axis];
-    size_t edge_bytes = occluder->edge_count * sizeof *work->edges;
-    memcpy(word, work->edges, edge_bytes);
-    return weir_round_up((size_t)((char *)word - (char *)occluder) + edge_bytes, sizeof *word);
+    memcpy(word, work->stored_borders, occluder->border_count * sizeof *word);
+    memcpy(word + occluder->border_count, work->edges, occluder->edge_count * sizeof *word);
+    return (size_t)((char *)(word + occluder->border_count + occluder->edge_count) - (char *)occluder);
 }
 
 void weir_patches_build(const weir_geometry_page *page, const void *device, weir_patch_scratch *work,
@@ -156,7 +156,7 @@ void weir_patches_build(const weir_geometry_page *page, const void *device, weir
         if (!patches)
             continue;
         weir_occluder *occluder = (weir_occluder *)((char *)occluders + occluders->bytes);
-        *occluder = (weir_occluder){.patch_count = patches};
+        *occluder = (weir_occluder){.patch_count = (uint16_t)patches};
         bound_patches(work, occluder);
         occluders->starts[number] = (uint16_t)occluders->bytes;
         occluders->bytes += (uint32_t)store_borders(work, occluder);

@@ -21,21 +21,26 @@ enum {
 typedef struct weir_patch {
     float centre[3], half_size[3]; /* of a box round it */
     float normal[3], back, front;  /* it lies in the slab where back <= dot(normal, p) <= front */
-    /* Of the loose piece that it belongs to, or infinite for the group's surface. Wider ones come first. */
+    /* Of the loose piece that it belongs to, or more for the group's surface. Wider ones come first. */
     float width;
     uint16_t section;              /* among the group's own */
-    uint16_t edge_end, vertex_end; /* the counts that it and the patches before it use */
+    uint16_t border_end, edge_end, vertex_end; /* the counts that it and the patches before it use */
 } weir_patch;
 
-/* It runs counter-clockwise round `left`. If no patch of the group lies across it, `right` is their count. */
 typedef struct weir_border_edge {
     uint16_t from, to;
-    uint8_t left, right;
 } weir_border_edge;
 
-/* One group's. After the patches come the vertices, as an array for each axis, and then the edges. */
+/* The edges between two patches, which run counter-clockwise round `left`, the earlier. If no patch of the group lies
+ * across them, `right` is their count. */
+typedef struct weir_border {
+    uint8_t left, right;
+    uint16_t edge_end; /* they start at that of the border before */
+} weir_border;
+
+/* One group's. After the patches come the vertices, as an array for each axis, the borders and the edges. */
 typedef struct weir_occluder {
-    uint32_t patch_count, vertex_count, edge_count;
+    uint16_t patch_count, vertex_count, border_count, edge_count;
     float area; /* of all its patches */
     weir_patch patches[];
 } weir_occluder;
@@ -44,8 +49,12 @@ static inline const int32_t *weir_occluder_axis(const weir_occluder *occluder, u
     return (const int32_t *)(occluder->patches + occluder->patch_count) + axis * occluder->vertex_count;
 }
 
+static inline const weir_border *weir_occluder_borders(const weir_occluder *occluder) {
+    return (const weir_border *)weir_occluder_axis(occluder, 3);
+}
+
 static inline const weir_border_edge *weir_occluder_edges(const weir_occluder *occluder) {
-    return (const weir_border_edge *)weir_occluder_axis(occluder, 3);
+    return (const weir_border_edge *)(weir_occluder_borders(occluder) + occluder->border_count);
 }
 
 /* The start of a page's occluders. */

@@ -12,10 +12,8 @@
 enum { SLICE_BITS = 3 << 21, MOST_SLICES = 16 };
 static const float SLICE_SHARE = 0.26f;
 
-/* A sheet is drawn if it should wholly cover so many cells, */
+/* A sheet is drawn if it should wholly cover so many cells. */
 static const double LEAST_COVERED_CELLS = 2;
-/* and, in perspective, if something behind it is this much farther than its nearest point. */
-static const float LEAST_DEPTH_GAINED = 0.85f;
 
 static const weir_footprint NO_CELLS = {INT16_MAX, INT16_MAX, 0, 0, 0};
 

@@ -21,6 +21,9 @@ enum { ROW_ALIGNMENT = 16 }; /* cells, as in the widest vector */
 /* Edges and footprints grow by this many cells, for rounding here and on the device. */
 #define CELL_MARGIN (1.0f / 16)
 
+/* In perspective, an occluder is worth drawing only where the buffer's depth is under this share of its nearest. */
+#define LEAST_DEPTH_GAINED 0.85f
+
 /* Rows of `stride` cells, from the bottom. */
 typedef struct cell_layers {
     int width, height, stride;
@@ -47,6 +50,7 @@ typedef struct projected_vertices {
 
 typedef struct cell_kernels {
     bool (*are_nearer)(const cell_layers *cells, weir_footprint footprint);
+    int (*count_farther)(const cell_layers *cells, weir_footprint footprint);
     bool (*rays_miss_sphere)(const cell_layers *cells, const cell_rays *rays, weir_footprint footprint,
                              float4 sphere);
     void (*project)(const weir_occluder *occluder, uint32_t count, int4 base, const weir_matrix *projection,
@@ -67,12 +71,14 @@ typedef struct occluding_mesh {
     vec3 origin;          /* where all are 0, which in perspective is the eye */
     int handedness;       /* the winding number of a front face */
     float cells_per_step; /* at unit w, at the most */
+    int open_cells;       /* in which it may hide something that is not hidden yet */
+    size_t edge_count;    /* of its groups so far */
 } occluding_mesh;
 
 typedef struct sheet_group {
     const weir_occluder *occluder;
     int4 base;
-    uint32_t edge_count, vertex_count; /* of the patches that are worth drawing */
+    const weir_patch *last; /* of those that are worth drawing */
     bool is_clipped;
 } sheet_group;
 
