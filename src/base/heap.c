@@ -102,8 +102,16 @@ static void *set_capacity(weir_heap *heap, void *data, size_t *capacity, size_t 
     return block;
 }
 
+void *weir_array_resize(weir_heap *heap, void *data, size_t *capacity, size_t new_capacity, size_t size) {
+    void *block = weir_resize(heap, data, new_capacity, size);
+    if (!block)
+        return data;
+    *capacity = new_capacity;
+    return block;
+}
+
 void *weir_array_grow(weir_heap *heap, void *data, size_t *capacity, size_t wanted, size_t size) {
-    return set_capacity(heap, data, capacity, WEIR_MAX(wanted, *capacity * 2 + 8), size);
+    return weir_array_resize(heap, data, capacity, WEIR_MAX(wanted, *capacity * 2 + 8), size);
 }
 
 /* The room to spare: half again while that is little, and otherwise a small share. */

@@ -40,6 +40,8 @@ void weir_object_destroy(void *object);
 #define WEIR_ARRAY_BYTES(array) ((array)->capacity * sizeof *(array)->data)
 
 /* The new block, or the old one with `*capacity` unchanged. */
+void *weir_array_resize(weir_heap *heap, void *data, size_t *capacity, size_t new_capacity, size_t size);
+/* The same, to at least `wanted` and twice the size. */
 void *weir_array_grow(weir_heap *heap, void *data, size_t *capacity, size_t wanted, size_t size);
 void *weir_array_fit(weir_heap *heap, void *data, size_t *capacity, size_t wanted, size_t size);
 void *weir_array_trim(weir_heap *heap, void *data, size_t *capacity, size_t needed, size_t size);

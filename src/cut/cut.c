@@ -102,13 +102,13 @@ static uint8_t opaque_sides(const weir_material *material, const weir_view *view
 /* Fills a section's box and footprint, and says whether any of it may be seen. */
 static bool may_be_seen(const weir_cut *cut, weir_box box, weir_draw_range *range) {
     const weir_cut_view *view = cut->view;
+    if (cut->is_culled_in_parts) {
+        range->footprint = weir_occlusion_footprint(view->occlusion, &cut->projection, box);
+        if (weir_occlusion_hides_footprint(view->occlusion, range->footprint))
+            return false;
+    }
     range->box = weir_box_transform(box, &cut->to_view);
-    if (!cut->is_culled_in_parts)
-        return true;
-    if (!weir_camera_sees_box(view->camera, range->box.centre, range->box.half_size))
-        return false;
-    range->footprint = weir_occlusion_footprint(view->occlusion, &cut->projection, box);
-    return !weir_occlusion_hides_footprint(view->occlusion, range->footprint);
+    return !cut->is_culled_in_parts || weir_camera_sees_box(view->camera, range->box.centre, range->box.half_size);
 }
 
 /* Neighbouring sections of one material share a range, unless they may yet be found hidden one by one. */
@@ -121,11 +121,14 @@ static void add_range(weir_cut *cut, const weir_draw_range *range) {
     cut->view->item_count++;
 }
 
+static_assert((WEIR_NO_LINK & 63) >= WEIR_PAGE_LINKS, "a section with no link is never replaced");
+
 /* `range` has what all of the mesh's share. */
 static void draw_group(weir_cut *cut, const weir_open_group *open, weir_draw_range *range, bool occludes) {
     const weir_cut_mesh *mesh = cut->mesh;
     const weir_cut_view *view = cut->view;
     const weir_group *group = open->group;
+    uint64_t replaced = weir_cut_replaced_links(cut, open);
     size_t number = (size_t)(group - open->page->page.groups);
     int4 base = {0};
     for (int axis = 0; axis < 3; axis++)
@@ -141,7 +144,7 @@ static void draw_group(weir_cut *cut, const weir_open_group *open, weir_draw_ran
         range->index_count = section->triangles * 3u;
         sides[i] = 0;
         if (section->material >= mesh->material_count || !section->triangles ||
-            weir_cut_replaces(cut, open, section) ||
+            replaced >> (section->link & 63) & 1 ||
             !may_be_seen(cut, weir_section_bounds(open->page, number, group->first_section + i, base), range))
             continue;
         uint32_t material = mesh->material_numbers[section->material];
@@ -154,7 +157,7 @@ static void draw_group(weir_cut *cut, const weir_open_group *open, weir_draw_ran
     const weir_page_occluders *occluders =
         any_side ? view->find_occluders(view->user, weir_cut_page_of(mesh, open->target)) : NULL;
     if (occluders && weir_group_occluder(occluders, number))
-        weir_occlusion_add_group(view->occlusion, weir_group_occluder(occluders, number), base, sides);
+        weir_occlusion_add_group(view->occlusion, weir_group_occluder(occluders, number), base, sides, group->section_count);
 }
 
 void weir_cut_draw(weir_cut *cut) {
@@ -172,8 +175,8 @@ void weir_cut_draw(weir_cut *cut) {
                                  (transform_determinant(&cut->mesh->to_view) < 0) != view->camera->view.mirrored};
     size_t items_before = view->item_count;
     WEIR_EACH (const weir_open_group, open, &cut->open) {
-        if (draws && !(WEIR_RESERVE(view->heap, &draws->ranges, open->group->section_count) &&
-                       WEIR_RESERVE(view->heap, &draws->placements, 1))) {
+        if (draws && !(WEIR_RESERVE_SNUGLY(view->heap, &draws->ranges, open->group->section_count) &&
+                       WEIR_RESERVE_SNUGLY(view->heap, &draws->placements, 1))) {
             view->out_of_memory = true;
             break;
         }

@@ -96,8 +96,8 @@ void weir_cut_draw(weir_cut *cut);
  * parts. False if the list cannot open yet, as one of its parents has not. */
 bool weir_cut_open_list(weir_cut *cut, uint32_t list);
 
-/* Whether something finer than a section is drawn in its place, or it is known to be out of view. */
-bool weir_cut_replaces(const weir_cut *cut, const weir_open_group *open, const weir_section *section);
+/* A bit for each of a group's links whose sections are not drawn, as the finer group is open or out of view. */
+uint64_t weir_cut_replaced_links(const weir_cut *cut, const weir_open_group *open);
 
 static inline uint32_t weir_cut_page_of(const weir_cut_mesh *mesh, uint32_t target) {
     return weir_target_kind(target) == WEIR_TARGET_ROOT_GROUP ? mesh->root_page : mesh->first_page + target;

@@ -52,9 +52,9 @@ bool weir_draws_finish(weir_heap *heap, weir_draws *draws, weir_draw_list *list)
     list->batch_count = list->draw_count = list->item_count = list->placement_count = 0;
     list->triangles = 0;
     draws->bounds.count = 0;
-    if (!WEIR_RESERVE(heap, &draws->order, 2 * count) || !WEIR_RESERVE(heap, &draws->items, count) ||
-        !WEIR_RESERVE(heap, &draws->bounds, count) || !WEIR_RESERVE(heap, &draws->draws, count) ||
-        !WEIR_RESERVE(heap, &draws->batches, count))
+    if (!WEIR_RESERVE_SNUGLY(heap, &draws->order, 2 * count) || !WEIR_RESERVE_SNUGLY(heap, &draws->items, count) ||
+        !WEIR_RESERVE_SNUGLY(heap, &draws->bounds, count) || !WEIR_RESERVE_SNUGLY(heap, &draws->draws, count) ||
+        !WEIR_RESERVE_SNUGLY(heap, &draws->batches, count))
         return false;
     for (size_t i = 0; i < count; i++)
         draws->order.data[i] = (weir_keyed){key_of(&draws->ranges.data[i]), (uint32_t)i};

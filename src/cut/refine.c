@@ -4,7 +4,7 @@
 
 /* A group's visit is a word. Its high bits are the stamp of the cut that last met it, so that nothing need be
  * cleared between cuts. Its low byte is how many of the group's parents are open, or one of these. A group is
- * CLOSED if its simplified form is drawn for it: that is fine enough or hidden, or the group is not resident. A
+ * CLOSED if its simplified form is drawn for it: that is fine enough, or the group is not resident. A
  * list of ports is READY once all its parents are open. */
 enum { READY = 252, CLOSED, OUT_OF_VIEW, OPEN };
 enum { STATE_BITS = 8, STATE_MASK = (1 << STATE_BITS) - 1 };
@@ -13,7 +13,7 @@ enum { STATE_BITS = 8, STATE_MASK = (1 << STATE_BITS) - 1 };
 static const double COVERAGE = 1.0 / 8;
 
 /* NULL for a target that the mesh lacks. The words are for its root's groups, its lists and its pages. */
-static uint32_t *visit_of(const weir_cut *cut, uint32_t target) {
+static inline uint32_t *visit_of(const weir_cut *cut, uint32_t target) {
     const weir_cut_mesh *mesh = cut->mesh;
     uint32_t number = weir_target_number(target), *words = cut->visits.data;
     if (weir_target_kind(target) == WEIR_TARGET_PAGE)
@@ -53,8 +53,6 @@ static uint32_t judge_group(weir_cut *cut, const weir_link *link, uint32_t targe
         return CLOSED;
     float4 sphere = {(float)centre.x, (float)centre.y, (float)centre.z, (float)radius};
     bool is_list = weir_target_kind(target) == WEIR_TARGET_PORTS;
-    if (cut->is_culled_in_parts && !is_list && weir_occlusion_hides_sphere(cut->view->occlusion, sphere))
-        return CLOSED;
     if (view->ortho_height == 0)
         scale = camera->focal / WEIR_MAX(vec3_length(centre), radius / 2);
     double area = WEIR_MIN(M_PI * radius * radius * scale * scale, (double)view->width * view->height) * COVERAGE;
@@ -128,12 +126,14 @@ bool weir_cut_open_list(weir_cut *cut, uint32_t list) {
     return true;
 }
 
-bool weir_cut_replaces(const weir_cut *cut, const weir_open_group *open, const weir_section *section) {
-    if (section->link == WEIR_NO_LINK)
-        return false;
-    const weir_link *link = &open->page->page.links[open->group->first_link + section->link];
-    const uint32_t *visit = visit_of(cut, weir_target_resolve(link->target, open->target));
-    return visit && (*visit & STATE_MASK) > CLOSED;
+uint64_t weir_cut_replaced_links(const weir_cut *cut, const weir_open_group *open) {
+    const weir_link *links = open->page->page.links + open->group->first_link;
+    uint64_t replaced = 0;
+    for (uint32_t i = 0; i < open->group->link_count; i++) {
+        const uint32_t *visit = visit_of(cut, weir_target_resolve(links[i].target, open->target));
+        replaced |= (uint64_t)(visit && (*visit & STATE_MASK) > CLOSED) << i;
+    }
+    return replaced;
 }
 
 void weir_cut_free(weir_heap *heap, weir_cut *cut) {

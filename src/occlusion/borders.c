@@ -17,7 +17,7 @@ static void join_sheets(sheet_patch *patches, uint32_t a, uint32_t b) {
 
 /* What gathering one side's edges works on. */
 typedef struct gathering {
-    const weir_occlusion *occlusion;
+    weir_occlusion *occlusion;
     sheet_patch *patches;
     sheet_edge *edges;
     uint32_t edge_count;
@@ -113,13 +113,14 @@ static void add_clipped_edge(gathering *work, const sheet_group *group, weir_bor
 
 /* `numbers` has those of its patches among all that are gathered. A border within a slice is never drawn. */
 static void add_group(gathering *work, const sheet_group *group, const uint32_t *numbers) {
-    const projected_vertices *projected = &work->occlusion->projected;
+    projected_vertices *projected = &work->occlusion->projected;
     const weir_occluder *occluder = group->occluder;
     if (group->is_clipped)
         memset(work->first_crossings, 0xff, occluder->patch_count * sizeof *work->first_crossings);
-    const weir_border_edge *edges = weir_occluder_edges(occluder), *edge = edges;
-    const weir_border *border = weir_occluder_borders(occluder);
-    for (; border < weir_occluder_borders(occluder) + group->last->border_end; edge = edges + border++->edge_end) {
+    const weir_border_edge *edges = weir_occluder_edges(occluder);
+    const weir_border *border = weir_occluder_borders(occluder), *end = border + group->last->border_end;
+    uint32_t projected_end = 0;
+    for (weir_border before = {0}; border < end; before = *border++) {
         border_sides sides = {numbers[border->left], numbers[border->right], border->right == occluder->patch_count};
         if ((sides.left & sides.right) == WEIR_NONE)
             continue;
@@ -128,7 +129,9 @@ static void add_group(gathering *work, const sheet_group *group, const uint32_t 
             if (work->patches[sides.left].slice == work->patches[sides.right].slice && !group->is_clipped)
                 continue;
         }
-        for (; edge < edges + border->edge_end; edge++) {
+        if (border->vertex_end > projected_end)
+            projected_end = work->occlusion->kernels->project(occluder, WEIR_MAX(before.vertex_end, projected_end), border->vertex_end, group->base, &work->occlusion->mesh.projection, projected);
+        for (const weir_border_edge *edge = edges + before.edge_end; edge < edges + border->edge_end; edge++) {
             if (group->is_clipped)
                 add_clipped_edge(work, group, *edge, sides);
             else
@@ -163,8 +166,6 @@ bool weir_borders_gather(weir_occlusion *occlusion, sheet_patches *patches) {
         memset(numbers, 0xff, (group->occluder->patch_count + 1) * sizeof *numbers);
         for (; next < patches->count && work.patches[next].group == work.patches[first].group; next++)
             numbers[work.patches[next].number] = next;
-        occlusion->kernels->project(group->occluder, group->last->vertex_end, group->base, &occlusion->mesh.projection,
-                                    &occlusion->projected);
         add_group(&work, group, numbers);
     }
     occlusion->edges.count = work.edge_count;

@@ -80,11 +80,12 @@ static bool rays_miss_sphere(const cell_layers *cells, const cell_rays *rays, we
 }
 
 /* A vertex gets the same bits in whichever group it is, so that shared edges cancel. */
-static void project(const weir_occluder *occluder, uint32_t count, int4 base, const weir_matrix *projection,
+static uint32_t project(const weir_occluder *occluder, uint32_t first, uint32_t end, int4 base, const weir_matrix *projection,
                     projected_vertices *projected) {
     const float4 *columns = projection->columns;
-    for (uint32_t i = 0; i < count; i += WIDE_LANES) {
-        wide_int used = wide_ramp() < (int32_t)(count - i);
+    uint32_t i = first;
+    for (; i < end; i += WIDE_LANES) {
+        wide_int used = wide_ramp() < (int32_t)(occluder->vertex_count - i);
         wide_float at[3], out[4];
         for (uint32_t axis = 0; axis < 3; axis++)
             at[axis] = wide_to_float((wide_load(weir_occluder_axis(occluder, axis) + i) & used) + base[axis]);
@@ -96,6 +97,7 @@ static void project(const weir_occluder *occluder, uint32_t count, int4 base, co
         wide_store(projected->y + i, (wide_int)(out[1] / out[3]));
         wide_store(projected->ahead + i, (wide_int)ahead);
     }
+    return i;
 }
 
 static void stamp_depth(cell_layers *cells, weir_footprint footprint, depth_bound bound) {

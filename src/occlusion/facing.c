@@ -17,7 +17,7 @@ bool weir_occlusion_begin_mesh(weir_occlusion *occlusion, const weir_matrix *to_
     mesh->open_cells = occlusion->kernels->count_farther(&occlusion->cells, footprint);
     if (mesh->open_cells < LEAST_MESH_CELLS)
         return false;
-    mesh->edge_count = 0;
+    mesh->patch_count = mesh->edge_count = 0;
     mesh->to_view = *to_view;
     mesh->projection = weir_occlusion_projection(occlusion, to_view);
     weir_transform three;
@@ -37,7 +37,7 @@ bool weir_occlusion_begin_mesh(weir_occlusion *occlusion, const weir_matrix *to_
     }
     mesh->handedness = (determinant > 0) == occlusion->orthographic ? 1 : -1;
     mesh->cells_per_step = stretch * occlusion->cells_per_unit;
-    occlusion->groups.count = occlusion->patches[0].count = occlusion->patches[1].count =
+    occlusion->groups.count = occlusion->sides.count = occlusion->patches[0].count = occlusion->patches[1].count =
         0;
     occlusion->seen_cells[0] = occlusion->seen_cells[1] = 0;
     return vec3_finite(mesh->origin);
@@ -95,8 +95,7 @@ static depth_bound bound_depth(const weir_occlusion *occlusion, facing_slab slab
                          farthest};
 }
 
-static void add_patch(weir_occlusion *occlusion, sheet_group *group, uint32_t number, vec3 origin, uint32_t sides) {
-    const weir_patch *patch = &group->occluder->patches[number];
+static void add_patch(weir_occlusion *occlusion, sheet_group *group, const weir_patch *patch, vec3 origin, uint32_t sides) {
     facing_slab slab = face_the_eye(occlusion, patch, origin);
     if (!(sides >> slab.side & 1))
         return;
@@ -116,7 +115,7 @@ static void add_patch(weir_occlusion *occlusion, sheet_group *group, uint32_t nu
     }
     sheet_patches *patches = &occlusion->patches[slab.side];
     patches->data[patches->count++] =
-        (sheet_patch){footprint, bound_depth(occlusion, slab, farthest), .group = (uint32_t)occlusion->groups.count, .number = (uint8_t)number};
+        (sheet_patch){footprint, bound_depth(occlusion, slab, farthest), .group = (uint32_t)(group - occlusion->groups.data), .number = (uint8_t)(patch - group->occluder->patches)};
     occlusion->seen_cells[slab.side] += (float)weir_footprint_cells(footprint);
 }
 
@@ -129,44 +128,48 @@ static uint32_t count_worthwhile(const weir_occlusion *occlusion, const weir_occ
         w += projection->columns[axis][3] * (patches->centre[axis] + (float)base[axis]) -
              fabsf(projection->columns[axis][3]) * patches->half_size[axis];
     float steps_per_cell = fmaxf(w, 0) / occlusion->mesh.cells_per_step;
-    uint32_t count = occluder->patch_count;
-    while (count && patches[count - 1].width < LEAST_WIDTH_IN_CELLS * steps_per_cell)
-        count--;
+    uint32_t count = 0;
+    while (count < occluder->patch_count && patches[count].width >= LEAST_WIDTH_IN_CELLS * steps_per_cell)
+        count = patches[count].width_end;
     float least_area = count ? LEAST_CELLS_PER_EDGE * (float)patches[count - 1].edge_end * steps_per_cell * steps_per_cell : 0;
     return occluder->area >= least_area ? count : 0;
 }
 
-static bool is_affordable(const weir_occlusion *occlusion) {
-    return occlusion->mesh.edge_count <= WEIR_MIN((size_t)occlusion->mesh.open_cells * MOST_EDGES_PER_OPEN_CELL, occlusion->edges_left);
-}
-
 /* Without memory for it, a group only hides nothing. */
 void weir_occlusion_add_group(weir_occlusion *occlusion, const weir_occluder *occluder, int4 base,
-                              const uint8_t *sides) {
-    weir_heap *heap = occlusion->heap;
+                              const uint8_t *sides, size_t section_count) {
     uint32_t count = count_worthwhile(occlusion, occluder, base);
-    if (!count || !is_affordable(occlusion) || !WEIR_RESERVE(heap, &occlusion->groups, 1) ||
-        !WEIR_RESERVE(heap, &occlusion->patches[0], occluder->patch_count) ||
-        !WEIR_RESERVE(heap, &occlusion->patches[1], occluder->patch_count))
+    if (!count || !WEIR_RESERVE(occlusion->heap, &occlusion->groups, 1) ||
+        !WEIR_RESERVE(occlusion->heap, &occlusion->sides, section_count))
         return;
-    sheet_group *group = &occlusion->groups.data[occlusion->groups.count];
-    *group = (sheet_group){.occluder = occluder, .base = base, .last = &occluder->patches[count - 1]};
-    size_t patches_before = occlusion->patches[0].count + occlusion->patches[1].count;
-    vec3 origin = vec3_sub(occlusion->mesh.origin, VEC3(base));
-    for (uint32_t i = 0; i < count; i++)
-        if (sides[occluder->patches[i].section])
-            add_patch(occlusion, group, i, origin, sides[occluder->patches[i].section]);
-    if (occlusion->patches[0].count + occlusion->patches[1].count == patches_before)
-        return;
-    occlusion->mesh.edge_count += group->last->edge_end;
-    occlusion->groups.count++;
+    const weir_patch *last = &occluder->patches[count - 1];
+    occlusion->groups.data[occlusion->groups.count++] =
+        (sheet_group){.occluder = occluder, .base = base, .last = last, .first_side = (uint32_t)occlusion->sides.count};
+    memcpy(occlusion->sides.data + occlusion->sides.count, sides, section_count);
+    occlusion->sides.count += section_count;
+    occlusion->mesh.patch_count += count;
+    occlusion->mesh.edge_count += last->edge_end;
+}
+
+static void add_patches(weir_occlusion *occlusion) {
+    WEIR_EACH (sheet_group, group, &occlusion->groups) {
+        vec3 origin = vec3_sub(occlusion->mesh.origin, VEC3(group->base));
+        const uint8_t *sides = occlusion->sides.data + group->first_side;
+        for (const weir_patch *patch = group->occluder->patches; patch <= group->last; patch++)
+            if (sides[patch->section])
+                add_patch(occlusion, group, patch, origin, sides[patch->section]);
+    }
 }
 
 /* The back faces of a closed mesh lie behind its front faces, and little of them is left once those are drawn. */
 void weir_occlusion_end_mesh(weir_occlusion *occlusion) {
-    if (!is_affordable(occlusion))
+    const occluding_mesh *mesh = &occlusion->mesh;
+    if (mesh->edge_count > (size_t)mesh->open_cells * MOST_EDGES_PER_OPEN_CELL ||
+        !WEIR_RESERVE(occlusion->heap, &occlusion->patches[0], mesh->patch_count) ||
+        !WEIR_RESERVE(occlusion->heap, &occlusion->patches[1], mesh->patch_count))
         return;
-    occlusion->edges_left -= occlusion->mesh.edge_count;
+    occlusion->edges_left -= WEIR_MIN(occlusion->edges_left, mesh->edge_count);
+    add_patches(occlusion);
     weir_sheets_draw(occlusion, &occlusion->patches[0], occlusion->mesh.handedness);
     float unhidden = 0;
     WEIR_EACH (const sheet_patch, patch, &occlusion->patches[1])

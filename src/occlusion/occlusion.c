@@ -7,7 +7,7 @@ enum {
     MOST_SHADOW_CELLS = 16384,
     MOST_SIDE = 1024,
     LEAST_CELL_PIXELS = 2,
-    MOST_EDGES = 1 << 20 /* of occluders in a view, which bounds the time that they take */
+    MOST_EDGES = 1 << 19 /* of occluders in a view, which bounds the time that they take */
 };
 
 /* A footprint is this much nearer, so that what lies on a surface is not hidden by it: as a share of its distance
@@ -27,7 +27,7 @@ weir_occlusion *weir_occlusion_create(weir_heap *heap, weir_simd simd) {
 void weir_occlusion_destroy(weir_occlusion *occlusion) {
     if (!occlusion)
         return;
-    void *blocks[] = {occlusion->cell_memory,     occlusion->groups.data,     occlusion->patches[0].data,
+    void *blocks[] = {occlusion->cell_memory,     occlusion->groups.data, occlusion->sides.data,     occlusion->patches[0].data,
                       occlusion->patches[1].data, occlusion->order.data,      occlusion->sheets.data,
                       occlusion->edges.data,      occlusion->edge_table.data, occlusion};
     weir_heap *heap = occlusion->heap;
@@ -183,28 +183,47 @@ static extent clipped_extent(const float4 corners[8]) {
     return found;
 }
 
-weir_footprint weir_box_footprint(const weir_occlusion *occlusion, const weir_matrix *projection, weir_box box,
-                                  float *farthest) {
-    float4 corners[8] = {weir_matrix_point(projection, box.centre)};
-    float nearest = corners[0][3] - corners[0][2];
+static extent extent_of_corners(float4 centre, const float4 reaches[3]) {
+    float4 corners[8] = {centre};
+    float nearest = centre[3] - centre[2];
     WIDE_UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        float4 reach = projection->columns[axis] * box.half_size[axis];
-        nearest -= fabsf(reach[3] - reach[2]);
+        nearest -= fabsf(reaches[axis][3] - reaches[axis][2]);
         WIDE_UNROLL
         for (int i = 0; i < 1 << axis; i++) {
-            corners[i + (1 << axis)] = corners[i] + reach;
-            corners[i] -= reach;
+            corners[i + (1 << axis)] = corners[i] + reaches[axis];
+            corners[i] -= reaches[axis];
         }
     }
+    if (!(nearest > 0))
+        return clipped_extent(corners);
     extent found = {float4_splat(HUGE_VALF), float4_splat(-HUGE_VALF)};
-    if (nearest > 0) {
-        WIDE_UNROLL
-        for (int i = 0; i < 8; i++)
-            extend(&found, corners[i]);
-    } else {
-        found = clipped_extent(corners);
-    }
+    WIDE_UNROLL
+    for (int i = 0; i < 8; i++)
+        extend(&found, corners[i]);
+    return found;
+}
+
+/* A box that is shallow for its distance is measured from its centre, at the scale of its nearest point. */
+WIDE_INLINE extent extent_of_box(const weir_matrix *projection, weir_box box) {
+    const float most_depth = 1.0f / 16;
+    float4 centre = weir_matrix_point(projection, box.centre), reaches[3];
+    for (int axis = 0; axis < 3; axis++)
+        reaches[axis] = projection->columns[axis] * box.half_size[axis];
+    float depth = (float4_abs(reaches[0]) + float4_abs(reaches[1]) + float4_abs(reaches[2]))[3];
+    if (!(depth < most_depth * centre[3]))
+        return extent_of_corners(centre, reaches);
+    float4 middle = centre / centre[3], reach = {0};
+    WIDE_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        reach += float4_abs(reaches[axis] - middle * reaches[axis][3]);
+    reach /= centre[3] - depth;
+    return (extent){middle - reach, middle + reach};
+}
+
+weir_footprint weir_box_footprint(const weir_occlusion *occlusion, const weir_matrix *projection, weir_box box,
+                                  float *farthest) {
+    extent found = extent_of_box(projection, box);
     float4 size = {(float)occlusion->cells.width, (float)occlusion->cells.height, (float)occlusion->cells.width,
                    (float)occlusion->cells.height};
     float4 sides = (float4){found.low[0], found.low[1], found.high[0], found.high[1]} +

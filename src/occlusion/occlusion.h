@@ -52,7 +52,7 @@ enum { WEIR_SIDE_FRONT = 1, WEIR_SIDE_BACK = 2 };
 bool weir_occlusion_begin_mesh(weir_occlusion *occlusion, const weir_matrix *to_view, weir_footprint footprint);
 /* `base` is the group's, in the mesh's space, and `sides` has an element for each of its sections. */
 void weir_occlusion_add_group(weir_occlusion *occlusion, const weir_occluder *occluder, int4 base,
-                              const uint8_t *sides);
+                              const uint8_t *sides, size_t section_count);
 void weir_occlusion_end_mesh(weir_occlusion *occlusion);
 
 #endif

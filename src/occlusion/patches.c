@@ -1,7 +1,7 @@
 /* Makes a page's occluders as it loads: stores the borders and bounds of each group's regions, as far as they fit. */
 #include "occlusion/group_surface.h"
 
-enum { LEAST_GROUP_ROOM = 760 }; /* bytes, which hold a box */
+enum { LEAST_GROUP_ROOM = 960 }; /* bytes, which hold a box */
 
 size_t weir_patch_scratch_bytes(void) {
     return sizeof(weir_patch_scratch);
@@ -35,9 +35,9 @@ static uint32_t choose_patches(weir_patch_scratch *work, size_t room) {
         all += work->areas[region][3];
     }
     weir_sort(work->order, work->region_count);
-    /* A patch has no more vertices than edges. An edge that it shares is counted twice, which leaves room for a border
-     * of its own. */
-    const size_t edge_bytes = sizeof(weir_border_edge) + 3 * sizeof(int32_t);
+    /* An edge that two patches share is counted for both, which leaves room for a border and two vertices of its own. An
+     * outer border has a vertex for each edge, and one more where a shared one interrupts it. */
+    const size_t edge_bytes = sizeof(weir_border_edge) + 4 * sizeof(int32_t) + sizeof(weir_border) / 2;
     size_t used = sizeof(weir_occluder);
     uint32_t count = 0;
     for (uint32_t i = 0; i < work->region_count && count < WEIR_MOST_PATCHES; i++) {
@@ -82,7 +82,7 @@ static void bound_patches(const weir_patch_scratch *work, weir_occluder *occlude
         *patch = (weir_patch){.back = lows[i][3] - rounding,
                               .front = highs[i][3] + rounding,
                               .width = width_of(work, work->regions[i]),
-                              .section = (uint16_t)(work->kinds[work->regions[i]] >> 8)};
+                              .section = (uint8_t)(work->kinds[work->regions[i]] >> 8)};
         for (int axis = 0; axis < 3; axis++) {
             patch->centre[axis] = (lows[i][axis] + highs[i][axis]) / 2;
             patch->half_size[axis] = (highs[i][axis] - lows[i][axis]) / 2 + rounding;
@@ -90,13 +90,18 @@ static void bound_patches(const weir_patch_scratch *work, weir_occluder *occlude
         }
         occluder->area += work->areas[work->regions[i]][3];
     }
+    for (uint32_t i = occluder->patch_count, end = i; i--;) {
+        if (i + 1 < end && occluder->patches[i].width != occluder->patches[i + 1].width)
+            end = i + 1;
+        occluder->patches[i].width_end = (uint8_t)end;
+    }
 }
 
-/* `by_vertex` gives a vertex's number in the occluder, and `welded` the reverse. */
-static uint16_t keep_vertex(weir_patch_scratch *work, weir_occluder *occluder, uint32_t vertex) {
-    if (work->by_vertex[vertex] == NO_INDEX) {
+/* `by_vertex` gives a vertex's latest number in the occluder, and `welded` the reverse. */
+static uint16_t keep_vertex(weir_patch_scratch *work, weir_occluder *occluder, uint32_t vertex, uint32_t first) {
+    if (work->by_vertex[vertex] == NO_INDEX || work->by_vertex[vertex] < first) {
         work->welded[occluder->vertex_count] = (uint16_t)vertex;
-        work->by_vertex[vertex] = (uint16_t)occluder->vertex_count++;
+        work->by_vertex[vertex] = occluder->vertex_count++;
     }
     return work->by_vertex[vertex];
 }
@@ -114,30 +119,39 @@ static uint32_t sort_edges(weir_patch_scratch *work, uint32_t none) {
     return count;
 }
 
+/* Takes the sorted edges from `next` that have its key, and returns the one after them. */
+static const weir_keyed *add_border(weir_patch_scratch *work, weir_occluder *occluder, const weir_keyed *next, const weir_keyed *end) {
+    uint32_t first = occluder->vertex_count;
+    uint64_t key = next->key;
+    for (; next < end && next->key == key; next++) {
+        weir_border_edge *edge = &work->edges[occluder->edge_count++];
+        edge->from = keep_vertex(work, occluder, work->corners[next->value], first);
+        edge->to = keep_vertex(work, occluder, end_of(work, next->value), first);
+    }
+    work->stored_borders[occluder->border_count++] =
+        (weir_border){(uint8_t)(key >> 8), (uint8_t)key, occluder->edge_count, occluder->vertex_count, 0};
+    return next;
+}
+
 /* Returns the occluder's size. */
 static size_t store_borders(weir_patch_scratch *work, weir_occluder *occluder) {
     uint32_t count = sort_edges(work, occluder->patch_count);
     const weir_keyed *next = work->order, *end = next + count;
     memset(work->by_vertex, 0xff, work->vertex_count * sizeof *work->by_vertex);
     for (uint32_t number = 0; number < occluder->patch_count; number++) {
-        for (; next < end && next->key >> 8 == number; next++) {
-            work->edges[occluder->edge_count++] = (weir_border_edge){keep_vertex(work, occluder, work->corners[next->value]),
-                                                                     keep_vertex(work, occluder, end_of(work, next->value))};
-            if (next + 1 == end || next[1].key != next->key)
-                work->stored_borders[occluder->border_count++] = (weir_border){(uint8_t)number, (uint8_t)next->key, occluder->edge_count};
-        }
-        weir_patch *patch = &occluder->patches[number];
-        patch->border_end = occluder->border_count;
-        patch->edge_end = occluder->edge_count;
-        patch->vertex_end = occluder->vertex_count;
+        while (next < end && next->key >> 8 == number)
+            next = add_border(work, occluder, next, end);
+        occluder->patches[number].border_end = occluder->border_count;
+        occluder->patches[number].edge_end = occluder->edge_count;
     }
     int32_t *word = (int32_t *)(occluder->patches + occluder->patch_count);
     for (int axis = 0; axis < 3; axis++)
         for (uint32_t i = 0; i < occluder->vertex_count; i++)
             *word++ = work->positions[work->welded[i]][axis];
-    memcpy(word, work->stored_borders, occluder->border_count * sizeof *word);
-    memcpy(word + occluder->border_count, work->edges, occluder->edge_count * sizeof *word);
-    return (size_t)((char *)(word + occluder->border_count + occluder->edge_count) - (char *)occluder);
+    size_t border_bytes = occluder->border_count * sizeof(weir_border), edge_bytes = occluder->edge_count * sizeof(weir_border_edge);
+    memcpy(word, work->stored_borders, border_bytes);
+    memcpy((char *)word + border_bytes, work->edges, edge_bytes);
+    return (size_t)((char *)word - (char *)occluder) + border_bytes + edge_bytes;
 }
 
 void weir_patches_build(const weir_geometry_page *page, const void *device, weir_patch_scratch *work,

@@ -11,9 +11,9 @@
 #include "geometry/page.h"
 
 enum {
-    WEIR_OCCLUDER_BYTES = 24576, /* the most that one page's take */
+    WEIR_OCCLUDER_BYTES = 32768, /* the most that one page's take */
     WEIR_MOST_PATCHES = 255,     /* in one group */
-    WEIR_MOST_BORDER_VERTICES = 2048,
+    WEIR_MOST_BORDER_VERTICES = 2736,
     WEIR_OCCLUDER_PADDING = 64 /* bytes after a page's, which must be readable */
 };
 
@@ -23,8 +23,9 @@ typedef struct weir_patch {
     float normal[3], back, front;  /* it lies in the slab where back <= dot(normal, p) <= front */
     /* Of the loose piece that it belongs to, or more for the group's surface. Wider ones come first. */
     float width;
-    uint16_t section;              /* among the group's own */
-    uint16_t border_end, edge_end, vertex_end; /* the counts that it and the patches before it use */
+    uint8_t width_end;                /* the first patch after it that is narrower */
+    uint8_t section;              /* among the group's own */
+    uint16_t border_end, edge_end; /* the counts that it and the patches before it use */
 } weir_patch;
 
 typedef struct weir_border_edge {
@@ -35,7 +36,8 @@ typedef struct weir_border_edge {
  * across them, `right` is their count. */
 typedef struct weir_border {
     uint8_t left, right;
-    uint16_t edge_end; /* they start at that of the border before */
+    uint16_t edge_end, vertex_end; /* they start at those of the border before, with which they share none */
+    uint16_t unused;
 } weir_border;
 
 /* One group's. After the patches come the vertices, as an array for each axis, the borders and the edges. */

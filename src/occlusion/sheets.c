@@ -1,8 +1,8 @@
 /* Draws sheets into the depth buffer. A sheet is the connected patches of a mesh that face one way, and only its
  * border is rasterised.
  *
- * Each edge changes the winding number of the cells above it, as in a scan-line fill, and takes one from the cells
- * that it touches, since it may be crossed within them. A cell whose number is still positive is wholly covered.
+ * Each edge changes the winding number of the cells above it, as in a scan-line fill, but so that a cell gets the least
+ * number that any of its points may have. One whose number is positive is wholly covered.
  *
  * A sheet has one depth in each cell, the farthest. So it grows in slices from near to far, each of which is put in
  * the buffer before the next can spoil that depth. */
@@ -27,27 +27,34 @@ static void read_ends(const sheet_edge *edge, float ends[2][2]) {
     memcpy(ends[1], &edge->to, sizeof ends[1]);
 }
 
-static int clamp_to(double value, int low, int high) {
-    return (int)(value > low ? WEIR_MIN(value, high) : low);
+static inline int clamp_to(float value, int low, int high) {
+    float above = value > (float)low ? value : (float)low;
+    return (int)(above < (float)high ? above : (float)high);
 }
 
-/* Changes the steps within `area` and the row above it. What lies below counts in its first row. */
-static void draw_edge(cell_layers *cells, weir_footprint area, const sheet_edge *edge, int winding, double margin) {
+/* Changes the steps within `area` and the row above it. What lies below counts in its first row.
+ *
+ * A point's winding number is counted along a path up the middle of its column, and then across to it. Where an edge
+ * may or may not lie on such a path to a cell, it counts only if it would lower the number. */
+static inline void draw_edge(cell_layers *cells, weir_footprint area, const sheet_edge *edge, int winding, float margin) {
     float ends[2][2];
     read_ends(edge, ends);
-    bool runs_left = ends[1][0] < ends[0][0];
-    double x0 = ends[runs_left][0], y0 = ends[runs_left][1], x1 = ends[!runs_left][0], y1 = ends[!runs_left][1];
-    int step = runs_left ? -winding : winding;
-    double slope = x1 > x0 ? (y1 - y0) / (x1 - x0) : 0;
-    int end = clamp_to(x1 + (margin + 1), area.left, area.right), stride = cells->stride;
-    for (int x = clamp_to(x0 - margin, area.left, area.right); x < end; x++) {
-        int32_t *column = cells->steps + x;
-        double centre = x + 0.5, from = centre - (0.5 + margin), to = centre + (0.5 + margin);
-        if (x0 <= centre && centre < x1)
-            column[clamp_to(y0 + (centre - x0) * slope + 0.5, area.bottom, area.top) * stride] += step;
-        double first = from > x0 ? y0 + (from - x0) * slope : y0, last = to < x1 ? y0 + (to - x0) * slope : y1;
-        column[clamp_to(WEIR_MIN(first, last) - margin, area.bottom, area.top) * stride]--;
-        column[clamp_to(WEIR_MAX(first, last) + (margin + 1), area.bottom, area.top) * stride]++;
+    float left = WEIR_MIN(ends[0][0], ends[1][0]), right = WEIR_MAX(ends[0][0], ends[1][0]);
+    float low = WEIR_MIN(ends[0][1], ends[1][1]), high = WEIR_MAX(ends[0][1], ends[1][1]);
+    int step = ends[1][0] < ends[0][0] ? -winding : winding;
+    bool is_inside_to_left = (ends[1][1] > ends[0][1]) == (winding > 0), is_long = right - left > 1;
+    double slope = is_long ? ((double)ends[1][1] - ends[0][1]) / ((double)ends[1][0] - ends[0][0]) : 0;
+    int end = clamp_to(right + margin + 1, area.left, area.right), stride = cells->stride;
+    for (int x = clamp_to(left - margin, area.left, area.right); x < end; x++) {
+        float middle = (float)x + 0.5f, first = low, last = high;
+        if (is_long) {
+            double at_middle = ends[0][1] + ((double)middle - ends[0][0]) * slope, reach = fabs(slope) * (0.5f + margin);
+            first = WEIR_MAX(low, (float)(at_middle - reach));
+            last = WEIR_MIN(high, (float)(at_middle + reach));
+        }
+        int crosses = (left <= middle) & (middle < right), lowers = !crosses & (is_inside_to_left == (left > middle));
+        cells->steps[clamp_to(first - margin, area.bottom, area.top) * stride + x] -= (crosses & (step < 0)) | lowers;
+        cells->steps[clamp_to(last + margin + 1, area.bottom, area.top) * stride + x] += (crosses & (step > 0)) | lowers;
     }
 }
 

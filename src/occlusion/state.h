@@ -53,7 +53,8 @@ typedef struct cell_kernels {
     int (*count_farther)(const cell_layers *cells, weir_footprint footprint);
     bool (*rays_miss_sphere)(const cell_layers *cells, const cell_rays *rays, weir_footprint footprint,
                              float4 sphere);
-    void (*project)(const weir_occluder *occluder, uint32_t count, int4 base, const weir_matrix *projection,
+    /* Returns the first vertex that it has not done, which may be past `end`. */
+    uint32_t (*project)(const weir_occluder *occluder, uint32_t first, uint32_t end, int4 base, const weir_matrix *projection,
                     projected_vertices *projected);
     void (*stamp_depth)(cell_layers *cells, weir_footprint footprint, depth_bound bound);
     /* Sums and clears the steps, and gives the sheet's depth to the cells that it covers. */
@@ -72,13 +73,14 @@ typedef struct occluding_mesh {
     int handedness;       /* the winding number of a front face */
     float cells_per_step; /* at unit w, at the most */
     int open_cells;       /* in which it may hide something that is not hidden yet */
-    size_t edge_count;    /* of its groups so far */
+    size_t patch_count, edge_count;    /* of its groups so far */
 } occluding_mesh;
 
 typedef struct sheet_group {
     const weir_occluder *occluder;
     int4 base;
     const weir_patch *last; /* of those that are worth drawing */
+    uint32_t first_side;    /* in `sides` */
     bool is_clipped;
 } sheet_group;
 
@@ -135,6 +137,7 @@ struct weir_occlusion {
     /* Of the mesh: */
     occluding_mesh mesh;
     WEIR_ARRAY(sheet_group) groups;
+    WEIR_ARRAY(uint8_t) sides; /* of their sections */
     sheet_patches patches[2]; /* seen from the front, and from the back */
     float seen_cells[2];      /* roughly, by those */
 

@@ -43,7 +43,7 @@ typedef struct scene_cut {
     weir_camera camera;
     weir_urgency urgency;
     bool makes_list;
-    size_t item_limit;
+    size_t item_limit, item_room; /* of its list, and of what may be gathered for that */
     cut_slack slack;
     uint32_t coarsening_steps; /* to start from, and then those that it took */
 

@@ -116,7 +116,8 @@ bool weir_scene_cut_from_root(scene_cut *cut, weir_cut *mesh_cut, weir_cut_mesh 
 }
 
 bool weir_scene_cut_fits(const scene_cut *cut) {
-    return cut->view.item_count / (cut->view.occlusion ? CULLED_OVERRUN : 1) <= cut->item_limit;
+    return cut->view.item_count <= cut->item_room &&
+           cut->view.item_count / (cut->view.occlusion ? CULLED_OVERRUN : 1) <= cut->item_limit;
 }
 
 static void begin_instance(scene_cut *cut, const weir_instance_state *instance) {

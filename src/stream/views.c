@@ -8,9 +8,10 @@
 enum {
     LOOK_AHEAD_SHRINK = 4,
     MOST_FRAMES_AHEAD = 60,
-    FRAMES_PER_LOOK = 4,     /* of a view that culls or is slow, whose wants ahead stand meanwhile */
+    FRAMES_PER_LOOK = 8,     /* of a view that culls or is slow, whose wants ahead stand meanwhile */
     MOST_FRAMES_REUSED = 64, /* by a moving view, as each rounds its placements again */
     LEAST_ITEM_LIMIT = 1024,
+    BYTES_PER_ITEM = WEIR_BYTES_PER_ITEM + 2 * sizeof(pending_want),
     HOST_SHARE_SPARED = 16,   /* by lists, for loads */
     MOST_BYTES_KEPT = 1 << 20 /* by a list, when a pack closes */
 };
@@ -162,19 +163,23 @@ static void plan_look_ahead(weir_stream *stream, const weir_frame *frame, view_s
     uint32_t interval = view->occlusion || cuts[CUT_NOW].slack.distance > 0
                             ? WEIR_MIN(FRAMES_PER_LOOK, stream->desc.feedback_period)
                             : 1;
+    uint32_t turn = (uint32_t)((stream->frame - state->look_frame) % interval);
+    if (!cuts[CUT_AHEAD].is_made) {
+        state->look_frame = stream->frame;
+        turn = 0;
+    }
+    /* The two take turns, to spread their cost. Nothing is shaded in a shadow's view but its cut-outs. */
+    bool wants_geometry = turn == 0, wants_textures = turn == interval / 2 && !view->shadow;
     cuts[CUT_SMALL_AHEAD].is_made = false;
-    if (looks && cuts[CUT_AHEAD].is_made && stream->frame - state->look_frame < interval)
-        return;
-    cuts[CUT_AHEAD].is_made = false;
+    cuts[CUT_AHEAD].is_made &= looks && !wants_geometry;
     weir_camera ahead;
-    if (!looks ||
+    if (!looks || !(wants_geometry || wants_textures) ||
         !weir_camera_extrapolate(&state->earlier[0], now, frames_ahead(stream, frame) + interval - 1, &ahead))
         return;
-    state->look_frame = stream->frame;
     cuts[CUT_AHEAD].coarsening_steps = cuts[CUT_SMALL_AHEAD].coarsening_steps = cuts[CUT_NOW].coarsening_steps;
-    ask_for(stream, &cuts[CUT_AHEAD], &ahead, WEIR_WANTED_AHEAD);
-    /* Nothing is shaded in a shadow's view but its cut-outs. */
-    if (!view->shadow)
+    if (wants_geometry)
+        ask_for(stream, &cuts[CUT_AHEAD], &ahead, WEIR_WANTED_AHEAD);
+    if (wants_textures)
         plan_small_picture(stream, &cuts[CUT_SMALL_AHEAD], ahead.view);
 }
 
@@ -204,15 +209,13 @@ static void plan_view(weir_stream *stream, const weir_frame *frame, view_state *
 /* The lists that are to be made share the host memory that is left, each on top of the room that it has. */
 static void limit_items(weir_stream *stream) {
     const struct view_set *views = stream->views;
-    uint64_t cap = stream->desc.host_bytes - stream->desc.host_bytes / HOST_SHARE_SPARED, lists = 0;
+    uint64_t cap = stream->desc.host_bytes - stream->desc.host_bytes / HOST_SHARE_SPARED;
     uint64_t left = cap - WEIR_MIN(stream->heap.used, cap);
-    for (uint32_t i = 0; i < views->make_count; i++)
-        lists += views->to_make[i]->makes_list;
     for (uint32_t i = 0; i < views->make_count; i++) {
         scene_cut *cut = views->to_make[i];
-        uint64_t fitting = (weir_draws_bytes(&cut->draws) + left / WEIR_MAX(lists, 1u)) / WEIR_BYTES_PER_ITEM;
-        fitting = WEIR_MAX(WEIR_MAX(fitting, cut->draws.items.capacity), (uint64_t)LEAST_ITEM_LIMIT);
-        cut->item_limit = (size_t)WEIR_MIN(fitting, WEIR_OR(stream->desc.max_items, UINT32_MAX));
+        uint64_t fitting = (weir_draws_bytes(&cut->draws) + left / WEIR_MAX(views->make_count, 1u)) / BYTES_PER_ITEM;
+        cut->item_room = (size_t)WEIR_MAX(WEIR_MAX(fitting, cut->item_count), (uint64_t)LEAST_ITEM_LIMIT);
+        cut->item_limit = WEIR_MIN(cut->item_room, WEIR_OR(stream->desc.max_items, UINT32_MAX));
     }
 }
 
