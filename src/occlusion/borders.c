@@ -75,12 +75,14 @@ static uint64_t near_crossing(const weir_occlusion *occlusion, const sheet_group
 /* The patches of a group's border, by their numbers among all that are gathered, or WEIR_NONE. */
 typedef struct border_sides {
     uint32_t left, right;
-    bool is_outer; /* another group may lie to its right */
+    bool is_outer; /* another group may lie across it */
 } border_sides;
 
 static inline void add_edge(gathering *work, uint64_t from, uint64_t to, border_sides sides) {
-    if (sides.is_outer)
+    if (sides.is_outer && sides.left != WEIR_NONE)
         add_outer_edge(work, from, to, sides.left);
+    else if (sides.is_outer)
+        add_outer_edge(work, to, from, sides.right);
     else
         add_inner_edge(work, from, to, sides.left, sides.right);
 }
@@ -119,11 +121,14 @@ static void add_group(gathering *work, const sheet_group *group, const uint32_t 
         memset(work->first_crossings, 0xff, occluder->patch_count * sizeof *work->first_crossings);
     const weir_border_edge *edges = weir_occluder_edges(occluder);
     const weir_border *border = weir_occluder_borders(occluder), *end = border + group->last->border_end;
+    const uint8_t *drawn = work->occlusion->sides.data + group->first_side;
     uint32_t projected_end = 0;
     for (weir_border before = {0}; border < end; before = *border++) {
         border_sides sides = {numbers[border->left], numbers[border->right], border->right == occluder->patch_count};
         if ((sides.left & sides.right) == WEIR_NONE)
             continue;
+        /* A section that is not drawn may have a finer group in its place. */
+        sides.is_outer = sides.is_outer || !drawn[occluder->patches[border->left].section] || !drawn[occluder->patches[border->right].section];
         if (sides.left != WEIR_NONE && sides.right != WEIR_NONE) {
             join_sheets(work->patches, sides.left, sides.right);
             if (work->patches[sides.left].slice == work->patches[sides.right].slice && !group->is_clipped)
