@@ -65,6 +65,17 @@ typedef struct weir_wanted_list {
     float gain;
 } weir_wanted_list;
 
+/* A section that is to be drawn. */
+typedef struct weir_chosen_section {
+    weir_box box; /* in steps about the anchor */
+    const weir_open_group *open;
+    const weir_page_occluders *occluders; /* its page's, or NULL */
+    const weir_material *material;
+    weir_footprint footprint;
+    uint32_t material_order;
+    uint32_t number, first_index; /* in its page, and in its slab */
+} weir_chosen_section;
+
 /* The cut of one mesh after another. Zeroed and given its view, it is ready. */
 typedef struct weir_cut {
     weir_cut_view *view;
@@ -81,6 +92,7 @@ typedef struct weir_cut {
 
     WEIR_ARRAY(weir_open_group) open;
     WEIR_ARRAY(weir_wanted_list) lists;
+    WEIR_ARRAY(weir_chosen_section) sections;
     WEIR_ARRAY(uint32_t) visits; /* what is known of each of the mesh's groups and lists */
     uint32_t stamp;
 } weir_cut;

@@ -139,6 +139,7 @@ uint64_t weir_cut_replaced_links(const weir_cut *cut, const weir_open_group *ope
 void weir_cut_free(weir_heap *heap, weir_cut *cut) {
     weir_free(heap, cut->open.data);
     weir_free(heap, cut->lists.data);
+    weir_free(heap, cut->sections.data);
     weir_free(heap, cut->visits.data);
     *cut = (weir_cut){0};
 }

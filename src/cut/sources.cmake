@@ -1,1 +1,1 @@
-weir_list(SOURCES cut.c draws.c refine.c)
+weir_list(SOURCES draws.c place.c refine.c sections.c)

@@ -21,17 +21,13 @@ static void bound_group(weir_bounded_page *bounded, uint32_t number, const void 
     while (float4_bits(highest > (float)(UINT16_MAX << shift)))
         shift++;
     bounded->shifts[number] = (uint8_t)shift;
-    for (uint32_t section = 0; section < group->section_count; section++) {
-        int4 low = float4_truncate(lows[section]) >> shift;
-        int4 high = (float4_truncate(highs[section]) + ((1 << shift) - 1)) >> shift;
-        bounded->boxes[group->first_section + section] =
-            (weir_section_box){{(uint16_t)low[0], (uint16_t)low[1], (uint16_t)low[2]},
-                               {(uint16_t)high[0], (uint16_t)high[1], (uint16_t)high[2]}};
-    }
+    for (uint32_t section = 0; section < group->section_count; section++)
+        bounded->boxes[group->first_section + section] = weir_section_box_of(lows[section], highs[section], shift);
 }
 
 void weir_page_bound(weir_bounded_page *bounded, const void *device) {
     for (uint32_t group = 0; group < bounded->page.group_count; group++)
         bound_group(bounded, group, device);
     bounded->occluders = 0;
+    bounded->is_sorted = false;
 }

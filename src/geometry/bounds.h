@@ -14,6 +14,7 @@ typedef struct weir_bounded_page {
     weir_geometry_page page;
     weir_section_box boxes[WEIR_PAGE_SECTIONS];
     uint8_t shifts[WEIR_PAGE_GROUPS];
+    bool is_sorted;     /* as for its runs of triangles, when it loaded */
     uint64_t occluders; /* where the stream keeps them, or 0 */
 } weir_bounded_page;
 
@@ -33,13 +34,20 @@ static inline weir_box weir_box_join(weir_box a, weir_box b) {
                             float4_max(a.centre + a.half_size, b.centre + b.half_size));
 }
 
+static inline weir_section_box weir_section_box_of(float4 low, float4 high, int shift) {
+    int4 from = float4_truncate(low) >> shift, to = (float4_truncate(high) + ((1 << shift) - 1)) >> shift;
+    return (weir_section_box){{(uint16_t)from[0], (uint16_t)from[1], (uint16_t)from[2]}, {(uint16_t)to[0], (uint16_t)to[1], (uint16_t)to[2]}};
+}
+
 /* `base` is where the group's base is to be. */
-static inline weir_box weir_section_bounds(const weir_bounded_page *bounded, size_t group, size_t section,
-                                           int4 base) {
-    const weir_section_box *box = &bounded->boxes[section];
-    int shift = bounded->shifts[group];
-    int4 low = {box->low[0], box->low[1], box->low[2]}, high = {box->high[0], box->high[1], box->high[2]};
-    return weir_box_between(float4_of_ints(base + (low << shift)), float4_of_ints(base + (high << shift)));
+static inline weir_box weir_section_bounds(const weir_section_box *box, int shift, int4 base) {
+    typedef uint16_t short4 __attribute__((vector_size(8)));
+    short4 from, to;
+    memcpy(&from, box, sizeof from);
+    memcpy(&to, (const char *)box + sizeof *box - sizeof to, sizeof to);
+    int4 low = __builtin_convertvector(from, int4), high = __builtin_convertvector(to, int4), used = {-1, -1, -1};
+    high = (int4){high[1], high[2], high[3], high[0]};
+    return weir_box_between(float4_of_ints((base + (low << shift)) & used), float4_of_ints((base + (high << shift)) & used));
 }
 
 /* An affine transform or a projection, by columns. */

@@ -248,10 +248,25 @@ bool weir_occlusion_hides_footprint(const weir_occlusion *occlusion, weir_footpr
            (!occlusion->is_empty && occlusion->kernels->are_nearer(&occlusion->cells, footprint));
 }
 
+bool weir_occlusion_hides_box(const weir_occlusion *occlusion, const weir_matrix *projection, weir_box box) {
+    return weir_occlusion_hides_footprint(occlusion, weir_occlusion_footprint(occlusion, projection, box));
+}
+
+/* A footprint at the buffer's edge may reach far beyond it. */
+bool weir_occlusion_hides_some_of(const weir_occlusion *occlusion, weir_footprint footprint, weir_box box,
+                                  const weir_matrix *projection) {
+    enum { LEAST_SHARE = 4, MOST_CELLS_COUNTED = 1024 };
+    const cell_layers *cells = &occlusion->cells;
+    int count = weir_footprint_cells(footprint);
+    if (count > MOST_CELLS_COUNTED || !footprint.left || !footprint.bottom || footprint.right == cells->width || footprint.top == cells->height)
+        return true;
+    float4 centre = weir_matrix_point(projection, box.centre);
+    footprint.depth = centre[2] / centre[3];
+    return (count - occlusion->kernels->count_farther(cells, footprint)) * LEAST_SHARE >= count;
+}
+
 bool weir_occlusion_hides(const weir_occlusion *occlusion, float4 centre, float4 half_size) {
-    return !occlusion->is_empty &&
-           weir_occlusion_hides_footprint(occlusion, weir_occlusion_footprint(occlusion, &occlusion->projection,
-                                                                              (weir_box){centre, half_size}));
+    return !occlusion->is_empty && weir_occlusion_hides_box(occlusion, &occlusion->projection, (weir_box){centre, half_size});
 }
 
 /* The cube round a sphere is far larger, so where that is seen, the cells' rays decide. */

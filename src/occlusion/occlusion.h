@@ -38,6 +38,10 @@ weir_matrix weir_occlusion_projection(const weir_occlusion *occlusion, const wei
 weir_footprint weir_occlusion_footprint(const weir_occlusion *occlusion, const weir_matrix *projection,
                                         weir_box box);
 bool weir_occlusion_hides_footprint(const weir_occlusion *occlusion, weir_footprint footprint);
+bool weir_occlusion_hides_box(const weir_occlusion *occlusion, const weir_matrix *projection, weir_box box);
+/* A guess at whether parts of what has that footprint would be found hidden. */
+bool weir_occlusion_hides_some_of(const weir_occlusion *occlusion, weir_footprint footprint, weir_box box,
+                                  const weir_matrix *projection);
 
 /* Whether nothing can be seen of a box, or of a sphere with its radius last, in world axes with the eye at zero. */
 bool weir_occlusion_hides(const weir_occlusion *occlusion, float4 centre, float4 half_size);

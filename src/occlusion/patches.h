@@ -8,10 +8,10 @@
 #ifndef WEIR_OCCLUSION_PATCHES_H
 #define WEIR_OCCLUSION_PATCHES_H
 
-#include "geometry/page.h"
+#include "occlusion/runs.h"
 
 enum {
-    WEIR_OCCLUDER_BYTES = 32768, /* the most that one page's take */
+    WEIR_OCCLUDER_BYTES = 32768, /* the most that one page's take, without its runs */
     WEIR_MOST_PATCHES = 255,     /* in one group */
     WEIR_MOST_BORDER_VERTICES = 2736,
     WEIR_OCCLUDER_PADDING = 64 /* bytes after a page's, which must be readable */
@@ -62,12 +62,17 @@ static inline const weir_border_edge *weir_occluder_edges(const weir_occluder *o
 /* The start of a page's occluders. */
 typedef struct weir_page_occluders {
     uint32_t bytes;                    /* of them all, with this; a multiple of 4 */
+    uint32_t runs;                     /* where its weir_page_runs start, after the groups' */
     uint16_t starts[WEIR_PAGE_GROUPS]; /* in bytes; 0 for a group that hides too little, such as leaves */
 } weir_page_occluders;
 
 /* NULL if the group has none. */
 static inline const weir_occluder *weir_group_occluder(const weir_page_occluders *page, size_t group) {
     return page->starts[group] ? (const weir_occluder *)((const char *)page + page->starts[group]) : NULL;
+}
+
+static inline const weir_page_runs *weir_page_runs_of(const weir_page_occluders *page) {
+    return (const weir_page_runs *)((const char *)page + page->runs);
 }
 
 typedef struct weir_patch_scratch weir_patch_scratch;

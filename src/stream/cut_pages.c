@@ -75,7 +75,7 @@ uint32_t weir_cut_pages_hand_over(const scene_cut *cut) {
     uint32_t missing = 0;
     WEIR_EACH (const met_page, met, &cut->pages) {
         if (met->lacks_occluders && cut->urgency == WEIR_NEEDED)
-            weir_occluders_read(met->pack, met->page);
+            weir_occluders_read(met->pack, met->page, met->resident);
         if (met->gain > 0) {
             missing += !met->resident;
             weir_page_set_want(geometry_set(met->pack), met->page, met->gain, cut->urgency);

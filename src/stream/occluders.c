@@ -7,7 +7,7 @@
 enum {
     HOST_SHARE = 8,
     BUDGET_SHARE = 2,
-    LEAST_RING_BYTES = 2 * WEIR_OCCLUDER_BYTES,
+    LEAST_RING_BYTES = 2 * WEIR_GEOMETRY_RAW_BYTES,
     /* A page's `occluders` is a position in the ring that counts on through its laps, or one of these. */
     NOT_MADE = 0,
     HAS_NONE,
@@ -26,7 +26,7 @@ typedef struct late_read {
     uint32_t page_number;
     bool is_abandoned, is_made;
     atomic_bool running; /* while set, its thread owns the operation, `is_made` and the buffers */
-    weir_geometry_page page;
+    weir_bounded_page bounded; /* the resident one, as the read began */
     uint32_t raw[WEIR_GEOMETRY_RAW_BYTES / 4], device[WEIR_GEOMETRY_RAW_BYTES / 4];
 } late_read;
 
@@ -86,7 +86,25 @@ void weir_occluders_use(weir_stream *stream, bool has_changed) {
     stream->out_of_memory |= !store->ring;
 }
 
-bool weir_occluders_make(weir_stream *stream, const weir_geometry_page *page, const void *device, void *occluders) {
+/* The roots' pages hold several meshes, and are never sorted. */
+static weir_section_set find_sortable(const weir_open_pack *pack, uint32_t page, const weir_bounded_page *bounded) {
+    const weir_reader *reader = &pack->reader;
+    weir_section_set sortable = {0};
+    if (!bounded->is_sorted || page < weir_roots_end(&reader->header) || !bounded->page.group_count)
+        return sortable;
+    const weir_mesh *mesh;
+    FIND_LAST(mesh, reader->catalog.meshes, weir_all_meshes(&reader->header), first_page, page);
+    for (uint32_t i = 0; i < bounded->page.groups[0].section_count; i++) {
+        uint32_t material = bounded->page.sections[i].material;
+        sortable.has[i] = material < mesh->material_count &&
+                          reader->catalog.materials[reader->catalog.mesh_materials[mesh->first_material + material]].alpha != WEIR_ALPHA_BLEND;
+    }
+    return sortable;
+}
+
+bool weir_occluders_make(const weir_open_pack *pack, uint32_t page, const weir_bounded_page *bounded, void *device, void *made) {
+    static_assert(WEIR_OCCLUDER_BYTES + WEIR_MOST_RUN_BYTES <= WEIR_GEOMETRY_RAW_BYTES, "they must fit");
+    weir_stream *stream = pack->stream;
     struct occluders *store = stream->occluders;
     if (!store->in_use)
         return false;
@@ -94,9 +112,13 @@ bool weir_occluders_make(weir_stream *stream, const weir_geometry_page *page, co
     spare_scratch *scratch = store->spares;
     store->spares = scratch ? scratch->next : NULL;
     weir_lock_release(&stream->lock);
-    if (!scratch && !(scratch = weir_resize(&stream->heap, NULL, 1, weir_patch_scratch_bytes())))
+    if (!scratch && !(scratch = weir_resize(&stream->heap, NULL, 1, WEIR_MAX(weir_patch_scratch_bytes(), weir_run_scratch_bytes()))))
         return false;
-    weir_patches_build(page, device, (weir_patch_scratch *)scratch, occluders);
+    weir_page_occluders *occluders = made;
+    weir_section_set sortable = find_sortable(pack, page, bounded);
+    weir_patches_build(&bounded->page, device, (weir_patch_scratch *)scratch, occluders);
+    occluders->runs = occluders->bytes;
+    occluders->bytes += (uint32_t)weir_runs_build(bounded, device, &sortable, (weir_run_scratch *)scratch, (weir_page_runs *)((char *)made + occluders->runs));
     weir_lock_acquire(&stream->lock);
     scratch->next = store->spares;
     store->spares = scratch;
@@ -109,8 +131,6 @@ uint64_t weir_occluders_keep(weir_stream *stream, const void *made) {
     const weir_page_occluders *occluders = made;
     if (!occluders || !store->ring)
         return NOT_MADE;
-    if (occluders->bytes == sizeof *occluders)
-        return HAS_NONE;
     if (store->head % store->ring_bytes + occluders->bytes > store->ring_bytes)
         store->head = weir_round_up(store->head, store->ring_bytes);
     uint64_t position = store->head;
@@ -135,8 +155,8 @@ static void page_arrived(weir_reader_op *op, weir_status status) {
     late_read *read = (late_read *)op;
     weir_open_pack *pack = read->pack;
     read->is_made = status == WEIR_OK &&
-                    weir_reader_decode_geometry(op, &read->page, read->device, &(uint32_t){0}) == WEIR_OK &&
-                    weir_occluders_make(pack->stream, &read->page, read->device, read->raw);
+                    weir_reader_decode_geometry(op, &read->bounded.page, read->device, &(uint32_t){0}) == WEIR_OK &&
+                    weir_occluders_make(pack, read->page_number, &read->bounded, read->device, read->raw);
     read->running = false;
     weir_pack_job_finished(pack);
 }
@@ -146,7 +166,7 @@ static void read_page(void *argument) {
     weir_reader_read_page(&read->pack->reader, &read->op);
 }
 
-void weir_occluders_read(weir_open_pack *pack, uint32_t page) {
+void weir_occluders_read(weir_open_pack *pack, uint32_t page, const weir_bounded_page *resident) {
     weir_stream *stream = pack->stream;
     struct occluders *store = stream->occluders;
     late_read **vacancy = NULL;
@@ -168,6 +188,7 @@ void weir_occluders_read(weir_open_pack *pack, uint32_t page) {
     read->job = (weir_job){.run = read_page, .argument = read};
     read->pack = pack;
     read->page_number = page;
+    read->bounded = *resident;
     read->running = true;
     stream->unsettled = true;
     weir_pack_submit(pack, &read->job);
@@ -191,7 +212,7 @@ void weir_occluders_advance(weir_stream *stream) {
         weir_bounded_page *page =
             read->is_abandoned ? NULL : weir_pack_find_bounded(read->pack, read->page_number, &(weir_place){0});
         uint64_t head = store->head;
-        if (page)
+        if (page && page->is_sorted == read->bounded.is_sorted)
             page->occluders = read->is_made ? weir_occluders_keep(stream, read->raw) : HAS_NONE;
         store->late_bytes += (size_t)(store->head - head);
         weir_free(&stream->heap, read);

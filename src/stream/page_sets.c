@@ -57,8 +57,11 @@ static weir_status convert(weir_reader_op *op, const page_set *set, weir_load *l
     weir_bounded_page *bounded = (weir_bounded_page *)((char *)load->data + groups_offset());
     WEIR_TRY(weir_reader_decode_geometry(op, &bounded->page, load->data, &load->bytes));
     weir_page_bound(bounded, load->data);
-    if (weir_occluders_make(set->pack->stream, &bounded->page, load->data, op->raw))
+    bounded->is_sorted = true;
+    if (weir_occluders_make(set->pack, load->page, bounded, load->data, op->raw))
         bounded->occluders = (uint64_t)(op->raw - (uint8_t *)load->data);
+    else
+        bounded->is_sorted = false;
     /* A mesh may have no triangles, but a device has no empty copy. */
     if (!load->bytes) {
         load->bytes = sizeof(uint32_t);

@@ -157,13 +157,14 @@ void weir_occluders_destroy(weir_stream *stream);
 /* For each view that culls, in each frame. `has_changed` says that it or the scene has. */
 void weir_occluders_use(weir_stream *stream, bool has_changed);
 void weir_occluders_release(weir_stream *stream); /* until they are next used */
-/* Fills WEIR_OCCLUDER_BYTES, on any thread. False if they are not in use, or when out of memory. */
-bool weir_occluders_make(weir_stream *stream, const weir_geometry_page *page, const void *device, void *occluders);
+/* Fills up to WEIR_GEOMETRY_RAW_BYTES, on any thread, and sorts the triangles in `device` if the page says so. False if
+ * occluders are not in use, or when out of memory. */
+bool weir_occluders_make(const weir_open_pack *pack, uint32_t page, const weir_bounded_page *bounded, void *device, void *made);
 /* Returns what a weir_bounded_page holds of them. `made` may be NULL. */
 uint64_t weir_occluders_keep(weir_stream *stream, const void *made);
 /* NULL if the page has none, and then `lacking` says whether reading it again would make some. */
 const weir_page_occluders *weir_occluders_find(const weir_stream *stream, uint64_t position, bool *lacking);
-void weir_occluders_read(weir_open_pack *pack, uint32_t page);
+void weir_occluders_read(weir_open_pack *pack, uint32_t page, const weir_bounded_page *resident);
 void weir_occluders_advance(weir_stream *stream);
 void weir_occluders_forget_pack(const weir_open_pack *pack);
 
