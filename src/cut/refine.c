@@ -75,8 +75,10 @@ static bool open_group(weir_cut *cut, uint32_t target, float gain) {
     uint32_t group = in_root ? mesh->root_group + mesh->root_groups - 1 - weir_target_number(target) : 0;
     weir_open_group *opened = &cut->open.data[cut->open.count];
     opened->page = cut->view->find(cut->view->user, weir_cut_page_of(mesh, target), &opened->place);
-    if (!opened->page || group >= opened->page->page.group_count)
+    if (!opened->page || (group && group >= opened->page->page.group_count))
         return false;
+    if (!in_root)
+        weir_page_prefetch(opened->page);
     opened->group = &opened->page->page.groups[group];
     opened->target = target;
     opened->gain = gain;

@@ -4,6 +4,8 @@
 
 /* Fewer hidden triangles than this between two runs are not worth another item. */
 enum { LEAST_GAP = 40 };
+/* Runs are prefetched so many sections ahead, and so many bytes of them for a group. */
+enum { SECTIONS_AHEAD = 8, RUN_BYTES = 640 };
 
 static weir_placement make_placement(const weir_cut *cut) {
     weir_placement placement = {.id = cut->mesh->id, .node = cut->mesh->node};
@@ -44,18 +46,16 @@ static size_t number_of(const weir_open_group *open) {
 static_assert((WEIR_NO_LINK & 63) >= WEIR_PAGE_LINKS, "a section with no link is never replaced");
 
 /* Appends those of a group's sections that may be seen. */
-static void choose_sections(weir_cut *cut, const weir_open_group *open, bool occludes) {
+static void choose_sections(weir_cut *cut, const weir_open_group *open) {
     const weir_cut_mesh *mesh = cut->mesh;
     const weir_cut_view *view = cut->view;
     const weir_group *group = open->group;
     uint64_t replaced = weir_cut_replaced_links(cut, open);
     int4 base = base_of(cut, group);
-    uint8_t sides[WEIR_PAGE_SECTIONS], any_side = 0;
     uint32_t first_index = open->place.slot * (WEIR_GEOMETRY_BYTES / 2) + group->first_index;
     weir_chosen_section *first = cut->sections.data + cut->sections.count, *chosen = first;
     const weir_section *section = open->page->page.sections + group->first_section;
     for (uint32_t i = 0; i < group->section_count; i++, first_index += 3u * section++->triangles) {
-        sides[i] = 0;
         if (replaced >> (section->link & 63) & 1 || section->material >= mesh->material_count || !section->triangles)
             continue;
         chosen->number = group->first_section + i;
@@ -70,7 +70,6 @@ static void choose_sections(weir_cut *cut, const weir_open_group *open, bool occ
         chosen->first_index = first_index;
         chosen->occluders = NULL;
         chosen->material = weir_materials_find(&mesh->materials, mesh->material_numbers[section->material], &chosen->material_order);
-        any_side |= sides[i] = opaque_sides(chosen->material, &view->camera->view);
         chosen++;
     }
     cut->sections.count += (size_t)(chosen - first);
@@ -79,9 +78,20 @@ static void choose_sections(weir_cut *cut, const weir_open_group *open, bool occ
     const weir_page_occluders *occluders = view->find_occluders(view->user, weir_cut_page_of(mesh, open->target));
     while (first < chosen)
         first++->occluders = occluders;
-    const weir_occluder *occluder = occluders && occludes && any_side ? weir_group_occluder(occluders, number_of(open)) : NULL;
-    if (occluder)
-        weir_occlusion_add_group(view->occlusion, occluder, base, sides, group->section_count);
+    if (occluders)
+        weir_prefetch(occluders, 192);
+}
+
+/* Takes the chosen sections of one group, and returns the first of the next. */
+static const weir_chosen_section *add_occluder(const weir_cut *cut, const weir_chosen_section *section) {
+    const weir_open_group *open = section->open;
+    const weir_occluder *occluder = section->occluders ? weir_group_occluder(section->occluders, number_of(open)) : NULL;
+    uint8_t sides[WEIR_PAGE_SECTIONS] = {0}, any_side = 0;
+    for (; section < cut->sections.data + cut->sections.count && section->open == open; section++)
+        any_side |= sides[section->number - open->group->first_section] = opaque_sides(section->material, &cut->view->camera->view);
+    if (occluder && any_side)
+        weir_occlusion_add_group(cut->view->occlusion, occluder, base_of(cut, open->group), sides, open->group->section_count);
+    return section;
 }
 
 /* Drawing them */
@@ -192,8 +202,13 @@ static void draw_sections(weir_cut *cut) {
                              .mirrored = (transform_determinant(&cut->mesh->to_view) < 0) != view->camera->view.mirrored};
     eye_place eye = find_eye(cut);
     size_t items_before = view->item_count;
-    WEIR_EACH (const weir_chosen_section, section, &cut->sections)
-        draw_section(cut, section, &eye, &range);
+    const weir_chosen_section *sections = cut->sections.data;
+    for (size_t i = 0, ahead = 0; i < cut->sections.count; i++) {
+        for (; ahead < WEIR_MIN(i + SECTIONS_AHEAD, cut->sections.count); ahead++)
+            if (sections[ahead].occluders && (!ahead || sections[ahead].open != sections[ahead - 1].open))
+                weir_prefetch(weir_page_runs_of(sections[ahead].occluders), RUN_BYTES);
+        draw_section(cut, &sections[i], &eye, &range);
+    }
     if (view->item_count > items_before)
         draws->placements.data[draws->placements.count++] = make_placement(cut);
 }
@@ -208,12 +223,15 @@ void weir_cut_draw(weir_cut *cut) {
     cut->sections.count = 0;
     WEIR_EACH (const weir_open_group, open, &cut->open) {
         if (WEIR_RESERVE(view->heap, &cut->sections, open->group->section_count + 1))
-            choose_sections(cut, open, occludes);
+            choose_sections(cut, open);
         else
             view->out_of_memory = true;
     }
-    if (occludes)
+    if (occludes && cut->sections.count) {
+        for (const weir_chosen_section *next = cut->sections.data; next < cut->sections.data + cut->sections.count;)
+            next = add_occluder(cut, next);
         weir_occlusion_end_mesh(view->occlusion);
+    }
     if (view->draws && cut->sections.count)
         draw_sections(cut);
 }

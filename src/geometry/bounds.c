@@ -26,6 +26,8 @@ static void bound_group(weir_bounded_page *bounded, uint32_t number, const void 
 }
 
 void weir_page_bound(weir_bounded_page *bounded, const void *device) {
+    if (!bounded->page.group_count)
+        bounded->page.groups[bounded->page.group_count++] = (weir_group){0};
     for (uint32_t group = 0; group < bounded->page.group_count; group++)
         bound_group(bounded, group, device);
     bounded->occluders = 0;

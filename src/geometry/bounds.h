@@ -11,14 +11,22 @@ typedef struct weir_section_box {
 
 /* What a cut needs of a page. */
 typedef struct weir_bounded_page {
+    uint64_t occluders; /* where the stream keeps them, or 0 */
+    bool is_sorted;     /* as for its runs of triangles, when it loaded */
+    uint8_t shifts[WEIR_PAGE_GROUPS];
     weir_geometry_page page;
     weir_section_box boxes[WEIR_PAGE_SECTIONS];
-    uint8_t shifts[WEIR_PAGE_GROUPS];
-    bool is_sorted;     /* as for its runs of triangles, when it loaded */
-    uint64_t occluders; /* where the stream keeps them, or 0 */
 } weir_bounded_page;
 
-/* Fills the boxes. `device` is what weir_geometry_decode filled. */
+/* Of what a cut reads of a page with one group. */
+static inline void weir_page_prefetch(const weir_bounded_page *bounded) {
+    weir_prefetch(bounded, 96);
+    weir_prefetch(bounded->page.links, 128);
+    weir_prefetch(bounded->page.sections, 32);
+    weir_prefetch(bounded->boxes, 64);
+}
+
+/* Fills the boxes, and gives a page with no group an empty one. `device` is what weir_geometry_decode filled. */
 void weir_page_bound(weir_bounded_page *bounded, const void *device);
 
 typedef struct weir_box {

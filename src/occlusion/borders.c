@@ -145,6 +145,13 @@ static void add_group(gathering *work, const sheet_group *group, const uint32_t 
     }
 }
 
+static void prefetch_borders(const weir_occluder *occluder) {
+    enum { BYTES = 192 };
+    for (uint32_t axis = 0; axis <= 3; axis++)
+        weir_prefetch(weir_occluder_axis(occluder, axis), BYTES);
+    weir_prefetch(weir_occluder_edges(occluder), BYTES);
+}
+
 bool weir_borders_gather(weir_occlusion *occlusion, sheet_patches *patches) {
     size_t edges = 0, most_edges = 0, cells = 16;
     for (size_t i = 0; i < patches->count; i++) {
@@ -171,6 +178,8 @@ bool weir_borders_gather(weir_occlusion *occlusion, sheet_patches *patches) {
         memset(numbers, 0xff, (group->occluder->patch_count + 1) * sizeof *numbers);
         for (; next < patches->count && work.patches[next].group == work.patches[first].group; next++)
             numbers[work.patches[next].number] = next;
+        if (next < patches->count)
+            prefetch_borders(occlusion->groups.data[work.patches[next].group].occluder);
         add_group(&work, group, numbers);
     }
     occlusion->edges.count = work.edge_count;

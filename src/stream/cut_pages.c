@@ -17,7 +17,6 @@ static met_page *meet(scene_cut *cut, uint32_t page) {
     met_page *met = &cut->pages.data[cut->pages.count++];
     *met = (met_page){.pack = pack, .page = page};
     met->resident = weir_pack_find_bounded(pack, page, &met->place);
-    met->occluders = met->resident ? met->resident->occluders : 0;
     return met;
 }
 
@@ -46,7 +45,10 @@ void weir_cut_pages_want(void *user, uint32_t page, float gain, float4 sphere) {
 const weir_page_occluders *weir_cut_pages_find_occluders(void *user, uint32_t page) {
     scene_cut *cut = user;
     met_page *met = meet(cut, page);
-    return met ? weir_occluders_find(cut->stream, met->occluders, &met->lacks_occluders) : NULL;
+    if (!met)
+        return NULL;
+    met->occluders = met->resident->occluders;
+    return weir_occluders_find(cut->stream, met->occluders, &met->lacks_occluders);
 }
 
 void weir_cut_pages_clear(scene_cut *cut) {
@@ -65,7 +67,7 @@ void weir_cut_pages_settle_wants(scene_cut *cut) {
 bool weir_cut_pages_are_unchanged(const scene_cut *cut) {
     WEIR_EACH (const met_page, met, &cut->pages) {
         const weir_bounded_page *resident = weir_pack_find_bounded(met->pack, met->page, &(weir_place){0});
-        if (resident != met->resident || (resident && resident->occluders != met->occluders))
+        if (resident != met->resident || (met->lacks_occluders && resident->occluders != met->occluders))
             return false;
     }
     return true;

@@ -11,7 +11,7 @@
 typedef struct met_page {
     weir_open_pack *pack;
     const weir_bounded_page *resident; /* or NULL */
-    uint64_t occluders;                /* the resident page's */
+    uint64_t occluders;                /* the resident page's, if they were looked for */
     weir_place place;
     uint32_t page;
     float gain; /* summed over its instances */

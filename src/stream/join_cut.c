@@ -34,6 +34,8 @@ static bool want_ports(const placed_join *placed, const weir_wanted_list *list) 
     port_range ports = ports_of(placed, list);
     uint32_t last_page = WEIR_NONE;
     bool resident = true;
+    for (const weir_port *port = ports.first; port < ports.end; port++)
+        weir_prefetch(&catalog->nodes[port->node], sizeof *catalog->nodes);
     for (const weir_port *port = ports.first; port < ports.end; port++) {
         uint32_t page = weir_page_of_target(&catalog->meshes[catalog->nodes[port->node].mesh], port->target);
         if (page == last_page)

@@ -21,12 +21,12 @@ static hierarchy *decode_pages(hierarchy *dag) {
         assert_ok(weir_file_read(dag->built.baker.spill, extent->offset, stored, extent->stored, &error));
         const weir_page_codec_row *codec = weir_page_codec_find(WEIR_FORM_GEOMETRY, extent->codec_tag, extent->raw);
         assert_ok(weir_unpack(&unpacker, codec->hash_seed, extent, stored, raw, &error));
-        assert_ok(codec->decode_geometry(raw, extent->raw, &page->page, page->device, &used, &error));
+        assert_ok(codec->decode_geometry(raw, extent->raw, &page->bounded.page, page->device, &used, &error));
         page++;
     }
     assert_ok(weir_file_read(dag->built.baker.spill, mesh->root.offset, raw, mesh->root.usage.bytes, &error));
-    assert_ok(weir_geometry_decode(raw, mesh->root.usage.bytes, &page->page, page->device, &used, &error));
-    assert_in_range(page->page.groups[0].triangles, 1, 256);
+    assert_ok(weir_geometry_decode(raw, mesh->root.usage.bytes, &page->bounded.page, page->device, &used, &error));
+    assert_in_range(page->bounded.page.groups[0].triangles, 1, 256);
     weir_unpacker_destroy(&unpacker);
     for (page = dag->pages; page <= dag->pages + dag->page_count; page++)
         weir_page_bound(&page->bounded, page->device);
@@ -102,7 +102,7 @@ size_t hierarchy_cut(hierarchy *dag, const vec3 *eye, double error_pixels) {
     WEIR_EACH (const weir_draw_range, range, &draws.ranges) {
         const decoded_page *page = &dag->pages[range->item.slab];
         const uint16_t *indices = (const uint16_t *)page->device + range->first_index;
-        const weir_group *group = page->page.groups;
+        const weir_group *group = page->bounded.page.groups;
         while (range->item.first_word != group->first_word)
             group++;
         for (uint32_t i = 0; i < range->index_count; i++)

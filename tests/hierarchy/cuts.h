@@ -6,10 +6,7 @@
 #include "hierarchy/built.h"
 
 typedef struct decoded_page {
-    union {
-        weir_geometry_page page;
-        weir_bounded_page bounded; /* which starts with that */
-    };
+    weir_bounded_page bounded;
     uint32_t device[WEIR_GEOMETRY_BYTES / 4];
     bool missing; /* set by a test, to make the cut treat it as not resident */
 } decoded_page;

@@ -125,7 +125,7 @@ static void check_reaches_root(weir_source_mesh mesh, size_t kept) {
     assert_int_equal(hierarchy_cut(dag, NULL, 1e-9), kept);
     size_t stored = 0;
     for (uint32_t page = 0; page < dag->page_count; page++)
-        stored += dag->pages[page].page.groups[0].triangles;
+        stored += dag->pages[page].bounded.page.groups[0].triangles;
     assert_in_range(stored, kept, 8 * kept);
     hierarchy_free(dag);
 }
