@@ -399,7 +399,7 @@ static void run_case(const struct city_case *chosen) {
 }
 
 static bool read_options(int argc, char **argv) {
-    for (int letter; (letter = getopt(argc, argv, "d:s:o:n:e:p:i")) != -1;) {
+    for (int letter; (letter = getopt(argc, argv, "d:s:o:n:e:p:ih")) != -1;) {
         switch (letter) {
         case 'd':
             options.folder = optarg;

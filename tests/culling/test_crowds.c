@@ -7,10 +7,20 @@
 
 static weir_error error;
 
+static test_mesh make_cube(void) {
+    test_mesh cube = mesh_for_quads(6, 0);
+    mesh_add_box(&cube, NULL, (vec3){-0.5, -0.5, -0.5}, (vec3){0.5, 0.5, 0.5});
+    return cube;
+}
+
+static const char *bake_crowd(const char *name, test_mesh mesh, const char *nodes) {
+    return bake(write_model(name, &(test_model){.meshes = &mesh, .mesh_count = 1, .nodes = nodes}), NULL);
+}
+
 /* Heaps of pebbles in the plane Z = 0, each with a boulder that is about as wide as the heap. There are enough to
- * be thinned out. Below them are a row of slabs and one of cairns, far apart. All are instances of one cube. */
+ * be thinned out. Below them is a row of slabs. All are instances of one cube. */
 enum { HEAPS_ACROSS = 40, HEAPS = HEAPS_ACROSS * HEAPS_ACROSS, HEAP_STONES = 14, HEAP_PITCH = 4 };
-enum { SLABS = 8, CAIRNS = 8, CAIRN_STONES = 16 };
+enum { SLABS = 8 };
 static const double BOULDER_WIDTH = 1.9, PEBBLE_WIDTH = 0.6, SLAB_WIDTH = 20;
 
 static bool is_boulder(uint32_t stone) {
@@ -21,8 +31,6 @@ static const char *heaps_pack(void) {
     static const char *pack;
     if (pack)
         return pack;
-    test_mesh cube = mesh_for_quads(6, 0);
-    mesh_add_box(&cube, NULL, (vec3){-0.5, -0.5, -0.5}, (vec3){0.5, 0.5, 0.5});
     char *json;
     size_t json_size;
     FILE *nodes = open_memstream(&json, &json_size);
@@ -38,12 +46,8 @@ static const char *heaps_pack(void) {
         node_write(nodes,
                    place_scaled((vec3){SLAB_WIDTH, SLAB_WIDTH, 1}, 0, (vec3){i * SLAB_WIDTH, -SLAB_WIDTH, 60}),
                    "\"mesh\": 0");
-    for (int cairn = 0; cairn < CAIRNS; cairn++)
-        for (int i = 0; i < CAIRN_STONES; i++)
-            node_write(nodes, transform_scale_and_move(PEBBLE_WIDTH, (vec3){cairn * 20 + cos(i), sin(i) - 400, 0}),
-                       "\"mesh\": 0");
     fclose(nodes);
-    pack = bake(write_model("heaps", &(test_model){.meshes = &cube, .mesh_count = 1, .nodes = json}), NULL);
+    pack = bake_crowd("heaps", make_cube(), json);
     free(json);
     return pack;
 }
@@ -92,7 +96,6 @@ TEST(no_neighbour_stands_for_a_part_that_is_over_two_pixels_wide) {
 
 TEST(loose_parts_that_are_simplified_together_are_removed_only_under_two_pixels) {
     enum { ACROSS = 20, PITCH = 9 };
-    test_mesh ball = mesh_torus(8, 4, 0);
     char *json;
     size_t json_size;
     FILE *nodes = open_memstream(&json, &json_size);
@@ -105,8 +108,7 @@ TEST(loose_parts_that_are_simplified_together_are_removed_only_under_two_pixels)
                    "\"mesh\": 0");
     }
     fclose(nodes);
-    const char *pack =
-        bake(write_model("rings", &(test_model){.meshes = &ball, .mesh_count = 1, .nodes = json}), NULL);
+    const char *pack = bake_crowd("rings", mesh_torus(8, 4, 0), json);
     free(json);
     world *w = world_create(32 << 20, (weir_stream_desc){0});
     world_place(w, world_open(w, pack), NULL, place_turned(0, (vec3){0, 0, 0}), 0);
@@ -134,23 +136,34 @@ static uint32_t size_of_list_with(const weir_open_pack *pack, uint32_t node) {
     return weir_first_port(catalog, list + 1) - weir_first_port(catalog, list);
 }
 
-TEST(a_large_part_and_a_clump_of_small_ones_each_have_a_list_to_be_culled_by) {
+TEST(a_large_part_has_a_list_of_its_own_to_be_culled_by) {
     heaps scene = open_heaps();
     weir_open_pack *pack;
     assert_ok(weir_pack_find(scene.world->stream, scene.pack, &pack, &error));
-    uint32_t first_slab = scene.first_node + HEAPS * HEAP_STONES, first_cairn = first_slab + SLABS;
     for (uint32_t i = 0; i < SLABS; i++)
-        assert_int_equal(size_of_list_with(pack, first_slab + i), 1);
-    for (uint32_t i = 0; i < CAIRNS; i++)
-        assert_int_equal(size_of_list_with(pack, first_cairn + i * CAIRN_STONES), CAIRN_STONES);
+        assert_int_equal(size_of_list_with(pack, scene.first_node + HEAPS * HEAP_STONES + i), 1);
     world_destroy(scene.world);
+}
+
+TEST(the_lists_of_a_huge_crowd_stay_small) {
+    enum { ACROSS = 352, MOST_PORTS = 48 };
+    char *nodes = keep((size_t)ACROSS * ACROSS, 48), *end = nodes;
+    for (uint32_t i = 0; i < ACROSS * ACROSS; i++)
+        end +=
+            sprintf(end, "%s{\"mesh\":0,\"translation\":[%u,0,%u]}", i ? "," : "", i % ACROSS * 2, i / ACROSS * 2);
+    world *w = world_create(32 << 20, (weir_stream_desc){0});
+    weir_open_pack *pack;
+    assert_ok(weir_pack_find(w->stream, world_open(w, bake_crowd("huge", make_cube(), nodes)), &pack, &error));
+    assert_in_range(pack->reader.catalog.joins->list_count, ACROSS * ACROSS / MOST_PORTS, ACROSS * ACROSS / 16);
+    world_destroy(w);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_neighbour_stands_for_a_part_that_is_over_two_pixels_wide),
         cmocka_unit_test(loose_parts_that_are_simplified_together_are_removed_only_under_two_pixels),
-        cmocka_unit_test(a_large_part_and_a_clump_of_small_ones_each_have_a_list_to_be_culled_by),
+        cmocka_unit_test(a_large_part_has_a_list_of_its_own_to_be_culled_by),
+        cmocka_unit_test(the_lists_of_a_huge_crowd_stay_small),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,10 +11,6 @@ enum { LIST_PORTS = 32, LIST_TRIANGLES = 512, LIST_SECTIONS = 128 };
  * do on average, which gives a building among small things a list of its own. */
 enum { LIST_MEAN_AREAS = 64 };
 
-/* A clump, such as the parts of one car, is at least this many, and this many times narrower than what is round it.
- */
-enum { CLUMP_PARTS = 16, CLUMP_NARROWING = 4 };
-
 /* Few triangles of loose parts share vertices, so a leaf has fewer than a mesh's. */
 enum { LEAF_TRIANGLES = CHUNK_TRIANGLES / 2 };
 
@@ -29,13 +25,6 @@ static void swap_parts(join_part *a, join_part *b) {
     *b = held;
 }
 
-static box3 bounds_of_centres(part_range range) {
-    box3 bounds = BOX3_EMPTY;
-    for (size_t i = 0; i < range.count; i++)
-        bounds = box3_add(bounds, VEC3(range.parts[i].centre));
-    return bounds;
-}
-
 static double area_of(part_range range) {
     double area = 0;
     for (size_t i = 0; i < range.count; i++)
@@ -46,7 +35,9 @@ static double area_of(part_range range) {
 /* For two parts or more. Returns how many are in the first side. Each split halves a side of their bounds or their
  * count, so the range of a float limits the depth. */
 static size_t split(part_range range) {
-    box3 bounds = bounds_of_centres(range);
+    box3 bounds = BOX3_EMPTY;
+    for (size_t i = 0; i < range.count; i++)
+        bounds = box3_add(bounds, VEC3(range.parts[i].centre));
     int axis = 0;
     while (vec3_axis(box3_size(bounds), axis) < vec3_largest(box3_size(bounds)))
         axis++;
@@ -101,23 +92,10 @@ static uint32_t count_ports(const join_builder *builder, const join_part *part) 
     return part->kind == TIED_PART ? WEIR_MAX(part_baked(builder, part)->border.page_count, 1) : 1;
 }
 
-/* Whether splitting further would set a clump apart. `outer_width` is of the range that this one was split from, or
- * 0. NOLINTNEXTLINE(misc-no-recursion): see split */
-static bool holds_clump(part_range range, double outer_width) {
-    if (range.count < CLUMP_PARTS)
-        return false;
-    double width = vec3_largest(box3_size(bounds_of_centres(range))) + range.parts->width;
-    if (width * CLUMP_NARROWING < outer_width)
-        return true;
-    size_t first_side = split(range);
-    return holds_clump((part_range){range.parts, first_side}, width) ||
-           holds_clump(after(range, first_side), width);
-}
-
 static bool fits_a_list(const join_builder *builder, part_range range) {
     const weir_scene_mesh *meshes = builder->context->baked->scene.meshes.data;
     if (range.parts->kind == THINNED_PART)
-        return range.count <= WEIR_MAX((size_t)builder->thinning * 3 / 2, LIST_PORTS) && !holds_clump(range, 0);
+        return range.count <= WEIR_MAX((size_t)builder->thinning * 3 / 2, LIST_PORTS);
     if (range.count > LIST_PORTS || area_of(range) > LIST_MEAN_AREAS * builder->mean_area)
         return false;
     uint64_t triangles = 0, sections = 0, ports = 0;

@@ -9,6 +9,10 @@ enum { CROWD_USES = 8 };
  * from the join until they are large on the screen, so it starts from the finest groups of their roots. */
 enum { SMALL_JOIN_TRIANGLES = 4096, PARTS_PER_TRIANGLE = 16 };
 
+/* One part stands for about this many at most. Once a cell opens, each of its parts is culled and drawn by itself,
+ * so a larger one would cost a view many that are hidden, or far under a pixel wide. */
+enum { MOST_THINNING = 32 };
+
 /* A part that is this many times as wide as its crowd's median is a landmark, and is not thinned out. */
 enum { LANDMARK_WIDTHS = 16 };
 
@@ -200,10 +204,10 @@ weir_status weir_join_choose_levels(join_builder *builder, weir_error *error) {
         crowd_triangles += is_in_crowd(builder, part) ? part->triangles : 0;
     }
     /* Thinning a little would save little, and one that is enlarged is a poor likeness. It starts late and then
-     * goes well under the limit, so that the instances' own records are most of a very large crowd. */
+     * goes far enough that the instances' own records are most of a very large crowd. */
     if (crowd_triangles <= (uint64_t)4 * CROWD_TRIANGLES)
         return WEIR_OK;
-    builder->thinning = (uint32_t)(2 * crowd_triangles / CROWD_TRIANGLES);
+    builder->thinning = (uint32_t)WEIR_MIN(2 * crowd_triangles / CROWD_TRIANGLES, MOST_THINNING);
     double landmark_width = least_landmark_width(builder);
     WEIR_EACH (join_part, part, &builder->parts)
         if (is_in_crowd(builder, part) && part->width < landmark_width)
