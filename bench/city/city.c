@@ -15,6 +15,7 @@ static const char USAGE[] = "usage: bench_city [OPTION]... [CASE]...\n"
                             "  -n FRAMES     of each flight, or cameras of `random`; default 240\n"
                             "  -e STRIDE     `compare` draws one frame in this many; default 1\n"
                             "  -p PACK       for `random` and `lost`; default: the baked city\n"
+                            "  -m MIB        the stream's cap on host memory; default 256\n"
                             "  -i            write the ID buffers that are counted, or differ, to the folder\n"
                             "Cases: street wall statues flight still teleport cascades million respawn open; and "
                             "if named, compare random lost\n";
@@ -30,6 +31,7 @@ enum {
 static struct {
     const char *folder, *scene, *occlusion, *pack;
     int frames, stride;
+    uint64_t host_bytes;
     bool pictures;
 } options = {CITY_FOLDER, .frames = 240, .stride = 1};
 
@@ -391,7 +393,8 @@ static void run_case(const struct city_case *chosen) {
         t.name = text("%s, occlusion %s", scene, occlusion);
         /* The view to compare with must not be coarsened. */
         t.world =
-            world_create(BUDGET_BYTES, (weir_stream_desc){.host_bytes = chosen->compares ? (uint64_t)4 << 30 : 0});
+            world_create(BUDGET_BYTES, (weir_stream_desc){.host_bytes = chosen->compares ? (uint64_t)4 << 30
+                                                                                         : options.host_bytes});
         chosen->run(&t);
         world_destroy(t.world);
         free(t.instances);
@@ -399,7 +402,7 @@ static void run_case(const struct city_case *chosen) {
 }
 
 static bool read_options(int argc, char **argv) {
-    for (int letter; (letter = getopt(argc, argv, "d:s:o:n:e:p:ih")) != -1;) {
+    for (int letter; (letter = getopt(argc, argv, "d:s:o:n:e:p:m:ih")) != -1;) {
         switch (letter) {
         case 'd':
             options.folder = optarg;
@@ -418,6 +421,9 @@ static bool read_options(int argc, char **argv) {
             break;
         case 'p':
             options.pack = optarg;
+            break;
+        case 'm':
+            options.host_bytes = strtoull(optarg, NULL, 10) << 20;
             break;
         case 'i':
             options.pictures = true;
