@@ -105,6 +105,13 @@ const char *town_pack(void) {
     return pack;
 }
 
+weir_pack town_place(world *w) {
+    weir_pack pack = world_open(w, town_pack());
+    for (uint32_t thing = 0; thing < TOWN_THINGS; thing++)
+        world_place(w, pack, text("%u", thing), town_thing_at(thing), thing);
+    return pack;
+}
+
 const char *shrine_pack(void) {
     test_mesh shrine = mesh_for_quads(6 * 6, STONE), statue = make_statue(128, 0.1f);
     mesh_add_box(&shrine, NULL, (vec3){-2, 3, -2}, (vec3){2, 3.2, 2});

@@ -4,6 +4,7 @@
 #define WEIR_TEST_TOWN_H
 
 #include "support/placing.h"
+#include "support/world.h"
 
 enum { SCREEN_WIDTH = 8, SCREEN_HEIGHT = 6, STATUES_A_SCREEN = 4 };
 
@@ -31,6 +32,8 @@ weir_transform town_thing_at(uint32_t thing);
 /* Each is baked once. The town has a node for each thing, named by its number, and the materials "stone", "plaster"
  * (of the rough wall), "bronze", "glass", "leaves" and "cloth". */
 const char *town_pack(void);
+/* Makes an instance of each of its things. */
+weir_pack town_place(world *w);
 /* One mesh: a box 4 wide round the origin, with a hatch low in its +X side and a statue inside. */
 const char *shrine_pack(void);
 

@@ -21,7 +21,7 @@ static void submit(void *user, void (*run)(void *), void *argument) {
     w->jobs[w->job_count++].argument = argument;
 }
 
-static void run_jobs(world *w) {
+void world_run_jobs(world *w) {
     for (uint32_t i = 0; i < w->job_count; i++)
         w->jobs[i].run(w->jobs[i].argument);
     w->job_count = 0;
@@ -30,14 +30,15 @@ static void run_jobs(world *w) {
 world *world_create(uint64_t budget_bytes, weir_stream_desc desc) {
     world *w = calloc(1, sizeof *w);
     desc.layout = w->device.layout = weir_layout_plan(WEIR_FETCH_ATLAS, budget_bytes);
-    desc.jobs = (weir_jobs){.submit = submit, .user = w};
+    if (!desc.jobs.submit)
+        desc.jobs = (weir_jobs){.submit = submit, .user = w};
     weir_error error;
     assert_ok(weir_stream_create(&desc, &w->stream, &error));
     return w;
 }
 
 void world_destroy(world *w) {
-    run_jobs(w);
+    world_run_jobs(w);
     weir_stream_destroy(w->stream);
     device_free(&w->device);
     id_buffer_free(&w->culled);
@@ -76,7 +77,10 @@ void world_update(world *w, const weir_view *views, uint32_t view_count) {
     w->update_seconds = thread_seconds() - start;
     weir_stream_get_stats(w->stream, &w->stats);
     device_carry_out(&w->device, &w->commands);
-    run_jobs(w);
+    if (w->workers_are_blocked)
+        return;
+    world_run_jobs(w);
+    weir_stream_wait(w->stream);
 }
 
 void world_settle(world *w, const weir_view *views, uint32_t view_count) {

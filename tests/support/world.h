@@ -22,11 +22,12 @@ typedef struct world {
         void *argument;
     } jobs[WORLD_JOBS];
     uint32_t job_count;
+    bool workers_are_blocked; /* so jobs only queue up */
 } world;
 
 double thread_seconds(void);
 
-/* Fills in the layout and the jobs of `desc`. */
+/* Fills in the layout of `desc`, and its jobs unless it has a hook. */
 world *world_create(uint64_t budget_bytes, weir_stream_desc desc);
 void world_destroy(world *w);
 
@@ -36,6 +37,7 @@ weir_pack world_open(world *w, const char *path);
 weir_instance world_place(world *w, weir_pack pack, const char *name, weir_transform at, uint64_t id);
 
 void world_update(world *w, const weir_view *views, uint32_t view_count);
+void world_run_jobs(world *w);
 /* Updates until nothing more loads. */
 void world_settle(world *w, const weir_view *views, uint32_t view_count);
 
