@@ -22,6 +22,27 @@ static port_range ports_of(const placed_join *placed, const weir_wanted_list *li
                         catalog->ports + weir_first_port(catalog, number + 1)};
 }
 
+bool weir_join_lists_bound(weir_open_pack *pack) {
+    const weir_catalog *catalog = &pack->reader.catalog;
+    const weir_join *end = catalog->joins + pack->reader.header.joins;
+    uint32_t lists = end > catalog->joins ? end[-1].first_list + end[-1].list_count : 0;
+    pack->list_bounds = WEIR_NEW(&pack->reader.memory, box3, lists);
+    if (pack->reader.memory.failed)
+        return false;
+    for (const weir_join *join = catalog->joins; join < end; join++) {
+        for (uint32_t list = join->first_list; list < join->first_list + join->list_count; list++) {
+            box3 bounds = BOX3_EMPTY;
+            for (uint32_t i = weir_first_port(catalog, list); i < weir_first_port(catalog, list + 1); i++) {
+                uint32_t node = catalog->ports[i].node;
+                weir_transform to_join = weir_node_to_ancestor(catalog->nodes, node, join->node);
+                bounds = box3_join(bounds, box3_transform(catalog->nodes[node].bounds, &to_join));
+            }
+            pack->list_bounds[list] = bounds;
+        }
+    }
+    return true;
+}
+
 /* The wanted lists in order of number. */
 static const weir_wanted_list *list_at(const scene_cut *cut, size_t position) {
     return &cut->join_cut.lists.data[cut->list_order.data[position].value];
@@ -79,13 +100,35 @@ static size_t end_of_run(const placed_join *placed, size_t first) {
     return end;
 }
 
+/* The box round a list's parts, in world axes with the eye at zero. */
+static weir_box box_of(const placed_join *placed, const weir_wanted_list *list) {
+    const double rounding = 1e-6;
+    box3 box = box3_transform(placed->cut->instance->pack->list_bounds[placed->join->first_list + list->number], placed->to_view);
+    float4 centre = float4_of(box3_centre(box));
+    return (weir_box){centre, float4_of(vec3_scale(box3_size(box), 0.5 + rounding)) + float4_abs(centre) * (float)rounding};
+}
+
+/* False if its simplified form must do. A list whose parts are all hidden opens without them. Where they are
+ * tiles, its sphere is far smaller than their box. */
+static bool open_list(const placed_join *placed, const weir_wanted_list *list, bool *is_hidden) {
+    scene_cut *cut = placed->cut;
+    if (cut->join_cut.is_culled_in_parts) {
+        weir_box box = box_of(placed, list);
+        *is_hidden = weir_occlusion_hides(cut->view.occlusion, box.centre, box.half_size);
+        if (!*is_hidden && list->sphere[3] < float4_length(box.half_size) / 2 &&
+            weir_occlusion_hides_sphere(cut->view.occlusion, list->sphere))
+            return false;
+    }
+    return (*is_hidden || want_ports(placed, list)) && weir_cut_open_list(&cut->join_cut, list->number);
+}
+
 static void cut_run(placed_join *placed, size_t first, size_t end) {
     scene_cut *cut = placed->cut;
     uint32_t node = WEIR_NONE;
     for (size_t i = first; i < end; i++) {
         const weir_wanted_list *list = list_at(cut, i);
-        if ((cut->join_cut.is_culled_in_parts && weir_occlusion_hides_sphere(cut->view.occlusion, list->sphere)) ||
-            !want_ports(placed, list) || !weir_cut_open_list(&cut->join_cut, list->number))
+        bool is_hidden = false;
+        if (!open_list(placed, list, &is_hidden) || is_hidden)
             continue;
         placed->has_open_list = true;
         port_range ports = ports_of(placed, list);
@@ -101,17 +144,18 @@ static void cut_run(placed_join *placed, size_t first, size_t end) {
         cut_part(placed, node);
 }
 
-/* Rises with the distance to the nearest of a run's spheres. */
-static uint64_t key_of_run(const scene_cut *cut, size_t first, size_t end) {
-    const weir_camera *camera = cut->view.camera;
+/* Rises with the distance to the nearest point of a run's boxes, which puts a building before what is inside it. */
+static uint64_t key_of_run(const placed_join *placed, size_t first, size_t end) {
+    const weir_camera *camera = placed->cut->view.camera;
+    float4 forward = float4_of(camera->forward);
     float nearest = HUGE_VALF;
     for (size_t i = first; i < end; i++) {
-        float4 sphere = list_at(cut, i)->sphere;
-        double distance =
-            camera->view.ortho_height > 0 ? vec3_dot(VEC3(sphere), camera->forward) : vec3_length(VEC3(sphere));
-        nearest = fminf(nearest, (float)distance - sphere[3] / 2);
+        weir_box box = box_of(placed, list_at(placed->cut, i));
+        nearest = fminf(nearest, camera->view.ortho_height > 0
+                                     ? float4_sum(box.centre * forward - box.half_size * float4_abs(forward))
+                                     : float4_length(float4_max(float4_abs(box.centre) - box.half_size, (float4){0})));
     }
-    return weir_float_bits(nearest > 0 ? nearest : 0) >> 15;
+    return weir_float_bits(nearest > 0 ? nearest : 0) >> 13;
 }
 
 static void cut_parts(placed_join *placed) {
@@ -128,7 +172,7 @@ static void cut_parts(placed_join *placed) {
     for (size_t first = 0, end; first < count; first = end) {
         end = end_of_run(placed, first);
         cut->run_order.data[runs++] =
-            (weir_keyed){cut->view.occlusion ? key_of_run(cut, first, end) : 0, (uint32_t)first};
+            (weir_keyed){cut->view.occlusion ? key_of_run(placed, first, end) : 0, (uint32_t)first};
     }
     weir_sort(cut->run_order.data, runs);
     for (size_t i = 0; i < runs && weir_scene_cut_fits(cut); i++)

@@ -1,17 +1,20 @@
 /* Keeps the occluders of resident pages (occlusion/patches.h), from the first view that culls by them. They are
- * made as a page loads, and lie in a ring, where the newest overwrite the oldest. A page that came earlier, or
- * whose occluders have been overwritten, hides nothing until it has been read again. */
+ * made as a page loads, and lie in a ring of blocks, which grows to its share of host memory and then overwrites
+ * the oldest. A page that came earlier, or whose occluders have been overwritten, hides nothing until it has been
+ * read again. */
 #include "occlusion/patches.h"
 #include "stream/state.h"
 
 enum {
+    BLOCK_BYTES = 128 << 10,
+    MOST_BLOCKS = 1024,
+    /* The ring takes at most these shares of the host cap, of what all else leaves of that, and of the budget. */
     HOST_SHARE = 8,
+    SPARE_SHARE = 4,
     BUDGET_SHARE = 2,
-    LEAST_RING_BYTES = 2 * WEIR_GEOMETRY_RAW_BYTES,
     /* A page's `occluders` is a position in the ring that counts on through its laps, or one of these. */
     NOT_MADE = 0,
-    HAS_NONE,
-    FIRST_POSITION = 4
+    HAS_NONE
 };
 
 typedef struct spare_scratch {
@@ -31,9 +34,8 @@ typedef struct late_read {
 } late_read;
 
 struct occluders {
-    uint8_t *ring;
-    size_t ring_bytes;
-    uint64_t oldest, head; /* the positions that it holds */
+    uint8_t *blocks[MOST_BLOCKS]; /* by position */
+    uint64_t oldest, head, end;   /* it holds the positions up to `head`, in blocks that reach `end` */
     atomic_bool in_use;    /* loads make them */
     spare_scratch *spares; /* guarded by the stream's lock */
     late_read *reads[OCCLUDER_READS];
@@ -45,16 +47,33 @@ struct occluders {
 bool weir_occluders_create(weir_stream *stream) {
     stream->occluders = weir_alloc(&stream->heap, 1, sizeof *stream->occluders);
     if (stream->occluders)
-        stream->occluders->oldest = stream->occluders->head = FIRST_POSITION;
+        stream->occluders->oldest = stream->occluders->head = stream->occluders->end = BLOCK_BYTES;
     return stream->occluders != NULL;
+}
+
+static uint8_t **block_at(struct occluders *store, uint64_t position) {
+    return &store->blocks[position / BLOCK_BYTES % MOST_BLOCKS];
+}
+
+static uint8_t *take_oldest_block(struct occluders *store) {
+    store->oldest += BLOCK_BYTES;
+    return *block_at(store, store->oldest - BLOCK_BYTES);
+}
+
+static uint64_t most_ring_bytes(const weir_stream *stream) {
+    uint64_t cap = stream->desc.host_bytes;
+    uint64_t spare = cap - WEIR_MIN(stream->heap.used, cap) + (stream->occluders->end - stream->occluders->oldest);
+    uint64_t bytes =
+        WEIR_MIN(WEIR_MIN(cap / HOST_SHARE, spare / SPARE_SHARE), stream->desc.layout.budget_bytes / BUDGET_SHARE);
+    return WEIR_CLAMP(bytes, (uint64_t)2 * BLOCK_BYTES, (uint64_t)MOST_BLOCKS * BLOCK_BYTES);
 }
 
 void weir_occluders_release(weir_stream *stream) {
     struct occluders *store = stream->occluders;
     store->in_use = false;
-    store->oldest = store->head;
-    weir_free(&stream->heap, store->ring);
-    store->ring = NULL;
+    while (store->oldest < store->end)
+        weir_free(&stream->heap, take_oldest_block(store));
+    store->head = store->end;
     weir_lock_acquire(&stream->lock);
     for (spare_scratch *spare; (spare = store->spares); weir_free(&stream->heap, spare))
         store->spares = spare->next;
@@ -70,20 +89,15 @@ void weir_occluders_destroy(weir_stream *stream) {
     weir_free(&stream->heap, stream->occluders);
 }
 
-/* Where little host memory is left, the ring takes half of that. */
+/* The ring gives way to draw lists, though not at once, since its share moves with every load. */
 void weir_occluders_use(weir_stream *stream, bool has_changed) {
     struct occluders *store = stream->occluders;
-    if (has_changed)
-        store->late_bytes = 0;
-    if (store->ring)
+    store->in_use = true;
+    if (!has_changed)
         return;
-    uint64_t cap = stream->desc.host_bytes, left = cap - WEIR_MIN(stream->heap.used, cap);
-    uint64_t bytes =
-        WEIR_MIN(WEIR_MIN(cap / HOST_SHARE, left / 2), stream->desc.layout.budget_bytes / BUDGET_SHARE);
-    store->ring_bytes = (size_t)weir_round_up(WEIR_MAX(bytes, (uint64_t)LEAST_RING_BYTES), FIRST_POSITION);
-    store->ring = weir_resize(&stream->heap, NULL, 1, store->ring_bytes + WEIR_OCCLUDER_PADDING);
-    store->in_use = store->ring != NULL;
-    stream->out_of_memory |= !store->ring;
+    store->late_bytes = 0;
+    while (store->end - store->oldest > most_ring_bytes(stream) * 3 / 2)
+        weir_free(&stream->heap, take_oldest_block(store));
 }
 
 /* The roots' pages hold several meshes, and are never sorted. */
@@ -126,25 +140,38 @@ bool weir_occluders_make(const weir_open_pack *pack, uint32_t page, const weir_b
     return true;
 }
 
+/* False when out of memory. */
+static bool add_block(weir_stream *stream) {
+    struct occluders *store = stream->occluders;
+    uint8_t *block = NULL;
+    if (store->end - store->oldest + BLOCK_BYTES <= most_ring_bytes(stream))
+        block = weir_resize(&stream->heap, NULL, 1, BLOCK_BYTES + WEIR_OCCLUDER_PADDING);
+    if (!block && store->oldest == store->end)
+        return false;
+    block = block ? block : take_oldest_block(store);
+    *block_at(store, store->end) = block;
+    store->head = store->end;
+    store->end += BLOCK_BYTES;
+    return true;
+}
+
 uint64_t weir_occluders_keep(weir_stream *stream, const void *made) {
     struct occluders *store = stream->occluders;
     const weir_page_occluders *occluders = made;
-    if (!occluders || !store->ring)
+    if (!occluders || !store->in_use)
         return NOT_MADE;
-    if (store->head % store->ring_bytes + occluders->bytes > store->ring_bytes)
-        store->head = weir_round_up(store->head, store->ring_bytes);
+    if (store->head + occluders->bytes > store->end && !add_block(stream))
+        return HAS_NONE;
     uint64_t position = store->head;
-    memcpy(store->ring + position % store->ring_bytes, occluders, occluders->bytes);
+    memcpy(*block_at(store, position) + position % BLOCK_BYTES, occluders, occluders->bytes);
     store->head += occluders->bytes;
-    if (store->head > store->oldest + store->ring_bytes)
-        store->oldest = store->head - store->ring_bytes;
     return position;
 }
 
 const weir_page_occluders *weir_occluders_find(const weir_stream *stream, uint64_t position, bool *lacking) {
-    const struct occluders *store = stream->occluders;
+    struct occluders *store = stream->occluders;
     if (position >= store->oldest)
-        return (const weir_page_occluders *)(store->ring + position % store->ring_bytes);
+        return (const weir_page_occluders *)(*block_at(store, position) + position % BLOCK_BYTES);
     *lacking = position != HAS_NONE;
     return NULL;
 }
@@ -176,7 +203,7 @@ void weir_occluders_read(weir_open_pack *pack, uint32_t page, const weir_bounded
         else if ((*read)->pack == pack && (*read)->page_number == page)
             return;
     }
-    if (!vacancy || !store->ring || store->late_bytes > store->ring_bytes ||
+    if (!vacancy || !store->in_use || store->late_bytes > most_ring_bytes(stream) ||
         !(*vacancy = weir_alloc(&stream->heap, 1, sizeof(late_read))))
         return;
     late_read *read = *vacancy;

@@ -93,6 +93,7 @@ struct weir_open_pack {
     uint32_t first_material_order;
     weir_material preview_material;
     node_children *children; /* for each node */
+    box3 *list_bounds;       /* of the parts in each list of ports, in the space of its join's node */
     uint32_t *movables;      /* for each join, the root of the BVH of the movable nodes that it leaves out */
     weir_bvh trees;          /* all of those */
     /* Its instances, as indices + 1. From `first_unplaced` on, they have yet to take the header's bounds. */

@@ -22,7 +22,7 @@ void weir_pack_end_read(weir_open_pack *pack, pack_read *read, weir_status statu
 static void part_arrived(weir_reader_op *op, weir_status status) {
     weir_open_pack *pack = op->user;
     if (status == WEIR_OK && pack->stage == READING_CATALOG &&
-        !(weir_scene_build_node_trees(pack) && weir_names_index(pack)))
+        !(weir_scene_build_node_trees(pack) && weir_join_lists_bound(pack) && weir_names_index(pack)))
         status = weir_error_name(&op->read.error, WEIR_OUT_OF_MEMORY(&op->read.error), pack->reader.bytes.name);
     weir_pack_end_read(pack, &pack->opening, status);
 }

@@ -147,6 +147,9 @@ void weir_changes_free(weir_stream *stream);
 /* scene_walk.c */
 bool weir_scene_build_node_trees(weir_open_pack *pack); /* false when out of memory */
 
+/* join_cut.c */
+bool weir_join_lists_bound(weir_open_pack *pack); /* false when out of memory */
+
 /* cut_jobs.c. It is freed as one block. */
 bool weir_cut_jobs_create(weir_stream *stream);
 
