@@ -185,7 +185,9 @@ static void time_flight(trial *t, timed_flight timed) {
     printf("; %u lists; host peak %.0f MiB", w->commands.list_count, (double)w->stats.host_peak_bytes / (1 << 20));
     if (timed.change)
         printf("; the instances' calls take %.2f ms more", changing / options.frames * 1e3);
-    putchar('\n');
+    weir_stream_close(w->stream, t->pack);
+    world_settle(w, views, view_count);
+    printf("; %.1f MiB once closed\n", (double)w->stats.host_bytes / (1 << 20));
 }
 
 static void time_street(trial *t) {

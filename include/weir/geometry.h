@@ -30,8 +30,9 @@ typedef struct weir_view {
     /* Freezes the cut: geometry is culled, refined and wanted for that view, and drawn from this one. Textures
      * still follow what is drawn. A size of zero there means this view's. Read during the update only. */
     const struct weir_view *cut_for;
-    /* Neither draws nor loads what opaque surfaces hide. Set it only if you draw every opaque item as opaque, where
-     * it is; mark the exceptions with weir_instance_occlude or weir_material_occlude. */
+    /* Neither draws nor loads what opaque surfaces hide, and may leave out one-sided faces that point away. Set it
+     * only if you draw every opaque item as opaque, where it is, and cull the back faces of one-sided materials;
+     * mark the exceptions with weir_instance_occlude or weir_material_occlude. */
     bool occlusion;
     bool shadow; /* it is drawn for shadows, on both sides of each face, and leaves out instances that cast none */
     bool no_look_ahead;   /* nothing is prefetched for it, and it has no prefetch list */

@@ -28,15 +28,17 @@ typedef struct weir_draws {
 } weir_draws;
 
 /* As WEIR_RESERVE, for arrays that may take much of the host cap, which grow by only a quarter. */
-#define WEIR_RESERVE_SNUGLY(heap, array, more) \
-    ((array)->capacity - (array)->count >= (size_t)(more) || \
-     ((array)->data = weir_array_resize(heap, (array)->data, &(array)->capacity, ((array)->count + (more)) / 4 * 5 + 64, sizeof *(array)->data), \
+#define WEIR_RESERVE_SNUGLY(heap, array, more)                                                                     \
+    ((array)->capacity - (array)->count >= (size_t)(more) ||                                                       \
+     ((array)->data = weir_array_resize(heap, (array)->data, &(array)->capacity,                                   \
+                                        ((array)->count + (more)) / 4 * 5 + 64, sizeof *(array)->data),            \
       (array)->capacity - (array)->count >= (size_t)(more)))
 
 /* The most host memory that an item takes. */
 enum {
     WEIR_BYTES_PER_ITEM = (sizeof(weir_draw_range) + sizeof(weir_placement) + 2 * sizeof(weir_keyed) +
-                          sizeof(weir_item) + sizeof(weir_item_bounds) + sizeof(weir_draw) + sizeof(weir_batch)) * 5 / 4
+                           sizeof(weir_item) + sizeof(weir_item_bounds) + sizeof(weir_draw) + sizeof(weir_batch)) *
+                          5 / 4
 };
 
 /* Makes `range` take in `next`, if that has the same state and its indices follow on. */

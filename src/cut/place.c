@@ -5,7 +5,7 @@
 enum { JOIN_ANCHOR_STEPS = 1024 };
 
 /* A mesh that covers fewer cells of the depth buffer is hidden or seen as a whole. */
-enum { LEAST_CELLS_CULLED_IN_PARTS = 24 };
+enum { LEAST_CELLS_CULLED_IN_PARTS = 12 };
 
 /* The lattice point nearest the eye. */
 static void anchor_near_eye(weir_cut *cut, bool is_far) {

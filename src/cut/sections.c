@@ -1,5 +1,5 @@
-/* Draws the sections of a mesh's open groups that nothing finer replaces. With occlusion, those that may be seen first
- * become occluders, and then are drawn without the runs of triangles that are hidden or face away. */
+/* Draws the sections of a mesh's open groups that nothing finer replaces. With occlusion, those that may be seen
+ * first become occluders, and then are drawn without the runs of triangles that are hidden or face away. */
 #include "cut/cut.h"
 
 /* Fewer hidden triangles than this between two runs are not worth another item. */
@@ -34,7 +34,8 @@ static uint8_t opaque_sides(const weir_material *material, const weir_view *view
 }
 
 static int4 base_of(const weir_cut *cut, const weir_group *group) {
-    return (int4){(int32_t)group->base[0] - cut->anchor[0], (int32_t)group->base[1] - cut->anchor[1], (int32_t)group->base[2] - cut->anchor[2]};
+    return (int4){(int32_t)group->base[0] - cut->anchor[0], (int32_t)group->base[1] - cut->anchor[1],
+                  (int32_t)group->base[2] - cut->anchor[2]};
 }
 
 static size_t number_of(const weir_open_group *open) {
@@ -56,10 +57,12 @@ static void choose_sections(weir_cut *cut, const weir_open_group *open) {
     weir_chosen_section *first = cut->sections.data + cut->sections.count, *chosen = first;
     const weir_section *section = open->page->page.sections + group->first_section;
     for (uint32_t i = 0; i < group->section_count; i++, first_index += 3u * section++->triangles) {
-        if (replaced >> (section->link & 63) & 1 || section->material >= mesh->material_count || !section->triangles)
+        if (replaced >> (section->link & 63) & 1 || section->material >= mesh->material_count ||
+            !section->triangles)
             continue;
         chosen->number = group->first_section + i;
-        chosen->box = weir_section_bounds(&open->page->boxes[chosen->number], open->page->shifts[number_of(open)], base);
+        chosen->box =
+            weir_section_bounds(&open->page->boxes[chosen->number], open->page->shifts[number_of(open)], base);
         chosen->footprint = cut->footprint;
         if (cut->is_culled_in_parts) {
             chosen->footprint = weir_occlusion_footprint(view->occlusion, &cut->projection, chosen->box);
@@ -69,7 +72,8 @@ static void choose_sections(weir_cut *cut, const weir_open_group *open) {
         chosen->open = open;
         chosen->first_index = first_index;
         chosen->occluders = NULL;
-        chosen->material = weir_materials_find(&mesh->materials, mesh->material_numbers[section->material], &chosen->material_order);
+        chosen->material = weir_materials_find(&mesh->materials, mesh->material_numbers[section->material],
+                                               &chosen->material_order);
         chosen++;
     }
     cut->sections.count += (size_t)(chosen - first);
@@ -85,12 +89,15 @@ static void choose_sections(weir_cut *cut, const weir_open_group *open) {
 /* Takes the chosen sections of one group, and returns the first of the next. */
 static const weir_chosen_section *add_occluder(const weir_cut *cut, const weir_chosen_section *section) {
     const weir_open_group *open = section->open;
-    const weir_occluder *occluder = section->occluders ? weir_group_occluder(section->occluders, number_of(open)) : NULL;
+    const weir_occluder *occluder =
+        section->occluders ? weir_group_occluder(section->occluders, number_of(open)) : NULL;
     uint8_t sides[WEIR_PAGE_SECTIONS] = {0}, any_side = 0;
     for (; section < cut->sections.data + cut->sections.count && section->open == open; section++)
-        any_side |= sides[section->number - open->group->first_section] = opaque_sides(section->material, &cut->view->camera->view);
+        any_side |= sides[section->number - open->group->first_section] =
+            opaque_sides(section->material, &cut->view->camera->view);
     if (occluder && any_side)
-        weir_occlusion_add_group(cut->view->occlusion, occluder, base_of(cut, open->group), sides, open->group->section_count);
+        weir_occlusion_add_group(cut->view->occlusion, occluder, base_of(cut, open->group), sides,
+                                 open->group->section_count);
     return section;
 }
 
@@ -110,7 +117,8 @@ static eye_place find_eye(const weir_cut *cut) {
     bool orthographic = camera->view.ortho_height > 0;
     weir_transform turn = cut->mesh->to_view;
     turn.m[0][3] = turn.m[1][3] = turn.m[2][3] = 0;
-    float4 eye = float4_of(transform_point_inverse(&turn, vec3_scale(orthographic ? camera->forward : cut->anchor_in_view, -1)));
+    float4 eye = float4_of(
+        transform_point_inverse(&turn, vec3_scale(orthographic ? camera->forward : cut->anchor_in_view, -1)));
     /* No direction is stretched less than the determinant over the square of the most. */
     float slack = (float)(camera->slack * cut->stretch * cut->stretch / fabs(transform_determinant(&turn)));
     float4 reach = {slack, slack, slack};
@@ -122,8 +130,9 @@ static void add_range(weir_cut *cut, weir_draw_range *range, weir_box box) {
     weir_cut_view *view = cut->view;
     weir_draws *draws = view->draws;
     range->box = weir_box_transform(box, &cut->to_view);
-    if (cut->is_culled_in_parts ? !weir_camera_sees_box(view->camera, range->box.centre, range->box.half_size)
-                                : draws->ranges.count && weir_range_extend(&draws->ranges.data[draws->ranges.count - 1], range))
+    if (cut->is_culled_in_parts
+            ? !weir_camera_sees_box(view->camera, range->box.centre, range->box.half_size)
+            : draws->ranges.count && weir_range_extend(&draws->ranges.data[draws->ranges.count - 1], range))
         return;
     if (!WEIR_RESERVE_SNUGLY(view->heap, &draws->ranges, 1)) {
         view->out_of_memory = true;
@@ -133,10 +142,11 @@ static void add_range(weir_cut *cut, weir_draw_range *range, weir_box box) {
     view->item_count++;
 }
 
-static void draw_runs(weir_cut *cut, const weir_chosen_section *section, const weir_triangle_run *run, const weir_triangle_run *end,
-                      const eye_place *eye, weir_draw_range *range) {
+static void draw_runs(weir_cut *cut, const weir_chosen_section *section, const weir_triangle_run *run,
+                      const weir_triangle_run *end, const eye_place *eye, weir_draw_range *range) {
     const weir_occlusion *occlusion = cut->view->occlusion;
-    bool skips_backs = !eye->sees_backs && !(section->material->flags & (WEIR_MATERIAL_TWO_SIDED | WEIR_MATERIAL_NO_OCCLUDER));
+    bool skips_backs =
+        !eye->sees_backs && !(section->material->flags & (WEIR_MATERIAL_TWO_SIDED | WEIR_MATERIAL_NO_OCCLUDER));
     bool tests_boxes = weir_occlusion_hides_some_of(occlusion, section->footprint, section->box, &cut->projection);
     int4 base = base_of(cut, section->open->group);
     int shift = section->open->page->shifts[number_of(section->open)];
@@ -144,7 +154,8 @@ static void draw_runs(weir_cut *cut, const weir_chosen_section *section, const w
     range->index_count = 0;
     for (uint32_t at = section->first_index; run < end; at += 3u * run++->triangles) {
         weir_box box = weir_section_bounds(&run->box, shift, base);
-        float4 low = (box.centre - box.half_size) * eye->point_weight, high = (box.centre + box.half_size) * eye->point_weight;
+        float4 low = (box.centre - box.half_size) * eye->point_weight,
+               high = (box.centre + box.half_size) * eye->point_weight;
         uint32_t skipped = at - (range->first_index + range->index_count);
         if ((skips_backs && weir_run_faces_away(run, eye->low - high, eye->high - low)) ||
             (tests_boxes && weir_occlusion_hides_box(occlusion, &cut->projection, box))) {
@@ -168,7 +179,8 @@ static void draw_runs(weir_cut *cut, const weir_chosen_section *section, const w
 }
 
 /* `range` has what all of the mesh's share. */
-static void draw_section(weir_cut *cut, const weir_chosen_section *section, const eye_place *eye, weir_draw_range *range) {
+static void draw_section(weir_cut *cut, const weir_chosen_section *section, const eye_place *eye,
+                         weir_draw_range *range) {
     const weir_open_group *open = section->open;
     int4 base = base_of(cut, open->group);
     range->item = (weir_item){.base = {base[0], base[1], base[2]},
@@ -199,7 +211,8 @@ static void draw_sections(weir_cut *cut) {
     }
     weir_draw_range range = {.item.placement = (uint32_t)draws->placements.count,
                              .distance = cut->distance,
-                             .mirrored = (transform_determinant(&cut->mesh->to_view) < 0) != view->camera->view.mirrored};
+                             .mirrored =
+                                 (transform_determinant(&cut->mesh->to_view) < 0) != view->camera->view.mirrored};
     eye_place eye = find_eye(cut);
     size_t items_before = view->item_count;
     const weir_chosen_section *sections = cut->sections.data;

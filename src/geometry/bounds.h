@@ -44,7 +44,8 @@ static inline weir_box weir_box_join(weir_box a, weir_box b) {
 
 static inline weir_section_box weir_section_box_of(float4 low, float4 high, int shift) {
     int4 from = float4_truncate(low) >> shift, to = (float4_truncate(high) + ((1 << shift) - 1)) >> shift;
-    return (weir_section_box){{(uint16_t)from[0], (uint16_t)from[1], (uint16_t)from[2]}, {(uint16_t)to[0], (uint16_t)to[1], (uint16_t)to[2]}};
+    return (weir_section_box){{(uint16_t)from[0], (uint16_t)from[1], (uint16_t)from[2]},
+                              {(uint16_t)to[0], (uint16_t)to[1], (uint16_t)to[2]}};
 }
 
 /* `base` is where the group's base is to be. */
@@ -55,7 +56,8 @@ static inline weir_box weir_section_bounds(const weir_section_box *box, int shif
     memcpy(&to, (const char *)box + sizeof *box - sizeof to, sizeof to);
     int4 low = __builtin_convertvector(from, int4), high = __builtin_convertvector(to, int4), used = {-1, -1, -1};
     high = (int4){high[1], high[2], high[3], high[0]};
-    return weir_box_between(float4_of_ints((base + (low << shift)) & used), float4_of_ints((base + (high << shift)) & used));
+    return weir_box_between(float4_of_ints((base + (low << shift)) & used),
+                            float4_of_ints((base + (high << shift)) & used));
 }
 
 /* An affine transform or a projection, by columns. */

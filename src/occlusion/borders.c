@@ -1,5 +1,6 @@
 /* Gathers the borders of the patches that face one way, on the screen. An edge that two groups share is found in a
- * hash table by the bits of its ends, and joins their patches into one sheet, so that no seam shows between them. */
+ * hash table by the bits of its ends, and joins their patches into one sheet, so that no seam shows between them.
+ */
 #include "occlusion/state.h"
 
 static uint64_t pack_point(float x, float y) {
@@ -43,7 +44,8 @@ static inline void add_outer_edge(gathering *work, uint64_t from, uint64_t to, u
 
 /* Either patch may be WEIR_NONE. */
 static inline void add_inner_edge(gathering *work, uint64_t from, uint64_t to, uint32_t left, uint32_t right) {
-    work->edges[work->edge_count++] = left == WEIR_NONE ? (sheet_edge){to, from, right, left} : (sheet_edge){from, to, left, right};
+    work->edges[work->edge_count++] =
+        left == WEIR_NONE ? (sheet_edge){to, from, right, left} : (sheet_edge){from, to, left, right};
 }
 
 static uint64_t point_at(const projected_vertices *projected, uint32_t vertex) {
@@ -87,8 +89,8 @@ static inline void add_edge(gathering *work, uint64_t from, uint64_t to, border_
         add_inner_edge(work, from, to, sides.left, sides.right);
 }
 
-/* A patch's border is closed along the near plane, through the first of its crossings. The patch meets that plane only
- * out of view, so the path that it takes there changes no cell. */
+/* A patch's border is closed along the near plane, through the first of its crossings. The patch meets that plane
+ * only out of view, so the path that it takes there changes no cell. */
 static void close_at_crossing(gathering *work, uint32_t patch, uint64_t crossing, bool leaves_view) {
     if (patch == WEIR_NONE)
         return;
@@ -104,8 +106,10 @@ static void add_clipped_edge(gathering *work, const sheet_group *group, weir_bor
     bool from_seen = projected->ahead[edge.from] >= 0, to_seen = projected->ahead[edge.to] >= 0;
     if (!from_seen && !to_seen)
         return;
-    uint64_t from = from_seen ? point_at(projected, edge.from) : near_crossing(work->occlusion, group, edge.to, edge.from);
-    uint64_t to = to_seen ? point_at(projected, edge.to) : near_crossing(work->occlusion, group, edge.from, edge.to);
+    uint64_t from =
+        from_seen ? point_at(projected, edge.from) : near_crossing(work->occlusion, group, edge.to, edge.from);
+    uint64_t to =
+        to_seen ? point_at(projected, edge.to) : near_crossing(work->occlusion, group, edge.from, edge.to);
     add_edge(work, from, to, sides);
     if (from_seen != to_seen) {
         close_at_crossing(work, sides.left, from_seen ? to : from, from_seen);
@@ -124,18 +128,22 @@ static void add_group(gathering *work, const sheet_group *group, const uint32_t 
     const uint8_t *drawn = work->occlusion->sides.data + group->first_side;
     uint32_t projected_end = 0;
     for (weir_border before = {0}; border < end; before = *border++) {
-        border_sides sides = {numbers[border->left], numbers[border->right], border->right == occluder->patch_count};
+        border_sides sides = {numbers[border->left], numbers[border->right],
+                              border->right == occluder->patch_count};
         if ((sides.left & sides.right) == WEIR_NONE)
             continue;
         /* A section that is not drawn may have a finer group in its place. */
-        sides.is_outer = sides.is_outer || !drawn[occluder->patches[border->left].section] || !drawn[occluder->patches[border->right].section];
+        sides.is_outer = sides.is_outer || !drawn[occluder->patches[border->left].section] ||
+                         !drawn[occluder->patches[border->right].section];
         if (sides.left != WEIR_NONE && sides.right != WEIR_NONE) {
             join_sheets(work->patches, sides.left, sides.right);
             if (work->patches[sides.left].slice == work->patches[sides.right].slice && !group->is_clipped)
                 continue;
         }
         if (border->vertex_end > projected_end)
-            projected_end = work->occlusion->kernels->project(occluder, WEIR_MAX(before.vertex_end, projected_end), border->vertex_end, group->base, &work->occlusion->mesh.projection, projected);
+            projected_end = work->occlusion->kernels->project(occluder, WEIR_MAX(before.vertex_end, projected_end),
+                                                              border->vertex_end, group->base,
+                                                              &work->occlusion->mesh.projection, projected);
         for (const weir_border_edge *edge = edges + before.edge_end; edge < edges + border->edge_end; edge++) {
             if (group->is_clipped)
                 add_clipped_edge(work, group, *edge, sides);
@@ -169,7 +177,14 @@ bool weir_borders_gather(weir_occlusion *occlusion, sheet_patches *patches) {
         !WEIR_RESERVE(occlusion->heap, &occlusion->edge_table, cells))
         return false;
     uint64_t first_crossings[WEIR_MOST_PATCHES];
-    gathering work = {occlusion, patches->data, occlusion->edges.data, 0, occlusion->edge_table.data, (uint32_t)cells - 1, 64 - (uint32_t)__builtin_ctzll(cells), first_crossings};
+    gathering work = {occlusion,
+                      patches->data,
+                      occlusion->edges.data,
+                      0,
+                      occlusion->edge_table.data,
+                      (uint32_t)cells - 1,
+                      64 - (uint32_t)__builtin_ctzll(cells),
+                      first_crossings};
     memset(work.table, 0xff, cells * sizeof *work.table);
     /* A group's patches are consecutive. */
     for (uint32_t next = 0; next < patches->count;) {

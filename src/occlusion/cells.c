@@ -80,8 +80,8 @@ static bool rays_miss_sphere(const cell_layers *cells, const cell_rays *rays, we
 }
 
 /* A vertex gets the same bits in whichever group it is, so that shared edges cancel. */
-static uint32_t project(const weir_occluder *occluder, uint32_t first, uint32_t end, int4 base, const weir_matrix *projection,
-                    projected_vertices *projected) {
+static uint32_t project(const weir_occluder *occluder, uint32_t first, uint32_t end, int4 base,
+                        const weir_matrix *projection, projected_vertices *projected) {
     const float4 *columns = projection->columns;
     uint32_t i = first;
     for (; i < end; i += WIDE_LANES) {
@@ -138,6 +138,7 @@ static void clear_sheet(cell_layers *cells, weir_footprint area) {
 }
 
 const cell_kernels *WEIR_KERNEL(weir_cell_kernels)(void) {
-    static const cell_kernels kernels = {are_nearer, count_farther, rays_miss_sphere, project, stamp_depth, resolve, clear_sheet};
+    static const cell_kernels kernels = {are_nearer,  count_farther, rays_miss_sphere, project,
+                                         stamp_depth, resolve,       clear_sheet};
     return &kernels;
 }

@@ -1,12 +1,12 @@
-/* Finds how a group's triangles are connected, and sorts its pieces into the surface, which goes on in other groups,
- * and loose detail such as railings and sills, which hides something only from very near. */
+/* Finds how a group's triangles are connected, and sorts its pieces into the surface, which goes on in other
+ * groups, and loose detail such as railings and sills, which hides something only from very near. */
 #include "occlusion/group_surface.h"
 
-/* An open piece is taken for surface unless it is smaller than this share of a typical triangle, and any piece if it
- * has this share of the group's area. */
+/* An open piece is taken for surface unless it is smaller than this share of a typical triangle, and any piece if
+ * it has this share of the group's area. */
 static const float LEAST_FRAGMENT = 1.0f / 8, LEAST_SHARE = 1.0f / 8;
-/* A loose piece is left out if it is narrower than so many times the error of a simplified group, since that is about
- * a pixel wherever the group is drawn; or than this share of a group of the source's triangles. */
+/* A loose piece is left out if it is narrower than so many times the error of a simplified group, since that is
+ * about a pixel wherever the group is drawn; or than this share of a group of the source's triangles. */
 static const float LEAST_WIDTH_IN_ERRORS = 12, LEAST_WIDTH_OF_GROUP = 1.0f / 500;
 /* The surface counts as this much wider than its widest piece. */
 static const float SURFACE_WIDENING = 10;
@@ -90,7 +90,8 @@ static float find_pieces(weir_patch_scratch *work, surface_piece *whole) {
     return whole->area > 0 ? squares / whole->area : 0;
 }
 
-static float least_loose_width(const weir_geometry_page *page, const weir_group *group, const surface_piece *whole) {
+static float least_loose_width(const weir_geometry_page *page, const weir_group *group,
+                               const surface_piece *whole) {
     float error = group->link_count ? HUGE_VALF : 0;
     for (uint32_t i = 0; i < group->link_count; i++)
         error = fminf(error, page->links[group->first_link + i].error);
@@ -115,7 +116,8 @@ static void choose_pieces(weir_patch_scratch *work, const weir_geometry_page *pa
         if (work->piece_of[root] != root)
             continue;
         float width = width_of_piece(piece);
-        if (piece->area >= LEAST_SHARE * whole.area || (piece->is_open && piece->area >= LEAST_FRAGMENT * typical_area))
+        if (piece->area >= LEAST_SHARE * whole.area ||
+            (piece->is_open && piece->area >= LEAST_FRAGMENT * typical_area))
             piece->width = widest * SURFACE_WIDENING;
         else if (width > least_width)
             work->order[loose_count++] = (weir_keyed){~weir_float_bits(width), root};

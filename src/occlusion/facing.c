@@ -95,7 +95,8 @@ static depth_bound bound_depth(const weir_occlusion *occlusion, facing_slab slab
                          farthest};
 }
 
-static void add_patch(weir_occlusion *occlusion, sheet_group *group, const weir_patch *patch, vec3 origin, uint32_t sides) {
+static void add_patch(weir_occlusion *occlusion, sheet_group *group, const weir_patch *patch, vec3 origin,
+                      uint32_t sides) {
     facing_slab slab = face_the_eye(occlusion, patch, origin);
     if (!(sides >> slab.side & 1))
         return;
@@ -114,12 +115,14 @@ static void add_patch(weir_occlusion *occlusion, sheet_group *group, const weir_
         group->is_clipped = true;
     }
     sheet_patches *patches = &occlusion->patches[slab.side];
-    patches->data[patches->count++] =
-        (sheet_patch){footprint, bound_depth(occlusion, slab, farthest), .group = (uint32_t)(group - occlusion->groups.data), .number = (uint8_t)(patch - group->occluder->patches)};
+    patches->data[patches->count++] = (sheet_patch){footprint, bound_depth(occlusion, slab, farthest),
+                                                    .group = (uint32_t)(group - occlusion->groups.data),
+                                                    .number = (uint8_t)(patch - group->occluder->patches)};
     occlusion->seen_cells[slab.side] += (float)weir_footprint_cells(footprint);
 }
 
-/* How many of a group's patches are worth drawing, at the size that the nearest of its largest has on the screen. */
+/* How many of a group's patches are worth drawing, at the size that the nearest of its largest has on the screen.
+ */
 static uint32_t count_worthwhile(const weir_occlusion *occlusion, const weir_occluder *occluder, int4 base) {
     const weir_patch *patches = occluder->patches;
     const weir_matrix *projection = &occlusion->mesh.projection;
@@ -131,7 +134,8 @@ static uint32_t count_worthwhile(const weir_occlusion *occlusion, const weir_occ
     uint32_t count = 0;
     while (count < occluder->patch_count && patches[count].width >= LEAST_WIDTH_IN_CELLS * steps_per_cell)
         count = patches[count].width_end;
-    float least_area = count ? LEAST_CELLS_PER_EDGE * (float)patches[count - 1].edge_end * steps_per_cell * steps_per_cell : 0;
+    float least_area =
+        count ? LEAST_CELLS_PER_EDGE * (float)patches[count - 1].edge_end * steps_per_cell * steps_per_cell : 0;
     return occluder->area >= least_area ? count : 0;
 }
 
@@ -143,8 +147,8 @@ void weir_occlusion_add_group(weir_occlusion *occlusion, const weir_occluder *oc
         !WEIR_RESERVE(occlusion->heap, &occlusion->sides, section_count))
         return;
     const weir_patch *last = &occluder->patches[count - 1];
-    occlusion->groups.data[occlusion->groups.count++] =
-        (sheet_group){.occluder = occluder, .base = base, .last = last, .first_side = (uint32_t)occlusion->sides.count};
+    occlusion->groups.data[occlusion->groups.count++] = (sheet_group){
+        .occluder = occluder, .base = base, .last = last, .first_side = (uint32_t)occlusion->sides.count};
     memcpy(occlusion->sides.data + occlusion->sides.count, sides, section_count);
     occlusion->sides.count += section_count;
     occlusion->mesh.patch_count += count;

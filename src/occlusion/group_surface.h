@@ -29,7 +29,8 @@ typedef struct surface_piece {
     bool is_open;
 } surface_piece;
 
-/* A piece or a region goes by the number of one of its triangles. Half-edge 3t + i starts at corner i of triangle t.
+/* A piece or a region goes by the number of one of its triangles. Half-edge 3t + i starts at corner i of triangle
+ * t.
  */
 struct weir_patch_scratch {
     uint32_t vertex_count, triangle_count;
@@ -47,7 +48,7 @@ struct weir_patch_scratch {
     uint32_t region_count, pair_count;
     uint16_t kinds[MOST_TRIANGLES];   /* a triangle's section and direction */
     uint16_t parents[MOST_TRIANGLES]; /* a union-find forest of regions; in the end, each triangle's region */
-    float4 areas[MOST_TRIANGLES];     /* by triangle and then by region: its vector area, and last the length of that */
+    float4 areas[MOST_TRIANGLES]; /* by triangle and then by region: its vector area, and last the length of that */
     uint16_t regions[MOST_TRIANGLES], best[MOST_TRIANGLES];
     float scores[MOST_TRIANGLES];
     triangle_pair pairs[3 * MOST_TRIANGLES / 2]; /* neighbours in one section and different regions */

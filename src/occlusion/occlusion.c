@@ -27,9 +27,11 @@ weir_occlusion *weir_occlusion_create(weir_heap *heap, weir_simd simd) {
 void weir_occlusion_destroy(weir_occlusion *occlusion) {
     if (!occlusion)
         return;
-    void *blocks[] = {occlusion->cell_memory,     occlusion->groups.data, occlusion->sides.data,     occlusion->patches[0].data,
-                      occlusion->patches[1].data, occlusion->order.data,      occlusion->sheets.data,
-                      occlusion->edges.data,      occlusion->edge_table.data, occlusion};
+    void *blocks[] = {occlusion->cell_memory,     occlusion->groups.data,
+                      occlusion->sides.data,      occlusion->patches[0].data,
+                      occlusion->patches[1].data, occlusion->order.data,
+                      occlusion->sheets.data,     occlusion->edges.data,
+                      occlusion->edge_table.data, occlusion};
     weir_heap *heap = occlusion->heap;
     for (size_t i = 0; i < WEIR_COUNT(blocks); i++)
         weir_free(heap, blocks[i]);
@@ -258,7 +260,8 @@ bool weir_occlusion_hides_some_of(const weir_occlusion *occlusion, weir_footprin
     enum { LEAST_SHARE = 4, MOST_CELLS_COUNTED = 1024 };
     const cell_layers *cells = &occlusion->cells;
     int count = weir_footprint_cells(footprint);
-    if (count > MOST_CELLS_COUNTED || !footprint.left || !footprint.bottom || footprint.right == cells->width || footprint.top == cells->height)
+    if (count > MOST_CELLS_COUNTED || !footprint.left || !footprint.bottom || footprint.right == cells->width ||
+        footprint.top == cells->height)
         return true;
     float4 centre = weir_matrix_point(projection, box.centre);
     footprint.depth = centre[2] / centre[3];
@@ -266,7 +269,8 @@ bool weir_occlusion_hides_some_of(const weir_occlusion *occlusion, weir_footprin
 }
 
 bool weir_occlusion_hides(const weir_occlusion *occlusion, float4 centre, float4 half_size) {
-    return !occlusion->is_empty && weir_occlusion_hides_box(occlusion, &occlusion->projection, (weir_box){centre, half_size});
+    return !occlusion->is_empty &&
+           weir_occlusion_hides_box(occlusion, &occlusion->projection, (weir_box){centre, half_size});
 }
 
 /* The cube round a sphere is far larger, so where that is seen, the cells' rays decide. */

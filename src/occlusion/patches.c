@@ -1,4 +1,5 @@
-/* Makes a page's occluders as it loads: stores the borders and bounds of each group's regions, as far as they fit. */
+/* Makes a page's occluders as it loads: stores the borders and bounds of each group's regions, as far as they fit.
+ */
 #include "occlusion/group_surface.h"
 
 enum { LEAST_GROUP_ROOM = 960 }; /* bytes, which hold a box */
@@ -22,21 +23,22 @@ static void find_borders(weir_patch_scratch *work) {
     }
 }
 
-/* Numbers the regions that fit the room, those of the widest pieces first and then the largest, and returns how many.
- * Where they would be a small part of the group, such as a few of its leaves, none is kept. */
+/* Numbers the regions that fit the room, those of the widest pieces first and then the largest, and returns how
+ * many. Where they would be a small part of the group, such as a few of its leaves, none is kept. */
 static uint32_t choose_patches(weir_patch_scratch *work, size_t room) {
     find_borders(work);
     float all = 0, kept = 0;
     for (uint32_t i = 0; i < work->region_count; i++) {
         uint32_t region = work->regions[i];
-        uint64_t key = (uint64_t)weir_float_bits(width_of(work, region)) << 8 | weir_float_bits(work->areas[region][3]) >> 23;
+        uint64_t key =
+            (uint64_t)weir_float_bits(width_of(work, region)) << 8 | weir_float_bits(work->areas[region][3]) >> 23;
         work->patch_of[region] = WEIR_MOST_PATCHES;
         work->order[i] = (weir_keyed){~key, region};
         all += work->areas[region][3];
     }
     weir_sort(work->order, work->region_count);
-    /* An edge that two patches share is counted for both, which leaves room for a border and two vertices of its own. An
-     * outer border has a vertex for each edge, and one more where a shared one interrupts it. */
+    /* An edge that two patches share is counted for both, which leaves room for a border and two vertices of its
+     * own. An outer border has a vertex for each edge, and one more where a shared one interrupts it. */
     const size_t edge_bytes = sizeof(weir_border_edge) + 4 * sizeof(int32_t) + sizeof(weir_border) / 2;
     size_t used = sizeof(weir_occluder);
     uint32_t count = 0;
@@ -120,7 +122,8 @@ static uint32_t sort_edges(weir_patch_scratch *work, uint32_t none) {
 }
 
 /* Takes the sorted edges from `next` that have its key, and returns the one after them. */
-static const weir_keyed *add_border(weir_patch_scratch *work, weir_occluder *occluder, const weir_keyed *next, const weir_keyed *end) {
+static const weir_keyed *add_border(weir_patch_scratch *work, weir_occluder *occluder, const weir_keyed *next,
+                                    const weir_keyed *end) {
     uint32_t first = occluder->vertex_count;
     uint64_t key = next->key;
     for (; next < end && next->key == key; next++) {
@@ -148,7 +151,8 @@ static size_t store_borders(weir_patch_scratch *work, weir_occluder *occluder) {
     for (int axis = 0; axis < 3; axis++)
         for (uint32_t i = 0; i < occluder->vertex_count; i++)
             *word++ = work->positions[work->welded[i]][axis];
-    size_t border_bytes = occluder->border_count * sizeof(weir_border), edge_bytes = occluder->edge_count * sizeof(weir_border_edge);
+    size_t border_bytes = occluder->border_count * sizeof(weir_border),
+           edge_bytes = occluder->edge_count * sizeof(weir_border_edge);
     memcpy(word, work->stored_borders, border_bytes);
     memcpy((char *)word + border_bytes, work->edges, edge_bytes);
     return (size_t)((char *)word - (char *)occluder) + border_bytes + edge_bytes;

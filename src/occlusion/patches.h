@@ -23,8 +23,8 @@ typedef struct weir_patch {
     float normal[3], back, front;  /* it lies in the slab where back <= dot(normal, p) <= front */
     /* Of the loose piece that it belongs to, or more for the group's surface. Wider ones come first. */
     float width;
-    uint8_t width_end;                /* the first patch after it that is narrower */
-    uint8_t section;              /* among the group's own */
+    uint8_t width_end;             /* the first patch after it that is narrower */
+    uint8_t section;               /* among the group's own */
     uint16_t border_end, edge_end; /* the counts that it and the patches before it use */
 } weir_patch;
 
@@ -32,8 +32,8 @@ typedef struct weir_border_edge {
     uint16_t from, to;
 } weir_border_edge;
 
-/* The edges between two patches, which run counter-clockwise round `left`, the earlier. If no patch of the group lies
- * across them, `right` is their count. */
+/* The edges between two patches, which run counter-clockwise round `left`, the earlier. If no patch of the group
+ * lies across them, `right` is their count. */
 typedef struct weir_border {
     uint8_t left, right;
     uint16_t edge_end, vertex_end; /* they start at those of the border before, with which they share none */

@@ -1,14 +1,14 @@
 /* Divides a group's surface into regions. Neighbouring triangles with like normals make the first. Those are merged
  * in rounds, each with its best neighbour as in Boruvka's algorithm, so that a wall takes in its recesses and stops
- * at its corners (compare Garland et al., "Hierarchical Face Clustering on Polygonal Surfaces", 2001). Last, regions
- * that lie in one plane are merged though they do not touch, as a wall's panes do. */
+ * at its corners (compare Garland et al., "Hierarchical Face Clustering on Polygonal Surfaces", 2001). Last,
+ * regions that lie in one plane are merged though they do not touch, as a wall's panes do. */
 #include "occlusion/group_surface.h"
 
 enum {
     MOST_ROUNDS = 8,
     /* A group of the source's own triangles with so few regions may be a whole room, in which each wall counts. */
     FEW_REGIONS = 96,
-    MANY_REGIONS = 64,   /* with more, small ones merge even across a right angle */
+    MANY_REGIONS = 64,    /* with more, small ones merge even across a right angle */
     MOST_PLANES_TRIED = 8 /* of those in the same section */
 };
 
@@ -46,7 +46,8 @@ static void find_first_regions(weir_patch_scratch *work, const weir_section *sec
         }
     }
     for (uint32_t i = 0; i < work->kept_count; i++) {
-        uint32_t triangle = work->kept[i], region = work->parents[triangle] = work->parents[work->parents[triangle]];
+        uint32_t triangle = work->kept[i],
+                 region = work->parents[triangle] = work->parents[work->parents[triangle]];
         if (region == triangle)
             work->regions[work->region_count++] = (uint16_t)region;
         else
@@ -125,7 +126,8 @@ static bool share_a_plane(const weir_patch_scratch *work, uint32_t a, uint32_t b
     float4 normal = work->areas[a], other = work->areas[b];
     float4 between = float4_of_ints(work->positions[work->corners[3 * a]] - work->positions[work->corners[3 * b]]);
     float rise = float4_dot(between, normal), most_rise = MOST_SLOPE * normal[3];
-    return width_of(work, a) == width_of(work, b) && score_merge((merge_rule){.by_angle = true}, normal, other) > 0 &&
+    return width_of(work, a) == width_of(work, b) &&
+           score_merge((merge_rule){.by_angle = true}, normal, other) > 0 &&
            rise * rise <= most_rise * most_rise * float4_dot(between, between);
 }
 

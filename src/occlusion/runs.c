@@ -1,5 +1,5 @@
-/* Divides each section into runs. Its triangles are first sorted by the axis that they face along, where that parts few
- * that share a vertex, as on a building; otherwise the device would transform those vertices again. */
+/* Divides each section into runs. Its triangles are first sorted by the axis that they face along, where that parts
+ * few that share a vertex, as on a building; otherwise the device would transform those vertices again. */
 #include "occlusion/runs.h"
 
 enum {
@@ -32,7 +32,8 @@ static void find_normals(weir_run_scratch *work, const uint16_t *indices, uint32
     for (uint32_t i = 0; i < count; i++, indices += 3) {
         /* In doubles, which are exact. */
         vec3 first = VEC3(work->positions[indices[0]]);
-        float4 normal = float4_of(triangle_normal(first, VEC3(work->positions[indices[1]]), VEC3(work->positions[indices[2]])));
+        float4 normal =
+            float4_of(triangle_normal(first, VEC3(work->positions[indices[1]]), VEC3(work->positions[indices[2]])));
         float4 size = float4_abs(normal);
         float largest = WEIR_MAX(WEIR_MAX(size[0], size[1]), size[2]);
         static const uint8_t first_axis[8] = {0, 0, 1, 0, 2, 0, 1, 0}, places[3] = {0, 2, 1};
@@ -42,7 +43,8 @@ static void find_normals(weir_run_scratch *work, const uint16_t *indices, uint32
     }
 }
 
-static bool parts_few_vertices(weir_run_scratch *work, const weir_group *group, const uint16_t *indices, uint32_t count) {
+static bool parts_few_vertices(weir_run_scratch *work, const weir_group *group, const uint16_t *indices,
+                               uint32_t count) {
     memset(work->vertex_facings, 0, group->vertices);
     uint32_t vertices = 0, uses = 0;
     for (uint32_t corner = 0; corner < 3 * count; corner++) {
@@ -55,7 +57,8 @@ static bool parts_few_vertices(weir_run_scratch *work, const weir_group *group, 
 }
 
 /* A counting sort, which gives where each facing ends. Unless it is to sort, all count as the last. */
-static void order_triangles(weir_run_scratch *work, uint16_t *indices, uint32_t count, bool sorts, uint32_t ends[FACINGS + 1]) {
+static void order_triangles(weir_run_scratch *work, uint16_t *indices, uint32_t count, bool sorts,
+                            uint32_t ends[FACINGS + 1]) {
     memset(ends, 0, (FACINGS + 1) * sizeof *ends);
     if (!sorts) {
         for (uint32_t i = 0; i < count; i++)
@@ -76,7 +79,8 @@ static void order_triangles(weir_run_scratch *work, uint16_t *indices, uint32_t 
 }
 
 /* A triangle with no area is never drawn, so its normal does not count. */
-static weir_triangle_run measure_run(const weir_run_scratch *work, const uint16_t *indices, uint32_t first, uint32_t end, int shift) {
+static weir_triangle_run measure_run(const weir_run_scratch *work, const uint16_t *indices, uint32_t first,
+                                     uint32_t end, int shift) {
     float4 low = float4_splat(HUGE_VALF), high = {0}, least = float4_splat(INT8_MAX), most = -least;
     for (uint32_t i = first; i < end; i++) {
         for (uint32_t corner = 3 * i; corner < 3 * i + 3; corner++) {
@@ -106,13 +110,16 @@ size_t weir_runs_build(const weir_bounded_page *page, void *device, const weir_s
         uint16_t *indices = (uint16_t *)device + group->first_index;
         for (uint32_t i = 0; i < group->vertices; i++)
             work->positions[i] = weir_geometry_offset(device, group, i);
-        for (uint32_t section = group->first_section; section < group->first_section + group->section_count; section++) {
+        for (uint32_t section = group->first_section; section < group->first_section + group->section_count;
+             section++) {
             uint32_t count = page->page.sections[section].triangles, ends[FACINGS + 1];
             if (count >= LEAST_TRIANGLES_DIVIDED && run_count + count / RUN_TRIANGLES + FACINGS <= WEIR_MOST_RUNS) {
                 find_normals(work, indices, count);
-                order_triangles(work, indices, count, sortable->has[section] && parts_few_vertices(work, group, indices, count), ends);
+                order_triangles(work, indices, count,
+                                sortable->has[section] && parts_few_vertices(work, group, indices, count), ends);
                 for (uint32_t facing = 0, first = 0; facing < FACINGS; facing++) {
-                    for (uint32_t left = (uint32_t)weir_divide_up(ends[facing] - first, RUN_TRIANGLES); left; left--) {
+                    for (uint32_t left = (uint32_t)weir_divide_up(ends[facing] - first, RUN_TRIANGLES); left;
+                         left--) {
                         uint32_t end = first + (ends[facing] - first) / left;
                         runs->runs[run_count++] = measure_run(work, indices, first, end, page->shifts[number]);
                         first = end;

@@ -1,8 +1,8 @@
 /* Draws sheets into the depth buffer. A sheet is the connected patches of a mesh that face one way, and only its
  * border is rasterised.
  *
- * Each edge changes the winding number of the cells above it, as in a scan-line fill, but so that a cell gets the least
- * number that any of its points may have. One whose number is positive is wholly covered.
+ * Each edge changes the winding number of the cells above it, as in a scan-line fill, but so that a cell gets the
+ * least number that any of its points may have. One whose number is positive is wholly covered.
  *
  * A sheet has one depth in each cell, the farthest. So it grows in slices from near to far, each of which is put in
  * the buffer before the next can spoil that depth. */
@@ -34,9 +34,10 @@ static inline int clamp_to(float value, int low, int high) {
 
 /* Changes the steps within `area` and the row above it. What lies below counts in its first row.
  *
- * A point's winding number is counted along a path up the middle of its column, and then across to it. Where an edge
- * may or may not lie on such a path to a cell, it counts only if it would lower the number. */
-static inline void draw_edge(cell_layers *cells, weir_footprint area, const sheet_edge *edge, int winding, float margin) {
+ * A point's winding number is counted along a path up the middle of its column, and then across to it. Where an
+ * edge may or may not lie on such a path to a cell, it counts only if it would lower the number. */
+static inline void draw_edge(cell_layers *cells, weir_footprint area, const sheet_edge *edge, int winding,
+                             float margin) {
     float ends[2][2];
     read_ends(edge, ends);
     float left = WEIR_MIN(ends[0][0], ends[1][0]), right = WEIR_MAX(ends[0][0], ends[1][0]);
@@ -48,13 +49,17 @@ static inline void draw_edge(cell_layers *cells, weir_footprint area, const shee
     for (int x = clamp_to(left - margin, area.left, area.right); x < end; x++) {
         float middle = (float)x + 0.5f, first = low, last = high;
         if (is_long) {
-            double at_middle = ends[0][1] + ((double)middle - ends[0][0]) * slope, reach = fabs(slope) * (0.5f + margin);
+            double at_middle = ends[0][1] + ((double)middle - ends[0][0]) * slope,
+                   reach = fabs(slope) * (0.5f + margin);
             first = WEIR_MAX(low, (float)(at_middle - reach));
             last = WEIR_MIN(high, (float)(at_middle + reach));
         }
-        int crosses = (left <= middle) & (middle < right), lowers = !crosses & (is_inside_to_left == (left > middle));
-        cells->steps[clamp_to(first - margin, area.bottom, area.top) * stride + x] -= (crosses & (step < 0)) | lowers;
-        cells->steps[clamp_to(last + margin + 1, area.bottom, area.top) * stride + x] += (crosses & (step > 0)) | lowers;
+        int crosses = (left <= middle) & (middle < right),
+            lowers = !crosses & (is_inside_to_left == (left > middle));
+        cells->steps[clamp_to(first - margin, area.bottom, area.top) * stride + x] -=
+            (crosses & (step < 0)) | lowers;
+        cells->steps[clamp_to(last + margin + 1, area.bottom, area.top) * stride + x] +=
+            (crosses & (step > 0)) | lowers;
     }
 }
 
@@ -68,7 +73,8 @@ static void draw_slice(weir_occlusion *occlusion, const sheet_patch *patches, co
                             (int16_t)WEIR_MIN(area.top + reach, occlusion->cells.height), 0};
     for (uint32_t i = drawn->first_edge; i != WEIR_NONE; i = occlusion->edge_table.data[i]) {
         const sheet_edge *edge = &occlusion->edges.data[i];
-        int sides = (patches[edge->left].slice <= slice) - (edge->right != WEIR_NONE && patches[edge->right].slice <= slice);
+        int sides = (patches[edge->left].slice <= slice) -
+                    (edge->right != WEIR_NONE && patches[edge->right].slice <= slice);
         if (sides)
             draw_edge(&occlusion->cells, area, edge, sides * winding, occlusion->margin);
     }
@@ -109,7 +115,8 @@ static void assign_slices(const weir_occlusion *occlusion, sheet_patches *patche
     }
 }
 
-/* Links each sheet's patches and edges into lists, and measures it. A sheet goes by the number of its first patch. */
+/* Links each sheet's patches and edges into lists, and measures it. A sheet goes by the number of its first patch.
+ */
 static void list_sheets(weir_occlusion *occlusion, sheet_patches *patches, int winding) {
     sheet *sheets = occlusion->sheets.data;
     for (uint32_t i = 0; i < patches->count; i++) {

@@ -54,8 +54,8 @@ typedef struct cell_kernels {
     bool (*rays_miss_sphere)(const cell_layers *cells, const cell_rays *rays, weir_footprint footprint,
                              float4 sphere);
     /* Returns the first vertex that it has not done, which may be past `end`. */
-    uint32_t (*project)(const weir_occluder *occluder, uint32_t first, uint32_t end, int4 base, const weir_matrix *projection,
-                    projected_vertices *projected);
+    uint32_t (*project)(const weir_occluder *occluder, uint32_t first, uint32_t end, int4 base,
+                        const weir_matrix *projection, projected_vertices *projected);
     void (*stamp_depth)(cell_layers *cells, weir_footprint footprint, depth_bound bound);
     /* Sums and clears the steps, and gives the sheet's depth to the cells that it covers. */
     void (*resolve)(cell_layers *cells, weir_footprint area);
@@ -68,12 +68,12 @@ WEIR_KERNEL_DECLARE(const cell_kernels *, weir_cell_kernels, (void));
 typedef struct occluding_mesh {
     weir_matrix to_view, projection;
     /* The projection as three variables, (x, y, w) in perspective and otherwise (x, y, z): */
-    float4 to_slopes[3];  /* takes a normal to what multiplies each in the equation of its plane */
-    vec3 origin;          /* where all are 0, which in perspective is the eye */
-    int handedness;       /* the winding number of a front face */
-    float cells_per_step; /* at unit w, at the most */
-    int open_cells;       /* in which it may hide something that is not hidden yet */
-    size_t patch_count, edge_count;    /* of its groups so far */
+    float4 to_slopes[3];            /* takes a normal to what multiplies each in the equation of its plane */
+    vec3 origin;                    /* where all are 0, which in perspective is the eye */
+    int handedness;                 /* the winding number of a front face */
+    float cells_per_step;           /* at unit w, at the most */
+    int open_cells;                 /* in which it may hide something that is not hidden yet */
+    size_t patch_count, edge_count; /* of its groups so far */
 } occluding_mesh;
 
 typedef struct sheet_group {
@@ -138,8 +138,8 @@ struct weir_occlusion {
     occluding_mesh mesh;
     WEIR_ARRAY(sheet_group) groups;
     WEIR_ARRAY(uint8_t) sides; /* of their sections */
-    sheet_patches patches[2]; /* seen from the front, and from the back */
-    float seen_cells[2];      /* roughly, by those */
+    sheet_patches patches[2];  /* seen from the front, and from the back */
+    float seen_cells[2];       /* roughly, by those */
 
     /* Of one side of it: */
     WEIR_ARRAY(weir_keyed) order;

@@ -64,13 +64,15 @@ void weir_cut_pages_settle_wants(scene_cut *cut) {
     }
 }
 
-bool weir_cut_pages_are_unchanged(const scene_cut *cut) {
+bool weir_cut_pages_still_serve(const scene_cut *cut, size_t most_arrivals) {
+    size_t arrivals = 0;
     WEIR_EACH (const met_page, met, &cut->pages) {
         const weir_bounded_page *resident = weir_pack_find_bounded(met->pack, met->page, &(weir_place){0});
-        if (resident != met->resident || (met->lacks_occluders && resident->occluders != met->occluders))
+        if (met->resident && resident != met->resident)
             return false;
+        arrivals += resident != met->resident || (met->lacks_occluders && resident->occluders != met->occluders);
     }
-    return true;
+    return arrivals <= most_arrivals;
 }
 
 uint32_t weir_cut_pages_hand_over(const scene_cut *cut) {

@@ -89,7 +89,8 @@ void weir_cut_pages_want(void *cut, uint32_t page, float gain, float4 sphere);
 const weir_page_occluders *weir_cut_pages_find_occluders(void *cut, uint32_t page);
 void weir_cut_pages_clear(scene_cut *cut);
 void weir_cut_pages_settle_wants(scene_cut *cut);
-bool weir_cut_pages_are_unchanged(const scene_cut *cut);
+/* Whether none has gone or moved, and no more than so many have come. */
+bool weir_cut_pages_still_serve(const scene_cut *cut, size_t most_arrivals);
 /* Wants the cut's pages from the residency service, and returns how many are missing. */
 uint32_t weir_cut_pages_hand_over(const scene_cut *cut);
 

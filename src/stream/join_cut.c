@@ -103,9 +103,11 @@ static size_t end_of_run(const placed_join *placed, size_t first) {
 /* The box round a list's parts, in world axes with the eye at zero. */
 static weir_box box_of(const placed_join *placed, const weir_wanted_list *list) {
     const double rounding = 1e-6;
-    box3 box = box3_transform(placed->cut->instance->pack->list_bounds[placed->join->first_list + list->number], placed->to_view);
+    box3 box = box3_transform(placed->cut->instance->pack->list_bounds[placed->join->first_list + list->number],
+                              placed->to_view);
     float4 centre = float4_of(box3_centre(box));
-    return (weir_box){centre, float4_of(vec3_scale(box3_size(box), 0.5 + rounding)) + float4_abs(centre) * (float)rounding};
+    return (weir_box){centre,
+                      float4_of(vec3_scale(box3_size(box), 0.5 + rounding)) + float4_abs(centre) * (float)rounding};
 }
 
 /* False if its simplified form must do. A list whose parts are all hidden opens without them. Where they are
@@ -151,9 +153,10 @@ static uint64_t key_of_run(const placed_join *placed, size_t first, size_t end) 
     float nearest = HUGE_VALF;
     for (size_t i = first; i < end; i++) {
         weir_box box = box_of(placed, list_at(placed->cut, i));
-        nearest = fminf(nearest, camera->view.ortho_height > 0
-                                     ? float4_sum(box.centre * forward - box.half_size * float4_abs(forward))
-                                     : float4_length(float4_max(float4_abs(box.centre) - box.half_size, (float4){0})));
+        nearest =
+            fminf(nearest, camera->view.ortho_height > 0
+                               ? float4_sum(box.centre * forward - box.half_size * float4_abs(forward))
+                               : float4_length(float4_max(float4_abs(box.centre) - box.half_size, (float4){0})));
     }
     return weir_float_bits(nearest > 0 ? nearest : 0) >> 13;
 }

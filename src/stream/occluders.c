@@ -1,4 +1,5 @@
-/* Keeps the occluders of resident pages (occlusion/patches.h), from the first view that culls by them. They are
+/* Keeps the occluders of resident pages (occlusion/patches.h), from the first view that culls by them, and those of
+ * a pack's first roots before that, so that such a view's first cut is not of the whole world. They are
  * made as a page loads, and lie in a ring of blocks, which grows to its share of host memory and then overwrites
  * the oldest. A page that came earlier, or whose occluders have been overwritten, hides nothing until it has been
  * read again. */
@@ -8,7 +9,9 @@
 enum {
     BLOCK_BYTES = 128 << 10,
     MOST_BLOCKS = 1024,
-    /* The ring takes at most these shares of the host cap, of what all else leaves of that, and of the budget. */
+    EARLY_PAGES = 8,
+    /* The ring takes at most these shares of the host cap, of what all but draw lists leave of that, and of the
+     * budget. It comes before the lists, which it shortens. */
     HOST_SHARE = 8,
     SPARE_SHARE = 4,
     BUDGET_SHARE = 2,
@@ -28,7 +31,7 @@ typedef struct late_read {
     weir_open_pack *pack; /* may be closed, and gone once the read has finished */
     uint32_t page_number;
     bool is_abandoned, is_made;
-    atomic_bool running; /* while set, its thread owns the operation, `is_made` and the buffers */
+    atomic_bool running;       /* while set, its thread owns the operation, `is_made` and the buffers */
     weir_bounded_page bounded; /* the resident one, as the read began */
     uint32_t raw[WEIR_GEOMETRY_RAW_BYTES / 4], device[WEIR_GEOMETRY_RAW_BYTES / 4];
 } late_read;
@@ -36,8 +39,8 @@ typedef struct late_read {
 struct occluders {
     uint8_t *blocks[MOST_BLOCKS]; /* by position */
     uint64_t oldest, head, end;   /* it holds the positions up to `head`, in blocks that reach `end` */
-    atomic_bool in_use;    /* loads make them */
-    spare_scratch *spares; /* guarded by the stream's lock */
+    atomic_bool in_use;           /* loads make them */
+    spare_scratch *spares;        /* guarded by the stream's lock */
     late_read *reads[OCCLUDER_READS];
     /* Read since the views or the scene last changed. A view that needs more than the ring holds must still settle.
      */
@@ -62,7 +65,8 @@ static uint8_t *take_oldest_block(struct occluders *store) {
 
 static uint64_t most_ring_bytes(const weir_stream *stream) {
     uint64_t cap = stream->desc.host_bytes;
-    uint64_t spare = cap - WEIR_MIN(stream->heap.used, cap) + (stream->occluders->end - stream->occluders->oldest);
+    uint64_t spare = cap - WEIR_MIN(stream->heap.used, cap) + (stream->occluders->end - stream->occluders->oldest) +
+                     weir_views_list_bytes(stream);
     uint64_t bytes =
         WEIR_MIN(WEIR_MIN(cap / HOST_SHARE, spare / SPARE_SHARE), stream->desc.layout.budget_bytes / BUDGET_SHARE);
     return WEIR_CLAMP(bytes, (uint64_t)2 * BLOCK_BYTES, (uint64_t)MOST_BLOCKS * BLOCK_BYTES);
@@ -89,7 +93,7 @@ void weir_occluders_destroy(weir_stream *stream) {
     weir_free(&stream->heap, stream->occluders);
 }
 
-/* The ring gives way to draw lists, though not at once, since its share moves with every load. */
+/* The ring gives way to instances and packs, though not at once, since its share moves with every load. */
 void weir_occluders_use(weir_stream *stream, bool has_changed) {
     struct occluders *store = stream->occluders;
     store->in_use = true;
@@ -110,29 +114,41 @@ static weir_section_set find_sortable(const weir_open_pack *pack, uint32_t page,
     FIND_LAST(mesh, reader->catalog.meshes, weir_all_meshes(&reader->header), first_page, page);
     for (uint32_t i = 0; i < bounded->page.groups[0].section_count; i++) {
         uint32_t material = bounded->page.sections[i].material;
-        sortable.has[i] = material < mesh->material_count &&
-                          reader->catalog.materials[reader->catalog.mesh_materials[mesh->first_material + material]].alpha != WEIR_ALPHA_BLEND;
+        sortable.has[i] =
+            material < mesh->material_count &&
+            reader->catalog.materials[reader->catalog.mesh_materials[mesh->first_material + material]].alpha !=
+                WEIR_ALPHA_BLEND;
     }
     return sortable;
 }
 
-bool weir_occluders_make(const weir_open_pack *pack, uint32_t page, const weir_bounded_page *bounded, void *device, void *made) {
+bool weir_occluders_make(const weir_open_pack *pack, uint32_t page, const weir_bounded_page *bounded, void *device,
+                         void *made) {
     static_assert(WEIR_OCCLUDER_BYTES + WEIR_MOST_RUN_BYTES <= WEIR_GEOMETRY_RAW_BYTES, "they must fit");
     weir_stream *stream = pack->stream;
     struct occluders *store = stream->occluders;
-    if (!store->in_use)
+    bool in_use = store->in_use;
+    if (!in_use &&
+        (page < pack->reader.header.preview_pages || page - pack->reader.header.preview_pages >= EARLY_PAGES ||
+         page >= pack->reader.header.pinned_pages[WEIR_FORM_GEOMETRY]))
         return false;
     weir_lock_acquire(&stream->lock);
     spare_scratch *scratch = store->spares;
     store->spares = scratch ? scratch->next : NULL;
     weir_lock_release(&stream->lock);
-    if (!scratch && !(scratch = weir_resize(&stream->heap, NULL, 1, WEIR_MAX(weir_patch_scratch_bytes(), weir_run_scratch_bytes()))))
+    if (!scratch && !(scratch = weir_resize(&stream->heap, NULL, 1,
+                                            WEIR_MAX(weir_patch_scratch_bytes(), weir_run_scratch_bytes()))))
         return false;
     weir_page_occluders *occluders = made;
     weir_section_set sortable = find_sortable(pack, page, bounded);
     weir_patches_build(&bounded->page, device, (weir_patch_scratch *)scratch, occluders);
     occluders->runs = occluders->bytes;
-    occluders->bytes += (uint32_t)weir_runs_build(bounded, device, &sortable, (weir_run_scratch *)scratch, (weir_page_runs *)((char *)made + occluders->runs));
+    occluders->bytes += (uint32_t)weir_runs_build(bounded, device, &sortable, (weir_run_scratch *)scratch,
+                                                  (weir_page_runs *)((char *)made + occluders->runs));
+    if (!in_use) {
+        weir_free(&stream->heap, scratch);
+        return true;
+    }
     weir_lock_acquire(&stream->lock);
     scratch->next = store->spares;
     store->spares = scratch;
@@ -158,7 +174,7 @@ static bool add_block(weir_stream *stream) {
 uint64_t weir_occluders_keep(weir_stream *stream, const void *made) {
     struct occluders *store = stream->occluders;
     const weir_page_occluders *occluders = made;
-    if (!occluders || !store->in_use)
+    if (!occluders)
         return NOT_MADE;
     if (store->head + occluders->bytes > store->end && !add_block(stream))
         return HAS_NONE;

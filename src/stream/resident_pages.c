@@ -34,6 +34,15 @@ bool weir_resident_pages_reserve(weir_stream *stream, uint64_t budget_bytes) {
     return true;
 }
 
+void weir_resident_pages_trim(weir_stream *stream) {
+    WEIR_EACH (slab_record, slab, &stream->resident->slabs) {
+        if (slab->pool != WEIR_FORMAT_GEOMETRY) {
+            weir_free(&stream->heap, slab->groups);
+            slab->groups = NULL;
+        }
+    }
+}
+
 weir_format weir_slab_pool(const weir_stream *stream, uint32_t slab) {
     return stream->resident->slabs.data[slab].pool;
 }

@@ -160,9 +160,10 @@ void weir_occluders_destroy(weir_stream *stream);
 /* For each view that culls, in each frame. `has_changed` says that it or the scene has. */
 void weir_occluders_use(weir_stream *stream, bool has_changed);
 void weir_occluders_release(weir_stream *stream); /* until they are next used */
-/* Fills up to WEIR_GEOMETRY_RAW_BYTES, on any thread, and sorts the triangles in `device` if the page says so. False if
- * occluders are not in use, or when out of memory. */
-bool weir_occluders_make(const weir_open_pack *pack, uint32_t page, const weir_bounded_page *bounded, void *device, void *made);
+/* Fills up to WEIR_GEOMETRY_RAW_BYTES, on any thread, and sorts the triangles in `device` if the page says so.
+ * False if occluders are not in use, or when out of memory. */
+bool weir_occluders_make(const weir_open_pack *pack, uint32_t page, const weir_bounded_page *bounded, void *device,
+                         void *made);
 /* Returns what a weir_bounded_page holds of them. `made` may be NULL. */
 uint64_t weir_occluders_keep(weir_stream *stream, const void *made);
 /* NULL if the page has none, and then `lacking` says whether reading it again would make some. */
@@ -175,6 +176,7 @@ void weir_occluders_forget_pack(const weir_open_pack *pack);
 bool weir_views_create(weir_stream *stream);
 void weir_views_destroy(weir_stream *stream);
 void weir_views_forget_cuts(weir_stream *stream, bool free_all); /* and give back the memory of long lists */
+uint64_t weir_views_list_bytes(const weir_stream *stream);
 weir_status weir_views_prepare(const weir_view *view, weir_camera *camera, weir_error *error);
 /* Fills the commands' draw lists. */
 void weir_views_cut(weir_stream *stream, const weir_frame *frame, const weir_camera *cameras,
@@ -202,6 +204,7 @@ void weir_decode_switch_advance(weir_stream *stream);
 bool weir_resident_pages_create(weir_stream *stream);
 void weir_resident_pages_destroy(weir_stream *stream);
 bool weir_resident_pages_reserve(weir_stream *stream, uint64_t budget_bytes);
+void weir_resident_pages_trim(weir_stream *stream);
 void weir_resident_pages_follow(weir_stream *stream, const weir_command *commands, size_t count);
 /* As weir_pack_find_geometry. */
 weir_bounded_page *weir_pack_find_bounded(const weir_open_pack *pack, uint32_t page, weir_place *place);

@@ -33,6 +33,7 @@ void weir_trim_advance(weir_stream *stream, uint64_t finished_frame) {
         return;
     weir_residency_trim(stream->residency);
     weir_unpacker_trim(&stream->unpacker);
+    weir_resident_pages_trim(stream);
     weir_feedback_trim(stream);
     weir_page_tables_trim(stream);
     EACH_EXTENSION (extension, stream, trim)

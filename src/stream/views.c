@@ -10,9 +10,13 @@ enum {
     MOST_FRAMES_AHEAD = 60,
     FRAMES_PER_LOOK = 8,     /* of a view that culls or is slow, whose wants ahead stand meanwhile */
     MOST_FRAMES_REUSED = 64, /* by a moving view, as each rounds its placements again */
+    /* A slow view puts off using new pages for so many frames, while they are under this share of those it met. */
+    MOST_FRAMES_PUT_OFF = 16,
+    PAGES_PER_ARRIVAL = 64,
     LEAST_ITEM_LIMIT = 1024,
     BYTES_PER_ITEM = WEIR_BYTES_PER_ITEM + 2 * sizeof(pending_want),
-    HOST_SHARE_SPARED = 16,   /* by lists, for loads */
+    HOST_SHARE_SPARED = 64, /* by lists, for loads */
+    LEAST_BYTES_SPARED = 1 << 20,
     MOST_BYTES_KEPT = 1 << 20 /* by a list, when a pack closes */
 };
 
@@ -28,7 +32,7 @@ typedef struct view_state {
     weir_camera last_cut_for;
     uint32_t known;
     scene_cut *cuts; /* by role; NULL until the view is first used */
-    uint64_t cut_frame, look_frame;
+    uint64_t cut_frame;
     float clearance;   /* of its list */
     bool may_be_finer; /* though its list is coarsened */
     /* While it is at rest, the steps of coarsening that its cut tries, or WEIR_NONE. */
@@ -57,6 +61,14 @@ void weir_views_forget_cuts(weir_stream *stream, bool free_all) {
                 weir_scene_cut_free(cut);
         }
     }
+}
+
+uint64_t weir_views_list_bytes(const weir_stream *stream) {
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < stream->views->view_count; i++)
+        for (size_t role = 0; stream->views->states[i].cuts && role < CUTS_PER_VIEW; role++)
+            bytes += weir_draws_bytes(&stream->views->states[i].cuts[role].draws);
+    return bytes;
 }
 
 void weir_views_destroy(weir_stream *stream) {
@@ -107,7 +119,8 @@ static bool still_serves(const weir_stream *stream, const view_state *state, con
                                 state->clearance >= cut->slack.clearance &&
                                 weir_slack_covers(cut->slack, &cut->camera, camera)
                           : weir_views_equal(&cut->camera.view, &camera->view);
-    return is_covered && weir_cut_pages_are_unchanged(cut);
+    bool is_patient = cut->slack.distance > 0 && stream->frame - state->cut_frame < MOST_FRAMES_PUT_OFF;
+    return is_covered && weir_cut_pages_still_serve(cut, is_patient ? cut->pages.count / PAGES_PER_ARRIVAL : 0);
 }
 
 /* A coarsened list tries the next finer step while it has room for that, and at rest until one does not fit. */
@@ -163,12 +176,9 @@ static void plan_look_ahead(weir_stream *stream, const weir_frame *frame, view_s
     uint32_t interval = view->occlusion || cuts[CUT_NOW].slack.distance > 0
                             ? WEIR_MIN(FRAMES_PER_LOOK, stream->desc.feedback_period)
                             : 1;
-    uint32_t turn = (uint32_t)((stream->frame - state->look_frame) % interval);
-    if (!cuts[CUT_AHEAD].is_made) {
-        state->look_frame = stream->frame;
-        turn = 0;
-    }
-    /* The two take turns, to spread their cost. Nothing is shaded in a shadow's view but its cut-outs. */
+    uint32_t turn = (uint32_t)((stream->frame + (uint64_t)(state - stream->views->states)) % interval);
+    /* Views take turns, as do the two kinds, to spread their cost. Nothing is shaded in a shadow's view but its
+     * cut-outs. */
     bool wants_geometry = turn == 0, wants_textures = turn == interval / 2 && !view->shadow;
     cuts[CUT_SMALL_AHEAD].is_made = false;
     cuts[CUT_AHEAD].is_made &= looks && !wants_geometry;
@@ -206,15 +216,22 @@ static void plan_view(weir_stream *stream, const weir_frame *frame, view_state *
     state->known = WEIR_MIN(state->known + 1, 2u);
 }
 
-/* The lists that are to be made share the host memory that is left, each on top of the room that it has. */
+/* The lists that are to be made share the host memory that is left, each on top of the room that it has. Once other
+ * things have taken half of what was spared, they give up a quarter. */
 static void limit_items(weir_stream *stream) {
     const struct view_set *views = stream->views;
-    uint64_t cap = stream->desc.host_bytes - stream->desc.host_bytes / HOST_SHARE_SPARED;
-    uint64_t left = cap - WEIR_MIN(stream->heap.used, cap);
+    uint64_t spared = WEIR_MAX(stream->desc.host_bytes / HOST_SHARE_SPARED, (uint64_t)LEAST_BYTES_SPARED);
+    uint64_t unused = stream->desc.host_bytes - WEIR_MIN(stream->heap.used, stream->desc.host_bytes);
+    uint64_t left = unused - WEIR_MIN(spared, unused);
     for (uint32_t i = 0; i < views->make_count; i++) {
         scene_cut *cut = views->to_make[i];
-        uint64_t fitting = (weir_draws_bytes(&cut->draws) + left / WEIR_MAX(views->make_count, 1u)) / BYTES_PER_ITEM;
-        cut->item_room = (size_t)WEIR_MAX(WEIR_MAX(fitting, cut->item_count), (uint64_t)LEAST_ITEM_LIMIT);
+        uint64_t held = weir_draws_bytes(&cut->draws);
+        uint64_t fitting = WEIR_MAX((held + left / views->make_count) / BYTES_PER_ITEM, (uint64_t)cut->item_count);
+        if (unused < spared / 2 && held > (uint64_t)LEAST_ITEM_LIMIT * BYTES_PER_ITEM) {
+            weir_draws_free(&stream->heap, &cut->draws);
+            fitting = held / BYTES_PER_ITEM * 3 / 4;
+        }
+        cut->item_room = (size_t)WEIR_MAX(fitting, (uint64_t)LEAST_ITEM_LIMIT);
         cut->item_limit = WEIR_MIN(cut->item_room, WEIR_OR(stream->desc.max_items, UINT32_MAX));
     }
 }

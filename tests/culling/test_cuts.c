@@ -1,5 +1,5 @@
-/* When a view is cut, and on which thread: side by side, again only if need be, and ahead only if it asks. Also, the
- * occluders that those cuts need. */
+/* When a view is cut, and on which thread: side by side, again only if need be, and ahead only if it asks. Also,
+ * the occluders that those cuts need. */
 #include "culling/town.h"
 
 #include <pthread.h>

@@ -68,6 +68,20 @@ TEST(under_a_tight_host_cap_detail_falls_evenly_and_no_update_fails) {
     check_cap_binds((weir_stream_desc){.host_bytes = 12 << 20}, CROWD - 1);
 }
 
+TEST(closing_a_culled_world_gives_back_its_lists_occluders_and_pages) {
+    world *w = world_create(AMPLE_BUDGET, (weir_stream_desc){0});
+    weir_view view = {.eye = {24, 4, -20}, .target = {24, 0, 0}, .width = 1280, .height = 720, .occlusion = true};
+    world_settle(w, &view, 1);
+    uint64_t empty = w->stats.host_bytes;
+    weir_pack pack = town_place(w);
+    world_settle(w, &view, 1);
+    uint64_t full = w->stats.host_bytes;
+    weir_stream_close(w->stream, pack);
+    world_settle(w, &view, 1);
+    assert_in_range(w->stats.host_bytes, 0, empty + (full - empty) / 20);
+    world_destroy(w);
+}
+
 /* Unprojects each sample that an item shows. */
 static void assert_samples_lie_in_bounds(const id_buffer *drawn, const weir_draw_list *list) {
     weir_transform to_screen = {{{0}}};
@@ -119,6 +133,7 @@ int main(void) {
         cmocka_unit_test(a_list_grows_to_hold_all_that_is_seen),
         cmocka_unit_test(under_max_items_detail_falls_evenly_and_the_state_says_so),
         cmocka_unit_test(under_a_tight_host_cap_detail_falls_evenly_and_no_update_fails),
+        cmocka_unit_test(closing_a_culled_world_gives_back_its_lists_occluders_and_pages),
         cmocka_unit_test(an_item_s_bounds_hold_all_that_it_shows_and_little_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
