@@ -81,11 +81,19 @@ static void close_terminal(terminal tty) {
     close(tty.screen);
 }
 
+static bool is_asleep(process running) {
+    char state = 0;
+    FILE *status = fopen(text("/proc/%d/stat", (int)running.id), "r");
+    assert_int_equal(fscanf(status, "%*s %*s %c", &state), 1);
+    fclose(status);
+    return state == 'S';
+}
+
 /* On a terminal that is paused, a command sticks at its first progress bar, with its output half made. */
 static process start_stuck(const writing_command *command, terminal paused, const char *before) {
     assert_int_equal(tcflow(paused.program, TCOOFF), 0);
     process running = program_start((launch){before, paused.path}, command->arguments);
-    for (int waited = 0; access(text("%s.weir-part", command->file), F_OK) != 0; waited++) {
+    for (int waited = 0; access(text("%s.weir-part", command->file), F_OK) != 0 || !is_asleep(running); waited++) {
         assert_in_range(waited, 0, 20000);
         usleep(3000);
     }

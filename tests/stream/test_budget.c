@@ -87,7 +87,8 @@ TEST(a_warm_update_neither_allocates_nor_reads_even_when_the_disk_stalls) {
     for (int lap = 0; lap < 4; lap++) {
         s->allocations_in_update = 0;
         uint64_t before = loads(s);
-        for (int frame = 0; frame < 350; frame++) {
+        /* Whole periods of feedback, so that each lap looks ahead from the same places. */
+        for (int frame = 0; frame < 352; frame++) {
             s->latency = frame > 100 && frame < 110 ? 60 : 2;
             sim_fly(s, frame * 3, true);
             sim_frame(s);
