@@ -12,9 +12,9 @@ enum { SMALL_FILE_BYTES = 4 << 20 };
 
 static const weir_image_reader *find_reader(const uint8_t *start, size_t size) {
     /* TGA has no signature, so it goes last. */
-    static const weir_image_reader *const readers[] = {&weir_png_reader,     &weir_jpeg_reader,
-                                                       &weir_libvips_reader, &weir_container_reader,
-                                                       &weir_exr_reader,     &weir_tga_reader};
+    static const weir_image_reader *const readers[] = {
+        &weir_png_reader, &weir_jpeg_reader, &weir_libvips_reader, &weir_container_reader,
+        &weir_exr_reader, &weir_bmp_reader,  &weir_tga_reader};
     for (size_t i = 0; start && i < WEIR_COUNT(readers); i++)
         if (readers[i]->recognise(start, size))
             return readers[i];
@@ -39,7 +39,7 @@ static weir_status fall_back_to_libvips(weir_decoder *decoder, weir_error *error
 
 /* Refuses decompression bombs, where a few bytes ask for hours of work. Deflate yields at most 8,256 one-bit texels
  * a byte, and other codecs yield more only for a blank image. */
-static weir_status check_size(const weir_image_facts *facts, weir_error *error) {
+weir_status weir_image_check_size(const weir_image_facts *facts, weir_error *error) {
     enum { TEXELS_ALWAYS_ALLOWED = 8192 * 8192, MAX_TEXELS_PER_BYTE = 32768 };
     uint64_t texels = (uint64_t)facts->width * facts->height;
     if (WEIR_MAX(facts->width, facts->height) > WEIR_MAX_TEXTURE_SIDE)
@@ -74,7 +74,14 @@ weir_status weir_decoder_open(const weir_read_options *reading, weir_decoder *de
     const weir_container_band *surface = &reading->surface;
     if (!facts->levels && (surface->level || surface->layer || surface->face || surface->slice))
         return WEIR_FAIL(error, WEIR_INVALID, "only DDS and KTX2 files have mips, layers, faces and slices");
-    return check_size(facts, error);
+    return weir_image_check_size(facts, error);
+}
+
+void weir_decoder_scanned(const weir_decoder *decoder, size_t at, size_t *released_at) {
+    if (at - *released_at <= SMALL_FILE_BYTES)
+        return;
+    *released_at = at;
+    weir_mapping_release(decoder->reading.image.path ? decoder->file : decoder->reading.image.mapped_in);
 }
 
 weir_status weir_decoder_read(weir_decoder *decoder, weir_rows rows, weir_error *error) {
@@ -85,8 +92,7 @@ weir_status weir_decoder_read(weir_decoder *decoder, weir_rows rows, weir_error 
         status = decoder->reader->read(decoder, rows, error);
     }
     WEIR_TRY(status);
-    if (decoder->file.size > SMALL_FILE_BYTES)
-        weir_mapping_release(reading->image.path ? decoder->file : reading->image.mapped_in);
+    weir_decoder_scanned(decoder, decoder->file.size, &(size_t){0});
     uint32_t set = reading->drop_alpha && decoder->facts.has_alpha ? WEIR_OPAQUE : 0;
     uint32_t flip = reading->flip_green ? 0xff00 : 0;
     if (!set && !flip)

@@ -7,7 +7,7 @@
 
 #include <weir/container.h>
 
-#define WEIR_IMAGE_FORMATS "PNG, JPEG, WebP, TIFF, EXR, TGA, DDS or KTX2"
+#define WEIR_IMAGE_FORMATS "PNG, JPEG, WebP, TIFF, EXR, BMP, TGA, DDS or KTX2"
 
 /* Any decoder may buffer this many rows of texels. What it needs beyond them is in its `extra_bytes`. */
 enum { WEIR_DECODER_BASE_ROWS = 256 };

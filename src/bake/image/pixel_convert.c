@@ -41,6 +41,18 @@ void WEIR_KERNEL(weir_set_and_flip_bits)(uint32_t *row, uint32_t width, uint32_t
         row[x] = (row[x] | set) ^ flip;
 }
 
+#define SWAP_RED_AND_BLUE(texel) (((texel)&0xff00ff00) | ((texel) >> 16 & 0xff) | ((texel)&0xff) << 16)
+
+void WEIR_KERNEL(weir_swap_red_and_blue)(uint32_t *row, uint32_t width, uint32_t set) {
+    uint32_t x = 0;
+    for (; x + WIDE_LANES <= width; x += WIDE_LANES) {
+        wide_uint texels = (wide_uint)wide_load(row + x);
+        wide_store(row + x, (wide_int)(SWAP_RED_AND_BLUE(texels) | set));
+    }
+    for (; x < width; x++)
+        row[x] = SWAP_RED_AND_BLUE(row[x]) | set;
+}
+
 void WEIR_KERNEL(weir_samples_to_8_bits)(const uint8_t *restrict from, size_t count, uint8_t *restrict to) {
     for (size_t i = 0; i < count; i++)
         to[i] = (uint8_t)(((from[2 * i] << 8 | from[2 * i + 1]) + 128) / 257);

@@ -15,4 +15,7 @@ WEIR_KERNEL_DECLARE(void, weir_samples_to_8_bits, (const uint8_t *from, size_t c
 /* In each texel, sets the bits of `set` and inverts those of `flip`. */
 WEIR_KERNEL_DECLARE(void, weir_set_and_flip_bits, (uint32_t * row, uint32_t width, uint32_t set, uint32_t flip));
 
+/* Turns BGRA into RGBA, and sets the bits of `set`. */
+WEIR_KERNEL_DECLARE(void, weir_swap_red_and_blue, (uint32_t * row, uint32_t width, uint32_t set));
+
 #endif

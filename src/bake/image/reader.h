@@ -13,7 +13,7 @@ typedef struct weir_image_reader {
 } weir_image_reader;
 
 extern const weir_image_reader weir_png_reader, weir_jpeg_reader, weir_libvips_reader, weir_container_reader,
-    weir_exr_reader, weir_tga_reader, weir_udim_reader;
+    weir_exr_reader, weir_bmp_reader, weir_tga_reader, weir_udim_reader;
 
 /* The PNG and JPEG readers are fast paths for the usual files, as libvips is slower and takes a third of a
  * millisecond to open one. For anything else, damaged files included, they return this status and libvips takes
@@ -26,6 +26,14 @@ extern const weir_image_reader weir_png_reader, weir_jpeg_reader, weir_libvips_r
 /* Whether `size` bytes start with the string literal `signature`, which may contain NULs. */
 #define WEIR_STARTS_WITH(bytes, size, signature)                                                                   \
     ((size) >= sizeof(signature) - 1 && memcmp(bytes, signature, sizeof(signature) - 1) == 0)
+
+/* Refuses an image that is too large, or too large for its file. A reader calls it before work that grows with the
+ * size. */
+weir_status weir_image_check_size(const weir_image_facts *facts, weir_error *error);
+
+/* For a reader that looks through the whole file, and has reached byte `at`: lets the system drop the pages behind
+ * it. `*released_at` starts at 0. */
+void weir_decoder_scanned(const weir_decoder *decoder, size_t at, size_t *released_at);
 
 /* Clamps to 0..1 and rounds to RGBA8. With `color`, the floats are linear light and are encoded as sRGB. */
 uint32_t weir_texel_from_floats(const float rgba[4], bool color);

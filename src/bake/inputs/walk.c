@@ -10,9 +10,9 @@
 
 /* Files are told by extension and not by their bytes: a scanner's JSON starts as glTF does, its buffers may pass
  * for TGA, and a damaged tile must be reported and not skipped. */
-static const char *const EXTENSIONS[] = {"glb", "gltf", "obj", "fbx",  "dae",  "3mf", "3ds",  "lwo",
-                                         "ply", "off",  "dxf", "stl",  "png",  "tif", "tiff", "exr",
-                                         "tga", "webp", "jpg", "jpeg", "ktx2", "dds"};
+static const char *const EXTENSIONS[] = {"glb", "gltf", "obj",  "fbx", "dae",  "3mf",  "3ds",  "lwo",
+                                         "ply", "off",  "dxf",  "stl", "png",  "tif",  "tiff", "exr",
+                                         "tga", "bmp",  "webp", "jpg", "jpeg", "ktx2", "dds"};
 _Static_assert(WEIR_COUNT(EXTENSIONS) == WEIR_INPUT_EXTENSIONS, "a format for each extension");
 
 typedef struct entry {

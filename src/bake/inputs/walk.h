@@ -7,7 +7,7 @@
 #include <weir/bake.h>
 
 /* Formats are numbered with the models' first, and then by how much of a tile each keeps. */
-enum { WEIR_MODEL_EXTENSIONS = 12, WEIR_INPUT_EXTENSIONS = 22 };
+enum { WEIR_MODEL_EXTENSIONS = 12, WEIR_INPUT_EXTENSIONS = 23 };
 
 typedef struct weir_found_file {
     const char *path;     /* starts with the folder's, as that was given */
