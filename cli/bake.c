@@ -32,7 +32,7 @@ int cli_bake(int argc, char **argv) {
     uint32_t quality = 1;
     uint32_t up = 0;
     uint32_t simd = 0;
-    cli_list folders = {0};
+    cli_model_files files = {0};
     cli_list separate = {0};
     const char *shard = NULL;
     cli_depfile depfile = {0};
@@ -47,8 +47,7 @@ int cli_bake(int argc, char **argv) {
         {"name", "NAME", "of the asset, if there is only one (default: its file's)", CLI_TEXT, .value = &desc.name},
         {"separate", "NAME", "keep the nodes of that name apart, so that they can move, as animated ones are",
          CLI_LIST, .value = &separate},
-        {"allow-folder", "DIR", "let models use files in DIR as well as in their own folder", CLI_LIST,
-         .value = &folders},
+        CLI_MODEL_FILE_OPTIONS(files),
         CLI_IMAGE_OPTIONS(images),
         {"keep-gutters", NULL, "let texels that no triangle uses into the mips", CLI_FLAG,
          .value = &desc.keep_gutters},
@@ -76,8 +75,7 @@ int cli_bake(int argc, char **argv) {
     desc.images = images.options;
     desc.inputs = arguments.operands;
     desc.input_count = arguments.operand_count;
-    desc.folders = folders.items;
-    desc.folder_count = folders.count;
+    cli_model_files_apply(&files, &desc);
     desc.separate = separate.items;
     desc.separate_count = separate.count;
     desc.quality = quality - 1;

@@ -14,7 +14,7 @@ enum { STAMP_DIGITS = 16 };
 typedef struct manifest {
     cli_buffer entries;
     const char *output; /* the command's, which none of the files may be; optional */
-    uint64_t listing;   /* a hash of the inputs that a folder has; 0 for a file */
+    uint64_t listing;   /* a hash of the options, and of the inputs that a folder has */
 } manifest;
 
 /* A hash of the listing and the file's inode, size and time of change, or zeros if it is missing. */
@@ -143,18 +143,18 @@ static weir_status bake_with_manifest(weir_bake_desc desc, manifest files, const
     return cli_buffer_save(&files.entries, status, manifest_path, error);
 }
 
-weir_status cli_bake_cached(const char *input, const cli_list *folders, const char *output, char pack[CLI_PATH_MAX],
-                            weir_error *error) {
+weir_status cli_bake_cached(const char *input, const cli_model_files *model_files, const char *output,
+                            char pack[CLI_PATH_MAX], weir_error *error) {
     TRY(name_cached_pack(input, pack, error));
     create_parent_folders(pack);
     char manifest_path[CLI_PATH_MAX + sizeof ".files"];
     snprintf(manifest_path, sizeof manifest_path, "%s.files", pack);
-    weir_bake_desc desc = {.inputs = &input,
-                           .input_count = 1,
-                           .output = pack,
-                           .folders = folders->items,
-                           .folder_count = folders->count};
-    manifest files = {.output = output};
+    weir_bake_desc desc = {.inputs = &input, .input_count = 1, .output = pack};
+    cli_model_files_apply(model_files, &desc);
+    /* A pack that other options let through must not stand for this bake. */
+    const char *encoding = desc.name_encoding ? desc.name_encoding : "";
+    manifest files = {.output = output,
+                      .listing = weir_hash_bytes(desc.skip_missing_images, encoding, strlen(encoding)).low};
     /* A folder that cannot be listed goes on to the bake, which fails with its notices as well as the cause. */
     bool listed = !cli_is_folder(input) || hash_listing(&desc, &files, error) == WEIR_OK;
     if (listed && is_up_to_date(&files, manifest_path))

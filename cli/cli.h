@@ -65,6 +65,30 @@ typedef struct cli_option { /* NOLINT(clang-analyzer-optin.performance.Padding):
 #define CLI_THREADS_OPTION(threads)                                                                                \
     { "threads", "N", "default: one a core", CLI_WHOLE, .value = &(threads), .max = WEIR_MAX_THREADS }
 
+/* The options on the files that models name, which every command that reads a model takes. */
+typedef struct cli_model_files {
+    cli_list folders;
+    bool skip_missing_images;
+    const char *name_encoding;
+} cli_model_files;
+
+/* clang-format off */
+#define CLI_MODEL_FILE_OPTIONS(files) \
+    {"allow-folder", "DIR", "let models use files in DIR as well as in their own folder", CLI_LIST, \
+     .value = &(files).folders}, \
+    {"skip-missing-images", NULL, "go on without the maps whose images cannot be found", CLI_FLAG, \
+     .value = &(files).skip_missing_images}, \
+    {"name-encoding", "NAME", "of names that are not UTF-8, such as windows-1252, shift_jis or gbk", CLI_TEXT, \
+     .value = &(files).name_encoding}
+/* clang-format on */
+
+static inline void cli_model_files_apply(const cli_model_files *files, weir_bake_desc *desc) {
+    desc->folders = files->folders.items;
+    desc->folder_count = files->folders.count;
+    desc->skip_missing_images = files->skip_missing_images;
+    desc->name_encoding = files->name_encoding;
+}
+
 typedef struct cli_syntax {
     const char *operands; /* such as "PACK", or "INPUT..." for one or more */
     const char *about;
@@ -177,8 +201,8 @@ weir_status cli_http_open(const char *url, bool fresh, weir_bytes *bytes, weir_e
 
 /* Gives the path of the pack of a model, image or folder in the user's cache, and bakes it first if it is missing
  * or stale. Refuses if the optional `output` is one of the files that it is made from. */
-weir_status cli_bake_cached(const char *input, const cli_list *folders, const char *output, char pack[CLI_PATH_MAX],
-                            weir_error *error);
+weir_status cli_bake_cached(const char *input, const cli_model_files *model_files, const char *output,
+                            char pack[CLI_PATH_MAX], weir_error *error);
 
 /* open_pack.c */
 
@@ -190,7 +214,7 @@ weir_status cli_open_pack(const char *name, weir_bytes *bytes, weir_error *error
 weir_status cli_open_fresh_pack(const char *name, weir_bytes *bytes, weir_error *error);
 
 /* Opens the pack that shows `input`: itself, or else its cached bake. The optional `output` may not be an input. */
-weir_status cli_open_shown(const char *input, const cli_list *folders, const char *output, weir_bytes *bytes,
-                           weir_error *error);
+weir_status cli_open_shown(const char *input, const cli_model_files *model_files, const char *output,
+                           weir_bytes *bytes, weir_error *error);
 
 #endif

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Some characters have no escape that both programs read, and would let a file's name add a rule or a command. */
 static weir_status put_escaped_path(const cli_depfile *depfile, const char *path, FILE *to, weir_error *error) {
@@ -30,10 +31,12 @@ static bool may_be_target(const char *path) {
 
 static weir_status add_prerequisite(void *user, const char *path, weir_error *error) {
     cli_depfile *depfile = user;
+    /* A prerequisite that is absent would make the pack stale for ever. Its folder stands for it. */
+    if (access(path, F_OK) != 0)
+        return WEIR_OK;
     TRY(weir_file_check_spared(path, depfile->path, error));
     fputs(" \\\n  ", depfile->rule.file);
     TRY(put_escaped_path(depfile, path, depfile->rule.file, error));
-    /* Folders are searched before any file is read. */
     depfile->has_folder = depfile->has_folder || cli_is_folder(path);
     if (!depfile->has_folder || !may_be_target(path))
         return WEIR_OK;

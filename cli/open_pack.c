@@ -46,13 +46,13 @@ static bool is_pack(const char *input) {
     return size > 0 && weir_pack_recognise(start, (size_t)size);
 }
 
-weir_status cli_open_shown(const char *input, const cli_list *folders, const char *output, weir_bytes *bytes,
-                           weir_error *error) {
+weir_status cli_open_shown(const char *input, const cli_model_files *model_files, const char *output,
+                           weir_bytes *bytes, weir_error *error) {
     if (output)
         TRY(weir_file_check_spared(input, output, error));
     if (!cli_is_folder(input) && is_pack(input))
         return cli_open_pack(input, bytes, error);
     char pack[CLI_PATH_MAX];
-    TRY(cli_bake_cached(input, folders, output, pack, error));
+    TRY(cli_bake_cached(input, model_files, output, pack, error));
     return cli_open_pack(pack, bytes, error);
 }

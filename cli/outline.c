@@ -109,14 +109,14 @@ int cli_outline(int argc, char **argv) {
     const char *output = NULL;
     weir_outline_desc desc = {.cells = WEIR_OUTLINE_DEFAULT_CELLS};
     double inset = NAN;
-    cli_list folders = {0};
+    cli_model_files files = {0};
     const cli_option options[] = {
         {"output", "OUT", "the mesh to write, ending in .ply or .glb", CLI_TEXT, &output, 'o', .required = true},
         {"cells", "N", "along the longest side, from 4 to 192 (default: 40)", CLI_WHOLE, .value = &desc.cells,
          .max = WEIR_OUTLINE_MAX_CELLS},
         {"inset", "X", "how far behind the surface it lies, from 0 to 1 cell (default: 0.07)", CLI_NUMBERS,
          .value = &inset},
-        {"allow-folder", "DIR", "as for `weir bake`", CLI_LIST, .value = &folders}};
+        CLI_MODEL_FILE_OPTIONS(files)};
     const cli_syntax syntax = {"MODEL", "Writes a model's outline: one small, closed, coloured mesh.", options,
                                CLI_COUNT(options)};
     cli_arguments arguments;
@@ -130,12 +130,8 @@ int cli_outline(int argc, char **argv) {
         return cli_misuse(argv[0], "--inset takes 0 to %d", WEIR_OUTLINE_MAX_INSET);
     desc.inset = inset_for_library(inset);
 
-    weir_bake_desc inputs = {.inputs = arguments.operands,
-                             .input_count = 1,
-                             .output = output,
-                             .folders = folders.items,
-                             .folder_count = folders.count,
-                             .log = cli_log()};
+    weir_bake_desc inputs = {.inputs = arguments.operands, .input_count = 1, .output = output, .log = cli_log()};
+    cli_model_files_apply(&files, &inputs);
     weir_outline *outline = NULL;
     weir_outline_report statistics;
     weir_error error;

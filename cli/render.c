@@ -222,7 +222,7 @@ static weir_view starting_view(const render_settings *settings, const weir_pack_
 
 static weir_status open_scene(render_run *run, const char *input, weir_error *error) {
     const render_settings *settings = run->settings;
-    TRY(cli_open_shown(input, &settings->show.folders, settings->output, &run->bytes, error));
+    TRY(cli_open_shown(input, &settings->show.files, settings->output, &run->bytes, error));
     TRY(weir_pack_peek(&run->bytes, &run->info, error));
     run->view = starting_view(settings, &run->info);
     weir_headless_desc desc = cli_showing_device(&settings->show);

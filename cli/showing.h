@@ -20,7 +20,7 @@ typedef struct cli_showing {
     uint32_t shade, shadows, occlusion, samples; /* the choices above */
     uint32_t decode, fetch;                      /* choices that number as the library's enums do */
     double camera[6]; /* the eye and then the target; starts with NAN if none was given */
-    cli_list folders;
+    cli_model_files files;
 } cli_showing;
 
 #define CLI_SHOWING_ABOUT                                                                                          \
@@ -42,7 +42,7 @@ typedef struct cli_showing {
      CLI_CHOICE, .value = &(showing).decode}, \
     {"fetch", "atlas|buffer", "how the device holds them (default: atlases on a GPU)", CLI_CHOICE, \
      .value = &(showing).fetch}, \
-    {"allow-folder", "DIR", "as for `weir bake`", CLI_LIST, .value = &(showing).folders}
+    CLI_MODEL_FILE_OPTIONS((showing).files)
 /* clang-format on */
 
 /* After parsing. False after a message on bad usage. */

@@ -89,7 +89,7 @@ static weir_status open_viewer(viewer *app, const view_settings *settings, const
         return glfw_failure("there is no display for a window", error);
     TRY(typeface_open(&app->face, error));
     weir_bytes bytes;
-    TRY(cli_open_shown(input, &settings->show.folders, settings->marks, &bytes, error));
+    TRY(cli_open_shown(input, &settings->show.files, settings->marks, &bytes, error));
     set_name(app, input);
     paint_name_file(app, input, settings->marks);
     weir_status status = weir_pack_peek(&bytes, &app->info, error);

@@ -41,8 +41,9 @@ typedef struct weir_image_options {
     bool dxt5nm;        /* a BC3 file holds X in alpha */
 } weir_image_options;
 
-/* Told the path of each file that a pack depends on, and of each folder that was searched for inputs, from the
- * calling thread. A failure ends the bake. */
+/* Told the path of each file that a pack depends on, and of each folder that was searched for inputs or
+ * for a file that a model names, from the calling thread. It is also told where such a file was looked for in vain,
+ * so a path need not exist. A failure ends the bake. */
 typedef struct weir_file_hook {
     weir_status (*read)(void *user, const char *path, weir_error *error);
     void *user;
@@ -84,6 +85,11 @@ typedef struct weir_bake_desc {
     /* To spread a bake over machines: this call does part `shard`, from 1, of `shard_count`, and `output` is then a
      * shard and not a pack. weir_merge makes the pack of them all. Default: the whole bake. */
     uint32_t shard, shard_count;
+    /* An image that is not where its model says is searched for in the folders that the model may use. Those that
+     * are still missing are all logged, and fail the bake with WEIR_NOT_FOUND. This drops their maps instead. */
+    bool skip_missing_images;
+    /* Of the names in models and on disk that are not UTF-8, as iconv spells it, such as "windows-1252". */
+    const char *name_encoding;
 } weir_bake_desc;
 
 /* Blocks until the pack is written. On failure, whatever was at `output` is untouched. `info` is optional; of a

@@ -142,7 +142,7 @@ static bool never_called(void *user, double fraction) {
 TEST(a_missing_image_is_named_before_the_work_and_a_missing_library_is_listed) {
     const char *path = with_library("lost", "map_Kd photo.jpg\n");
     assert_contains(bake_refusal(path, &(weir_bake_desc){.progress = {.report = never_called}}, WEIR_NOT_FOUND),
-                    "lost/photo.jpg");
+                    "photo.jpg is missing");
     assert_contains(obj("mtllib gone.mtl\nusemtl a\n" SQUARE "f 1 2 3").log, "gone.mtl");
 }
 

@@ -85,10 +85,11 @@ static inline void weir_input_release(weir_mapping file) {
 /* The files and folders that the import has opened. import/files.c fills it. */
 typedef struct weir_scene_files {
     WEIR_ARRAY(weir_mapping) contents;
-    weir_map by_path;               /* into `contents`, by a hash of the input's number and the resolved path */
-    WEIR_ARRAY(const char *) names; /* of the entries of the folders that were listed */
-    weir_map by_name;               /* into `names`, by a hash of the folder and the name in lower case */
-    uint32_t held_open;             /* how many of them importers keep a descriptor for */
+    weir_map by_path;                 /* into `contents`, by a hash of the input's number and the resolved path */
+    WEIR_ARRAY(const char *) names;   /* of the entries of the folders that were listed */
+    weir_map by_name;                 /* into `names`, by a hash of the folder and the name in lower case */
+    struct weir_image_search *search; /* NULL until an image is not where its model says */
+    uint32_t held_open;               /* how many of them importers keep a descriptor for */
     /* A scratch file of what the import has decoded or converted; see weir_stash_append. */
     weir_file stash;
     uint64_t stash_start, stash_size; /* the first is where the latest item begins */

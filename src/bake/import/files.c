@@ -4,6 +4,7 @@
 
 #include "bake/image/udim.h"
 #include "bake/import/importer.h"
+#include "bake/import/name_encoding.h"
 #include "base/folder.h"
 
 #include <glib.h>
@@ -78,11 +79,16 @@ weir_status weir_stash_end(weir_scene *scene, weir_mapping *mapping, uint64_t *o
     return WEIR_OK;
 }
 
+static weir_status tell_caller(const weir_scene *scene, const char *path, weir_error *error) {
+    const weir_file_hook *hook = &scene->desc->files_read;
+    return hook->read ? hook->read(hook->user, path, error) : WEIR_OK;
+}
+
 weir_status weir_scene_add_dependency(const weir_scene *scene, const char *path, weir_error *error) {
     const weir_bake_desc *desc = scene->desc;
     if (desc->output)
         WEIR_TRY(weir_file_check_spared(path, desc->output, error));
-    return desc->files_read.read ? desc->files_read.read(desc->files_read.user, path, error) : WEIR_OK;
+    return tell_caller(scene, path, error);
 }
 
 static bool exists(const char *path) {
@@ -99,7 +105,11 @@ bool weir_path_is_allowed(const weir_bake_desc *desc, const char *folder, const 
 /* Passes a file in the model's `folder` or an allowed one, once links are resolved, and records the dependency. */
 static weir_status check_file(const weir_scene *scene, const char *folder, const char *path, weir_error *error) {
     char resolved[WEIR_PATH_MAX];
-    WEIR_TRY(weir_path_resolve(path, resolved, error));
+    weir_status status = weir_path_resolve(path, resolved, error);
+    /* The pack would differ if the file arrived. */
+    if (status == WEIR_NOT_FOUND)
+        WEIR_TRY(tell_caller(scene, path, error));
+    WEIR_TRY(status);
     if (!weir_path_is_allowed(scene->desc, *folder ? folder : ".", resolved))
         return WEIR_FAIL(error, WEIR_INVALID,
                          "it lies outside the model's folder; to use it, pass --allow-folder %.*s",
@@ -108,7 +118,8 @@ static weir_status check_file(const weir_scene *scene, const char *folder, const
 }
 
 /* A name with <UDIM> in it opens every tile if it is an image's, and the file of that very name if not. */
-static weir_status check_files(const weir_scene *scene, const char *folder, const char *path, weir_error *error) {
+weir_status weir_scene_check_file(const weir_scene *scene, const char *folder, const char *path,
+                                  weir_error *error) {
     char tile[WEIR_PATH_MAX];
     bool has_tiles = false;
     for (uint32_t index = 0; index < WEIR_UDIM_TILES && strchr(path, '<'); index++) {
@@ -156,14 +167,15 @@ static bool visit_entry(void *user, const char *name) {
 }
 
 /* A folder is listed once, however many names are sought in it: the empty name records that it has been. One that
- * cannot be read counts as empty. False when out of memory. */
-static bool list_folder(weir_scene *scene, const char *path, uint64_t key) {
+ * cannot be read counts as empty. */
+static weir_status list_folder(weir_scene *scene, const char *path, uint64_t key, weir_error *error) {
     if (weir_map_get(&scene->files.by_name, caseless_key(key, "", 0)) != WEIR_NONE)
-        return true;
+        return WEIR_OK;
+    WEIR_TRY(tell_caller(scene, path, error));
     folder_listing listing = {.scene = scene, .key = key};
     if (weir_folder_list(path, visit_entry, &listing, NULL) != WEIR_OK)
-        return true;
-    return !listing.out_of_memory && add_name(scene, key, "");
+        return WEIR_OK;
+    return !listing.out_of_memory && add_name(scene, key, "") ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
 }
 
 /* Gives each part of `path` from `start` on that does not exist the letter case of one that does. */
@@ -177,8 +189,7 @@ static weir_status match_case(weir_scene *scene, char *path, size_t start, weir_
             if (weir_path_resolve(prefix, folder, NULL) != WEIR_OK)
                 break;
             uint64_t key = weir_hash_bytes(0, folder, strlen(folder)).low;
-            if (!list_folder(scene, folder, key))
-                return WEIR_OUT_OF_MEMORY(error);
+            WEIR_TRY(list_folder(scene, folder, key, error));
             uint32_t found = weir_map_get(&scene->files.by_name, caseless_key(key, part, length));
             if (found == WEIR_NONE)
                 break;
@@ -196,13 +207,13 @@ static weir_status try_name(weir_scene *scene, const char *folder, const char *n
                             weir_error *error) {
     snprintf(path, size, "%s%s", name[0] == '/' ? "" : folder, name);
     weir_error cause = {0};
-    if (check_files(scene, folder, path, &cause) != WEIR_NOT_FOUND || name[0] == '/')
+    if (weir_scene_check_file(scene, folder, path, &cause) != WEIR_NOT_FOUND || name[0] == '/')
         return weir_error_copy(error, &cause);
     WEIR_TRY(match_case(scene, path, strlen(folder), error));
-    return check_files(scene, folder, path, error);
+    return weir_scene_check_file(scene, folder, path, error);
 }
 
-weir_status weir_scene_find_file(weir_scene *scene, const char *model, const char *name, const char **path,
+static weir_status find_as_spelt(weir_scene *scene, const char *model, const char *name, const char **path,
                                  weir_error *error) {
     enum { MAX_NAME_BYTES = 1024 };
     char portable[MAX_NAME_BYTES + 1], folder[WEIR_PATH_MAX];
@@ -227,10 +238,28 @@ weir_status weir_scene_find_file(weir_scene *scene, const char *model, const cha
         if (!*suffix || *suffix == '/')
             continue;
         weir_error cause = {0};
-        if (try_name(scene, folder, suffix, joined, size, &cause) == WEIR_OK)
+        if (try_name(scene, folder, suffix, joined, size, &cause) == WEIR_OK) {
+            weir_log_write(&scene->desc->log, "%s: taking %s for %s, which is not where it says", model, joined,
+                           name);
             return WEIR_OK;
+        }
         if (cause.status == WEIR_INVALID || cause.status == WEIR_NO_MEMORY)
             return weir_error_copy(error, &cause);
     }
     return status;
+}
+
+/* A name's own bytes come first, since the disk may have the same encoding. */
+weir_status weir_scene_find_file(weir_scene *scene, const char *model, const char *name, const char **path,
+                                 weir_error *error) {
+    weir_error cause = {0};
+    weir_status status = find_as_spelt(scene, model, name, path, &cause);
+    char *decoded = status == WEIR_NOT_FOUND && !g_str_is_ascii(name) ? weir_name_decode(scene->desc, name) : NULL;
+    if (decoded)
+        status = find_as_spelt(scene, model, decoded, path, &cause);
+    bool is_undecoded = !decoded && !weir_name_is_utf8(name);
+    g_free(decoded);
+    if (status == WEIR_NOT_FOUND && is_undecoded)
+        return WEIR_FAIL(error, status, "%s, and its name is not UTF-8; " WEIR_ENCODING_ADVICE, cause.message);
+    return status == WEIR_OK ? WEIR_OK : weir_error_copy(error, &cause);
 }

@@ -21,7 +21,12 @@ weir_status weir_scene_add_dependency(const weir_scene *scene, const char *path,
 /* Whether a resolved path lies in `folder`, or in one of those that the bake may also use. */
 bool weir_path_is_allowed(const weir_bake_desc *desc, const char *folder, const char *resolved);
 
-/* The path of a file that the model at `model` names, if the model may use it. A failure names that file. */
+/* Passes a file, or each tile of a UDIM set, that lies in `folder` or an allowed one, and records the dependency.
+ */
+weir_status weir_scene_check_file(const weir_scene *scene, const char *folder, const char *path, weir_error *error);
+
+/* The path of a file that the model at `model` names, if the model may use it. A failure names that file.
+ * For an image, see image_search.h. */
 weir_status weir_scene_find_file(weir_scene *scene, const char *model, const char *name, const char **path,
                                  weir_error *error);
 

@@ -177,9 +177,9 @@ weir_status weir_gltf_follow(const gltf_importer *gltf, const char *array, const
 json_t *weir_gltf_element(const gltf_importer *gltf, const char *array, size_t index);
 size_t weir_gltf_count(const gltf_importer *gltf, const char *array);
 
-/* Gives the bytes of a data URI, or else the path of the file. */
-weir_status weir_gltf_open_uri(gltf_importer *gltf, const char *uri, gltf_view *bytes, const char **path,
-                               weir_error *error);
+/* Gives the bytes of a data URI, or else the path of the file, or neither for an image that is missing. */
+weir_status weir_gltf_open_uri(gltf_importer *gltf, const char *uri, bool is_image, gltf_view *bytes,
+                               const char **path, weir_error *error);
 
 /* Fills `buffers` and `views`, and decompresses the views that need it. */
 weir_status weir_gltf_open_buffers(gltf_importer *gltf, weir_error *error);

@@ -49,7 +49,7 @@ static weir_status open_buffer(gltf_importer *gltf, const json_t *json, gltf_vie
     }
     *buffer = gltf->binary;
     if (uri)
-        WEIR_TRY(weir_gltf_open_uri(gltf, uri, buffer, &path, error));
+        WEIR_TRY(weir_gltf_open_uri(gltf, uri, false, buffer, &path, error));
     if (path) {
         weir_mapping file;
         WEIR_TRY(weir_error_name(error, weir_scene_map_file(gltf->scene, path, &file, error), path));

@@ -1,6 +1,7 @@
 /* Typed access to a glTF file's JSON, references between its arrays, and its URIs. */
 #include "bake/import/files.h"
 #include "bake/import/gltf.h"
+#include "bake/import/image_search.h"
 
 #include <glib.h>
 
@@ -143,8 +144,8 @@ static weir_status decode_data_uri(gltf_importer *gltf, const char *uri, gltf_vi
     return WEIR_OK;
 }
 
-weir_status weir_gltf_open_uri(gltf_importer *gltf, const char *uri, gltf_view *bytes, const char **path,
-                               weir_error *error) {
+weir_status weir_gltf_open_uri(gltf_importer *gltf, const char *uri, bool is_image, gltf_view *bytes,
+                               const char **path, weir_error *error) {
     *path = NULL;
     if (g_ascii_strncasecmp(uri, "data:", 5) == 0)
         return decode_data_uri(gltf, uri, bytes, error);
@@ -154,7 +155,9 @@ weir_status weir_gltf_open_uri(gltf_importer *gltf, const char *uri, gltf_view *
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "it refers to a URL, and Weir bakes local files only");
     /* Many exporters do not escape names, so a name that does not unescape is taken as it stands. */
     char *name = g_uri_unescape_string(uri, NULL);
-    weir_status status = weir_scene_find_file(gltf->scene, gltf->path, name ? name : uri, path, error);
+    weir_status status = is_image
+                             ? weir_scene_find_image(gltf->scene, gltf->path, "", name ? name : uri, path, error)
+                             : weir_scene_find_file(gltf->scene, gltf->path, name ? name : uri, path, error);
     g_free(name);
     return status;
 }

@@ -19,8 +19,11 @@ static weir_status open_image(gltf_importer *gltf, const json_t *json, size_t in
     const char *uri = weir_gltf_string(json, "uri", NULL);
     const char *path = NULL;
     gltf_view view = {0};
-    WEIR_TRY(uri ? weir_gltf_open_uri(gltf, uri, &view, &path, error)
+    WEIR_TRY(uri ? weir_gltf_open_uri(gltf, uri, true, &view, &path, error)
                  : weir_gltf_view_of(gltf, json, &view, error));
+    /* A missing file's image keeps no label. */
+    if (uri && !path && !view.bytes)
+        return WEIR_OK;
     if (!path && !view.bytes)
         return WEIR_FAIL(error, WEIR_DAMAGED, "image %zu has no bytes", index);
     size_t size = strlen(gltf->path) + 32;
@@ -69,6 +72,9 @@ static weir_status add_texture(gltf_importer *gltf, const json_t *info, weir_mea
     weir_scene_texture added;
     size_t index;
     WEIR_TRY(open_texture(gltf, info, &added, &index, error));
+    *number = 0;
+    if (!added.image.label)
+        return WEIR_OK;
     added.info.meaning = meaning;
     uint64_t key = (uint64_t)index << 16 | meaning << 8 | added.info.wrap[0] << 4 | added.info.wrap[1];
     *number = weir_map_get(&gltf->textures, key);
@@ -143,8 +149,8 @@ static weir_status read_glossy(gltf_importer *gltf, const json_t *json, const js
         WEIR_TRY(open_texture(gltf, diffuse_info, &diffuse, &image, error));
     if (specular_info)
         WEIR_TRY(open_texture(gltf, specular_info, &specular, &image, error));
-    WEIR_TRY(weir_convert_spec_gloss(gltf->scene, &factors, diffuse_info ? &diffuse : NULL,
-                                     specular_info ? &specular : NULL, material, error));
+    WEIR_TRY(weir_convert_spec_gloss(gltf->scene, &factors, diffuse.image.label ? &diffuse : NULL,
+                                     specular.image.label ? &specular : NULL, material, error));
     if (material->maps[WEIR_MAP_BASE_COLOR].texture)
         infos[WEIR_MAP_BASE_COLOR] = NULL;
     if (material->maps[WEIR_MAP_METAL_ROUGH].texture)
@@ -213,6 +219,9 @@ static weir_status read_maps(gltf_importer *gltf, const json_t *json, weir_mater
         if (infos[map])
             WEIR_TRY(add_texture(gltf, infos[map], weir_map_meaning(material, map), &material->maps[map].texture,
                                  error));
+    /* Without its map, all of the surface would glow. */
+    if (infos[WEIR_MAP_EMISSIVE] && !material->maps[WEIR_MAP_EMISSIVE].texture)
+        memset(material->emissive, 0, sizeof material->emissive);
     return WEIR_OK;
 }
 

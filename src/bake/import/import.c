@@ -5,6 +5,8 @@
 #include "bake/image/udim.h"
 #include "bake/import/files.h"
 #include "bake/import/formats.h"
+#include "bake/import/image_search.h"
+#include "bake/import/name_encoding.h"
 #include "bake/import/text.h"
 
 /* A JSON object after any byte-order mark and spaces, or GLB's signature. */
@@ -85,6 +87,7 @@ static weir_status add_asset(weir_scene *scene, const char *path, weir_error *er
 
 weir_status weir_scene_import(weir_scene *scene, weir_error *error) {
     const weir_bake_desc *desc = scene->desc;
+    WEIR_TRY(weir_name_encoding_check(desc, error));
     scene->up_known = desc->up != WEIR_UP_OF_SOURCE;
     scene->up_axis = scene->up_known ? desc->up - WEIR_UP_X : WEIR_AXIS_Y;
     WEIR_TRY(weir_scene_add_plain_node(scene, "", WEIR_NONE, error));
@@ -93,5 +96,6 @@ weir_status weir_scene_import(weir_scene *scene, weir_error *error) {
         WEIR_TRY(add_asset(scene, desc->inputs[i], error));
     }
     weir_scene_close_node(scene, 0);
-    return WEIR_OK;
+    WEIR_TRY(weir_scene_check_images(scene, error));
+    return weir_scene_decode_names(scene, error);
 }

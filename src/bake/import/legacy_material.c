@@ -5,6 +5,7 @@
 #include "bake/image/decoder.h"
 #include "bake/import/convert_maps.h"
 #include "bake/import/files.h"
+#include "bake/import/image_search.h"
 
 weir_legacy_material weir_legacy_material_default(void) {
     weir_legacy_material legacy = {.material = weir_material_default()};
@@ -25,9 +26,10 @@ float weir_roughness_of_exponent(double exponent) {
 weir_status weir_legacy_map_open(weir_scene *scene, const char *model, const char *name, weir_legacy_map *map,
                                  weir_error *error) {
     const char *path;
-    WEIR_TRY(weir_scene_find_file(scene, model, name, &path, error));
+    WEIR_TRY(weir_scene_find_image(scene, model, map->subfolder ? map->subfolder : "", name, &path, error));
+    map->is_missing = !path;
     map->texture.image = (weir_image){.label = path, .path = path};
-    map->texture.info.name = weir_scene_stem(scene, path);
+    map->texture.info.name = weir_scene_stem(scene, path ? path : name);
     return map->texture.info.name ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
 }
 
@@ -109,6 +111,8 @@ weir_status weir_legacy_material_add(weir_scene *scene, const weir_legacy_materi
         material.metallic = 1;
     if (texture_of(&maps[WEIR_LEGACY_EMISSIVE]) && !(vec3_largest(VEC3(material.emissive)) > 0))
         vec3_store_float((vec3){1, 1, 1}, material.emissive);
+    if (maps[WEIR_LEGACY_EMISSIVE].is_missing)
+        vec3_store_float((vec3){0, 0, 0}, material.emissive);
     WEIR_TRY(
         add_map(scene, &material, WEIR_MAP_BASE_COLOR, &maps[WEIR_LEGACY_COLOR], &maps[WEIR_LEGACY_MASK], error));
     WEIR_TRY(

@@ -19,6 +19,8 @@ typedef enum weir_legacy_map_kind {
 typedef struct weir_legacy_map {
     weir_scene_texture texture;  /* absent while its image has no label */
     weir_material_map placement; /* its UV set and transform */
+    const char *subfolder;       /* optional: of the model's, in which its file is looked for first */
+    bool is_missing;
 } weir_legacy_map;
 
 typedef struct weir_legacy_material {
@@ -32,7 +34,7 @@ weir_legacy_material weir_legacy_material_default(void);
 /* The roughness whose highlight is as wide as that of a Phong exponent. */
 float weir_roughness_of_exponent(double exponent);
 
-/* Gives the map a file that the model names. */
+/* Gives the map a file that the model names. If that is missing, the map stays absent; see image_search.h. */
 weir_status weir_legacy_map_open(weir_scene *scene, const char *model, const char *name, weir_legacy_map *map,
                                  weir_error *error);
 

@@ -154,15 +154,14 @@ static weir_status read_map(const mtl_libraries *libraries, const mtl_definition
                             weir_legacy_material *legacy, weir_legacy_map_kind kind, weir_error *error) {
     weir_legacy_map *map = &legacy->maps[kind];
     text_span name = text_rest(read_options(at, map, &legacy->material.normal_scale));
-    char joined[WEIR_PATH_MAX];
+    if (name.length >= 2 && name.start[0] == '"' && name.start[name.length - 1] == '"')
+        name = (text_span){name.start + 1, name.length - 2};
     if (!name.length)
         return WEIR_OK;
-    snprintf(joined, sizeof joined, "%s%.*s", definition->folder, (int)name.length, name.start);
-    weir_status status = weir_legacy_map_open(libraries->scene, libraries->model, joined, map, error);
-    if (status == WEIR_NOT_FOUND && *definition->folder)
-        return weir_legacy_map_open(libraries->scene, libraries->model, joined + strlen(definition->folder), map,
-                                    error);
-    return status;
+    char copy[WEIR_PATH_MAX];
+    snprintf(copy, sizeof copy, "%.*s", (int)name.length, name.start);
+    map->subfolder = definition->folder;
+    return weir_legacy_map_open(libraries->scene, libraries->model, copy, map, error);
 }
 
 /* The kind of map that a keyword introduces, or -1. */

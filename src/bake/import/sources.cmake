@@ -2,3 +2,4 @@ weir_list(SOURCES assimp.c assimp_reader.cpp chunks.c convert_maps.c draco.cpp e
   gltf_buffer.c gltf_json.c gltf_material.c gltf_mesh.c gltf_node.c gltf_primitive.c gltf_tables.c hyperloglog.c image_quad.c import.c
   importer.c legacy_material.c mtl.c obj.c obj_groups.c ply.c ply_header.c polygons.c stl.c stl_binary.c stl_text.c text.c
   textures.c truncation.c welder.c)
+weir_list(SOURCES image_search.c name_encoding.c)

@@ -9,6 +9,13 @@
 /* Formats are numbered with the models' first, and then by how much of a tile each keeps. */
 enum { WEIR_MODEL_EXTENSIONS = 12, WEIR_INPUT_EXTENSIONS = 23 };
 
+/* By the path's extension. WEIR_NONE for a file that is neither a model nor an image. */
+uint32_t weir_format_of(const char *path);
+
+static inline bool weir_format_is_image(uint32_t format) {
+    return format != WEIR_NONE && format >= WEIR_MODEL_EXTENSIONS;
+}
+
 typedef struct weir_found_file {
     const char *path;     /* starts with the folder's, as that was given */
     const char *relative; /* the rest of it */
@@ -22,5 +29,8 @@ typedef WEIR_ARRAY(weir_found_file) weir_found_files;
  * grows on its heap. */
 weir_status weir_walk_folder(const weir_bake_desc *desc, const char *folder, weir_scope *memory,
                              weir_found_files *files, weir_error *error);
+/* The same for files of every format, to search among. What cannot be read is left out without a word. */
+weir_status weir_walk_all_files(const weir_bake_desc *desc, const char *folder, weir_scope *memory,
+                                weir_found_files *files, weir_error *error);
 
 #endif
