@@ -1,6 +1,6 @@
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.85)
 
-add_library(weir_http cache.c client.c redirect.c reply.c request.c schedule.c)
+add_library(weir_http cache.c client.c redirect.c reply.c request.c schedule.c versions.c)
 add_library(weir::http ALIAS weir_http)
 target_include_directories(weir_http PRIVATE ..)
 target_link_libraries(weir_http PUBLIC weir PRIVATE PkgConfig::CURL)

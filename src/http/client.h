@@ -3,6 +3,7 @@
  *   schedule.c  which waiting reads to request next, and which of them share a request
  *   request.c   starting one range request, and retrying or failing its reads when it ends
  *   reply.c     checking a reply's headers, and copying its body to the reads
+ *   versions.c  noticing that the file has changed on the server
  *   redirect.c  following a redirect without taking the caller's secrets along
  * Other threads only post to a source's inbox. Everything else belongs to the client's thread. */
 #ifndef WEIR_HTTP_CLIENT_H
@@ -40,16 +41,22 @@ typedef struct http_request {
     http_source *source;
     CURL *curl;
     pending_read *reads;  /* by rising offset */
-    uint64_t offset, end; /* of the bytes still to come */
+    uint64_t offset, end; /* of the next byte to come, and of those that are of use */
     uint64_t started_ms;
     uint64_t retry_after_ms; /* the wait that the server asked for */
     bool headers_checked;
+    bool is_unsized;    /* the body is the whole file, of no stated length, for the prefix */
     bool may_retry;     /* its failure may pass */
     uint32_t redirects; /* followed so far */
     bool left_origin;   /* one of them led away from the pack's server */
     weir_error failure;
     struct http_request *next;
 } http_request;
+
+/* What replies say of a file, with 0 for what they do not. The validators are hashes. */
+typedef struct file_version {
+    uint64_t size, entity_tag, last_modified;
+} file_version;
 
 /* One open URL, behind a weir_bytes. */
 struct http_source {
@@ -72,13 +79,11 @@ struct http_source {
     bool multiplexed;          /* the last reply came over HTTP/2 or later */
     weir_error failure;        /* once set, every read fails with it */
 
-    /* What the replies so far have said of the file, or 0. */
-    uint64_t size;
-    uint64_t validator; /* a hash of its ETag or Last-Modified */
+    file_version version; /* as the replies so far have it */
 
     /* The start of the file stays in memory: the first picture, or everything if the server ignores Range. */
     uint8_t *prefix;
-    uint64_t prefix_received;
+    uint64_t prefix_received, prefix_room;
     uint64_t prefix_requested; /* 0 before its request, and once that has failed */
 };
 
@@ -151,6 +156,8 @@ void weir_read_queue_finish(read_queue *queue, const weir_error *failure);
 
 /* schedule.c */
 
+/* Makes room for the prefix to have so many bytes. False when out of memory. */
+bool weir_prefix_reserve(http_source *source, uint64_t bytes);
 /* Finishes, cancels and requests what waits. Returns false when the source has nothing left to do. */
 bool weir_schedule_requests(http_source *source);
 
@@ -165,8 +172,18 @@ void weir_request_end(http_request *request, CURLcode result);
 
 /* False, with the request's failure set, unless the reply's body is wanted. */
 bool weir_reply_check_headers(http_request *request);
+/* For a reply that has ended well. */
+void weir_reply_end(http_request *request);
+/* NULL if the reply has no such header. `index` counts its lines. */
+const char *weir_reply_header(const http_request *request, const char *name, size_t index);
 /* libcurl's write callback. `user` is the request. */
 size_t weir_reply_receive(char *bytes, size_t item_size, size_t item_count, void *user);
+
+/* versions.c */
+
+file_version weir_version_of_reply(const http_request *request, uint64_t size);
+/* Records what a reply says of the file. Fails if that contradicts earlier replies. */
+weir_status weir_version_check(http_source *source, file_version stated, weir_error *error);
 
 /* redirect.c */
 

@@ -1,5 +1,5 @@
-/* Replies to range requests (RFC 9110, section 14): checks that a reply holds the bytes that were asked for, of the
- * same file as earlier replies, and copies its body straight into the reads' buffers. */
+/* Replies to range requests (RFC 9110, section 14): checks that a reply holds the bytes that were asked for, and
+ * copies its body straight into the reads' buffers. */
 #include "http/client.h"
 #include "pack/format.h"
 
@@ -18,8 +18,14 @@ enum {
     HTTP_INTERNAL_SERVER_ERROR = 500,
     HTTP_BAD_GATEWAY = 502,
     HTTP_SERVICE_UNAVAILABLE = 503,
-    HTTP_GATEWAY_TIMEOUT = 504
+    HTTP_GATEWAY_TIMEOUT = 504,
+    /* Cloudflare's, for an origin that fails, is down or is slow. */
+    FIRST_ORIGIN_FAILURE = 520,
+    LAST_ORIGIN_FAILURE = 524
 };
+
+/* A whole file is read up to the range that was asked for if that is this near its start. */
+enum { MOST_BYTES_PASSED_OVER = 1 << 20 };
 
 static long status_code(const http_request *request) {
     long code = 0;
@@ -27,10 +33,10 @@ static long status_code(const http_request *request) {
     return code;
 }
 
-/* NULL if the reply has no such header. */
-static const char *header_value(const http_request *request, const char *name) {
+const char *weir_reply_header(const http_request *request, const char *name, size_t index) {
     struct curl_header *header;
-    return curl_easy_header(request->curl, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : NULL;
+    return curl_easy_header(request->curl, name, index, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value
+                                                                                                : NULL;
 }
 
 /* Steps `*text`, which may be NULL, over `literal` and the decimal number after it. */
@@ -47,88 +53,94 @@ static bool parse_number_after(const char **text, const char *literal, uint64_t 
     return *number < UINT64_MAX;
 }
 
-/* A hash of the header by which a server tells versions of a file apart, or 0 without one. */
-static uint64_t validator_of(const http_request *request) {
-    const char *tag = header_value(request, "ETag");
-    if (!tag)
-        tag = header_value(request, "Last-Modified");
-    return tag ? weir_hash_bytes(0, tag, strlen(tag)).low : 0;
+/* A range of another file fails the whole source. */
+static weir_status check_same_file(http_source *source, file_version stated, weir_error *error) {
+    weir_version_check(source, stated, &source->failure);
+    return weir_error_copy(error, &source->failure);
 }
 
-/* A pack that is still being uploaded changes its size and its validator, and stays the same pack. */
-static bool has_grown(const http_source *source, uint64_t size) {
-    weir_header header;
-    return weir_header_read(source->prefix, source->prefix_received, &header, NULL) == WEIR_OK &&
-           source->size < header.info.bytes && source->size <= size && size <= header.info.bytes;
-}
-
-/* Records what a reply says of the file, with 0 for what it does not say. If that contradicts earlier replies, the
- * whole source fails. */
-static weir_status check_same_file(http_source *source, uint64_t size, uint64_t validator, weir_error *error) {
-    bool size_differs = size && source->size && size != source->size;
-    bool validator_differs = validator && source->validator && validator != source->validator;
-    bool changed = size_differs || validator_differs;
-    if (changed && !has_grown(source, size)) {
-        weir_error_set(&source->failure, WEIR_IO, "the pack changed on the server while it was being read");
-        return weir_error_copy(error, &source->failure);
-    }
-    if (size)
-        source->size = size;
-    if (validator || changed)
-        source->validator = validator;
-    return WEIR_OK;
-}
-
-/* "Content-Range: bytes FIRST-LAST/SIZE" must start where the request did. It may end sooner, and SIZE may be
- * an asterisk. */
+/* "Content-Range: bytes FIRST-LAST/SIZE" must hold the first byte that was asked for. It may start sooner, as from
+ * a cache that keeps whole blocks, and end sooner or later. SIZE may be an asterisk. */
 static weir_status accept_range(http_request *request, weir_error *error) {
-    const char *range = header_value(request, "Content-Range");
+    const char *range = weir_reply_header(request, "Content-Range", 0);
     uint64_t first = 0;
     uint64_t last = 0;
     uint64_t size = 0;
     bool parsed = parse_number_after(&range, "bytes ", &first) && parse_number_after(&range, "-", &last);
     bool has_size = parsed && parse_number_after(&range, "/", &size);
-    if (!parsed || first != request->offset || last < first || last >= request->end || (has_size && size <= last))
+    if (!parsed || first > request->offset || last < request->offset || (has_size && size <= last) ||
+        request->offset - first > request->source->http->desc.whole_file_bytes)
         return WEIR_FAIL(error, WEIR_IO, "the server sent another range than was asked for");
-    request->end = last + 1;
-    return check_same_file(request->source, size, validator_of(request), error);
+    request->offset = first;
+    request->end = WEIR_MIN(request->end, last + 1);
+    return check_same_file(request->source, weir_version_of_reply(request, size), error);
 }
 
-/* The server has ignored Range. If this is the request for the prefix, and the file is small enough, the prefix
- * grows to hold all of it. */
+static void set_prefix_end(http_request *request, uint64_t end) {
+    request->source->prefix_requested = request->reads->end = request->end = end;
+}
+
+/* As far as is known. Where no reply has stated a size, a pack's header does. */
+static bool is_small_enough_to_keep(const http_source *source) {
+    uint64_t size = source->version.size;
+    weir_header header;
+    if (!size && weir_header_read(source->prefix, source->prefix_received, &header, NULL) == WEIR_OK)
+        size = header.info.bytes;
+    return size <= source->http->desc.whole_file_bytes;
+}
+
+/* Has the prefix take all of the body, whose size may be unknown. */
+static weir_status keep_whole_file(http_request *request, uint64_t size, weir_error *error) {
+    http_source *source = request->source;
+    if (!weir_prefix_reserve(source, size))
+        return WEIR_OUT_OF_MEMORY(error);
+    if (!is_for_prefix(request->reads)) {
+        pending_read *pending = weir_alloc(&source->http->heap, 1, sizeof *pending);
+        if (!pending)
+            return WEIR_OUT_OF_MEMORY(error);
+        *pending = (pending_read){.source = source, .next = request->reads};
+        request->reads = pending;
+    }
+    request->is_unsized = !size;
+    request->offset = 0;
+    set_prefix_end(request, WEIR_OR(size, source->http->desc.whole_file_bytes));
+    return WEIR_OK;
+}
+
+/* The server has ignored Range. One that always does can serve only a file that is small enough to keep. But a
+ * cache may do it just while it fetches the file, so later requests are tried again before anything is kept. */
 static weir_status accept_whole_file(http_request *request, weir_error *error) {
     http_source *source = request->source;
-    weir_http *http = source->http;
+    const weir_http_desc *desc = &source->http->desc;
     curl_off_t length = -1;
     curl_easy_getinfo(request->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    /* What differs from the file may be an error's page. */
+    request->may_retry = source->answered;
     if (length == 0)
-        return WEIR_FAIL(error, WEIR_TRUNCATED, "it is empty");
-    uint64_t size = (uint64_t)length;
-    if (length > 0)
-        WEIR_TRY(check_same_file(source, size, validator_of(request), error));
-    pending_read *pending = request->reads;
-    if (!pending || !is_for_prefix(pending) || length < 0 || size > http->desc.whole_file_bytes)
+        return WEIR_FAIL(error, source->answered ? WEIR_IO : WEIR_TRUNCATED, "it is empty");
+    uint64_t size = length > 0 ? (uint64_t)length : 0;
+    WEIR_TRY(weir_version_check(source, weir_version_of_reply(request, size), error));
+    const pending_read *first = request->reads;
+    bool is_last_chance = first && first->attempts + 1 >= desc->attempts &&
+                          source->prefix_requested < WEIR_OR(source->version.size, desc->whole_file_bytes);
+    if (first && (is_for_prefix(first) || is_last_chance) && is_small_enough_to_keep(source))
+        return keep_whole_file(request, source->version.size, error);
+    if (request->offset > MOST_BYTES_PASSED_OVER)
         return WEIR_FAIL(error, WEIR_UNSUPPORTED,
-                         "the server ignores range requests, which only works for a file of a stated size up to "
-                         "%" PRIu64 " bytes",
-                         http->desc.whole_file_bytes);
-    uint8_t *prefix = weir_resize(&http->heap, source->prefix, 1, (size_t)size);
-    if (!prefix)
-        return WEIR_OUT_OF_MEMORY(error);
-    source->prefix = prefix;
-    source->prefix_requested = size;
-    pending->end = size;
+                         "the server ignores range requests, which only works for a file of up to %" PRIu64
+                         " bytes",
+                         desc->whole_file_bytes);
     request->offset = 0;
-    request->end = size;
+    request->end = WEIR_MIN(request->end, WEIR_OR(source->version.size, UINT64_MAX));
     return WEIR_OK;
 }
 
 static weir_status fail_past_end(const http_request *request, weir_error *error) {
-    const char *range = header_value(request, "Content-Range");
+    const char *range = weir_reply_header(request, "Content-Range", 0);
     uint64_t size = 0;
     /* Any validator here is the error page's, not the file's. */
     if (parse_number_after(&range, "bytes */", &size))
-        WEIR_TRY(check_same_file(request->source, size, 0, error));
+        WEIR_TRY(check_same_file(request->source, (file_version){.size = size}, error));
     return WEIR_FAIL(error, request->offset ? WEIR_IO : WEIR_TRUNCATED,
                      "the server has no bytes from %" PRIu64 " (HTTP 416)", request->offset);
 }
@@ -137,7 +149,7 @@ static weir_status fail_with_code(http_request *request, long code, weir_error *
     curl_off_t seconds = 0;
     curl_easy_getinfo(request->curl, CURLINFO_RETRY_AFTER, &seconds);
     request->retry_after_ms = (uint64_t)WEIR_CLAMP(seconds, 0, UINT32_MAX) * 1000;
-    switch (code) {
+    switch (code >= FIRST_ORIGIN_FAILURE && code <= LAST_ORIGIN_FAILURE ? HTTP_BAD_GATEWAY : code) {
     case HTTP_NOT_FOUND:
     case HTTP_GONE:
         return WEIR_FAIL(error, WEIR_NOT_FOUND, "the server has no such file (HTTP %ld)", code);
@@ -157,17 +169,35 @@ static weir_status fail_with_code(http_request *request, long code, weir_error *
     }
 }
 
+/* Object stores repeat whatever Content-Encoding a file was uploaded with, such as none at all or "aws-chunked",
+ * over its plain bytes. So only the codings that compress count. */
+static bool is_compressed(const http_request *request) {
+    static const char *const codings[] = {"gzip", "x-gzip", "deflate", "compress", "x-compress", "br", "zstd"};
+    static const char separators[] = ", \t\r";
+    const char *list;
+    for (size_t line = 0; (list = weir_reply_header(request, "Content-Encoding", line)); line++) {
+        for (size_t length; *list; list += length + strspn(list + length, separators)) {
+            length = strcspn(list, separators);
+            for (size_t i = 0; i < WEIR_COUNT(codings); i++)
+                if (length == strlen(codings[i]) && curl_strnequal(list, codings[i], length))
+                    return true;
+        }
+    }
+    return false;
+}
+
 static weir_status accept_reply(http_request *request, weir_error *error) {
     long code = status_code(request);
     if (code == HTTP_RANGE_NOT_SATISFIABLE)
         return fail_past_end(request, error);
     if (code != HTTP_OK && code != HTTP_PARTIAL_CONTENT)
         return fail_with_code(request, code, error);
-    const char *encoding = header_value(request, "Content-Encoding");
-    if (encoding && !curl_strequal(encoding, "identity"))
+    if (is_compressed(request))
         return WEIR_FAIL(error, WEIR_UNSUPPORTED,
                          "the server compresses its replies though asked not to, so ranges do not work");
-    return code == HTTP_PARTIAL_CONTENT ? accept_range(request, error) : accept_whole_file(request, error);
+    /* Some proxies send a range under the code of a whole file. */
+    bool is_range = code == HTTP_PARTIAL_CONTENT || weir_reply_header(request, "Content-Range", 0);
+    return is_range ? accept_range(request, error) : accept_whole_file(request, error);
 }
 
 bool weir_reply_check_headers(http_request *request) {
@@ -197,7 +227,7 @@ static void scatter_body(http_request *request, const char *bytes, size_t size) 
     http_source *source = request->source;
     uint64_t end = request->offset + size;
     if (request->reads && is_for_prefix(request->reads))
-        source->prefix_received = WEIR_MAX(source->prefix_received, end);
+        source->prefix_received = WEIR_MAX(source->prefix_received, WEIR_MIN(end, request->reads->end));
     for (pending_read **link = &request->reads; *link && (*link)->offset < end;) {
         pending_read *pending = *link;
         uint64_t overlap_end = WEIR_MIN(end, pending->end);
@@ -211,6 +241,19 @@ static void scatter_body(http_request *request, const char *bytes, size_t size) 
         }
     }
     request->offset = end;
+}
+
+/* The prefix ends with the first picture if that shows the file to be too large to keep. */
+static bool make_room_for_unsized(http_request *request, size_t size) {
+    http_source *source = request->source;
+    if (request->offset < WEIR_FIRST_PICTURE_BYTES && request->offset + size >= WEIR_FIRST_PICTURE_BYTES &&
+        !is_small_enough_to_keep(source))
+        set_prefix_end(request, WEIR_MIN(request->offset + size, request->end));
+    uint64_t needed = WEIR_MIN(request->offset + size, request->end);
+    if (needed <= source->prefix_room || weir_prefix_reserve(source, WEIR_MIN(2 * needed, request->end)))
+        return true;
+    (void)WEIR_OUT_OF_MEMORY(&source->failure);
+    return false;
 }
 
 static bool is_redirect(const http_request *request) {
@@ -229,9 +272,24 @@ size_t weir_reply_receive(char *bytes, size_t item_size, size_t item_count, void
     source->last_heard_ms = source->http->now_ms;
     if (!request->headers_checked && !weir_reply_check_headers(request))
         return 0;
-    if (size > request->end - request->offset)
+    if (request->is_unsized && !make_room_for_unsized(request, size))
         return 0;
+    size = (size_t)WEIR_MIN(size, request->end - request->offset);
     source->http->received_bytes += size;
     scatter_body(request, bytes, size);
     return size;
+}
+
+void weir_reply_end(http_request *request) {
+    if (!request->is_unsized || request->offset == request->end)
+        return;
+    if (!request->offset) {
+        weir_error_set(&request->failure, WEIR_TRUNCATED, "it is empty");
+        return;
+    }
+    request->source->version.size = request->offset;
+    set_prefix_end(request, request->offset);
+    pending_read *pending = request->reads;
+    request->reads = pending->next;
+    weir_pending_read_finish(pending, NULL);
 }

@@ -144,14 +144,17 @@ static void retry_or_fail(const http_request *request, pending_read *unfinished)
         give_up(unfinished, &source->failure);
         return;
     }
-    if (source->size && unfinished->offset >= source->size) {
+    uint64_t last_needed = is_for_prefix(unfinished) ? unfinished->offset : unfinished->end - 1;
+    if (source->version.size && last_needed >= source->version.size) {
         weir_error truncated = {0};
-        weir_error_short(&truncated, source->size);
+        weir_error_short(&truncated, source->version.size);
         give_up(unfinished, &truncated);
         return;
     }
-    /* A server may send less than was asked for, if it says so. Asking for the rest costs no attempt. */
-    if (request->failure.status != WEIR_OK) {
+    /* A server may send less than was asked for, if it says so. Asking for the rest costs no attempt, and nor
+     * does waiting for a prefix that has been extended over the read. */
+    if (request->failure.status != WEIR_OK &&
+        (is_for_prefix(unfinished) || unfinished->end > source->prefix_requested)) {
         unfinished->attempts++;
         if (!request->may_retry || unfinished->attempts >= http->desc.attempts ||
             request->retry_after_ms > http->desc.timeout_ms) {
@@ -175,6 +178,8 @@ void weir_request_end(http_request *request, CURLcode result) {
         else if (weir_redirect_follow(request))
             return;
     }
+    if (result == CURLE_OK && request->failure.status == WEIR_OK)
+        weir_reply_end(request);
     bool complete = request->headers_checked && request->offset >= request->end;
     if (request->failure.status == WEIR_OK && !complete)
         record_transfer_failure(request, result);

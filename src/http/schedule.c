@@ -66,17 +66,24 @@ static void finish_without_request(http_source *source) {
     }
 }
 
+bool weir_prefix_reserve(http_source *source, uint64_t bytes) {
+    if (bytes <= source->prefix_room)
+        return true;
+    uint8_t *prefix = weir_resize(&source->http->heap, source->prefix, 1, (size_t)bytes);
+    if (prefix) {
+        source->prefix = prefix;
+        source->prefix_room = bytes;
+    }
+    return prefix != NULL;
+}
+
 /* Whatever is read first, the first request is for all that the first picture needs. */
 static void queue_prefix(http_source *source) {
     if (source->answered || source->prefix_requested || !source->waiting.first)
         return;
-    weir_heap *heap = &source->http->heap;
-    uint8_t *prefix = weir_resize(heap, source->prefix, 1, WEIR_FIRST_PICTURE_BYTES);
     pending_read *pending = NULL;
-    if (prefix) {
-        source->prefix = prefix;
-        pending = weir_alloc(heap, 1, sizeof *pending);
-    }
+    if (weir_prefix_reserve(source, WEIR_FIRST_PICTURE_BYTES))
+        pending = weir_alloc(&source->http->heap, 1, sizeof *pending);
     if (!pending) {
         (void)WEIR_OUT_OF_MEMORY(&source->failure);
         return;

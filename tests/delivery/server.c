@@ -111,11 +111,29 @@ static bool send_body_with_fault(const server_connection *connection, server_fau
     return send_body(connection, bytes, size - 1) && send_body(connection, &last, 1);
 }
 
+static bool send_in_chunks(const server_connection *connection, const server_plan *plan) {
+    enum { CHUNK_BYTES = 30000 };
+    bool open = send_text(connection, "HTTP/1.1 200 Yes\r\nTransfer-Encoding: chunked\r\n\r\n");
+    for (size_t done = 0, size = 1; open && size; done += size) {
+        size = WEIR_MIN(plan->size - done, (size_t)CHUNK_BYTES);
+        char line[32];
+        snprintf(line, sizeof line, "%zx\r\n", size);
+        open = send_text(connection, line) && send_body(connection, plan->bytes + done, size) &&
+               send_text(connection, "\r\n");
+    }
+    return open;
+}
+
 static bool send_file(server_connection *connection, const server_plan *plan, server_fault fault,
                       const char *request) {
     size_t first = 0;
     size_t end = plan->size;
     bool ranged = fault != FAULT_IGNORE_RANGE && parse_range(request, &first, &end);
+    if (fault == FAULT_WIDE_RANGE && first < plan->size) {
+        enum { BLOCK_BYTES = 100000 };
+        first -= first % BLOCK_BYTES;
+        end = weir_round_up(end, BLOCK_BYTES);
+    }
     end = WEIR_MIN(end, plan->size);
     char headers[MOST_HEADER_BYTES];
     if (first >= plan->size) {
@@ -127,10 +145,11 @@ static bool send_file(server_connection *connection, const server_plan *plan, se
         first++;
     if (fault == FAULT_HALF_RANGE)
         end -= (end - first) / 2;
-    snprintf(headers, sizeof headers,
-             "HTTP/1.1 %d Yes\r\n%s: bytes %zu-%zu/%zu\r\nContent-Length: %zu\r\nETag: \"%u\"\r\n%s\r\n",
-             ranged ? 206 : 200, ranged ? "Content-Range" : "X-Whole", first, end - 1, plan->size, end - first,
-             plan->version, fault == FAULT_COMPRESS ? "Content-Encoding: gzip\r\n" : "");
+    char validators[96];
+    snprintf(validators, sizeof validators, "ETag: \"%u\"\r\n" SERVER_LAST_MODIFIED, plan->version);
+    snprintf(headers, sizeof headers, "HTTP/1.1 %d Yes\r\n%s: bytes %zu-%zu/%zu\r\nContent-Length: %zu\r\n%s\r\n",
+             ranged && fault != FAULT_RANGE_AS_200 ? 206 : 200, ranged ? "Content-Range" : "X-Whole", first,
+             end - 1, plan->size, end - first, fault == FAULT_HEADERS ? plan->extra_headers : validators);
     if (plan->bytes_per_second)
         return send_over_link(connection, plan, headers, plan->bytes + first, end - first);
     return send_text(connection, headers) &&
@@ -147,6 +166,8 @@ static bool answer(server_connection *connection, const char *request) {
     weir_lock_release(&server->lock);
     if (fault == FAULT_DROP)
         return false;
+    if (fault == FAULT_CHUNKED)
+        return send_in_chunks(connection, &plan);
     if (fault != FAULT_STATUS)
         return send_file(connection, &plan, fault, request);
     char reply[MOST_HEADER_BYTES];

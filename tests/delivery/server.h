@@ -11,7 +11,10 @@ typedef enum server_fault {
     FAULT_NONE,
     FAULT_STATUS, /* answers with `status` and `extra_headers` */
     FAULT_IGNORE_RANGE,
-    FAULT_COMPRESS,    /* claims gzip */
+    FAULT_CHUNKED, /* ignores it too, and states no length */
+    FAULT_HEADERS, /* sends `extra_headers` in place of its validators */
+    FAULT_RANGE_AS_200,
+    FAULT_WIDE_RANGE,  /* sends whole blocks of 100,000 bytes, and says so */
     FAULT_WRONG_RANGE, /* starts a byte late, and says so */
     FAULT_HALF_RANGE,  /* sends half, and says so */
     FAULT_DROP,        /* closes without a word */
@@ -20,11 +23,13 @@ typedef enum server_fault {
     FAULT_GARBLE       /* changes the last byte */
 } server_fault;
 
+#define SERVER_LAST_MODIFIED "Last-Modified: Sun, 01 Feb 2026 10:00:00 GMT\r\n"
+
 /* What to serve, and how to misbehave. */
 typedef struct server_plan {
     const uint8_t *bytes;
     size_t size;
-    uint32_t version; /* its ETag */
+    uint32_t version; /* its ETag; it has a Last-Modified too, which never changes */
     server_fault fault;
     uint32_t fault_after; /* this many requests go well first */
     uint32_t fault_count; /* and this many then get the fault; 0 is all the rest */

@@ -104,21 +104,76 @@ TEST(neighbouring_pages_share_requests_and_requests_share_connections) {
     assert_contains(result.counts.last_request, "Accept-Encoding: identity\r\n");
 }
 
-TEST(a_server_that_ignores_range_serves_a_small_pack_whole_and_is_refused_for_a_large_one) {
-    server_plan plan = plan_with_fault(FAULT_IGNORE_RANGE, 0, 0, 0);
-    assert_int_equal(expect_ok(verify_from(plan, (weir_http_desc){0})).counts.requests, 1);
-    verify_result result = expect_refusal(verify_from(plan, (weir_http_desc){.whole_file_bytes = plan.size - 1}),
-                                          WEIR_UNSUPPORTED, "ignores range requests");
-    assert_int_equal(result.stats.received_bytes, 0);
-    expect_refusal(verify_from(plan_with_fault(FAULT_IGNORE_RANGE, 1, 0, 0), (weir_http_desc){0}), WEIR_UNSUPPORTED,
-                   "ignores range");
+/* A pack of a few megabytes, whose later pages are too far in to read up to. */
+static server_plan large_plan(server_fault fault, uint32_t fault_after, uint32_t fault_count) {
+    static server_plan large;
+    if (!large.bytes)
+        large = plan_for(bake(write_png(scratch("large.png"), picture_generate(1024, 768, 1)),
+                              &(weir_bake_desc){.quality = WEIR_QUALITY_LOSSLESS}));
+    assert_true(large.size > 2 << 20);
+    return (server_plan){large.bytes, large.size, .fault = fault, .fault_after = fault_after,
+                         .fault_count = fault_count};
 }
 
-TEST(compressed_replies_and_other_ranges_are_refused) {
-    expect_refusal(verify_from(plan_with_fault(FAULT_COMPRESS, 0, 0, 0), (weir_http_desc){0}), WEIR_UNSUPPORTED,
-                   "compresses");
+TEST(a_server_that_ignores_range_serves_a_small_pack_whole_and_is_refused_for_a_large_one) {
+    for (server_fault fault = FAULT_IGNORE_RANGE; fault <= FAULT_CHUNKED; fault++) {
+        server_plan plan = large_plan(fault, 0, 0);
+        assert_int_equal(expect_ok(verify_from(plan, (weir_http_desc){0})).counts.requests, 1);
+        expect_ok(verify_from(plan, (weir_http_desc){.whole_file_bytes = plan.size}));
+        expect_ok(verify_from(large_plan(fault, 1, 0), (weir_http_desc){0}));
+        expect_refusal(verify_from(plan, (weir_http_desc){.whole_file_bytes = 1 << 20}), WEIR_UNSUPPORTED,
+                       "ignores range requests");
+        plan.size /= 2;
+        expect_refusal(verify_from(plan, (weir_http_desc){0}), WEIR_TRUNCATED, text("has %zu of", plan.size));
+    }
+}
+
+TEST(a_stray_whole_file_or_page_of_text_fails_no_read_even_of_a_pack_too_large_to_keep) {
+    const weir_http_desc desc = {.whole_file_bytes = 1 << 20, .requests = 1};
+    uint32_t requests = expect_ok(verify_from(large_plan(FAULT_NONE, 0, 0), desc)).counts.requests;
+    for (uint32_t request = 0; request < requests; request += 1 + request / 2) {
+        expect_ok(verify_from(large_plan(FAULT_IGNORE_RANGE, request, 1), desc));
+        expect_ok(verify_from(large_plan(FAULT_CHUNKED, request, 1), desc));
+        server_plan text_page = large_plan(FAULT_STATUS, request + 1, 1);
+        text_page.status = 200;
+        expect_ok(verify_from(text_page, desc));
+    }
+}
+
+static verify_result verify_with_headers(const char *headers, uint32_t first_request, uint32_t count) {
+    server_plan plan = plan_with_fault(FAULT_HEADERS, first_request, count, 0);
+    plan.extra_headers = headers;
+    return verify_from(plan, (weir_http_desc){0});
+}
+
+TEST(only_a_coding_that_compresses_is_refused) {
+    static const char *const plain[] = {"", " identity", " aws-chunked", " aws-chunked, identity"};
+    static const char *const compressed[] = {" gzip", " aws-chunked,BR", " aws-chunked\r\nContent-Encoding: zstd"};
+    for (size_t i = 0; i < WEIR_COUNT(plain); i++)
+        expect_ok(verify_with_headers(text("Content-Encoding:%s\r\n", plain[i]), 0, 0));
+    for (size_t i = 0; i < WEIR_COUNT(compressed); i++)
+        expect_refusal(verify_with_headers(text("Content-Encoding:%s\r\n", compressed[i]), 0, 0), WEIR_UNSUPPORTED,
+                       "compresses");
+}
+
+TEST(a_wider_range_is_taken_and_one_that_lacks_the_first_byte_is_refused) {
+    assert_int_equal(
+        expect_ok(verify_from(plan_with_fault(FAULT_WIDE_RANGE, 0, 0, 0), (weir_http_desc){0})).stats.retries, 0);
+    expect_ok(verify_from(plan_with_fault(FAULT_RANGE_AS_200, 0, 0, 0), (weir_http_desc){0}));
     expect_refusal(verify_from(plan_with_fault(FAULT_WRONG_RANGE, 0, 0, 0), (weir_http_desc){0}), WEIR_IO,
                    "another range");
+}
+
+TEST(validators_are_compared_weakly_and_each_with_its_own_kind) {
+    static const char *const same[] = {"ETag: W/\"0\"\r\n", SERVER_LAST_MODIFIED, "",
+                                       "ETag: \"0\"\r\nLast-Modified: Mon, 02 Feb 2026 10:00:00 GMT\r\n"};
+    static const char *const other[] = {"ETag: W/\"1\"\r\n", "Last-Modified: Mon, 02 Feb 2026 10:00:00 GMT\r\n"};
+    for (uint32_t request = 0; request < 2; request++) {
+        for (size_t i = 0; i < WEIR_COUNT(same); i++)
+            expect_ok(verify_with_headers(same[i], request, 1));
+        for (size_t i = 0; i < WEIR_COUNT(other); i++)
+            expect_refusal(verify_with_headers(other[i], request, 1), WEIR_IO, "pack changed");
+    }
 }
 
 TEST(lasting_refusals_are_not_tried_again) {
@@ -145,10 +200,9 @@ TEST(passing_faults_are_ridden_out_and_lasting_ones_end_after_a_few_attempts) {
         server_fault fault;
         int status;
         const char *cause;
-    } cases[] = {{FAULT_STATUS, 429, "HTTP 429"},
-                 {FAULT_STATUS, 503, "HTTP 503"},
-                 {FAULT_DROP, 0, "the request failed"},
-                 {FAULT_SHORT_BODY, 0, "ended early"},
+    } cases[] = {{FAULT_STATUS, 429, "HTTP 429"},       {FAULT_STATUS, 503, "HTTP 503"},
+                 {FAULT_STATUS, 520, "HTTP 520"},       {FAULT_STATUS, 524, "HTTP 524"},
+                 {FAULT_DROP, 0, "the request failed"}, {FAULT_SHORT_BODY, 0, "ended early"},
                  {FAULT_STALL, 0, "fell silent"}};
     for (size_t i = 0; i < WEIR_COUNT(cases); i++) {
         weir_http_desc desc = {.timeout_ms = cases[i].fault == FAULT_STALL ? 150 : 0, .attempts = 8};
@@ -179,11 +233,11 @@ static weir_status verify_with_allocator(weir_allocator allocator, void *url, we
 }
 
 TEST(any_allocation_may_fail) {
-    for (int whole = 0; whole < 2; whole++) {
+    for (int whole = 0; whole < 3; whole++) {
         server_plan plan =
-            whole ? plan_for(IMAGE_FIXTURE)
-                  : plan_for(bake(write_png(scratch("swept.png"), picture_generate(384, 256, 1)), NULL));
-        plan.fault = whole ? FAULT_IGNORE_RANGE : FAULT_NONE;
+            whole == 1 ? plan_for(IMAGE_FIXTURE)
+                       : plan_for(bake(write_png(scratch("swept.png"), picture_generate(384, 256, 1)), NULL));
+        plan.fault = (server_fault[]){FAULT_NONE, FAULT_IGNORE_RANGE, FAULT_CHUNKED}[whole];
         test_server *server = server_start(plan);
         assert_true(sweep_allocations(verify_with_allocator, (void *)server_url(server)) > 10);
         server_stop(server);
@@ -510,7 +564,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(neighbouring_pages_share_requests_and_requests_share_connections),
         cmocka_unit_test(a_server_that_ignores_range_serves_a_small_pack_whole_and_is_refused_for_a_large_one),
-        cmocka_unit_test(compressed_replies_and_other_ranges_are_refused),
+        cmocka_unit_test(a_stray_whole_file_or_page_of_text_fails_no_read_even_of_a_pack_too_large_to_keep),
+        cmocka_unit_test(only_a_coding_that_compresses_is_refused),
+        cmocka_unit_test(a_wider_range_is_taken_and_one_that_lacks_the_first_byte_is_refused),
+        cmocka_unit_test(validators_are_compared_weakly_and_each_with_its_own_kind),
         cmocka_unit_test(lasting_refusals_are_not_tried_again),
         cmocka_unit_test(passing_faults_are_ridden_out_and_lasting_ones_end_after_a_few_attempts),
         cmocka_unit_test(any_allocation_may_fail),
