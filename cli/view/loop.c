@@ -16,7 +16,7 @@ static const double COARSE_LOADING_SECONDS = 3;
 /* How far a frame may fly: the first after a rest, and any other. */
 static const double FIRST_STEP_SECONDS = 0.01, LONGEST_STEP_SECONDS = 0.25;
 /* Only drawing a frame finds out that an incomplete pack has grown. */
-static const double GROWTH_POLL_SECONDS = 0.05;
+static const double GROWTH_POLL_SECONDS = 0.05, OUTAGE_POLL_SECONDS = 0.5;
 
 void viewer_note_motion(viewer *app) {
     app->moved_at = glfwGetTime();
@@ -124,14 +124,19 @@ static weir_status present(viewer *app, weir_error *error) {
     return window_changed ? WEIR_OK : status;
 }
 
+/* The pack may grow, or its server come back, and the stream finds that out only in an update. */
+static bool awaits_source(const viewer *app) {
+    return app->incomplete || (app->stats.state == WEIR_STREAM_FAILED && app->stats.failure.status != WEIR_DAMAGED);
+}
+
 /* When there will be something to draw even without input. */
 static double next_draw_time(const viewer *app) {
     if (app->stale_picture || app->stale_screen)
         return 0;
     if (app->downscale > 1)
         return app->moved_at + STILL_AFTER_SECONDS;
-    if (app->incomplete)
-        return glfwGetTime() + GROWTH_POLL_SECONDS;
+    if (awaits_source(app))
+        return glfwGetTime() + (app->incomplete ? GROWTH_POLL_SECONDS : OUTAGE_POLL_SECONDS);
     return app->notice[0] ? app->notice_until : INFINITY;
 }
 
@@ -157,7 +162,7 @@ static weir_status draw_what_is_stale(viewer *app, double now, weir_error *error
     }
     bool coarse = wants_coarse_frame(app, now);
     bool needs_sharpening = app->downscale > 1 && !coarse;
-    if (app->stale_picture || app->incomplete || needs_sharpening) {
+    if (app->stale_picture || awaits_source(app) || needs_sharpening) {
         TRY(draw_picture(app, coarse ? app->coarseness : 1, error));
         TRY(follow_stream(app, error));
     }

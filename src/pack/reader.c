@@ -153,7 +153,7 @@ static void last_byte_arrived(weir_read *read, weir_status status) {
 void weir_reader_measure(weir_reader *reader, weir_reader_op *op) {
     op->reader = reader;
     reader->bytes.read(reader->bytes.user,
-                       prepare_read(op, reader->header.info.bytes - 1, 1, &reader->last_byte, last_byte_arrived));
+                       prepare_read(op, reader->header.info.bytes - 1, 1, &op->last_byte, last_byte_arrived));
 }
 
 static weir_status unpack_catalog(weir_reader_op *op, uint8_t **raw) {

@@ -24,7 +24,8 @@ typedef struct weir_reader_op {
     /* Results: */
     weir_extent extent; /* the page's size and hash */
     const weir_page_codec_row *codec;
-    weir_read read; /* its `error` describes a failure */
+    weir_read read;    /* its `error` describes a failure */
+    uint8_t last_byte; /* where weir_reader_measure reads to */
 
     /* The reader's: */
     weir_reader *reader;
@@ -43,7 +44,6 @@ struct weir_reader {
     _Atomic uint64_t limit;
     _Atomic uint64_t reached; /* the end of the farthest good read */
     atomic_bool closing;      /* cancels every read */
-    uint8_t last_byte;        /* where weir_reader_measure reads to */
     _Atomic uint64_t *read_bytes;
     weir_lock lock; /* guards the rest, an LRU cache of parts of the index */
     struct weir_index_part **parts;

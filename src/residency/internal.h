@@ -17,6 +17,9 @@ void weir_residency_trim(weir_residency *residency);
  * room for what a frame cannot do without. */
 void weir_residency_limit_buffers(weir_residency *residency, uint64_t free_bytes);
 
+/* Lets the source's failed pages load again when they are next asked for. Pinned ones stay as they are. */
+void weir_source_forget_failures(weir_residency *residency, weir_source source);
+
 /* Makes a page that has got a slot, and returns a slot's worth of bytes that last until the next service call. It
  * is given the source's `user`, inside weir_residency_service, and must not call the service. */
 typedef const void *(*weir_host_producer)(void *user, uint32_t page);

@@ -184,6 +184,13 @@ void weir_source_produce_on_host(weir_residency *residency, weir_source handle, 
     residency->has_host_producers = true;
 }
 
+void weir_source_forget_failures(weir_residency *residency, weir_source handle) {
+    const source_record *source = source_find(residency, handle);
+    for (uint32_t page = 0; source && page < source->desc.page_count; page++)
+        if (source->entry_words[page] == PAGE_FAILED)
+            source->entry_words[page] = 0;
+}
+
 void weir_source_close(weir_residency *residency, weir_source handle) {
     source_record *source = source_find(residency, handle);
     if (!source)

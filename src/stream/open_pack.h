@@ -62,6 +62,16 @@ typedef struct pack_growth {
     weir_map lacking;                  /* the keys of pages that wait for the next epoch */
 } pack_growth;
 
+/* How a pack whose reads have failed waits for its source to answer again. */
+typedef struct pack_outage {
+    atomic_bool is_reported; /* by a load, since pages were last tried again */
+    enum { OUTAGE_NONE, OUTAGE_PAUSING, OUTAGE_PROBING } step;
+    pack_read probe;
+    uint32_t pause;
+    uint64_t next_frame; /* it ends with this, or at that time */
+    double next_seconds;
+} pack_outage;
+
 /* What a walk needs of a node. */
 typedef struct node_children {
     uint32_t root;   /* of its children's BVH; WEIR_NONE unless it has several */
@@ -83,6 +93,7 @@ struct weir_open_pack {
     weir_error pin_failure; /* of the last load of a pinned page; guarded by the stream's lock */
     uint32_t preview_pins;  /* all of the preview's pages, or none */
     pack_growth growth;
+    pack_outage outage;
 
     /* Pages: */
     page_set sets[SET_BANKS][WEIR_FORM_COUNT];
@@ -134,6 +145,10 @@ void weir_growth_report(const page_set *set, uint32_t page, uint32_t growth_epoc
 bool weir_growth_lacks(const page_set *set, uint32_t page);
 weir_status weir_growth_advance(weir_open_pack *pack, bool catalog_lacking, weir_error *error);
 void weir_growth_free(weir_open_pack *pack);
+
+/* outages.c */
+void weir_outage_report(weir_open_pack *pack, weir_status status); /* of a load that failed, from any thread */
+void weir_outage_advance(weir_open_pack *pack);
 
 /* names.c */
 bool weir_names_index(weir_open_pack *pack); /* false when out of memory */

@@ -279,6 +279,8 @@ static weir_status advance_if_able(weir_open_pack *pack, weir_error *error) {
         WEIR_TRY(name_failure(pack, weir_growth_advance(pack, catalog_lacking, error), error));
     if (catalog_lacking && pack->growth.catalog_epoch != pack->growth.epoch)
         read_part(pack, READING_CATALOG);
+    if (before == PACK_READY)
+        weir_outage_advance(pack);
     if (catalog_lacking || before == PACK_READY)
         return WEIR_OK;
     weir_status status = advance(pack, error);

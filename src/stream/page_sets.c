@@ -75,6 +75,7 @@ static void report_failure(const page_load *state, weir_status status) {
     weir_load *load = state->load;
     if (status == WEIR_TRUNCATED)
         weir_growth_report(state->set, load->page, state->growth_epoch);
+    weir_outage_report(pack, status);
     load->error = state->op.read.error;
     load->error.status = status;
     if (load->page < pack->reader.header.pinned_pages[state->set->form]) {

@@ -3,6 +3,7 @@
  *
  *   Packs            packs.c           opening one in stages, and closing it
  *                    partial_packs.c   following one whose source lacks some of it
+ *                    outages.c         trying pages again once its source answers
  *                    trim.c            giving host memory back once much has closed
  *                    names.c           finding things in one
  *   Choosing pages   instances.c       instances, and the BVH over them
@@ -90,7 +91,7 @@ struct weir_stream {
         weir_stream_state state;
         uint64_t quiet_frames; /* in a row, with nothing changing or loading */
         float load_frames;     /* how long a load takes */
-        bool pages_missing, lists_coarsened;
+        bool pages_missing, pages_failed, lists_coarsened;
     } outcome;
 };
 

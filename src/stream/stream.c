@@ -133,6 +133,7 @@ static void judge_state(weir_stream *stream, const weir_frame *frame) {
     struct outcome *outcome = &stream->outcome;
     outcome->load_frames = stats.load_frames;
     outcome->pages_missing = stats.choice.missing_pages != 0;
+    outcome->pages_failed = stats.choice.failed_pages != 0;
     bool busy = stream->changed || stream->unsettled || stats.moving || outcome->pages_missing ||
                 stats.total.loading_pages || stats.total.pending_pages;
     outcome->quiet_frames = busy ? 0 : outcome->quiet_frames + 1;
@@ -142,7 +143,7 @@ static void judge_state(weir_stream *stream, const weir_frame *frame) {
     uint64_t frames_in_flight = frame->number - frame->finished - 1;
     if (outcome->quiet_frames < stream->desc.feedback_period * (limited ? 2 : 1) + frames_in_flight)
         outcome->state = WEIR_STREAM_LOADING;
-    else if (stats.choice.failed_pages || failure_of(stream))
+    else if (outcome->pages_failed || failure_of(stream))
         outcome->state = WEIR_STREAM_FAILED;
     else
         outcome->state = limited || outcome->lists_coarsened ? WEIR_STREAM_LIMITED : WEIR_STREAM_SETTLED;

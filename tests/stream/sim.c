@@ -60,6 +60,10 @@ static void run_disk(sim *s, uint64_t now) {
         weir_read *read = s->waiting[i].read;
         blob pack = s->waiting[i].disk->pack;
         s->waiting[i] = s->waiting[--s->waiting_count];
+        if (read->offset >= s->bad_from && read->offset < s->bad_end) {
+            read->finish(read, WEIR_IO);
+            continue;
+        }
         bool present = read->offset + read->size <= pack.size;
         if (present)
             memcpy(read->to, pack.bytes + read->offset, read->size);

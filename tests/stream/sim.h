@@ -21,9 +21,10 @@ typedef struct sim {
     weir_instance ground;
     weir_view views[2];
     uint32_t view_count;
-    uint32_t texture; /* the ground's, once known; feedback needs it */
-    bool blind;       /* give no feedback */
-    uint32_t latency; /* of reads, in frames */
+    uint32_t texture;           /* the ground's, once known; feedback needs it */
+    bool blind;                 /* give no feedback */
+    uint32_t latency;           /* of reads, in frames */
+    uint64_t bad_from, bad_end; /* reads that start between these fail */
     uint64_t frame;
     weir_commands commands;
     weir_stream_stats stats;

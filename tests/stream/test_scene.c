@@ -304,6 +304,53 @@ TEST(damaged_pages_fall_back_to_their_parents_and_are_not_fetched_for_ever) {
     sim_destroy(s);
 }
 
+static sim *fail_to_load_close_up(uint64_t bad_end) {
+    sim *s = sim_on_ground(WEIR_FETCH_BUFFER, 0, (weir_stream_desc){0});
+    sim_look(s, 0, -600, 300, 0, 0);
+    sim_settle(s);
+    s->bad_end = bad_end;
+    sim_look(s, 0, -10, 8, 0, 0);
+    sim_settle(s);
+    assert_int_equal(s->stats.state, WEIR_STREAM_FAILED);
+    return s;
+}
+
+TEST(pages_that_failed_in_an_outage_load_once_it_is_over) {
+    sim *s = fail_to_load_close_up(UINT64_MAX);
+    uint64_t reads = s->reads, coarse_triangles = s->commands.lists[0].triangles;
+    for (int frame = 0; frame < 40 * 60; frame++) {
+        sim_frame(s);
+        assert_int_equal(s->stats.state, WEIR_STREAM_FAILED);
+    }
+    assert_in_range(s->reads - reads, 5, 40);
+    s->bad_end = 0;
+    for (int frame = 0; frame < 270 && s->stats.state == WEIR_STREAM_FAILED; frame++)
+        sim_frame(s);
+    sim_settle(s);
+    assert_int_equal(s->stats.state, WEIR_STREAM_SETTLED);
+    assert_true(s->commands.lists[0].triangles > coarse_triangles);
+    sim_destroy(s);
+}
+
+TEST(pages_that_keep_failing_are_tried_only_while_wanted_and_the_state_says_so_between_tries) {
+    sim *s = fail_to_load_close_up(sim_ground().size - 1);
+    for (int attempt = 0; attempt < 3; attempt++) {
+        for (int frame = 0; s->stats.state == WEIR_STREAM_FAILED; frame++) {
+            assert_in_range(frame, 0, 270);
+            sim_frame(s);
+        }
+        sim_settle(s);
+        assert_int_equal(s->stats.state, WEIR_STREAM_FAILED);
+    }
+    sim_look(s, 0, -600, 300, 0, 0);
+    sim_settle(s);
+    uint64_t reads = s->reads;
+    for (int frame = 0; frame < 600; frame++)
+        sim_frame(s);
+    assert_int_equal(s->reads, reads);
+    sim_destroy(s);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(things_are_found_by_name_once_they_have_arrived),
@@ -318,6 +365,8 @@ int main(void) {
         cmocka_unit_test(past_a_limit_a_call_is_refused_and_frames_go_on),
         cmocka_unit_test(opening_and_closing_a_thousand_times_leaves_nothing),
         cmocka_unit_test(a_region_or_a_predicted_view_loads_what_no_pixel_shows),
+        cmocka_unit_test(pages_that_failed_in_an_outage_load_once_it_is_over),
+        cmocka_unit_test(pages_that_keep_failing_are_tried_only_while_wanted_and_the_state_says_so_between_tries),
         cmocka_unit_test(damaged_pages_fall_back_to_their_parents_and_are_not_fetched_for_ever),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,5 @@
 /* `weir view` in a real window, driven as a user would. Every screenshot waits for the viewer to fall asleep. */
+#include "delivery/server.h"
 #include "support/model.h"
 #include "viewer/desktop.h"
 
@@ -145,6 +146,23 @@ TEST(a_pack_that_is_still_arriving_is_called_incomplete_until_it_is_whole) {
     viewer_exit(0, NULL);
 }
 
+TEST(detail_that_a_server_could_not_give_comes_once_it_can_with_no_input) {
+    blob file = read_file(torus());
+    test_server *server = server_start((server_plan){.bytes = file.bytes, .size = file.size});
+    VIEW(server_url(server), "--size", "320x240", "--samples", "1", "--shade", "unlit");
+    viewer_wait_idle("Full detail", "served");
+    server_set_plan(server,
+                    (server_plan){.bytes = file.bytes, .size = file.size, .fault = FAULT_STATUS, .status = 404});
+    xdotool("mousemove 300 120 click --repeat 8 --delay 10 4");
+    xdotool("search --sync --name did.not.load");
+    server_set_plan(server, (server_plan){.bytes = file.bytes, .size = file.size});
+    viewer_wait_idle("Full detail", "served-again");
+    assert_true(server_get_counts(server).sent_bytes > 10000);
+    xdotool("key Escape");
+    viewer_exit(0, NULL);
+    server_stop(server);
+}
+
 TEST(the_panel_says_when_the_budget_is_the_limit) {
     uint64_t least = weir_layout_minimum_budget(getenv("WEIR_TEST_ATLAS") ? WEIR_FETCH_ATLAS : WEIR_FETCH_BUFFER,
                                                 WEIR_DECODE_ON_RESIDENCY, (weir_pack_info[]){inspect(torus())});
@@ -250,6 +268,7 @@ int main(void) {
         VIEWER_TEST(a_frozen_cut_lacks_what_was_hidden_until_culling_is_switched_off),
         VIEWER_TEST(a_model_is_baked_and_keys_and_buttons_change_its_shading),
         VIEWER_TEST(a_pack_that_is_still_arriving_is_called_incomplete_until_it_is_whole),
+        VIEWER_TEST(detail_that_a_server_could_not_give_comes_once_it_can_with_no_input),
         VIEWER_TEST(the_panel_says_when_the_budget_is_the_limit),
         VIEWER_TEST(paint_follows_the_mouse_is_undone_and_comes_back_from_its_file),
         VIEWER_TEST(marks_that_did_not_load_are_not_overwritten),
