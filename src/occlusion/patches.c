@@ -57,8 +57,9 @@ static uint32_t choose_patches(weir_patch_scratch *work, size_t room) {
 
 static void bound_patches(const weir_patch_scratch *work, weir_occluder *occluder) {
     /* The last lane is the height along the normal. */
+    const uint32_t patch_count = occluder->patch_count;
     float4 normals[WEIR_MOST_PATCHES], lows[WEIR_MOST_PATCHES], highs[WEIR_MOST_PATCHES];
-    for (uint32_t i = 0; i < occluder->patch_count; i++) {
+    for (uint32_t i = 0; i < patch_count; i++) {
         float4 area = work->areas[work->regions[i]];
         normals[i] = area[3] > 0 ? (float4){area[0], area[1], area[2]} / area[3] : (float4){1};
         lows[i] = float4_splat(HUGE_VALF);
@@ -66,7 +67,7 @@ static void bound_patches(const weir_patch_scratch *work, weir_occluder *occlude
     }
     for (uint32_t i = 0; i < work->kept_count; i++) {
         uint32_t triangle = work->kept[i], patch = work->patch_of[work->parents[triangle]];
-        if (patch >= occluder->patch_count)
+        if (patch >= patch_count)
             continue;
         float4 low = lows[patch], high = highs[patch];
         for (uint32_t corner = 3 * triangle; corner < 3 * triangle + 3; corner++) {
@@ -78,7 +79,7 @@ static void bound_patches(const weir_patch_scratch *work, weir_occluder *occlude
         lows[patch] = low;
         highs[patch] = high;
     }
-    for (uint32_t i = 0; i < occluder->patch_count; i++) {
+    for (uint32_t i = 0; i < patch_count; i++) {
         float rounding = 4e-7f * (highs[i][0] + highs[i][1] + highs[i][2]);
         weir_patch *patch = &occluder->patches[i];
         *patch = (weir_patch){.back = lows[i][3] - rounding,

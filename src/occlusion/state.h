@@ -114,6 +114,7 @@ typedef struct sheet {
 
 typedef WEIR_ARRAY(sheet_patch) sheet_patches;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a cut has one, and it is ordered for the reader */
 struct weir_occlusion {
     weir_heap *heap;
     const cell_kernels *kernels;

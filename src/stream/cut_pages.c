@@ -70,7 +70,8 @@ bool weir_cut_pages_still_serve(const scene_cut *cut, size_t most_arrivals) {
         const weir_bounded_page *resident = weir_pack_find_bounded(met->pack, met->page, &(weir_place){0});
         if (met->resident && resident != met->resident)
             return false;
-        arrivals += resident != met->resident || (met->lacks_occluders && resident->occluders != met->occluders);
+        if (resident)
+            arrivals += !met->resident || (met->lacks_occluders && resident->occluders != met->occluders);
     }
     return arrivals <= most_arrivals;
 }

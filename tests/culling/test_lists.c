@@ -25,7 +25,7 @@ static void assert_crowd_is_covered_evenly(const weir_draw_list *list) {
         counts[(box->centre[0] > 0) + 2 * (box->centre[1] > 0)] += pow(2 * box->half_size[0] / SCREEN_WIDTH, 2);
     }
     for (int quarter = 0; quarter < 4; quarter++)
-        assert_in_range(counts[quarter], CROWD / 4 * 0.9, CROWD / 4 * 1.15);
+        assert_in_range(counts[quarter], 0.9 * CROWD / 4, 1.15 * CROWD / 4);
 }
 
 TEST(a_list_grows_to_hold_all_that_is_seen) {
