@@ -82,7 +82,8 @@ static json_int_t add_material(weir_gltf_writer *writer, const demo_mesh *mesh, 
 
 /* Meshes keep their numbers in the document. */
 static weir_status add_meshes(const demo_scene *scene, weir_gltf_writer *writer, weir_error *error) {
-    json_int_t sampler = weir_gltf_add_sampler(writer, WEIR_WRAP_CLAMP, WEIR_WRAP_CLAMP);
+    json_int_t sampler =
+        weir_gltf_add_sampler(writer, &(weir_texture_info){.wrap = {WEIR_WRAP_CLAMP, WEIR_WRAP_CLAMP}});
     for (const demo_mesh *mesh = scene->meshes; mesh < scene->meshes + scene->mesh_count; mesh++) {
         json_t *primitive = json_pack("{sI}", "material", add_material(writer, mesh, sampler));
         weir_status status = set_geometry(scene, mesh, writer, primitive, error);

@@ -1,5 +1,5 @@
 // Samples a virtual texture: translates through its page table to the nearest resident level, and filters
-// trilinearly and anisotropically. Any back end can use it, after defining:
+// trilinearly and anisotropically, or as the texture's own filters say. Any back end can use it, after defining:
 //
 //     uint weir_table(uint word)      a word of the page tables
 //     float weir_anisotropy()         1 to 4
@@ -11,8 +11,9 @@
 // A texture's handle is the first word of its table, which holds:
 //
 //     width, height
-//     flags: the wrap modes of U and V in 2 bits each, sRGB in bit 4, the count of levels from bit 8, and the count of
-//         those that have pages, and so are not in the mip tail, from bit 16
+//     flags: the wrap modes of U and V in 2 bits each, sRGB in bit 4, a weir_magnify in bit 5, a weir_minify from
+//         bit 6, the count of levels from bit 8, and the count of those that have pages, and so are not in the mip
+//         tail, from bit 16
 //     the entry of the tail's page
 //     a word for each level: where its entries start, from the handle; or its x and y in the tail's page, 16 bits each
 //     an entry for each page
@@ -23,6 +24,11 @@
 const uint WEIR_PAGE_CONTENT = 128u, WEIR_PAGE_SIDE = 136u, WEIR_TABLE_HEAD = 4u;
 const float WEIR_PAGE_BORDER = 4.0;
 const float WEIR_LONGEST_STRETCH = 7.0; // in texels; any longer would leave the border
+
+// As in weir_minify. The second does without mipmaps, from the level of 256 texels a side on. The finer levels of a
+// large texture are still minified, or a distant surface would load them all.
+const uint WEIR_MINIFY_LINEAR = 0u, WEIR_MINIFY_NEAREST = 1u, WEIR_MINIFY_NEAREST_MIPMAP_NEAREST = 2u;
+const uint WEIR_UNMIPPED_LEVELS = 8u;
 
 // The modes are repeat, clamp and mirror.
 float weir_wrap(float coordinate, uint mode) {
@@ -39,7 +45,7 @@ uvec2 weir_level_size(uvec2 size, uint level) {
 struct weir_lookup {
     uint handle, tail_entry, paged_levels;
     uvec2 size;
-    bool srgb;
+    bool srgb, nearest;
     vec2 uv;     // wrapped
     vec2 major;  // the footprint's long axis, in UV
     float ratio; // of anisotropy
@@ -77,8 +83,9 @@ vec4 weir_sample_level(weir_lookup lookup, uint level, out uint word) {
     vec4 sum = vec4(0.0);
     float tap = 0.0;
     do {
+        vec2 texel = centre + spacing * (tap - 0.5 * (taps - 1.0));
         // The factor makes a turn too many harmless; see weir_vulkan.glsl.
-        sum += float(tap < taps) * weir_fetch(slab, slot, centre + spacing * (tap - 0.5 * (taps - 1.0)), lookup.srgb);
+        sum += float(tap < taps) * weir_fetch(slab, slot, lookup.nearest ? floor(texel) + 0.5 : texel, lookup.srgb);
     } while (++tap < taps);
     return sum / taps;
 }
@@ -89,6 +96,9 @@ vec4 weir_sample_grad(uint handle, vec2 uv, vec2 dx, vec2 dy) {
     dy *= weir_pixel_scale();
     uint flags = weir_table(handle + 2u);
     uint coarsest_level = ((flags >> 8) & 255u) - 1u;
+    uint minify = (flags >> 6) & 3u;
+    if (minify == WEIR_MINIFY_NEAREST)
+        coarsest_level -= min(coarsest_level, WEIR_UNMIPPED_LEVELS);
     weir_lookup lookup;
     lookup.handle = handle;
     lookup.tail_entry = weir_table(handle + 3u);
@@ -103,9 +113,13 @@ vec4 weir_sample_grad(uint handle, vec2 uv, vec2 dx, vec2 dy) {
     float longest = max(along_x, along_y);
     lookup.major = along_x > along_y ? dx : dy;
     lookup.ratio = clamp(longest / max(min(along_x, along_y), 1.0), 1.0, weir_anisotropy());
+    lookup.nearest = longest > 1.0 ? minify != WEIR_MINIFY_LINEAR : (flags & 32u) != 0u;
+    bool one_level = minify == WEIR_MINIFY_NEAREST || minify == WEIR_MINIFY_NEAREST_MIPMAP_NEAREST;
+    lookup.ratio = minify == WEIR_MINIFY_NEAREST ? 1.0 : lookup.ratio;
 
     // Only the finer of the two levels is reported, as a page's ancestors are wanted with it.
     float lod = min(log2(max(longest / lookup.ratio, 1.0)), float(coarsest_level));
+    lod = one_level ? floor(lod + 0.5) : lod;
     uint level = min(uint(lod), coarsest_level);
     uint word;
     vec4 value = weir_sample_level(lookup, level, word);

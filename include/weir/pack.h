@@ -126,7 +126,10 @@ typedef enum weir_material_flag {
     WEIR_MATERIAL_UNLIT = 2,
     WEIR_MATERIAL_PREVIEW = 4, /* an outline: draw it with a depth bias, behind whatever lands on it */
     WEIR_MATERIAL_FLAT = 8, /* the baker's, with no maps: its vertex colours stand for distant parts' materials */
-    WEIR_MATERIAL_NO_OCCLUDER = 16 /* it hides nothing, though it is opaque; see weir_material_occlude */
+    WEIR_MATERIAL_NO_OCCLUDER = 16, /* it hides nothing, though it is opaque; see weir_material_occlude */
+    /* Glass is WEIR_ALPHA_BLEND whatever its glTF alphaMode. These say that the mode was OPAQUE, or MASK. */
+    WEIR_MATERIAL_IGNORES_ALPHA = 32,
+    WEIR_MATERIAL_TESTS_ALPHA = 64
 } weir_material_flag;
 
 typedef struct weir_material_map {
@@ -141,9 +144,12 @@ typedef struct weir_material {
     uint32_t alpha;                   /* a weir_alpha */
     float base_color[4], emissive[3]; /* linear */
     float metallic, roughness, normal_scale, occlusion_strength, alpha_cutoff;
-    float transmission; /* the fraction of light that passes, as through thin glass; such a material is blended */
+    /* The fraction of light that passes, tinted by the base colour, as through thin glass. Such a material is
+     * blended. */
+    float transmission;
     weir_material_map maps[WEIR_MAP_COUNT];
-    const char *extras; /* the source's glTF `extras` as JSON, or "" */
+    const char *extras;                 /* the source's glTF `extras` as JSON, or "" */
+    weir_material_map transmission_map; /* its red multiplies `transmission` */
 } weir_material;
 
 #ifdef __cplusplus

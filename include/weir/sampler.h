@@ -32,9 +32,9 @@ WEIR_API void weir_sampler_destroy(weir_sampler *sampler);
 WEIR_API weir_status weir_sampler_apply(weir_sampler *sampler, const weir_commands *commands, weir_error *error);
 
 typedef enum weir_filter {
-    WEIR_FILTER_TRILINEAR,
-    WEIR_FILTER_BILINEAR, /* on the nearest level */
-    WEIR_FILTER_NEAREST   /* the nearest texel of the nearest level */
+    WEIR_FILTER_TRILINEAR, /* unless the texture's own filters take the nearest texel */
+    WEIR_FILTER_BILINEAR,  /* on the nearest level */
+    WEIR_FILTER_NEAREST    /* the nearest texel of the nearest level */
 } weir_filter;
 
 typedef struct weir_sample_batch {

@@ -42,12 +42,24 @@ typedef enum weir_meaning {
 
 typedef enum weir_wrap { WEIR_WRAP_REPEAT, WEIR_WRAP_CLAMP, WEIR_WRAP_MIRROR } weir_wrap;
 
+/* glTF's filters, as far as they take the nearest texel. Weir's shaders and sampler follow them. */
+typedef enum weir_magnify { WEIR_MAGNIFY_LINEAR, WEIR_MAGNIFY_NEAREST } weir_magnify;
+
+typedef enum weir_minify {
+    WEIR_MINIFY_LINEAR,
+    WEIR_MINIFY_NEAREST, /* with no mipmaps, up to 256 texels a side */
+    WEIR_MINIFY_NEAREST_MIPMAP_NEAREST,
+    WEIR_MINIFY_NEAREST_MIPMAP_LINEAR
+} weir_minify;
+
 typedef struct weir_texture_info {
     const char *name;
     uint32_t width, height;
     uint32_t format;  /* a weir_format, before any decoding on residency */
     uint32_t meaning; /* a weir_meaning */
     uint32_t wrap[2]; /* a weir_wrap for U and for V */
+    uint8_t magnify;  /* a weir_magnify */
+    uint8_t minify;   /* a weir_minify */
 } weir_texture_info;
 
 #ifdef __cplusplus

@@ -11,6 +11,13 @@
 enum { COMPONENT_UNSIGNED_INT = 5125, COMPONENT_FLOAT = 5126 };
 enum { TARGET_ARRAY_BUFFER = 34962, TARGET_ELEMENT_ARRAY_BUFFER = 34963 };
 enum { SAMPLER_REPEAT = 10497, SAMPLER_CLAMP_TO_EDGE = 33071, SAMPLER_MIRRORED_REPEAT = 33648 };
+enum {
+    SAMPLER_NEAREST = 9728,
+    SAMPLER_LINEAR = 9729,
+    SAMPLER_NEAREST_MIPMAP_NEAREST = 9984,
+    SAMPLER_NEAREST_MIPMAP_LINEAR = 9986,
+    SAMPLER_LINEAR_MIPMAP_LINEAR = 9987
+};
 
 void weir_gltf_writer_init(weir_gltf_writer *writer, json_t *generator, json_t *extras) {
     *writer = (weir_gltf_writer){.root = json_object()};
@@ -74,11 +81,21 @@ void weir_gltf_set_matrix(weir_gltf_writer *writer, json_t *node, const weir_tra
     }
 }
 
-json_int_t weir_gltf_add_sampler(weir_gltf_writer *writer, weir_wrap wrap_u, weir_wrap wrap_v) {
+json_int_t weir_gltf_add_sampler(weir_gltf_writer *writer, const weir_texture_info *texture) {
     static const int modes[] = {[WEIR_WRAP_REPEAT] = SAMPLER_REPEAT,
                                 [WEIR_WRAP_CLAMP] = SAMPLER_CLAMP_TO_EDGE,
                                 [WEIR_WRAP_MIRROR] = SAMPLER_MIRRORED_REPEAT};
-    return weir_gltf_add(writer, "samplers", json_pack("{si si}", "wrapS", modes[wrap_u], "wrapT", modes[wrap_v]));
+    static const int filters[] = {[WEIR_MINIFY_LINEAR] = SAMPLER_LINEAR_MIPMAP_LINEAR,
+                                  [WEIR_MINIFY_NEAREST] = SAMPLER_NEAREST,
+                                  [WEIR_MINIFY_NEAREST_MIPMAP_NEAREST] = SAMPLER_NEAREST_MIPMAP_NEAREST,
+                                  [WEIR_MINIFY_NEAREST_MIPMAP_LINEAR] = SAMPLER_NEAREST_MIPMAP_LINEAR};
+    json_t *sampler = json_pack("{si si}", "wrapS", modes[texture->wrap[0]], "wrapT", modes[texture->wrap[1]]);
+    if (texture->magnify || texture->minify) {
+        weir_gltf_set(writer, sampler, "magFilter",
+                      json_integer(texture->magnify ? SAMPLER_NEAREST : SAMPLER_LINEAR));
+        weir_gltf_set(writer, sampler, "minFilter", json_integer(filters[texture->minify]));
+    }
+    return weir_gltf_add(writer, "samplers", sampler);
 }
 
 json_int_t weir_gltf_add_buffer(weir_gltf_writer *writer, const char *uri, uint64_t size) {

@@ -37,7 +37,8 @@ void weir_gltf_add_default_scene(weir_gltf_writer *writer, json_t *scene);
 /* Adds the node, and lists it under `key` of `parent`: "nodes" of a scene, or "children" of a node. */
 void weir_gltf_add_child(weir_gltf_writer *writer, json_t *parent, const char *key, json_t *node);
 void weir_gltf_set_matrix(weir_gltf_writer *writer, json_t *node, const weir_transform *transform);
-json_int_t weir_gltf_add_sampler(weir_gltf_writer *writer, weir_wrap wrap_u, weir_wrap wrap_v);
+/* With the texture's wrap modes and filters. */
+json_int_t weir_gltf_add_sampler(weir_gltf_writer *writer, const weir_texture_info *texture);
 
 /* Buffers, buffer views and accessors. Attributes are floats, and indices are 32 bits. */
 

@@ -64,7 +64,13 @@ static void port_fields(weir_fields *fields, weir_port *port) {
     WEIR_FIELD(fields, port->target);
 }
 
-static void material_fields(weir_fields *fields, weir_material *material) {
+static void map_fields(weir_fields *fields, weir_material_map *map) {
+    WEIR_FIELD(fields, map->texture);
+    WEIR_FIELD(fields, map->uv_set);
+    WEIR_FIELD(fields, map->transform);
+}
+
+static void version_1_material_fields(weir_fields *fields, weir_material *material) {
     name_field(fields, &material->name);
     name_field(fields, &material->extras);
     WEIR_FIELD(fields, material->flags);
@@ -75,11 +81,14 @@ static void material_fields(weir_fields *fields, weir_material *material) {
                         &material->occlusion_strength, &material->alpha_cutoff, &material->transmission};
     for (size_t i = 0; i < WEIR_COUNT(factors); i++)
         WEIR_FIELD(fields, *factors[i]);
-    for (size_t i = 0; i < WEIR_MAP_COUNT; i++) {
-        WEIR_FIELD(fields, material->maps[i].texture);
-        WEIR_FIELD(fields, material->maps[i].uv_set);
-        WEIR_FIELD(fields, material->maps[i].transform);
-    }
+    for (size_t i = 0; i < WEIR_MAP_COUNT; i++)
+        map_fields(fields, &material->maps[i]);
+}
+
+static void material_fields(weir_fields *fields, weir_material *material) {
+    version_1_material_fields(fields, material);
+    if (material->transmission > 0)
+        map_fields(fields, &material->transmission_map);
 }
 
 static void texture_fields(weir_fields *fields, weir_texture *texture) {
@@ -87,7 +96,11 @@ static void texture_fields(weir_fields *fields, weir_texture *texture) {
     WEIR_FIELD(fields, texture->info.width);
     WEIR_FIELD(fields, texture->info.height);
     WEIR_FIELD(fields, texture->info.format);
-    WEIR_FIELD(fields, texture->info.meaning);
+    uint16_t meaning = (uint16_t)texture->info.meaning;
+    WEIR_FIELD(fields, meaning);
+    texture->info.meaning = meaning;
+    WEIR_FIELD(fields, texture->info.magnify);
+    WEIR_FIELD(fields, texture->info.minify);
     WEIR_FIELD(fields, texture->info.wrap);
     WEIR_FIELD(fields, texture->tail_page);
     WEIR_FIELD(fields, texture->tail_blocks);
@@ -130,7 +143,8 @@ static void catalog_fields(weir_fields *fields, const weir_header *header, weir_
     RECORDS(catalog->nodes, header->info.nodes, (is_version_1 ? version_1_node_fields : node_fields));
     RECORDS(catalog->meshes, weir_all_meshes(header), (is_version_1 ? version_1_mesh_fields : mesh_fields));
     RECORDS(catalog->mesh_materials, catalog->mesh_material_count, word_field);
-    RECORDS(catalog->materials, weir_all_materials(header), material_fields);
+    RECORDS(catalog->materials, weir_all_materials(header),
+            (is_version_1 ? version_1_material_fields : material_fields));
     RECORDS(catalog->textures, header->info.textures, texture_fields);
     RECORDS(catalog->runs, catalog->run_count, run_fields);
     RECORDS(catalog->joins, header->joins, join_fields);

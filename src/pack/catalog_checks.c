@@ -81,8 +81,8 @@ static bool joins_are_valid(const weir_header *header, weir_catalog *catalog) {
 }
 
 static bool material_is_valid(const weir_material *material, const weir_pack_info *pack, bool is_flat) {
-    for (int map = 0; map < WEIR_MAP_COUNT; map++)
-        if (material->maps[map].texture > pack->textures || material->maps[map].uv_set > 1)
+    for (int map = 0; map < WEIR_ALL_MAPS; map++)
+        if (weir_map_of(material, map)->texture > pack->textures || weir_map_of(material, map)->uv_set > 1)
             return false;
     return material->alpha <= WEIR_ALPHA_BLEND &&
            (material->flags & ~(uint32_t)WEIR_STORED_MATERIAL_FLAGS) == (is_flat ? WEIR_MATERIAL_FLAT : 0);
@@ -94,7 +94,8 @@ static bool texture_is_valid(const weir_texture *texture, const weir_texture *pr
     const weir_texture_info *info = &texture->info;
     if (info->width - 1 >= WEIR_MAX_TEXTURE_SIDE || info->height - 1 >= WEIR_MAX_TEXTURE_SIDE ||
         info->format == WEIR_FORM_GEOMETRY || info->format >= WEIR_FORM_COUNT ||
-        info->meaning > WEIR_MEANING_NORMAL || info->wrap[0] > WEIR_WRAP_MIRROR ||
+        info->meaning > WEIR_MEANING_NORMAL || info->magnify > WEIR_MAGNIFY_NEAREST ||
+        info->minify > WEIR_MINIFY_NEAREST_MIPMAP_LINEAR || info->wrap[0] > WEIR_WRAP_MIRROR ||
         info->wrap[1] > WEIR_WRAP_MIRROR || texture->tail_page >= header->pinned_pages[info->format])
         return false;
     bool same_form = previous && previous->info.format == info->format;

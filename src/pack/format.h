@@ -4,6 +4,7 @@
 
 #include "base/fields.h"
 #include "base/heap.h"
+#include "base/material.h"
 #include "base/vector.h"
 #include "page/formats.h"
 #include "texture/pyramid.h"
@@ -29,7 +30,10 @@ enum {
 };
 
 /* Those that a file may give a material. */
-enum { WEIR_STORED_MATERIAL_FLAGS = WEIR_MATERIAL_TWO_SIDED | WEIR_MATERIAL_UNLIT };
+enum {
+    WEIR_STORED_MATERIAL_FLAGS =
+        WEIR_MATERIAL_TWO_SIDED | WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_IGNORES_ALPHA | WEIR_MATERIAL_TESTS_ALPHA
+};
 
 /* What the hashes of a pack's other parts are seeded with. A page's seed is its codec's. */
 enum { WEIR_SEED_HEADER = 256, WEIR_SEED_CATALOG, WEIR_SEED_INDEX };

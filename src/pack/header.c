@@ -1,4 +1,5 @@
 /* A pack's header: its fields, and the checks that a hostile one must pass before anything is allocated for it. */
+#include "base/signatures.h"
 #include "pack/format.h"
 #include "texture/table.h"
 
@@ -170,8 +171,12 @@ weir_status weir_header_read(const uint8_t *bytes, size_t size, weir_header *hea
     if (size >= sizeof WEIR_WORK_MAGIC - 1 && memcmp(bytes, WEIR_WORK_MAGIC, sizeof WEIR_WORK_MAGIC - 1) == 0)
         return WEIR_FAIL(error, WEIR_DAMAGED,
                          "not a Weir pack, but a bake's shard or saved work; `weir merge` makes a pack of shards");
-    if (!weir_pack_recognise(bytes, size))
+    if (!weir_pack_recognise(bytes, size)) {
+        weir_error cause;
+        if (weir_refuse_other_format(bytes, size, &cause) != WEIR_OK)
+            return WEIR_FAIL(error, WEIR_DAMAGED, "not a Weir pack: %s", cause.message);
         return WEIR_FAIL(error, WEIR_DAMAGED, "not a Weir pack");
+    }
     *header = (weir_header){0};
     weir_fields fields = weir_fields_read(bytes, size);
     header_fields(&fields, header);

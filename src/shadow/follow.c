@@ -55,7 +55,8 @@ static bool follow_slots(weir_shadows *shadows, const weir_commands *commands) {
 static bool has_cutouts(const weir_draw_list *list) {
     for (uint32_t i = 0; i < list->batch_count; i++) {
         const weir_material *material = list->batches[i].material;
-        if (material->alpha != WEIR_ALPHA_OPAQUE && material->maps[WEIR_MAP_BASE_COLOR].texture)
+        bool mapped = material->maps[WEIR_MAP_BASE_COLOR].texture || material->transmission_map.texture;
+        if (material->alpha != WEIR_ALPHA_OPAQUE && mapped)
             return true;
     }
     return false;

@@ -154,10 +154,14 @@ weir_status weir_page_tables_add_pack(weir_open_pack *pack, weir_error *error) {
     for (const weir_texture *texture = catalog->textures; texture < catalog->textures + info->textures; texture++)
         weir_table_start(weir_stream_table(pack->stream), weir_base_table(pack, texture).first_word, &texture->info,
                          &texture->pyramid, texture->tail_blocks);
-    for (weir_material *material = catalog->materials; material < catalog->materials + info->materials; material++)
-        for (weir_material_map *map = material->maps; map < material->maps + WEIR_MAP_COUNT; map++)
+    for (weir_material *material = catalog->materials; material < catalog->materials + info->materials;
+         material++) {
+        for (size_t kind = 0; kind < WEIR_ALL_MAPS; kind++) {
+            weir_material_map *map = weir_map_of(material, kind);
             if (map->texture)
                 map->texture = weir_base_table(pack, &catalog->textures[map->texture - 1]).first_word;
+        }
+    }
     return WEIR_OK;
 }
 

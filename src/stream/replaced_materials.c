@@ -26,6 +26,7 @@ static weir_hash hash_material(const weir_material *material) {
     const size_t first = offsetof(weir_material, flags);
     const size_t end = offsetof(weir_material, maps) + sizeof material->maps;
     weir_hash parts[] = {weir_hash_bytes(0, (const char *)material + first, end - first),
+                         weir_hash_bytes(0, &material->transmission_map, sizeof material->transmission_map),
                          weir_hash_bytes(0, material->name, strlen(material->name)),
                          weir_hash_bytes(0, material->extras, strlen(material->extras))};
     return weir_hash_bytes(0, parts, sizeof parts);
@@ -157,7 +158,8 @@ static weir_status change_set(weir_stream *stream, weir_instance_state *instance
 static weir_status check_material(const weir_stream *stream, const weir_material *material, weir_error *error) {
     if (material->alpha > WEIR_ALPHA_BLEND)
         return WEIR_FAIL(error, WEIR_INVALID, "a material's alpha must be a weir_alpha");
-    for (const weir_material_map *map = material->maps; map < material->maps + WEIR_MAP_COUNT; map++) {
+    for (size_t kind = 0; kind < WEIR_ALL_MAPS; kind++) {
+        const weir_material_map *map = weir_map_of(material, kind);
         if (!map->texture)
             continue;
         weir_table_ref table = weir_table_at_word(stream, map->texture);
@@ -188,6 +190,7 @@ static weir_material as_preview(const weir_material *material) {
     weir_material preview = *material;
     preview.flags |= WEIR_MATERIAL_PREVIEW;
     memset(preview.maps, 0, sizeof preview.maps);
+    preview.transmission_map.texture = 0;
     return preview;
 }
 
@@ -232,8 +235,10 @@ weir_status weir_instance_replace_material(weir_stream *stream, weir_instance ha
 
 static bool needs_pack(const weir_material *material, const weir_open_pack *pack) {
     bool needs = weir_pack_material_number(pack, material) != WEIR_NONE;
-    for (const weir_material_map *map = material->maps; map < material->maps + WEIR_MAP_COUNT; map++)
+    for (size_t kind = 0; kind < WEIR_ALL_MAPS; kind++) {
+        const weir_material_map *map = weir_map_of(material, kind);
         needs |= map->texture && weir_table_at_word(pack->stream, map->texture).pack == pack;
+    }
     return needs;
 }
 

@@ -13,6 +13,7 @@ enum {
     CONTENT_BITS = 7, /* from a texel's coordinate to its page's */
     FEEDBACK_PAIRS = WEIR_FEEDBACK_WORDS / 2,
     FEEDBACK_PROBES = 16,
+    UNMIPPED_LEVELS = 8,             /* the coarsest ones, which WEIR_MINIFY_NEAREST does without */
     FLOAT_EXPONENT_BITS = 0x7f800000 /* all set in an infinity or a NaN */
 };
 _Static_assert(1 << CONTENT_BITS == WEIR_PAGE_CONTENT, "a shift divides by a page's side");
@@ -25,6 +26,9 @@ typedef struct batch_state {
     const uint32_t *head; /* the texture's table */
     /* A run of samples that want one page is reported once: the index of its table entry, and the run's length. */
     uint32_t wanted_word, wanted_count;
+    /* The batch's filter, or the texture's own. */
+    bool nearest_magnified, nearest_minified, blends_levels;
+    int32_t coarsest_level;
     const uint8_t *cached[CACHED_BLOCKS]; /* the block that each of `decoded` came from */
     uint32_t decoded[CACHED_BLOCKS][16];
 } batch_state;
@@ -98,9 +102,9 @@ typedef struct texel_positions {
 } texel_positions;
 
 /* Looks up each sample's page, or its nearest resident ancestor, or the mip tail. The first `reported` lanes
- * give feedback. */
+ * give feedback, and those in `nearest` move to their texels' centres. */
 WIDE_INLINE texel_positions look_up_pages(batch_state *state, const wide_float uv[2], wide_int level,
-                                          size_t reported) {
+                                          wide_int nearest, size_t reported) {
     const weir_pyramid *pyramid = state->pyramid;
     const uint32_t sides[2] = {pyramid->width, pyramid->height};
     wide_int page[2];
@@ -137,8 +141,9 @@ WIDE_INLINE texel_positions look_up_pages(batch_state *state, const wide_float u
         wide_int origin =
             wide_select(tail_place == -1, -ancestor * WEIR_PAGE_CONTENT, tail_place >> 16 * axis & 0xffff);
         wide_float texel = uv[axis] * wide_to_float(side);
-        if (state->batch->filter == WEIR_FILTER_NEAREST)
-            texel = wide_to_float(wide_min(wide_truncate(texel), side - 1)) + 0.5f;
+        if (state->nearest_magnified || state->nearest_minified)
+            texel =
+                wide_float_select(nearest, wide_to_float(wide_min(wide_truncate(texel), side - 1)) + 0.5f, texel);
         found.texel[axis] = texel + wide_to_float(origin) + (WEIR_PAGE_BORDER - 0.5f);
     }
     return found;
@@ -178,7 +183,7 @@ WIDE_INLINE void add_bilinear(batch_state *state, texel_positions found, wide_fl
             corners[k][i] = page ? block_texel(state, page, format, x + k % 2, y + k / 2) : 0;
     }
     bool srgb = head_is_srgb(state->head);
-    for (int k = 0; k < (state->batch->filter == WEIR_FILTER_NEAREST ? 1 : 4); k++) {
+    for (int k = 0; k < (state->nearest_magnified && state->nearest_minified ? 1 : 4); k++) {
         wide_float corner_weight =
             weight * (k % 2 ? fraction[0] : 1 - fraction[0]) * (k / 2 ? fraction[1] : 1 - fraction[1]);
         WIDE_UNROLL
@@ -202,28 +207,45 @@ static void sample_lanes(batch_state *state, size_t first, size_t count) {
     wide_float sum[4] = {0};
     for (int axis = 0; axis < 2; axis++)
         uv[axis] = wrap((wide_float)wide_load(inputs[axis]), head_wrap(state->head, axis));
-    int32_t coarsest = (int32_t)state->pyramid->levels - 1;
+    int32_t coarsest = state->coarsest_level;
+    wide_int nearest =
+        wide_select(lod > 0, wide_splat(-state->nearest_minified), wide_splat(-state->nearest_magnified));
     lod = wide_float_clamp(wide_float_select(lod > 0, lod, wide_float_splat(0)), 0, (float)coarsest);
-    bool trilinear = batch->filter == WEIR_FILTER_TRILINEAR;
+    bool trilinear = state->blends_levels;
     wide_int level = wide_truncate(trilinear ? lod : lod + 0.5f);
     wide_float coarser_weight = trilinear ? lod - wide_to_float(level) : wide_float_splat(0);
-    texel_positions found = look_up_pages(state, uv, level, batch->feedback ? count : 0);
+    texel_positions found = look_up_pages(state, uv, level, nearest, batch->feedback ? count : 0);
     for (size_t i = 0; batch->missing_levels && i < count; i++)
         batch->missing_levels[first + i] = (uint8_t)(found.resident[i] - level[i]);
     add_bilinear(state, found, 1 - coarser_weight, sum);
     if (wide_any(coarser_weight > 0))
-        add_bilinear(state, look_up_pages(state, uv, wide_min(level + 1, wide_splat(coarsest)), 0), coarser_weight,
-                     sum);
+        add_bilinear(state, look_up_pages(state, uv, wide_min(level + 1, wide_splat(coarsest)), nearest, 0),
+                     coarser_weight, sum);
     uint32_t offsets[WIDE_LANES];
     wide_store(offsets, wide_min(wide_ramp(), wide_splat((int32_t)count - 1)) * 16);
     wide_int words[4] = {(wide_int)sum[0], (wide_int)sum[1], (wide_int)sum[2], (wide_int)sum[3]};
     wide_scatter_words((uint8_t *)(batch->rgba + 4 * first), offsets, words);
 }
 
+static void choose_filters(batch_state *state) {
+    weir_filter filter = state->batch->filter;
+    state->coarsest_level = (int32_t)state->pyramid->levels - 1;
+    state->nearest_magnified = state->nearest_minified = filter == WEIR_FILTER_NEAREST;
+    if (filter != WEIR_FILTER_TRILINEAR)
+        return;
+    weir_minify minify = head_minify(state->head);
+    state->nearest_magnified = head_magnify(state->head) == WEIR_MAGNIFY_NEAREST;
+    state->nearest_minified = minify != WEIR_MINIFY_LINEAR;
+    state->blends_levels = minify == WEIR_MINIFY_LINEAR || minify == WEIR_MINIFY_NEAREST_MIPMAP_LINEAR;
+    if (minify == WEIR_MINIFY_NEAREST)
+        state->coarsest_level = WEIR_MAX(state->coarsest_level - UNMIPPED_LEVELS, 0);
+}
+
 void WEIR_KERNEL(weir_filter_batch)(const weir_sampler *sampler, const weir_sample_batch *batch,
                                     const weir_pyramid *pyramid) {
     batch_state state = {
         .sampler = sampler, .batch = batch, .pyramid = pyramid, .head = sampler->table + batch->texture};
+    choose_filters(&state);
     for (size_t first = 0; first < batch->count; first += WIDE_LANES)
         sample_lanes(&state, first, WEIR_MIN(batch->count - first, WIDE_LANES));
     flush_report(&state);

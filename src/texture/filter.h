@@ -28,6 +28,14 @@ static inline bool head_is_srgb(const uint32_t *head) {
     return (head[HEAD_FLAGS] >> 4) & 1;
 }
 
+static inline weir_magnify head_magnify(const uint32_t *head) {
+    return (head[HEAD_FLAGS] >> 5) & 1;
+}
+
+static inline weir_minify head_minify(const uint32_t *head) {
+    return (head[HEAD_FLAGS] >> 6) & 3;
+}
+
 static inline uint32_t head_levels(const uint32_t *head) {
     return (head[HEAD_FLAGS] >> 8) & 255;
 }

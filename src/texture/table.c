@@ -37,11 +37,14 @@ static void set_word(weir_table *table, uint32_t at, uint32_t value) {
 void weir_table_start(weir_table *table, uint32_t at, const weir_texture_info *info, const weir_pyramid *pyramid,
                       const uint8_t tail_blocks[][2]) {
     uint32_t first_entry = weir_table_first_entry(pyramid), paged = pyramid->paged_levels;
+    /* Exporters write these minification filters by default, and mean no more by them than mipmapping. */
+    bool smooth = info->magnify == WEIR_MAGNIFY_LINEAR && info->minify != WEIR_MINIFY_NEAREST;
+    uint32_t filters = smooth ? 0 : (uint32_t)info->magnify | (uint32_t)info->minify << 1;
     set_word(table, at, info->width);
     set_word(table, at + 1, info->height);
     set_word(table, at + 2,
              info->wrap[0] | info->wrap[1] << 2 | (uint32_t)weir_meaning_is_color(info->meaning) << 4 |
-                 pyramid->levels << 8 | paged << 16);
+                 filters << 5 | pyramid->levels << 8 | paged << 16);
     set_word(table, at + WEIR_TABLE_TAIL, 0);
     for (uint32_t level = 0; level < pyramid->levels; level++)
         set_word(table, at + WEIR_TABLE_HEAD + level,

@@ -128,18 +128,22 @@ static VkShaderModule fragment_shader_for(const weir_pbr *pbr, uint32_t key) {
 
 weir_status weir_pbr_create_pipeline(weir_pbr *pbr, uint32_t key, weir_error *error) {
     bool blended = key & PIPELINE_BLENDED;
-    bool writes_color = !(key & (PIPELINE_DEPTH_ONLY | PIPELINE_FEEDBACK_ONLY));
+    bool writes_color = !(key & (PIPELINE_DEPTH_ONLY | PIPELINE_FEEDBACK_ONLY | PIPELINE_SOLID));
     /* Early tests would write the depth of a fragment that is then clipped, and the pre-pass has the rest. */
     bool clipped_late = (key & PIPELINE_CLIPPED) && !(key & (PIPELINE_DEPTH_ONLY | PIPELINE_MASKED));
-    VkPipelineColorBlendAttachmentState premultiplied_over = {
-        .blendEnable = blended,
-        .srcColorBlendFactor = VK_BLEND_FACTOR_ONE,
-        .dstColorBlendFactor = VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA,
-        .colorBlendOp = VK_BLEND_OP_ADD,
-        .srcAlphaBlendFactor = VK_BLEND_FACTOR_ONE,
-        .dstAlphaBlendFactor = VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA,
-        .alphaBlendOp = VK_BLEND_OP_ADD,
-        .colorWriteMask = writes_color ? ALL_COLOR_COMPONENTS : 0};
+    /* Premultiplied alpha. */
+    VkPipelineColorBlendAttachmentState blend = {.blendEnable = blended,
+                                                 .srcColorBlendFactor = VK_BLEND_FACTOR_ONE,
+                                                 .dstColorBlendFactor = VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA,
+                                                 .colorBlendOp = VK_BLEND_OP_ADD,
+                                                 .srcAlphaBlendFactor = VK_BLEND_FACTOR_ONE,
+                                                 .dstAlphaBlendFactor = VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA,
+                                                 .alphaBlendOp = VK_BLEND_OP_ADD,
+                                                 .colorWriteMask = writes_color ? ALL_COLOR_COMPONENTS : 0};
+    if (key & PIPELINE_TINTING) {
+        blend.srcColorBlendFactor = VK_BLEND_FACTOR_ZERO;
+        blend.dstColorBlendFactor = VK_BLEND_FACTOR_SRC_COLOR;
+    }
     pipeline_desc desc = {.layout = pbr->layout,
                           .vertex_shader = vertex_shader_for(pbr, key),
                           .fragment_shader = fragment_shader_for(pbr, key),
@@ -161,7 +165,7 @@ weir_status weir_pbr_create_pipeline(weir_pbr *pbr, uint32_t key, weir_error *er
         desc.render_pass = pbr->desc.render_pass;
         desc.subpass = pbr->desc.subpass;
         desc.samples = pbr->desc.samples;
-        desc.blend = &premultiplied_over;
+        desc.blend = &blend;
     }
     return weir_vk_pipeline_create(&pbr->vulkan->device, &desc, &pbr->pipelines[key], error);
 }

@@ -24,6 +24,8 @@ layout(constant_id = 2) const bool BLENDED = false;
 layout(constant_id = 3) const bool DEBUG = false;
 layout(constant_id = 4) const bool SHADOWED = false;
 layout(constant_id = 5) const bool CLIPPED = false;
+layout(constant_id = 6) const bool TINTING = false;
+layout(constant_id = 7) const bool SOLID = false;
 
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 normal;
@@ -39,9 +41,15 @@ layout(location = 0) out vec4 result;
 #endif
 
 // The bits of pbr_map's `uses`.
-const uint BASE_COLOR = 1u, METAL_ROUGH = 2u, NORMAL = 4u, OCCLUSION = 8u, EMISSIVE = 16u, SECOND_UV_SET = 32u;
+const uint BASE_COLOR = 1u, METAL_ROUGH = 2u, NORMAL = 4u, OCCLUSION = 8u, EMISSIVE = 16u, TRANSMISSION = 32u;
+const uint SECOND_UV_SET = 64u;
+
+const uint ALPHA_OPAQUE = 0u, ALPHA_MASK = 1u; // as in weir_alpha
+
+const float LEAST_SOLID_OPACITY = 0.7; // as in pbr_draw.c
 
 const float PI = 3.14159265;
+const vec3 LUMINANCE = vec3(0.2126, 0.7152, 0.0722);
 
 // The material at one pixel, with its maps applied. Both normals point to the side that is seen.
 struct pbr_surface {
@@ -49,7 +57,7 @@ struct pbr_surface {
     vec3 normal;
     vec3 geometric_normal; // without the normal map
     vec3 emissive;
-    float metallic, roughness, occlusion;
+    float metallic, roughness, occlusion, transmission;
 };
 
 // MikkTSpace asks for the interpolated vectors as they are, neither normalised nor orthogonalised. A flat face has
@@ -91,7 +99,7 @@ pbr_surface read_surface(vec3 to_eye) {
     vec3 n = flat_shaded ? face_normal : normalize(normal);
 
     pbr_surface surface = pbr_surface(material.base_color * color, n, n * side, material.emissive * glow,
-                                      material.metallic, material.roughness, 1.0);
+                                      material.metallic, material.roughness, 1.0, material.transmission);
     if (TEXTURED) {
         // This stops at a null handle and not at map_count: for a loop that a uniform bounds, Mesa 22's lavapipe
         // compiles the shader again at every bind, and leaks each copy.
@@ -109,11 +117,14 @@ pbr_surface read_surface(vec3 to_eye) {
             surface.roughness *= (map.uses & METAL_ROUGH) != 0u ? texel.g : 1.0;
             surface.metallic *= (map.uses & METAL_ROUGH) != 0u ? texel.b : 1.0;
             surface.occlusion *= (map.uses & OCCLUSION) != 0u ? mix(1.0, texel.r, material.occlusion_strength) : 1.0;
+            surface.transmission *= (map.uses & TRANSMISSION) != 0u ? texel.r : 1.0;
             if (LIT && (map.uses & NORMAL) != 0u)
                 surface.normal = apply_normal_map(surface.normal, texel.rg, position_dx, position_dy, uv_dx, uv_dy);
         } while (++i < MOST_MAPS && material.maps[min(i, MOST_MAPS - 1u)].handle != 0u);
     }
     surface.normal *= side;
+    // Metal lets no light through.
+    surface.transmission = clamp(surface.transmission, 0.0, 1.0) * (LIT ? 1.0 - clamp(surface.metallic, 0.0, 1.0) : 1.0);
     return surface;
 }
 
@@ -157,9 +168,17 @@ vec3 environment_brdf(vec3 f0, float roughness, float n_dot_v) {
     return clamp(f0 * scale_bias.x + scale_bias.y, 0.0, 1.0);
 }
 
-// Returns a tone-mapped colour with premultiplied alpha.
-vec4 shade(pbr_surface surface, vec3 to_eye) {
-    const vec3 DIELECTRIC_F0 = vec3(0.04), LUMINANCE = vec3(0.2126, 0.7152, 0.0722);
+// What a surface adds to the picture, tone-mapped, and the share of what lies behind it that still shows.
+struct pbr_layer {
+    vec3 light, transmittance;
+};
+
+float largest(vec3 rgb) {
+    return max(rgb.r, max(rgb.g, rgb.b));
+}
+
+pbr_layer shade(pbr_surface surface, vec3 to_eye) {
+    const vec3 DIELECTRIC_F0 = vec3(0.04);
     vec3 sunlight = vec3(1.0, 0.95, 0.86) * 2.3;
     if (SHADOWED) {
         // A surface that has turned from the sun shades itself, whatever its normal map says, and needs no page.
@@ -185,13 +204,12 @@ vec4 shade(pbr_surface surface, vec3 to_eye) {
     vec3 reflectance = environment_brdf(f0, roughness, n_dot_v);
     specular += reflectance * environment_light(reflect(-to_eye, n), alpha * (2.0 - alpha)) * surface.occlusion;
 
-    float transmission = material.transmission * (1.0 - metallic);
-    vec3 diffuse = albedo * (1.0 - metallic - transmission) * (1.0 - reflectance) *
+    vec3 diffuse = albedo * (1.0 - metallic - surface.transmission) * (1.0 - reflectance) *
                    (sunlight * (n_dot_l / PI) + 0.8 * environment_light(n, 1.0) * surface.occlusion);
-    // Blending cannot tint what lies behind glass, so glass dims it by its colour's brightness.
-    float transparency = transmission * dot(albedo * (1.0 - reflectance), LUMINANCE);
     vec3 light = tone_map(diffuse + specular + surface.emissive);
-    return vec4(light, max(1.0 - transparency, max(light.r, max(light.g, light.b))));
+    vec3 transmittance = surface.transmission * albedo * (1.0 - reflectance);
+    // A highlight outshines what is behind it.
+    return pbr_layer(light, transmittance * min((1.0 - largest(light)) / max(largest(transmittance), 1e-6), 1.0));
 }
 
 // `hue` goes once round the colour wheel from 0 to 1.
@@ -224,8 +242,26 @@ vec3 debug_color() {
 }
 
 // Without lighting, glass keeps a fifth of its colour, so that it can still be seen.
-vec4 unlit(vec3 rgb) {
-    return vec4(rgb, 1.0) * (1.0 - 0.8 * material.transmission);
+pbr_layer unlit(vec3 rgb, float transmission) {
+    return pbr_layer(rgb * (1.0 - 0.8 * transmission), rgb * (0.8 * transmission));
+}
+
+// The share of the pixel that the surface covers.
+float coverage_of(pbr_surface surface) {
+    if (material.coverage == ALPHA_MASK)
+        return float(surface.base_color.a >= material.alpha_cutoff);
+    return material.coverage == ALPHA_OPAQUE ? 1.0 : clamp(surface.base_color.a, 0.0, 1.0);
+}
+
+// Blending by a colour's own alpha cannot tint, so glass is drawn twice. The first pass multiplies what is behind by
+// the hue of the transmittance, and the second dims it by the rest and adds the glass's own light.
+vec4 blend_source(pbr_layer layer, float coverage) {
+    vec3 transmittance = mix(vec3(1.0), clamp(layer.transmittance, 0.0, 1.0), coverage);
+    float clearest = largest(transmittance);
+    if (!TINTING)
+        return vec4(layer.light * coverage, 1.0 - clearest);
+    vec3 hue = clearest > 0.0 ? transmittance / clearest : vec3(1.0);
+    return vec4(hue, 1.0 - dot(hue, LUMINANCE));
 }
 
 void main() {
@@ -235,11 +271,12 @@ void main() {
     vec3 to_eye = normalize(view.to_eye == vec3(0.0) ? -position : view.to_eye);
     pbr_surface surface = read_surface(to_eye);
 #ifdef MASKED
-    if (surface.base_color.a < material.alpha_cutoff)
+    float opacity = coverage_of(surface) * (1.0 - surface.transmission);
+    if (SOLID ? opacity < LEAST_SOLID_OPACITY : surface.base_color.a < material.alpha_cutoff)
         discard;
 #endif
-    result = LIT ? shade(surface, to_eye) : unlit(surface.base_color.rgb);
+    pbr_layer layer = LIT ? shade(surface, to_eye) : unlit(surface.base_color.rgb, surface.transmission);
     if (DEBUG)
-        result = unlit(debug_color() * (0.35 + 0.65 * abs(dot(surface.normal, to_eye))));
-    result = BLENDED ? result * clamp(surface.base_color.a, 0.0, 1.0) : vec4(result.rgb, 1.0);
+        layer = unlit(debug_color() * (0.35 + 0.65 * abs(dot(surface.normal, to_eye))), surface.transmission);
+    result = BLENDED ? blend_source(layer, coverage_of(surface)) : vec4(layer.light, 1.0);
 }

@@ -5,16 +5,17 @@ struct pbr_map {
     vec3 to_u;   // a row of the affine UV transform
     uint handle; // of the texture; 0 ends the list
     vec3 to_v;
-    uint uses; // a bit for each weir_map_kind that reads this sample, and the UV set above them
+    uint uses; // a bit for each weir_map_kind that reads this sample, one for transmission, and the UV set above them
 };
 
-const uint MOST_MAPS = 5u;
+const uint MOST_MAPS = 6u;
 
 layout(set = 1, binding = 0) uniform material_block {
     vec4 base_color;
     vec3 emissive;
     float metallic, roughness, normal_scale, occlusion_strength, alpha_cutoff, transmission;
     uint map_count; // not read here: see the loop in read_surface
+    uint coverage;  // a weir_alpha: what the base colour's alpha means
     pbr_map maps[MOST_MAPS];
 } material;
 

@@ -5,6 +5,7 @@
 #ifndef WEIR_VULKAN_PBR_H
 #define WEIR_VULKAN_PBR_H
 
+#include "base/material.h"
 #include "base/vector.h"
 #include "vulkan/backend.h"
 
@@ -28,18 +29,20 @@ enum {
     PIPELINE_DEBUG = 1 << 3,
     PIPELINE_SHADOWED = 1 << 4,
     PIPELINE_CLIPPED = 1 << 5,
+    PIPELINE_TINTING = 1 << 6, /* multiplies what is behind glass by its colour */
+    PIPELINE_SOLID = 1 << 7,   /* with MASKED, writes only the depth of what stops most of the light */
 
-    PIPELINE_MASKED = 1 << 6, /* alpha-tested */
-    PIPELINE_TWO_SIDED = 1 << 7,
-    PIPELINE_MIRRORED = 1 << 8,       /* front faces wind clockwise */
-    PIPELINE_BIASED = 1 << 9,         /* pushed away from the eye, so that real geometry hides a preview */
-    PIPELINE_DEPTH_ONLY = 1 << 10,    /* no fragment shader, unless it is clipped */
-    PIPELINE_FEEDBACK_ONLY = 1 << 11, /* samples textures, and writes no colour */
-    PIPELINE_CASTING = 1 << 12,       /* draws into the shadow target */
-    PIPELINE_KEY_COUNT = 1 << 13
+    PIPELINE_MASKED = 1 << 8, /* alpha-tested */
+    PIPELINE_TWO_SIDED = 1 << 9,
+    PIPELINE_MIRRORED = 1 << 10,      /* front faces wind clockwise */
+    PIPELINE_BIASED = 1 << 11,        /* pushed away from the eye, so that real geometry hides a preview */
+    PIPELINE_DEPTH_ONLY = 1 << 12,    /* no fragment shader, unless it is clipped */
+    PIPELINE_FEEDBACK_ONLY = 1 << 13, /* samples textures, and writes no colour */
+    PIPELINE_CASTING = 1 << 14,       /* draws into the shadow target */
+    PIPELINE_KEY_COUNT = 1 << 15
 };
 
-enum { PBR_CONSTANT_COUNT = 6 };
+enum { PBR_CONSTANT_COUNT = 8 };
 
 /* Set 0 is weir_vulkan's. Set 1 has these bindings. */
 enum { BACKEND_SET, PBR_SET, SET_COUNT };
@@ -59,8 +62,9 @@ typedef struct material_block {
     float emissive[3];
     float metallic, roughness, normal_scale, occlusion_strength, alpha_cutoff, transmission;
     uint32_t map_count;
-    uint32_t padding[2];
-    map_block maps[WEIR_MAP_COUNT];
+    uint32_t coverage;
+    uint32_t padding;
+    map_block maps[WEIR_ALL_MAPS];
 } material_block;
 
 typedef struct clip_block {

@@ -4,8 +4,11 @@
 
 /* Materials and lighting, as the shaders take them */
 
-/* The bits of map_block's `uses` below this are weir_map_kinds. */
-enum { UV_SET_SHIFT = WEIR_MAP_COUNT };
+/* The bits of map_block's `uses` below this are kinds of map. */
+enum { UV_SET_SHIFT = WEIR_ALL_MAPS };
+
+/* Where a blended surface stops this share of the light it casts a shadow, and glass hides its own far side. */
+static const float LEAST_SOLID_OPACITY = 0.7f;
 
 static bool is_same_sample(const map_block *a, const map_block *b) {
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal floats with other bits only cost a sample */
@@ -25,16 +28,19 @@ static void add_map(material_block *block, const weir_material_map *map, int kin
     block->maps[index].uses |= 1u << kind;
 }
 
-/* Without lighting only the base colour is sampled, so that no other map's pages load. */
+/* Without lighting only transmission and the base colour are sampled, so that no other map's pages load. */
 static material_block make_material_block(const weir_material *material, bool lit) {
     material_block block = {.metallic = material->metallic,
                             .roughness = material->roughness,
                             .normal_scale = material->normal_scale,
                             .occlusion_strength = material->occlusion_strength,
                             .alpha_cutoff = material->alpha_cutoff,
-                            .transmission = material->transmission};
+                            .transmission = material->transmission,
+                            .coverage = weir_material_coverage(material)};
     memcpy(block.base_color, material->base_color, sizeof block.base_color);
     memcpy(block.emissive, material->emissive, sizeof block.emissive);
+    if (material->transmission_map.texture)
+        add_map(&block, &material->transmission_map, WEIR_TRANSMISSION_MAP);
     for (int kind = 0; kind < WEIR_MAP_COUNT; kind++)
         if (material->maps[kind].texture && (lit || kind == WEIR_MAP_BASE_COLOR))
             add_map(&block, &material->maps[kind], kind);
@@ -208,6 +214,26 @@ static weir_status draw_depth_prepass(list_recorder *recorder, const weir_draw_l
     return WEIR_OK;
 }
 
+/* Maps can only lower the alpha, and the transmission. Metal lowers that too. */
+static bool may_be_solid(const weir_material *material, bool lit) {
+    float transmission = material->transmission_map.texture ? 0 : material->transmission;
+    if (lit)
+        transmission *= 1 - material->metallic;
+    float alpha = weir_material_coverage(material) == WEIR_ALPHA_BLEND ? material->base_color[3] : 1;
+    return alpha * (1 - transmission) >= LEAST_SOLID_OPACITY;
+}
+
+/* The passes that come before glass is blended; see blend_source in pbr.frag. A batch's triangles are in no order,
+ * so those parts of it that are nearly opaque first write their depth. */
+static weir_status prepare_for_glass(list_recorder *recorder, uint32_t key, const weir_batch *batch,
+                                     weir_error *error) {
+    key &= ~(uint32_t)PIPELINE_SHADOWED;
+    if (may_be_solid(batch->material, key & PIPELINE_LIT))
+        WEIR_TRY(draw_batch(recorder, (key & ~(uint32_t)PIPELINE_BLENDED) | PIPELINE_MASKED | PIPELINE_SOLID, batch,
+                            error));
+    return draw_batch(recorder, key | PIPELINE_TINTING, batch, error);
+}
+
 static weir_status draw_shading_pass(list_recorder *recorder, const weir_draw_list *list,
                                      const weir_lighting *lighting, weir_error *error) {
     bool shadowed = lighting->shadows && recorder->pbr->shadowed_frame == recorder->commands->frame;
@@ -221,6 +247,8 @@ static weir_status draw_shading_pass(list_recorder *recorder, const weir_draw_li
             bind_block(recorder, &block, sizeof block);
             key = shading_key(list, lighting, lit, shadowed) | material_key(material, &block);
         }
+        if (material->transmission > 0 && (key & PIPELINE_BLENDED) && !(key & PIPELINE_FEEDBACK_ONLY))
+            WEIR_TRY(prepare_for_glass(recorder, key | rasterization_key(batch), batch, error));
         bool has_no_effect = (key & PIPELINE_FEEDBACK_ONLY) && !(key & PIPELINE_TEXTURED);
         if (!has_no_effect)
             WEIR_TRY(draw_batch(recorder, key | rasterization_key(batch), batch, error));
@@ -260,9 +288,6 @@ weir_status weir_pbr_draw(weir_pbr *pbr, VkCommandBuffer command_buffer, const w
 
 /* Shadows */
 
-/* A blended surface casts a shadow where it stops at least this share of the light, so glass casts none. */
-static const float LEAST_CASTING_OPACITY = 0.7f;
-
 static weir_status draw_caster(list_recorder *recorder, const weir_batch *batch, weir_error *error) {
     const weir_material *material = batch->material;
     /* A preview's shape is too rough to cast. */
@@ -272,11 +297,11 @@ static weir_status draw_caster(list_recorder *recorder, const weir_batch *batch,
     if (material->alpha == WEIR_ALPHA_OPAQUE)
         return draw_batch(recorder, key | PIPELINE_DEPTH_ONLY, batch, error);
     material_block block = make_material_block(material, false);
-    if (material->alpha == WEIR_ALPHA_BLEND)
-        block.alpha_cutoff = LEAST_CASTING_OPACITY / fmaxf(1 - material->transmission, 0.01f);
-    /* A texture can only lower the alpha, so none of this would pass. */
-    if (block.alpha_cutoff > block.base_color[3])
+    bool blended = material->alpha == WEIR_ALPHA_BLEND;
+    if (blended ? !may_be_solid(material, false) : block.alpha_cutoff > block.base_color[3])
         return WEIR_OK;
+    if (blended)
+        key |= PIPELINE_SOLID;
     bind_block(recorder, &block, sizeof block);
     if (block.map_count)
         key |= PIPELINE_TEXTURED;

@@ -7,6 +7,7 @@ if(WEIR_BAKE)
 endif()
 
 weir_add_test(gltf SOURCES test_gltf.c LIBRARIES test_imported)
+weir_add_test(gltf_features SOURCES test_gltf_features.c LIBRARIES test_imported)
 weir_add_test(assemblies SOURCES test_assemblies.c LIBRARIES test_imported PkgConfig::JANSSON)
 weir_add_test(scans SOURCES test_scans.c LIBRARIES test_imported)
 weir_add_test(stl SOURCES test_stl.c LIBRARIES test_imported)

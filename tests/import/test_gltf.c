@@ -264,7 +264,7 @@ TEST(material_extensions_are_read_and_come_back_out) {
             import(back ? text("%s/model.gltf", extract(bake(path, NULL))) : path, NULL).materials;
         assert_string_equal(material->name, "glass");
         assert_string_equal(material->extras, "{\"id\":9007199254740993,\"k\":0.1}");
-        assert_int_equal(material->flags, WEIR_MATERIAL_UNLIT);
+        assert_int_equal(material->flags, WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_IGNORES_ALPHA);
         assert_int_equal(material->alpha, WEIR_ALPHA_BLEND);
         assert_near(material->transmission, 0.75, 0);
         assert_at(VEC3(material->emissive), 4, 2, 0);

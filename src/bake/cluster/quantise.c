@@ -59,8 +59,8 @@ static double choose_uv_steps(const weir_hierarchy_desc *desc) {
     const double fewest_steps = 32768, most_steps = 1e9;
     double texels = 0;
     for (uint32_t i = 0; i < desc->mesh->material_count; i++)
-        for (int map = 0; map < WEIR_MAP_COUNT; map++)
-            texels = fmax(texels, texels_per_uv(desc->scene, &mesh_material(desc, i)->maps[map]));
+        for (int map = 0; map < WEIR_ALL_MAPS; map++)
+            texels = fmax(texels, texels_per_uv(desc->scene, weir_map_of(mesh_material(desc, i), map)));
     return power_of_two_above(WEIR_CLAMP(texels * 16, fewest_steps, most_steps));
 }
 

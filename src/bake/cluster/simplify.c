@@ -95,7 +95,8 @@ static void unpack_attribute(const group_mesh *group, const vertex_attribute *at
  * engine's lightmaps if no map uses it. 0 in the rest. */
 static float4 used_uv_channels(const weir_material *material) {
     float4 used = {0, 0, 1, 1};
-    for (const weir_material_map *map = material->maps; map < material->maps + WEIR_MAP_COUNT; map++) {
+    for (size_t kind = 0; kind < WEIR_ALL_MAPS; kind++) {
+        const weir_material_map *map = weir_map_of(material, kind);
         if (map->texture) {
             used[2 * map->uv_set] = 1;
             used[2 * map->uv_set + 1] = 1;

@@ -96,9 +96,9 @@ static void choose_attributes(const mesh_extractor *extractor, const primitive_b
     wanted[POSITION] = true;
     wanted[NORMAL] = primitive->key & HAS_NORMALS;
     wanted[TANGENT] = primitive->key & HAS_TANGENTS;
-    for (int map = 0; map < WEIR_MAP_COUNT; map++)
-        if (material->maps[map].texture)
-            wanted[UV0 + material->maps[map].uv_set] = true;
+    for (int map = 0; map < WEIR_ALL_MAPS; map++)
+        if (weir_map_of(material, map)->texture)
+            wanted[UV0 + weir_map_of(material, map)->uv_set] = true;
     for (size_t i = 0; i < primitive->vertex_count; i++) {
         const weir_page_vertex *vertex = &extractor->vertices.data[primitive->vertices[i]];
         wanted[COLOR] |= vertex->color != UINT32_MAX;

@@ -62,7 +62,7 @@ static json_int_t texture_index(extract_document *document, uint32_t number) {
     weir_gltf_set(writer, image, "uri", json_string(uri));
     g_free(uri);
     json_int_t source = weir_gltf_add(writer, "images", image);
-    json_int_t sampler = weir_gltf_add_sampler(writer, info->wrap[0], info->wrap[1]);
+    json_int_t sampler = weir_gltf_add_sampler(writer, info);
     index = weir_gltf_add(writer, "textures", json_pack("{sI sI}", "source", source, "sampler", sampler));
     remember_index(document, &document->textures, number, index);
     return index;
@@ -85,6 +85,13 @@ static void set_texture_transform(weir_gltf_writer *writer, json_t *texture_info
     weir_gltf_set_extension(writer, texture_info, "KHR_texture_transform", transform);
 }
 
+static json_t *create_texture_info(extract_document *document, const weir_material_map *map) {
+    json_t *texture_info =
+        json_pack("{sI si}", "index", texture_index(document, map->texture - 1), "texCoord", (int)map->uv_set);
+    set_texture_transform(&document->writer, texture_info, map);
+    return texture_info;
+}
+
 static void set_maps(extract_document *document, const weir_material *material, json_t *json, json_t *pbr) {
     static const char *const keys[WEIR_MAP_COUNT] = {"baseColorTexture", "metallicRoughnessTexture",
                                                      "normalTexture", "occlusionTexture", "emissiveTexture"};
@@ -93,9 +100,7 @@ static void set_maps(extract_document *document, const weir_material *material, 
         const weir_material_map *map = &material->maps[kind];
         if (!map->texture)
             continue;
-        json_t *texture_info =
-            json_pack("{sI si}", "index", texture_index(document, map->texture - 1), "texCoord", (int)map->uv_set);
-        set_texture_transform(writer, texture_info, map);
+        json_t *texture_info = create_texture_info(document, map);
         if (kind == WEIR_MAP_NORMAL)
             set_number(writer, texture_info, "scale", material->normal_scale);
         if (kind == WEIR_MAP_OCCLUSION)
@@ -105,14 +110,23 @@ static void set_maps(extract_document *document, const weir_material *material, 
     }
 }
 
-/* A pack's material blends if it has transmission, even with an opaque base colour. In glTF that one is opaque. */
-static const char *alpha_mode(const weir_catalog *catalog, const weir_material *material) {
+/* A version 1 pack does not say what alpha means for glass, so there an opaque base colour decides. */
+static const char *alpha_mode(const weir_reader *reader, const weir_material *material) {
+    static const char *const modes[] = {"OPAQUE", "MASK", "BLEND"};
     uint32_t texture = material->maps[WEIR_MAP_BASE_COLOR].texture;
-    bool texture_has_alpha = texture && catalog->textures[texture - 1].info.meaning == WEIR_MEANING_COLOR;
+    bool texture_has_alpha = texture && reader->catalog.textures[texture - 1].info.meaning == WEIR_MEANING_COLOR;
     bool color_is_opaque = material->base_color[3] >= 1 && !texture_has_alpha;
-    if (material->alpha == WEIR_ALPHA_OPAQUE || (material->transmission > 0 && color_is_opaque))
-        return "OPAQUE";
-    return material->alpha == WEIR_ALPHA_MASK ? "MASK" : "BLEND";
+    if (reader->header.info.version == 1 && material->transmission > 0 && color_is_opaque)
+        return modes[WEIR_ALPHA_OPAQUE];
+    return modes[weir_material_coverage(material)];
+}
+
+static json_t *create_transmission(extract_document *document, const weir_material *material) {
+    json_t *json = json_pack("{sf}", "transmissionFactor", fmin(material->transmission, 1));
+    if (material->transmission_map.texture)
+        weir_gltf_set(&document->writer, json, "transmissionTexture",
+                      create_texture_info(document, &material->transmission_map));
+    return json;
 }
 
 static json_t *create_material(extract_document *document, const weir_material *material) {
@@ -130,9 +144,9 @@ static json_t *create_material(extract_document *document, const weir_material *
     for (int channel = 0; channel < 3; channel++)
         weir_gltf_append(writer, json, "emissiveFactor",
                          json_real(finite_or_zero(material->emissive[channel] / strength)));
-    weir_gltf_set(writer, json, "alphaMode", json_string(alpha_mode(&document->job->reader.catalog, material)));
+    weir_gltf_set(writer, json, "alphaMode", json_string(alpha_mode(&document->job->reader, material)));
     weir_gltf_set(writer, json, "doubleSided", json_boolean(material->flags & WEIR_MATERIAL_TWO_SIDED));
-    if (material->alpha == WEIR_ALPHA_MASK)
+    if (weir_material_coverage(material) == WEIR_ALPHA_MASK)
         set_number(writer, json, "alphaCutoff", material->alpha_cutoff);
 
     if (strength > 1)
@@ -140,7 +154,7 @@ static json_t *create_material(extract_document *document, const weir_material *
                                 json_pack("{sf}", "emissiveStrength", strength));
     if (material->transmission > 0)
         weir_gltf_set_extension(writer, json, "KHR_materials_transmission",
-                                json_pack("{sf}", "transmissionFactor", fmin(material->transmission, 1)));
+                                create_transmission(document, material));
     if (material->flags & WEIR_MATERIAL_UNLIT)
         weir_gltf_set_extension(writer, json, "KHR_materials_unlit", json_object());
     return json;

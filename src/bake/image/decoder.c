@@ -5,6 +5,7 @@
 #include "bake/image/pixel_convert.h"
 #include "bake/image/reader.h"
 #include "bake/image/udim.h"
+#include "base/signatures.h"
 
 /* The mapped pages of a larger file are released as it is read. For a smaller one that is not worth a system call.
  */
@@ -66,6 +67,8 @@ weir_status weir_decoder_open(const weir_read_options *reading, weir_decoder *de
         decoder->facts.file_bytes = decoder->file.size;
         decoder->reader = find_reader(decoder->file.bytes, decoder->file.size);
     }
+    if (!decoder->reader)
+        WEIR_TRY(weir_refuse_other_format(decoder->file.bytes, decoder->file.size, error));
     if (!decoder->reader)
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "not a " WEIR_IMAGE_FORMATS " image");
     weir_status status = decoder->reader->open(decoder, error);

@@ -29,6 +29,7 @@ uint64_t weir_texture_key(const weir_scene_texture *texture, uint64_t key) {
     if (!texture)
         return weir_hash_bytes(key, "", 0).low;
     key = weir_hash_bytes(key, texture->info.wrap, sizeof texture->info.wrap).low;
+    key = weir_hash_bytes(key, (uint8_t[]){texture->info.magnify, texture->info.minify}, 2).low;
     return weir_hash_bytes(key, texture->image.label, strlen(texture->image.label)).low;
 }
 

@@ -1,59 +1,9 @@
-/* Imports glTF 2.0 and GLB: parses the container and its JSON, checks the version and extensions, and then follows
- * the scene's nodes to all that they use. */
+/* Imports glTF 2.0 and GLB: parses the container and its JSON, and then follows the scene's nodes to all that they
+ * use. */
 #include "bake/import/gltf.h"
 
 #include "bake/import/formats.h"
 #include "bake/import/text.h"
-
-static bool is_understood(const char *extension) {
-    static const char *const understood[] = {"EXT_mesh_gpu_instancing",
-                                             "EXT_meshopt_compression",
-                                             "EXT_texture_webp",
-                                             "KHR_materials_emissive_strength",
-                                             "KHR_materials_transmission",
-                                             "KHR_materials_unlit",
-                                             "KHR_mesh_quantization",
-                                             "KHR_texture_transform",
-                                             "KHR_draco_mesh_compression",
-                                             "KHR_materials_pbrSpecularGlossiness",
-                                             "MSFT_texture_dds"};
-    for (size_t i = 0; i < WEIR_COUNT(understood); i++)
-        if (strcmp(extension, understood[i]) == 0)
-            return true;
-    return false;
-}
-
-/* Refuses an unknown extension that is required, and warns of one that is only used. */
-static weir_status check_extensions(const gltf_importer *gltf, bool required, weir_error *error) {
-    const json_t *names = json_object_get(gltf->root, required ? "extensionsRequired" : "extensionsUsed");
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
-        if (!name || is_understood(name))
-            continue;
-        if (required)
-            return WEIR_FAIL(error, WEIR_UNSUPPORTED, "it requires the extension %s, which Weir lacks", name);
-        weir_log_write(&gltf->scene->desc->log, "%s: the extension %s is dropped", gltf->path, name);
-    }
-    return WEIR_OK;
-}
-
-static weir_status check_features(const gltf_importer *gltf, weir_error *error) {
-    const char *version = weir_gltf_string(json_object_get(gltf->root, "asset"), "version", NULL);
-    if (!version)
-        return WEIR_FAIL(error, WEIR_DAMAGED, "it is JSON but not glTF: it has no asset version");
-    if (version[0] != '2')
-        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "it is glTF %.16s, and Weir reads glTF 2", version);
-    WEIR_TRY(check_extensions(gltf, true, error));
-    WEIR_TRY(check_extensions(gltf, false, error));
-    const weir_log *log = &gltf->scene->desc->log;
-    static const char *const dropped[] = {"animations", "cameras"};
-    for (size_t i = 0; i < WEIR_COUNT(dropped); i++)
-        if (weir_gltf_count(gltf, dropped[i]))
-            weir_log_write(log, "%s: its %s are dropped", gltf->path, dropped[i]);
-    if (weir_gltf_count(gltf, "skins"))
-        weir_log_write(log, "%s: its skins are baked in their default pose, and then dropped", gltf->path);
-    return WEIR_OK;
-}
 
 /* Narrows `text` from the whole file to its JSON chunk, and keeps its binary chunk. */
 static weir_status split_glb(gltf_importer *gltf, gltf_view *text, weir_error *error) {
@@ -63,6 +13,8 @@ static weir_status split_glb(gltf_importer *gltf, gltf_view *text, weir_error *e
     WEIR_FIELD(&fields, magic);
     WEIR_FIELD(&fields, version);
     WEIR_FIELD(&fields, length);
+    if (version == 1)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "it is binary glTF 1.0" GLTF_1_ADVICE);
     if (fields.failed || length > text->size)
         return WEIR_FAIL(error, WEIR_TRUNCATED, "truncated: it ends at byte %zu, before its stated length",
                          text->size);
@@ -116,7 +68,7 @@ static bool reserve_records(const gltf_importer *gltf) {
 static weir_status import_scene(gltf_importer *gltf, weir_mapping file, weir_error *error) {
     weir_scene *scene = gltf->scene;
     WEIR_TRY(parse(gltf, file, error));
-    WEIR_TRY(check_features(gltf, error));
+    WEIR_TRY(weir_gltf_check_features(gltf, error));
     gltf->buffers = WEIR_NEW(&gltf->importing, gltf_view, weir_gltf_count(gltf, "buffers"));
     gltf->images = WEIR_NEW(&gltf->importing, gltf_image, weir_gltf_count(gltf, "images"));
     gltf->views = weir_alloc(scene->memory.heap, gltf->tables[GLTF_VIEWS].count, sizeof *gltf->views);
@@ -135,7 +87,12 @@ static weir_status import_scene(gltf_importer *gltf, weir_mapping file, weir_err
     asset->extras = weir_gltf_extras(
         gltf, json_object_get(gltf->root, "extras") ? gltf->root : json_object_get(gltf->root, "asset"));
     weir_scene_set_up_axis(scene, WEIR_AXIS_Y);
+    /* The model's coordinates are relative to this centre. */
+    double centre[3];
+    if (weir_gltf_numbers(gltf, weir_gltf_extension(gltf->root, "CESIUM_RTC"), "center", centre, 3))
+        asset->transform = transform_scale_and_move(1, VEC3(centre));
     WEIR_TRY(weir_gltf_add_nodes(gltf, error));
+    weir_gltf_note_unused(gltf);
     if (gltf->mistyped)
         return WEIR_FAIL(error, WEIR_DAMAGED, "a \"%s\" is not of the type that glTF requires", gltf->mistyped);
     return WEIR_OK;
@@ -154,6 +111,7 @@ static void end_import(gltf_importer *gltf) {
     json_decref(gltf->root);
     weir_free(heap, gltf->textures.cells);
     weir_free(heap, gltf->meshes.cells);
+    weir_free(heap, gltf->losses.cells);
     weir_free(heap, gltf->text->payloads.data);
     weir_scope_free(&gltf->importing);
 }

@@ -1,5 +1,6 @@
 /* The glTF 2.0 importer's state, shared by its files:
  *   gltf.c           the container, and the order of the import
+ *   gltf_features.c  the version, the extensions, and notices of what is dropped
  *   gltf_tables.c    parsing the JSON, and its long arrays an element at a time
  *   gltf_buffer.c    buffers and buffer views
  *   gltf_node.c      nodes, instances and skins
@@ -45,7 +46,7 @@ typedef struct gltf_accessor {
     uint64_t width : 5;
     uint64_t type : 3; /* its componentType, less the lowest */
     uint64_t normalized : 1;
-    uint64_t irregular : 1; /* sparse, or unsound, which matters only if it is used */
+    uint64_t irregular : 1; /* sparse, with a decode matrix, or unsound, which matters only if it is used */
 } gltf_accessor;
 
 typedef struct gltf_material {
@@ -114,17 +115,35 @@ typedef struct gltf_importer {
     json_t *root;     /* with its tables empty */
     gltf_view binary; /* a GLB's binary chunk */
     gltf_view *buffers;
+    const char *meshopt; /* the name of the compression extension to decode */
     /* What has been added to the scene so far. */
     gltf_material *materials; /* with the default one last */
     gltf_image *images;
     weir_map meshes;   /* the scene's numbers, by pose and mesh */
-    weir_map textures; /* the scene's numbers, by image, meaning and wrap modes */
-    bool warned_of_uv_set;
+    weir_map textures; /* the scene's numbers, by image, meaning and sampler */
+    double node_scale; /* from the node being added to the scene, which a volume's thickness follows */
+    weir_map losses;   /* hashes of what the log has listed as dropped */
 
     /* The key of a member that is not of the type that glTF requires. It fails the import at the end, so that
      * reading a number needs no check. */
     const char *mistyped;
 } gltf_importer;
+
+#define GLTF_1_ADVICE ", and Weir reads glTF 2; gltf-pipeline converts it"
+
+/* Refuses a version or a required extension that Weir cannot read. */
+weir_status weir_gltf_check_features(gltf_importer *gltf, weir_error *error);
+/* `list` is "extensionsUsed" or "extensionsRequired". */
+bool weir_gltf_lists_extension(const gltf_importer *gltf, const char *list, const char *name);
+
+/* Logs "KINDNAME FATE", once for each file. Running out of memory fails the scene's scope. */
+void weir_gltf_note_loss(gltf_importer *gltf, const char *kind, const char *name, const char *fate);
+/* These log what a pack does not keep of an object. Exporters do not always declare their extensions. */
+void weir_gltf_note_extensions(gltf_importer *gltf, const json_t *object);
+void weir_gltf_note_attributes(gltf_importer *gltf, const json_t *attributes);
+void weir_gltf_note_extras(gltf_importer *gltf, const json_t *object, const char *kind);
+/* After the nodes have been added. */
+void weir_gltf_note_unused(const gltf_importer *gltf);
 
 /* Fills `tables` and `root`. */
 weir_status weir_gltf_parse_root(gltf_importer *gltf, weir_error *error);
@@ -150,7 +169,7 @@ weir_status weir_gltf_check_syntax(const gltf_importer *gltf, weir_error *error)
 /* Its elements can then be counted, but not parsed. */
 void weir_gltf_forget_table(gltf_importer *gltf, gltf_table_kind kind);
 
-/* `object` may be NULL. These give the fallback, or leave `values` alone, for a member that is absent. */
+/* `object` may be NULL. These give the fallback, or leave `values` alone, for a member that is absent or null. */
 const char *weir_gltf_string(const json_t *object, const char *key, const char *fallback);
 json_t *weir_gltf_extension(const json_t *object, const char *name);
 float weir_gltf_number(gltf_importer *gltf, const json_t *object, const char *key, float fallback);

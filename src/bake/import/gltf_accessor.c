@@ -100,9 +100,13 @@ static bool is_normalized(const json_t *accessor) {
     return json_is_true(json_object_get(accessor, "normalized"));
 }
 
+static const json_t *decode_matrix_of(const json_t *accessor) {
+    return json_object_get(weir_gltf_extension(accessor, "WEB3D_quantized_attributes"), "decodeMatrix");
+}
+
 static bool record_regular(const gltf_importer *gltf, const json_t *json, size_t index) {
     stored_array array;
-    if (json_object_get(json, "sparse") || describe(gltf, json, &array, NULL) != WEIR_OK)
+    if (json_object_get(json, "sparse") || decode_matrix_of(json) || describe(gltf, json, &array, NULL) != WEIR_OK)
         return false;
     gltf->accessors[index] = (gltf_accessor){.bytes = array.bytes,
                                              .count = array.count,
@@ -207,6 +211,20 @@ static weir_status apply_sparse(const gltf_importer *gltf, const json_t *sparse,
     return WEIR_OK;
 }
 
+/* WEB3D_quantized_attributes: an affine matrix, by columns, that scales and moves each component. */
+static weir_status apply_decode_matrix(const json_t *matrix, const gltf_array *array, weir_error *error) {
+    size_t width = array->width, side = width + 1;
+    if (json_array_size(matrix) != side * side)
+        return WEIR_FAIL(error, WEIR_DAMAGED, "an accessor's decodeMatrix has the wrong size");
+    for (size_t c = 0; c < width; c++) {
+        double scale = json_number_value(json_array_get(matrix, c * side + c));
+        double offset = json_number_value(json_array_get(matrix, width * side + c));
+        for (size_t i = 0; i < array->count; i++)
+            array->values[i * width + c] = array->values[i * width + c] * scale + offset;
+    }
+    return WEIR_OK;
+}
+
 /* Reads the selected elements from their file, and points `array` at them. Reading through the mapping would keep
  * its pages resident. */
 static weir_status copy_from_file(const gltf_importer *gltf, gltf_file from, gltf_selection selection,
@@ -261,8 +279,12 @@ weir_status weir_gltf_read(const gltf_importer *gltf, const json_t *reference, g
         convert(&dense, normalized, array->values);
     for (size_t i = 0; is_scattered && i < selection.count; i++)
         convert_one(dense, selection.list[i], normalized, array->values + i * dense.width);
-    const json_t *sparse = accessor->irregular ? json_object_get(accessor->json, "sparse") : NULL;
-    return sparse ? apply_sparse(gltf, sparse, dense, normalized, selection, array->values, error) : WEIR_OK;
+    if (!accessor->irregular)
+        return WEIR_OK;
+    const json_t *sparse = json_object_get(accessor->json, "sparse"), *matrix = decode_matrix_of(accessor->json);
+    if (sparse)
+        WEIR_TRY(apply_sparse(gltf, sparse, dense, normalized, selection, array->values, error));
+    return matrix ? apply_decode_matrix(matrix, array, error) : WEIR_OK;
 }
 
 weir_status weir_gltf_read_draco(const gltf_importer *gltf, const json_t *reference, const weir_draco *draco,

@@ -1,7 +1,8 @@
-/* Opens a glTF file's buffers and checks its buffer views against them. Views under EXT_meshopt_compression are
+/* Opens a glTF file's buffers and checks its buffer views against them. Views that meshoptimizer compressed are
  * decompressed here, one at a time, so that accessors see plain bytes. */
 #include "bake/import/files.h"
 #include "bake/import/gltf.h"
+#include "base/signatures.h"
 
 #include <meshoptimizer.h>
 
@@ -37,13 +38,25 @@ gltf_file weir_gltf_file_of(const gltf_importer *gltf, const void *bytes) {
     return (gltf_file){.path = NULL};
 }
 
-static weir_status open_buffer(gltf_importer *gltf, const json_t *json, gltf_view *buffer, weir_error *error) {
+/* A buffer that only stands in for compressed views need not be tagged as such. It is enough that it has no bytes.
+ */
+static bool is_fallback(const gltf_importer *gltf, const json_t *json, size_t index) {
+    if (json_is_true(json_object_get(weir_gltf_extension(json, gltf->meshopt), "fallback")))
+        return true;
+    bool has_bytes = weir_gltf_string(json, "uri", NULL) || (index == 0 && gltf->binary.bytes);
+    return !has_bytes && (weir_gltf_lists_extension(gltf, "extensionsUsed", gltf->meshopt) ||
+                          weir_gltf_lists_extension(gltf, "extensionsRequired", gltf->meshopt));
+}
+
+static weir_status open_buffer(gltf_importer *gltf, size_t index, weir_error *error) {
+    const json_t *json = weir_gltf_element(gltf, "buffers", index);
+    gltf_view *buffer = &gltf->buffers[index];
     const char *uri = weir_gltf_string(json, "uri", NULL);
     const char *path = NULL;
     size_t length = weir_gltf_size(json, "byteLength");
     if (length == GLTF_INVALID_SIZE)
         return WEIR_FAIL(error, WEIR_DAMAGED, "a buffer's byteLength is not a whole number");
-    if (json_is_true(json_object_get(weir_gltf_extension(json, "EXT_meshopt_compression"), "fallback"))) {
+    if (is_fallback(gltf, json, index)) {
         *buffer = (gltf_view){.size = length};
         return WEIR_OK;
     }
@@ -53,6 +66,7 @@ static weir_status open_buffer(gltf_importer *gltf, const json_t *json, gltf_vie
     if (path) {
         weir_mapping file;
         WEIR_TRY(weir_error_name(error, weir_scene_map_file(gltf->scene, path, &file, error), path));
+        WEIR_TRY(weir_error_name(error, weir_refuse_placeholder(file.bytes, file.size, error), path));
         *buffer = (gltf_view){.bytes = file.bytes, .size = file.size};
         WEIR_TRY(add_file(gltf, (gltf_file){.mapping = file, .path = path}, error));
     }
@@ -103,13 +117,25 @@ static bool choose_filter(const char *filter, size_t stride, view_codec *codec) 
     return strcmp(filter, "NONE") == 0;
 }
 
+enum { VERTEX_CODEC_1 = 0xa1 }; /* the first byte of such a stream */
+
+static weir_status refuse_later_codec(const char *feature, weir_error *error) {
+    return WEIR_FAIL(error, WEIR_UNSUPPORTED,
+                     "its KHR_meshopt_compression uses %s, which this Weir cannot decode; compress it with "
+                     "EXT_meshopt_compression",
+                     feature);
+}
+
 static weir_status decode_view(const gltf_importer *gltf, const view_codec *codec, size_t count, weir_scope *scope,
                                gltf_view *view, weir_error *error) {
     size_t stride = view->stride;
     uint8_t *bytes = weir_scope_alloc(scope, count, stride);
     if (!bytes)
         return WEIR_OUT_OF_MEMORY(error);
-    if (codec->decode(bytes, count, stride, view->bytes, view->size) != 0)
+    bool decoded = codec->decode(bytes, count, stride, view->bytes, view->size) == 0;
+    if (!decoded && codec->attributes && view->size && view->bytes[0] == VERTEX_CODEC_1)
+        return refuse_later_codec("version 1 of meshoptimizer's vertex codec", error);
+    if (!decoded)
         return WEIR_FAIL(error, WEIR_DAMAGED, "a compressed buffer view does not decode");
     weir_mapping_release(weir_gltf_file_of(gltf, view->bytes).mapping);
     if (codec->unfilter)
@@ -120,9 +146,11 @@ static weir_status decode_view(const gltf_importer *gltf, const view_codec *code
 
 static weir_status decompress_view(gltf_importer *gltf, const json_t *extension, gltf_view *view,
                                    weir_error *error) {
-    enum { MAX_RATIO = 64 }; /* no mode compresses better */
+    enum { MAX_RATIO = 1024 }; /* no mode compresses better */
     size_t count = weir_gltf_size(extension, "count");
     size_t stride = view->stride;
+    if (strcmp(weir_gltf_string(extension, "filter", ""), "COLOR") == 0)
+        return refuse_later_codec("the COLOR filter", error);
     view_codec codec = {0};
     bool valid = choose_mode(weir_gltf_string(extension, "mode", ""), count, stride, &codec) &&
                  choose_filter(weir_gltf_string(extension, "filter", "NONE"), stride, &codec);
@@ -157,19 +185,22 @@ static weir_status locate_range(const gltf_importer *gltf, const json_t *range, 
 }
 
 static bool open_plain_view(const gltf_importer *gltf, const json_t *json, size_t index) {
-    return !weir_gltf_extension(json, "EXT_meshopt_compression") &&
+    return !weir_gltf_extension(json, gltf->meshopt) &&
            locate_range(gltf, json, &gltf->views[index], NULL) == WEIR_OK;
 }
 
 static weir_status open_view(gltf_importer *gltf, json_t *json, size_t index, weir_error *error) {
-    const json_t *compression = weir_gltf_extension(json, "EXT_meshopt_compression");
+    const json_t *compression = weir_gltf_extension(json, gltf->meshopt);
     WEIR_TRY(locate_range(gltf, compression ? compression : json, &gltf->views[index], error));
     return compression ? decompress_view(gltf, compression, &gltf->views[index], error) : WEIR_OK;
 }
 
 weir_status weir_gltf_open_buffers(gltf_importer *gltf, weir_error *error) {
+    /* The later extension allows streams that meshoptimizer may be too old for, so its fallback is preferred. */
+    bool later = weir_gltf_lists_extension(gltf, "extensionsRequired", "KHR_meshopt_compression");
+    gltf->meshopt = later ? "KHR_meshopt_compression" : "EXT_meshopt_compression";
     WEIR_TRY(add_file(gltf, (gltf_file){.mapping = gltf->text->file, .path = gltf->path}, error));
     for (size_t i = 0; i < weir_gltf_count(gltf, "buffers"); i++)
-        WEIR_TRY(open_buffer(gltf, weir_gltf_element(gltf, "buffers", i), &gltf->buffers[i], error));
+        WEIR_TRY(open_buffer(gltf, i, error));
     return weir_gltf_read_table(gltf, GLTF_VIEWS, open_plain_view, open_view, error);
 }

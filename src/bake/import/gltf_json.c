@@ -5,8 +5,14 @@
 
 #include <glib.h>
 
-float weir_gltf_number(gltf_importer *gltf, const json_t *object, const char *key, float fallback) {
+/* Exporters in JavaScript write null for what is undefined. */
+static const json_t *member(const json_t *object, const char *key) {
     const json_t *value = json_object_get(object, key);
+    return json_is_null(value) ? NULL : value;
+}
+
+float weir_gltf_number(gltf_importer *gltf, const json_t *object, const char *key, float fallback) {
+    const json_t *value = member(object, key);
     if (value && !json_is_number(value))
         gltf->mistyped = key;
     return value ? (float)json_number_value(value) : fallback;
@@ -22,7 +28,7 @@ json_t *weir_gltf_extension(const json_t *object, const char *name) {
 }
 
 bool weir_gltf_numbers(gltf_importer *gltf, const json_t *object, const char *key, double *values, size_t count) {
-    const json_t *array = json_object_get(object, key);
+    const json_t *array = member(object, key);
     for (size_t i = 0; array && i < count; i++) {
         if (json_array_size(array) != count || !json_is_number(json_array_get(array, i)))
             gltf->mistyped = key;
@@ -70,7 +76,7 @@ size_t weir_gltf_size_of(const json_t *value) {
 }
 
 size_t weir_gltf_size(const json_t *object, const char *key) {
-    const json_t *value = json_object_get(object, key);
+    const json_t *value = member(object, key);
     return value ? weir_gltf_size_of(value) : 0;
 }
 

@@ -15,6 +15,20 @@ static weir_wrap wrap_of(const json_t *sampler, const char *key) {
     return mode == MIRRORED_REPEAT ? WEIR_WRAP_MIRROR : WEIR_WRAP_REPEAT;
 }
 
+/* The other filters are all drawn trilinearly. */
+static void read_filters(const json_t *sampler, weir_texture_info *info) {
+    enum { NEAREST = 9728, NEAREST_MIPMAP_NEAREST = 9984, NEAREST_MIPMAP_LINEAR = 9986 };
+    size_t minify = weir_gltf_size(sampler, "minFilter");
+    if (weir_gltf_size(sampler, "magFilter") == NEAREST)
+        info->magnify = WEIR_MAGNIFY_NEAREST;
+    if (minify == NEAREST)
+        info->minify = WEIR_MINIFY_NEAREST;
+    else if (minify == NEAREST_MIPMAP_NEAREST)
+        info->minify = WEIR_MINIFY_NEAREST_MIPMAP_NEAREST;
+    else if (minify == NEAREST_MIPMAP_LINEAR)
+        info->minify = WEIR_MINIFY_NEAREST_MIPMAP_LINEAR;
+}
+
 static weir_status open_image(gltf_importer *gltf, const json_t *json, size_t index, weir_error *error) {
     const char *uri = weir_gltf_string(json, "uri", NULL);
     const char *path = NULL;
@@ -43,18 +57,22 @@ static weir_status open_image(gltf_importer *gltf, const json_t *json, size_t in
     return opened->name ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
 }
 
-/* An extension's image is preferred to the plain one, but for DDS, which has lost detail already. `*index` is the
- * image's. */
+/* An extension's image is preferred to the plain one, but for DDS, which has lost detail already. NULL if the
+ * texture has none that Weir reads. */
+static const json_t *source_of(const json_t *texture) {
+    const json_t *webp = json_object_get(weir_gltf_extension(texture, "EXT_texture_webp"), "source");
+    const json_t *dds = json_object_get(weir_gltf_extension(texture, "MSFT_texture_dds"), "source");
+    return WEIR_OR(webp, WEIR_OR(json_object_get(texture, "source"), dds));
+}
+
+/* `*index` is the image's. */
 static weir_status open_texture(gltf_importer *gltf, const json_t *info, weir_scene_texture *found, size_t *index,
                                 weir_error *error) {
     json_t *texture;
     json_t *image;
     json_t *sampler = NULL;
     WEIR_TRY(weir_gltf_follow(gltf, "textures", json_object_get(info, "index"), &texture, NULL, error));
-    const json_t *holder = weir_gltf_extension(texture, "EXT_texture_webp");
-    if (!holder)
-        holder = json_object_get(texture, "source") ? texture : weir_gltf_extension(texture, "MSFT_texture_dds");
-    WEIR_TRY(weir_gltf_follow(gltf, "images", json_object_get(holder, "source"), &image, index, error));
+    WEIR_TRY(weir_gltf_follow(gltf, "images", source_of(texture), &image, index, error));
     if (json_object_get(texture, "sampler"))
         WEIR_TRY(weir_gltf_follow(gltf, "samplers", json_object_get(texture, "sampler"), &sampler, NULL, error));
     const gltf_image *opened = &gltf->images[*index];
@@ -63,6 +81,7 @@ static weir_status open_texture(gltf_importer *gltf, const json_t *info, weir_sc
     *found =
         (weir_scene_texture){.info = {opened->name, .wrap = {wrap_of(sampler, "wrapS"), wrap_of(sampler, "wrapT")}},
                              .image = opened->image};
+    read_filters(sampler, &found->info);
     return WEIR_OK;
 }
 
@@ -76,7 +95,8 @@ static weir_status add_texture(gltf_importer *gltf, const json_t *info, weir_mea
     if (!added.image.label)
         return WEIR_OK;
     added.info.meaning = meaning;
-    uint64_t key = (uint64_t)index << 16 | meaning << 8 | added.info.wrap[0] << 4 | added.info.wrap[1];
+    uint64_t key = (uint64_t)index << 24 | added.info.magnify << 20 | added.info.minify << 16 | meaning << 8 |
+                   added.info.wrap[0] << 4 | added.info.wrap[1];
     *number = weir_map_get(&gltf->textures, key);
     if (*number == WEIR_NONE)
         WEIR_TRY(weir_error_name(error, weir_scene_add_texture(gltf->scene, added, number, error),
@@ -93,10 +113,10 @@ static size_t uv_set_of(const json_t *info) {
 
 /* A pack has two UV sets, so this picks the first two that the maps use, and takes maps on others out of `infos`.
  * Sets 0 and 1 keep their numbers. */
-static void choose_uv_sets(const gltf_importer *gltf, const json_t *infos[WEIR_MAP_COUNT], size_t sets[2]) {
+static void choose_uv_sets(const gltf_importer *gltf, const json_t *infos[WEIR_ALL_MAPS], size_t sets[2]) {
     size_t count = 0;
     sets[0] = sets[1] = SIZE_MAX;
-    for (int map = 0; map < WEIR_MAP_COUNT; map++) {
+    for (int map = 0; map < WEIR_ALL_MAPS; map++) {
         size_t set = uv_set_of(infos[map]);
         if (!infos[map] || set == sets[0] || set == sets[1])
             continue;
@@ -135,7 +155,7 @@ static void place_map(gltf_importer *gltf, const json_t *info, const size_t sets
 
 /* KHR_materials_pbrSpecularGlossiness. Its two maps come in the places of base colour and metal-roughness in
  * `infos`, and those that are converted are taken out. */
-static weir_status read_glossy(gltf_importer *gltf, const json_t *json, const json_t *infos[WEIR_MAP_COUNT],
+static weir_status read_glossy(gltf_importer *gltf, const json_t *json, const json_t *infos[WEIR_ALL_MAPS],
                                weir_material *material, weir_error *error) {
     weir_spec_gloss factors = {.diffuse = {1, 1, 1, 1}, .specular = {1, 1, 1}};
     weir_gltf_floats(gltf, json, "diffuseFactor", factors.diffuse, 4);
@@ -196,47 +216,124 @@ static void read_factors(gltf_importer *gltf, const json_t *json, weir_material 
     material->transmission = weir_gltf_number(gltf, transmission, "transmissionFactor", 0);
 }
 
+/* KHR_materials_common and KHR_techniques_webgl came from glTF 1.0, and older 3D Tiles have no other colour. A
+ * technique's uniforms may have any names, and these are the usual ones. Returns the colour's map, or NULL. */
+static const json_t *read_shader_color(gltf_importer *gltf, const json_t *json, weir_material *material) {
+    static const char *const names[] = {"diffuse", "u_diffuse", "u_tex", "u_diffuse_tex", "u_emission"};
+    const json_t *common = weir_gltf_extension(json, "KHR_materials_common");
+    const json_t *values =
+        json_object_get(WEIR_OR(common, weir_gltf_extension(json, "KHR_techniques_webgl")), "values");
+    if (values)
+        material->metallic = 0;
+    for (size_t i = 0; values && i < WEIR_COUNT(names); i++) {
+        const json_t *value = json_object_get(values, names[i]);
+        if (json_is_object(value))
+            return value;
+        if (json_array_size(value) == 4) {
+            weir_gltf_floats(gltf, values, names[i], material->base_color, 4);
+            break;
+        }
+    }
+    return NULL;
+}
+
+/* glTF allows a texture to have no image. One whose image is in a format that Weir lacks is refused. */
+static weir_status drop_maps_without_images(gltf_importer *gltf, const json_t *infos[WEIR_ALL_MAPS],
+                                            weir_material *material, weir_error *error) {
+    for (int map = 0; map < WEIR_ALL_MAPS; map++) {
+        if (json_is_null(infos[map]))
+            infos[map] = NULL;
+        const json_t *texture =
+            weir_gltf_element(gltf, "textures", weir_gltf_size_of(json_object_get(infos[map], "index")));
+        if (!texture || source_of(texture))
+            continue;
+        const char *extension = json_object_iter_key(json_object_iter(json_object_get(texture, "extensions")));
+        if (extension)
+            return WEIR_FAIL(error, WEIR_UNSUPPORTED,
+                             "a texture's only image needs the extension %s, which Weir lacks", extension);
+        weir_gltf_note_loss(gltf, "its ", "maps that have no image", "are dropped");
+        infos[map] = NULL;
+        if (map == WEIR_MAP_EMISSIVE)
+            memset(material->emissive, 0, sizeof material->emissive);
+    }
+    return WEIR_OK;
+}
+
 static weir_status read_maps(gltf_importer *gltf, const json_t *json, weir_material *material, size_t sets[2],
                              weir_error *error) {
     const json_t *pbr = json_object_get(json, "pbrMetallicRoughness");
     const json_t *glossy = weir_gltf_extension(json, "KHR_materials_pbrSpecularGlossiness");
-    const json_t *infos[WEIR_MAP_COUNT] = {[WEIR_MAP_BASE_COLOR] = json_object_get(pbr, "baseColorTexture"),
-                                           [WEIR_MAP_METAL_ROUGH] =
-                                               json_object_get(pbr, "metallicRoughnessTexture"),
-                                           [WEIR_MAP_NORMAL] = json_object_get(json, "normalTexture"),
-                                           [WEIR_MAP_OCCLUSION] = json_object_get(json, "occlusionTexture"),
-                                           [WEIR_MAP_EMISSIVE] = json_object_get(json, "emissiveTexture")};
+    const json_t *infos[WEIR_ALL_MAPS] = {[WEIR_MAP_BASE_COLOR] = json_object_get(pbr, "baseColorTexture"),
+                                          [WEIR_MAP_METAL_ROUGH] = json_object_get(pbr, "metallicRoughnessTexture"),
+                                          [WEIR_MAP_NORMAL] = json_object_get(json, "normalTexture"),
+                                          [WEIR_MAP_OCCLUSION] = json_object_get(json, "occlusionTexture"),
+                                          [WEIR_MAP_EMISSIVE] = json_object_get(json, "emissiveTexture")};
+    if (material->transmission > 0)
+        infos[WEIR_TRANSMISSION_MAP] =
+            json_object_get(weir_gltf_extension(json, "KHR_materials_transmission"), "transmissionTexture");
     if (glossy) {
         infos[WEIR_MAP_BASE_COLOR] = json_object_get(glossy, "diffuseTexture");
         infos[WEIR_MAP_METAL_ROUGH] = json_object_get(glossy, "specularGlossinessTexture");
     }
+    if (!pbr && !glossy)
+        infos[WEIR_MAP_BASE_COLOR] = read_shader_color(gltf, json, material);
+    WEIR_TRY(drop_maps_without_images(gltf, infos, material, error));
     choose_uv_sets(gltf, infos, sets);
-    for (int map = 0; map < WEIR_MAP_COUNT; map++)
-        place_map(gltf, infos[map], sets, &material->maps[map]);
+    for (int map = 0; map < WEIR_ALL_MAPS; map++)
+        place_map(gltf, infos[map], sets, weir_map_of(material, map));
     if (glossy)
         WEIR_TRY(read_glossy(gltf, glossy, infos, material, error));
-    for (int map = 0; map < WEIR_MAP_COUNT; map++)
+    for (int map = 0; map < WEIR_ALL_MAPS; map++)
         if (infos[map])
-            WEIR_TRY(add_texture(gltf, infos[map], weir_map_meaning(material, map), &material->maps[map].texture,
-                                 error));
+            WEIR_TRY(add_texture(gltf, infos[map], weir_map_meaning(material, map),
+                                 &weir_map_of(material, map)->texture, error));
     /* Without its map, all of the surface would glow. */
     if (infos[WEIR_MAP_EMISSIVE] && !material->maps[WEIR_MAP_EMISSIVE].texture)
         memset(material->emissive, 0, sizeof material->emissive);
     return WEIR_OK;
 }
 
+/* KHR_materials_volume's colour, by Beer's law, as a tint of the surface. A thickness map is taken to average a
+ * half. The base colour is also that of any metal or opaque parts, so a material that may have some is left alone.
+ */
+static void absorb(gltf_importer *gltf, const json_t *volume, weir_material *material) {
+    float color[3] = {1, 1, 1};
+    weir_gltf_floats(gltf, volume, "attenuationColor", color, 3);
+    double depth = weir_gltf_number(gltf, volume, "thicknessFactor", 0) * gltf->node_scale /
+                   weir_gltf_number(gltf, volume, "attenuationDistance", INFINITY);
+    if (json_object_get(volume, "thicknessTexture"))
+        depth /= 2;
+    if (!(depth > 0) || material->transmission_map.texture || material->metallic > 0)
+        return;
+    for (int c = 0; c < 3; c++) {
+        float passed = (float)pow(WEIR_CLAMP(color[c], 0, 1), depth);
+        material->base_color[c] *= 1 - fminf(material->transmission, 1) * (1 - passed);
+    }
+}
+
+/* Transmission is drawn by blending, so flags keep what alpha means. This comes after the maps, which depend on
+ * that. */
+static void make_glass(gltf_importer *gltf, const json_t *json, weir_material *material) {
+    if (material->alpha == WEIR_ALPHA_OPAQUE)
+        material->flags |= WEIR_MATERIAL_IGNORES_ALPHA;
+    if (material->alpha == WEIR_ALPHA_MASK)
+        material->flags |= WEIR_MATERIAL_TESTS_ALPHA;
+    material->alpha = WEIR_ALPHA_BLEND;
+    absorb(gltf, weir_gltf_extension(json, "KHR_materials_volume"), material);
+}
+
 static weir_status read_material(gltf_importer *gltf, const json_t *json, weir_material *material, size_t sets[2],
                                  weir_error *error) {
     material->name = weir_gltf_name(gltf, json);
     material->extras = weir_gltf_extras(gltf, json);
+    weir_gltf_note_extensions(gltf, json);
     WEIR_TRY(read_modes(gltf, json, material, error));
     read_factors(gltf, json, material);
     WEIR_TRY(read_maps(gltf, json, material, sets, error));
-    /* Transmission is drawn by blending. That is set last, as an opaque material's alpha must still be ignored. */
     if (material->alpha == WEIR_ALPHA_OPAQUE)
         material->base_color[3] = 1;
     if (material->transmission > 0)
-        material->alpha = WEIR_ALPHA_BLEND;
+        make_glass(gltf, json, material);
     return WEIR_OK;
 }
 

@@ -25,6 +25,10 @@ static uint64_t json_bytes(const gltf_importer *gltf, const mesh_plan *plan) {
     return BYTES_PER_BYTE_OF_TEXT * weir_gltf_text_bytes(gltf, GLTF_MESHES, plan->index);
 }
 
+static bool has_normal_map(const gltf_importer *gltf, const gltf_material *material) {
+    return gltf->scene->materials.data[material->number].maps[WEIR_MAP_NORMAL].texture != 0;
+}
+
 /* Loading */
 
 /* A mesh whose JSON has been parsed again, and cut into slices. */
@@ -61,7 +65,8 @@ static weir_status open_slices(const weir_scene_mesh *source, size_t slice_trian
         const gltf_material *material = &gltf->materials[numbers->in_file];
         primitive->material = numbers++->in_mesh;
         primitive->uv_sets = material->uv_sets;
-        primitive->uses_tangents = gltf->scene->materials.data[material->number].maps[WEIR_MAP_NORMAL].texture != 0;
+        primitive->uses_tangents = has_normal_map(gltf, material);
+        primitive->drops_alpha = gltf->scene->materials.data[material->number].flags & WEIR_MATERIAL_IGNORES_ALPHA;
         for (size_t first = 0, size; first < primitive->triangles; first += size) {
             size = primitive->compression ? primitive->triangles
                                           : WEIR_MIN(primitive->triangles - first, slice_triangles);
@@ -139,19 +144,23 @@ static weir_status charge_for_primitive(const gltf_importer *gltf, const primiti
                              error);
 }
 
-/* Once for each file. glTF numbers its sets without gaps, so any primitive that loses one loses one of the first
- * three. */
-static void warn_of_dropped_uv_set(gltf_importer *gltf, const primitive_plan *primitive) {
+/* glTF numbers its UV sets without gaps, so any primitive that loses one loses one of the first three. */
+static void note_losses(gltf_importer *gltf, const json_t *primitive, const gltf_material *material,
+                        const gltf_pose *pose) {
     static const char *const names[] = {"TEXCOORD_0", "TEXCOORD_1", "TEXCOORD_2"};
-    const json_t *attributes = json_object_get(primitive->json, "attributes");
-    for (size_t set = 0; set < WEIR_COUNT(names) && !gltf->warned_of_uv_set; set++) {
-        if (set == primitive->uv_sets[0] || set == primitive->uv_sets[1] ||
-            !json_object_get(attributes, names[set]))
-            continue;
-        weir_log_write(&gltf->scene->desc->log, "%s: %s is dropped, as a vertex keeps two UV sets", gltf->path,
-                       names[set]);
-        gltf->warned_of_uv_set = true;
-    }
+    const json_t *attributes = json_object_get(primitive, "attributes");
+    for (size_t set = 0; set < WEIR_COUNT(names); set++)
+        if (set != material->uv_sets[0] && set != material->uv_sets[1] && json_object_get(attributes, names[set]))
+            weir_gltf_note_loss(gltf, "", names[set], "is dropped, as a vertex keeps two UV sets");
+    if (json_object_get(attributes, "TANGENT") && !has_normal_map(gltf, material))
+        weir_gltf_note_loss(gltf, "", "TANGENT", "is dropped where the material has no normal map");
+    if (!pose->joints && json_object_get(attributes, "JOINTS_0"))
+        weir_gltf_note_loss(gltf, "", "JOINTS_0", "is dropped, with its weights, where the node has no skin");
+    if (json_array_size(json_object_get(primitive, "targets")))
+        weir_gltf_note_loss(gltf, "its ", "morph targets", "are baked at their default weights, and then dropped");
+    weir_gltf_note_attributes(gltf, attributes);
+    weir_gltf_note_extensions(gltf, primitive);
+    weir_gltf_note_extras(gltf, primitive, "primitives");
 }
 
 static weir_status plan_primitive(gltf_importer *gltf, const json_t *json, const gltf_pose *pose,
@@ -164,8 +173,7 @@ static weir_status plan_primitive(gltf_importer *gltf, const json_t *json, const
     WEIR_TRY(weir_gltf_add_material(gltf, json_object_get(json, "material"), &material, error));
     numbers->in_file = (uint32_t)(material - gltf->materials);
     WEIR_TRY(weir_scene_use_material(gltf->scene, mesh, material->number, &numbers->in_mesh, error));
-    primitive.uv_sets = material->uv_sets;
-    warn_of_dropped_uv_set(gltf, &primitive);
+    note_losses(gltf, json, material, pose);
     gltf->needs_views |= primitive.compression != NULL;
     mesh->vertices += primitive.vertices;
     mesh->triangles += primitive.triangles;

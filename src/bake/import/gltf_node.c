@@ -62,6 +62,7 @@ static weir_status add_instances(node_tree *tree, const json_t *attributes, uint
     enum { ELEMENTS_PER_INSTANCE = 8 }; /* what one is charged as */
     static const char *const keys[3] = {"TRANSLATION", "ROTATION", "SCALE"};
     gltf_importer *gltf = tree->gltf;
+    weir_gltf_note_attributes(gltf, attributes);
     gltf_array arrays[3] = {0};
     size_t count = 0;
     for (int i = 0; i < 3; i++) {
@@ -182,8 +183,16 @@ static weir_status add_node(node_tree *tree, const json_t *json, size_t node, in
     if (state->added)
         return WEIR_FAIL(error, WEIR_DAMAGED, "nodes[%zu] has two parents, or is its own ancestor", node);
     state->added = true;
+    weir_gltf_note_extensions(gltf, json);
+    if (json_is_false(json_object_get(weir_gltf_extension(json, "KHR_node_visibility"), "visible"))) {
+        weir_gltf_note_loss(gltf, "its ", "invisible nodes", "are dropped");
+        return WEIR_OK;
+    }
     state->skinned = is_skinned(json);
     const json_t *instances = json_object_get(weir_gltf_extension(json, "EXT_mesh_gpu_instancing"), "attributes");
+    weir_transform transform = transform_of(gltf, json);
+    double parent_scale = gltf->node_scale;
+    gltf->node_scale *= cbrt(fabs(transform_determinant(&transform)));
     uint32_t mesh = WEIR_NONE;
     if (json_object_get(json, "mesh") && !state->skinned)
         WEIR_TRY(add_posed_mesh(tree, json, node, &mesh, error));
@@ -192,12 +201,13 @@ static weir_status add_node(node_tree *tree, const json_t *json, size_t node, in
                                  (weir_node){.name = weir_gltf_name(gltf, json),
                                              .extras = weir_gltf_extras(gltf, json),
                                              .mesh = instances ? WEIR_NONE : mesh,
-                                             .transform = transform_of(gltf, json),
+                                             .transform = transform,
                                              .flags = state->animated ? WEIR_NODE_MOVABLE : 0},
                                  error));
     WEIR_TRY(add_instances(tree, instances, mesh, error));
     WEIR_TRY(add_listed_nodes(tree, json_object_get(json, "children"), depth + 1, error));
     weir_scene_close_node(gltf->scene, at);
+    gltf->node_scale = parent_scale;
     return WEIR_OK;
 }
 
@@ -279,6 +289,7 @@ static weir_status add_tree(node_tree *tree, weir_error *error) {
 
 weir_status weir_gltf_add_nodes(gltf_importer *gltf, weir_error *error) {
     weir_scope *memory = &gltf->scene->memory;
+    gltf->node_scale = 1;
     node_tree tree = {.gltf = gltf,
                       .nodes = WEIR_NEW(&gltf->importing, node_state, gltf->tables[GLTF_NODES].count),
                       .skins = WEIR_NEW(memory, gltf_pose, weir_gltf_count(gltf, "skins")),

@@ -107,28 +107,30 @@ static weir_status read_attribute(primitive_reader *reader, const char *name, si
                      json_object_get(reader->primitive.compression, "attributes"), name, width, array, error);
 }
 
-static weir_status read_set(primitive_reader *reader, const char *kind, size_t set, size_t width, gltf_array *array,
-                            weir_error *error) {
-    char name[40];
-    snprintf(name, sizeof name, "%s_%zu", kind, set);
-    return read_attribute(reader, name, width, array, error);
-}
-
 /* An attribute, plus the weighted displacements of its morph targets. */
 static weir_status read_morphed(primitive_reader *reader, const char *name, size_t width, gltf_array *array,
                                 weir_error *error) {
     WEIR_TRY(read_attribute(reader, name, width, array, error));
     const json_t *targets = json_object_get(reader->primitive.json, "targets");
+    /* A tangent's fourth number is its handedness, which does not morph. */
+    size_t moved = WEIR_MIN(width, 3);
     for (size_t t = 0; array->values && t < json_array_size(targets); t++) {
         double weight = json_number_value(json_array_get(reader->pose->weights, t));
         gltf_array displacements = {0};
         if (weight != 0)
-            WEIR_TRY(read_from(reader, json_array_get(targets, t), NULL, name, 3, &displacements, error));
-        for (size_t i = 0; displacements.values && i < reader->selection.count * 3; i++)
-            array->values[i / 3 * array->width + i % 3] +=
-                weight * displacements.values[i / 3 * displacements.width + i % 3];
+            WEIR_TRY(read_from(reader, json_array_get(targets, t), NULL, name, moved, &displacements, error));
+        for (size_t i = 0; displacements.values && i < reader->selection.count * moved; i++)
+            array->values[i / moved * array->width + i % moved] +=
+                weight * displacements.values[i / moved * displacements.width + i % moved];
     }
     return WEIR_OK;
+}
+
+static weir_status read_set(primitive_reader *reader, const char *kind, size_t set, size_t width, gltf_array *array,
+                            weir_error *error) {
+    char name[40];
+    snprintf(name, sizeof name, "%s_%zu", kind, set);
+    return read_morphed(reader, name, width, array, error);
 }
 
 static double *element(const gltf_array *array, size_t index) {
@@ -211,7 +213,7 @@ static weir_status load_vertices(primitive_reader *reader, weir_source_mesh *mes
         WEIR_TRY(read_morphed(reader, "TANGENT", 4, &tangents, error));
     if (reader->pose->joints)
         WEIR_TRY(apply_skin(reader, &positions, &normals, &tangents, error));
-    WEIR_TRY(read_attribute(reader, "COLOR_0", 3, &colors, error));
+    WEIR_TRY(read_morphed(reader, "COLOR_0", 3, &colors, error));
     for (int set = 0; set < 2; set++)
         WEIR_TRY(read_set(reader, "TEXCOORD", reader->primitive.uv_sets[set], 2, &uvs[set], error));
     for (size_t i = 0; i < reader->selection.count; i++) {
@@ -225,7 +227,7 @@ static weir_status load_vertices(primitive_reader *reader, weir_source_mesh *mes
         if (colors.values) {
             const double *color = element(&colors, i);
             vertex.color = weir_srgb_pack((float[]){(float)color[0], (float)color[1], (float)color[2]},
-                                          colors.width > 3 ? (float)color[3] : 1);
+                                          colors.width > 3 && !reader->primitive.drops_alpha ? (float)color[3] : 1);
         }
         for (int set = 0; set < 2; set++)
             for (size_t axis = 0; uvs[set].values && axis < 2; axis++)

@@ -20,6 +20,7 @@ typedef struct primitive_plan {
     uint32_t material; /* numbered within the mesh */
     const size_t *uv_sets;
     bool uses_tangents; /* its material has a normal map */
+    bool drops_alpha;   /* of its vertices, which a renderer that blends glass would otherwise apply */
 } primitive_plan;
 
 bool weir_primitive_has_triangles(const json_t *primitive);

@@ -8,6 +8,7 @@
 #include "bake/import/image_search.h"
 #include "bake/import/name_encoding.h"
 #include "bake/import/text.h"
+#include "base/signatures.h"
 
 /* A JSON object after any byte-order mark and spaces, or GLB's signature. */
 static bool looks_like_gltf(weir_mapping file) {
@@ -28,6 +29,7 @@ static weir_status import_input(weir_scene *scene, const char *path, weir_error 
     const char *first = weir_udim_first(path, tile);
     WEIR_TRY(weir_scene_map_file(scene, first, &file, error));
     WEIR_TRY(weir_scene_add_dependency(scene, first, error));
+    WEIR_TRY(weir_refuse_placeholder(file.bytes, file.size, error));
     /* These formats have no signature. */
     if (weir_has_extension(path, "obj"))
         return weir_import_obj(scene, path, file, error);
@@ -43,6 +45,7 @@ static weir_status import_input(weir_scene *scene, const char *path, weir_error 
         return weir_import_image(scene, path, error);
     if (weir_pack_recognise(file.bytes, file.size))
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "it is a pack already");
+    WEIR_TRY(weir_refuse_other_format(file.bytes, file.size, error));
     WEIR_TRY(weir_check_encoding(file, error));
     return WEIR_FAIL(error, WEIR_UNSUPPORTED,
                      "not a " WEIR_MODEL_FORMATS " model, nor a " WEIR_IMAGE_FORMATS " image");

@@ -18,8 +18,8 @@ weir_material weir_material_default(void) {
                               .normal_scale = 1,
                               .occlusion_strength = 1,
                               .alpha_cutoff = 0.5f};
-    for (int map = 0; map < WEIR_MAP_COUNT; map++)
-        material.maps[map].transform[0][0] = material.maps[map].transform[1][1] = 1;
+    for (int map = 0; map < WEIR_ALL_MAPS; map++)
+        weir_map_of(&material, map)->transform[0][0] = weir_map_of(&material, map)->transform[1][1] = 1;
     return material;
 }
 
@@ -59,8 +59,9 @@ weir_status weir_scene_add_material(weir_scene *scene, weir_material material, w
         vec3_finite(VEC3(material.base_color)) && vec3_finite(VEC3(material.emissive)) &&
         isfinite((double)material.base_color[3] + material.metallic + material.roughness + material.normal_scale +
                  material.occlusion_strength + material.alpha_cutoff + material.transmission);
-    for (const weir_material_map *map = material.maps; map < material.maps + WEIR_MAP_COUNT; map++)
-        finite &= vec3_finite(VEC3(map->transform[0])) && vec3_finite(VEC3(map->transform[1]));
+    for (size_t kind = 0; kind < WEIR_ALL_MAPS; kind++)
+        for (int row = 0; row < 2; row++)
+            finite &= vec3_finite(VEC3(weir_map_of(&material, kind)->transform[row]));
     if (!finite)
         return WEIR_FAIL(error, WEIR_DAMAGED, "material \"%s\" has a number that is not finite", material.name);
     return WEIR_PUSH(scene->memory.heap, &scene->materials, material) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);

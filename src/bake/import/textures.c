@@ -34,6 +34,10 @@ weir_status weir_scene_add_texture(weir_scene *scene, weir_scene_texture texture
     if (recipe.facts.surfaces > 1)
         weir_log_write(&desc->log, "%s: only the first of its %u layers, faces or slices is baked",
                        texture.image.label, recipe.facts.surfaces);
+    /* The texels of a palette or of pixel art are unrelated, and a compressed block would mix their colours. */
+    enum { MOST_PALETTE_TEXELS = 512 * 512 };
+    if (info->magnify == WEIR_MAGNIFY_NEAREST && !recipe.facts.blocks)
+        recipe.exact |= (uint64_t)recipe.facts.width * recipe.facts.height <= MOST_PALETTE_TEXELS;
     /* A model's UDIM set is one image, which must not repeat. */
     if (!standalone && recipe.facts.tiles[0])
         recipe.wrap[0] = recipe.wrap[1] = WEIR_WRAP_CLAMP;
@@ -41,7 +45,9 @@ weir_status weir_scene_add_texture(weir_scene *scene, weir_scene_texture texture
                                 .width = recipe.facts.width,
                                 .height = recipe.facts.height,
                                 .meaning = recipe.meaning,
-                                .wrap = {recipe.wrap[0], recipe.wrap[1]}};
+                                .wrap = {recipe.wrap[0], recipe.wrap[1]},
+                                .magnify = info->magnify,
+                                .minify = info->minify};
     return push_texture(scene, texture, &recipe, number, error);
 }
 
@@ -93,13 +99,13 @@ static bool same_placement(const weir_material_map *a, const weir_material_map *
 static weir_status assign_material_uses(weir_scene *scene, weir_material *material, weir_error *error) {
     weir_material_map *maps = material->maps;
     weir_material_map *rough = &maps[WEIR_MAP_METAL_ROUGH];
-    for (int kind = 0; kind < WEIR_MAP_COUNT; kind++)
-        fit_udim_set(recipe_of(scene, maps[kind].texture), &maps[kind]);
+    for (int kind = 0; kind < WEIR_ALL_MAPS; kind++)
+        fit_udim_set(recipe_of(scene, weir_map_of(material, kind)->texture), weir_map_of(material, kind));
 
     const weir_recipe *color = recipe_of(scene, maps[WEIR_MAP_BASE_COLOR].texture);
     float cutoff = material->alpha_cutoff / material->base_color[3];
-    bool masked = color && color->meaning == WEIR_MEANING_COLOR && material->alpha == WEIR_ALPHA_MASK &&
-                  cutoff > 0 && cutoff <= 1;
+    bool masked = color && color->meaning == WEIR_MEANING_COLOR &&
+                  weir_material_coverage(material) == WEIR_ALPHA_MASK && cutoff > 0 && cutoff <= 1;
     WEIR_TRY(assign_use(scene, (weir_texture_use){.cutoff = masked ? cutoff : 0},
                         &maps[WEIR_MAP_BASE_COLOR].texture, error));
 

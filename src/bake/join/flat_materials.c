@@ -87,6 +87,7 @@ static weir_status add_flat_material(join_builder *builder, const used_materials
             continue;
         uint32_t texel;
         WEIR_TRY(read_map(builder->context, &material->maps[WEIR_MAP_BASE_COLOR], &texel, error));
+        WEIR_TRY(read_map(builder->context, &material->transmission_map, &texel, error));
         WEIR_TRY(read_map(builder->context, &material->maps[WEIR_MAP_EMISSIVE], &texel, error));
         WEIR_TRY(read_map(builder->context, &material->maps[WEIR_MAP_METAL_ROUGH], &texel, error));
         double weight = fmax(each->area, 1e-200);

@@ -62,9 +62,11 @@ static float4 sample_map(const mapped_triangle *mapped, float4 barycentrics) {
 }
 
 /* What a material shows of a base colour, with the alpha that blends alike. Glass lets its own colour through. */
-static float4 premultiply(const weir_material *material, float4 color) {
-    float alpha = material->alpha == WEIR_ALPHA_OPAQUE ? 1 : color[3];
+static float4 premultiply(const join_context *context, const weir_material *material, float4 color) {
+    float alpha = weir_material_coverage(material) == WEIR_ALPHA_OPAQUE ? 1 : color[3];
     float transmission = WEIR_CLAMP(material->transmission, 0, 1);
+    if (material->transmission_map.texture)
+        transmission *= (float)(context->mean_texels[material->transmission_map.texture - 1] & 0xff) / 255;
     float passed = transmission * fminf((color[0] + color[1] + color[2]) / 3, 0.9f);
     color *= alpha * (1 - transmission);
     color[3] = alpha * (1 - passed);
@@ -96,7 +98,7 @@ static void splat_triangle(const join_builder *builder, const lattice_mesh *mesh
         float u = ((float)column + 1.0f / 3) / (float)along, v = ((float)row + 1.0f / 3) / (float)along;
         float4 at = folded ? (float4){u + v - 1, 1 - u, 1 - v} : (float4){1 - u - v, u, v};
         float4 color = (colors[0] * at[0] + colors[1] * at[1] + colors[2] * at[2]) * sample_map(&base, at);
-        paint_sum sample = {premultiply(material, color), glow * sample_map(&emissive, at)};
+        paint_sum sample = {premultiply(builder->context, material, color), glow * sample_map(&emissive, at)};
         sample.glow[3] = 1;
         for (int c = 0; c < 3; c++) {
             sums[c]->color += sample.color * (weight * at[c]);
@@ -175,6 +177,17 @@ static const weir_material *material_of(const join_builder *builder, uint32_t nu
     return mesh_material(&builder->hierarchy, number);
 }
 
+/* A flat material has no cut-outs, and a thumbnail that is smaller than a palette mixes its colours. Such materials
+ * stay as long as they can. */
+static bool recolors_badly(const join_builder *builder, const weir_material *material) {
+    uint32_t number = material->maps[WEIR_MAP_BASE_COLOR].texture;
+    const weir_baked_texture *texture = number ? &builder->context->baked->textures[number - 1] : NULL;
+    bool is_palette =
+        texture && texture->info.magnify == WEIR_MAGNIFY_NEAREST && texture->info.format == WEIR_FORM_RGBA8;
+    return material->alpha == WEIR_ALPHA_MASK || (is_palette && (texture->thumbnail_width < texture->info.width ||
+                                                                 texture->thumbnail_height < texture->info.height));
+}
+
 /* The width up to which materials give way, or 0 for none. `order` has room to sort the clusters. */
 static float widest_to_recolor(const join_builder *builder, const mesh_chunk *chunk, material_pressure pressure,
                                weir_keyed *order) {
@@ -251,8 +264,7 @@ static weir_status recolor_level(const join_builder *builder, mesh_chunk *chunk,
     for (size_t i = 0; i < count; i++) {
         const cluster *member = &chunk->clusters.data[i];
         float width = builder->material_widths.data[member->material];
-        /* A flat material has no cut-outs, so those stay as long as they can. */
-        bool stays = pressure == NO_PRESSURE && material_of(builder, member->material)->alpha == WEIR_ALPHA_MASK;
+        bool stays = pressure == NO_PRESSURE && recolors_badly(builder, material_of(builder, member->material));
         replaced[i] = WEIR_NONE;
         if (width == 0 || width > widest || stays)
             continue;

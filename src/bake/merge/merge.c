@@ -163,9 +163,11 @@ static bool add_references(merge_job *job) {
         weir_material material = catalog->materials[i];
         material.name = copy_text(scene, material.name);
         material.extras = copy_text(scene, material.extras);
-        for (int map = 0; map < WEIR_MAP_COUNT; map++)
-            if (material.maps[map].texture)
-                material.maps[map].texture = numbers[MERGE_TEXTURES][material.maps[map].texture - 1] + 1;
+        for (size_t kind = 0; kind < WEIR_ALL_MAPS; kind++) {
+            weir_material_map *map = weir_map_of(&material, kind);
+            if (map->texture)
+                map->texture = numbers[MERGE_TEXTURES][map->texture - 1] + 1;
+        }
         scene->materials.data[numbers[MERGE_MATERIALS][i]] = material;
     }
     for (uint32_t i = 0; i < job->source->counts[MERGE_NODES]; i++) {

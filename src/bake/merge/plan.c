@@ -119,11 +119,13 @@ static void mark_used_records(const merge_plan *plan, const merge_source *source
             mark(&places[MERGE_MATERIALS][catalog->mesh_materials[at]], places[MERGE_MESHES][i]);
         }
     }
-    for (uint32_t i = 0; i < source->counts[MERGE_MATERIALS]; i++)
-        for (int map = 0; map < WEIR_MAP_COUNT; map++)
-            if (catalog->materials[i].maps[map].texture)
-                mark(&places[MERGE_TEXTURES][catalog->materials[i].maps[map].texture - 1],
-                     places[MERGE_MATERIALS][i]);
+    for (uint32_t i = 0; i < source->counts[MERGE_MATERIALS]; i++) {
+        for (size_t kind = 0; kind < WEIR_ALL_MAPS; kind++) {
+            uint32_t texture = weir_map_of(&catalog->materials[i], kind)->texture;
+            if (texture)
+                mark(&places[MERGE_TEXTURES][texture - 1], places[MERGE_MATERIALS][i]);
+        }
+    }
 }
 
 static weir_status place_records(merge_plan *plan, merge_source *source, weir_error *error) {

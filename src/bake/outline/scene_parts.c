@@ -47,8 +47,9 @@ static weir_outline_paint make_paint(flattener *state, const weir_material_map *
 
 static void apply_material(flattener *state, const weir_material *material, const weir_vertex *vertices,
                            weir_outline_part *part) {
-    /* Glass mostly shows what is behind it, which is dark more often than not. */
-    double brightness = 1 - 0.9 * WEIR_CLAMP(material->transmission, 0, 1);
+    /* Glass mostly shows what is behind it, which is dark more often than not. A material with a transmission map
+     * is seldom all glass. */
+    double brightness = material->transmission_map.texture ? 1 : 1 - 0.9 * WEIR_CLAMP(material->transmission, 0, 1);
     float color[3];
     vec3_store_float(vec3_scale(VEC3(material->base_color), brightness), color);
     part->color = make_paint(state, &material->maps[WEIR_MAP_BASE_COLOR], color, vertices, part->vertex_count);

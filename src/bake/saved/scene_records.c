@@ -66,6 +66,7 @@ static void material_fields(weir_record *record, const scene_slice *slice, size_
     text_field(record, slice->scene, &material->extras);
     size_t start = offsetof(weir_material, flags), end = offsetof(weir_material, maps) + sizeof material->maps;
     weir_field_bytes(&record->fields, (char *)material + start, end - start);
+    WEIR_RECORD_FIELD(record, material->transmission_map);
 }
 
 static void texture_fields(weir_record *record, const scene_slice *slice, size_t number) {
@@ -75,6 +76,8 @@ static void texture_fields(weir_record *record, const scene_slice *slice, size_t
     WEIR_RECORD_FIELD(record, info->height);
     WEIR_RECORD_FIELD(record, info->meaning);
     WEIR_RECORD_FIELD(record, info->wrap);
+    WEIR_RECORD_FIELD(record, info->magnify);
+    WEIR_RECORD_FIELD(record, info->minify);
     WEIR_RECORD_FIELD(record, slice->scene->textures.data[number].input);
 }
 

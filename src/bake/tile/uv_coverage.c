@@ -108,9 +108,9 @@ static int64_t rasterize_triangle(const weir_recipe *recipe, const uv_triangle *
     return work;
 }
 
-static const weir_material_map *material_maps(const weir_scene *scene, const weir_scene_mesh *mesh,
-                                              uint32_t material) {
-    return scene->materials.data[scene->mesh_materials.data[mesh->first_material + material]].maps;
+static const weir_material_map *map_in_mesh(const weir_scene *scene, const weir_scene_mesh *mesh, size_t material,
+                                            size_t kind) {
+    return weir_map_of(&scene->materials.data[scene->mesh_materials.data[mesh->first_material + material]], kind);
 }
 
 static weir_recipe *possible_atlas(const weir_scene *scene, const weir_material_map *map) {
@@ -136,7 +136,7 @@ static weir_status rasterize_batch(void *context, size_t batch, weir_source_mesh
                                    weir_error *error) {
     (void)batch;
     const mesh_rasterizer *state = context;
-    size_t map_count = (size_t)state->mesh->material_count * WEIR_MAP_COUNT;
+    size_t map_count = (size_t)state->mesh->material_count * WEIR_ALL_MAPS;
     uint64_t *work = WEIR_NEW(scope, uint64_t, map_count);
     if (!work)
         return WEIR_OUT_OF_MEMORY(error);
@@ -147,14 +147,14 @@ static weir_status rasterize_batch(void *context, size_t batch, weir_source_mesh
         /* The material of most corners, or of the first if all differ. */
         uint32_t material =
             corners[1]->material == corners[2]->material ? corners[1]->material : corners[0]->material;
-        const weir_material_map *maps = material_maps(state->scene, state->mesh, material);
-        for (size_t kind = 0; kind < WEIR_MAP_COUNT; kind++) {
-            weir_recipe *recipe = possible_atlas(state->scene, &maps[kind]);
-            uint64_t *spent = &work[(size_t)material * WEIR_MAP_COUNT + kind];
+        for (size_t kind = 0; kind < WEIR_ALL_MAPS; kind++) {
+            const weir_material_map *map = map_in_mesh(state->scene, state->mesh, material, kind);
+            weir_recipe *recipe = possible_atlas(state->scene, map);
+            uint64_t *spent = &work[(size_t)material * WEIR_ALL_MAPS + kind];
             uv_triangle triangle;
             if (!recipe || recipe->tiled)
                 continue;
-            if (to_texel_space(recipe, &maps[kind], corners, &triangle))
+            if (to_texel_space(recipe, map, corners, &triangle))
                 *spent += (uint64_t)rasterize_triangle(recipe, &triangle);
             else
                 recipe->tiled = true;
@@ -162,9 +162,9 @@ static weir_status rasterize_batch(void *context, size_t batch, weir_source_mesh
         }
     }
     for (size_t i = 0; i < map_count; i++) {
-        const weir_material_map *maps = material_maps(state->scene, state->mesh, (uint32_t)(i / WEIR_MAP_COUNT));
+        const weir_material_map *map = map_in_mesh(state->scene, state->mesh, i / WEIR_ALL_MAPS, i % WEIR_ALL_MAPS);
         if (work[i])
-            check_overdraw(state, possible_atlas(state->scene, &maps[i % WEIR_MAP_COUNT]),
+            check_overdraw(state, possible_atlas(state->scene, map),
                            atomic_fetch_add(&state->work[i], work[i]) + work[i]);
     }
     return WEIR_OK;
@@ -172,8 +172,8 @@ static weir_status rasterize_batch(void *context, size_t batch, weir_source_mesh
 
 bool weir_uv_coverage_wants(const weir_scene *scene, const weir_scene_mesh *mesh) {
     for (uint32_t material = 0; material < mesh->material_count; material++)
-        for (size_t kind = 0; kind < WEIR_MAP_COUNT; kind++)
-            if (possible_atlas(scene, &material_maps(scene, mesh, material)[kind]))
+        for (size_t kind = 0; kind < WEIR_ALL_MAPS; kind++)
+            if (possible_atlas(scene, map_in_mesh(scene, mesh, material, kind)))
                 return true;
     return false;
 }
@@ -198,7 +198,7 @@ weir_status weir_uv_coverage_add(weir_baker *baker, uint32_t thread, const weir_
                                  const weir_scene_mesh *mesh, uint64_t batch_bytes, weir_error *error) {
     weir_scope memory = {.heap = &baker->heap};
     mesh_rasterizer state = {scene, mesh,
-                             WEIR_NEW(&memory, _Atomic uint64_t, (size_t)mesh->material_count *WEIR_MAP_COUNT)};
+                             WEIR_NEW(&memory, _Atomic uint64_t, (size_t)mesh->material_count *WEIR_ALL_MAPS)};
     if (!state.work)
         return WEIR_OUT_OF_MEMORY(error);
     weir_status status = batch_bytes ? rasterize_in_batches(baker, thread, &state, batch_bytes, error)

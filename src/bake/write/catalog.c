@@ -134,8 +134,8 @@ weir_status weir_writer_fill_catalog(pack_writer *writer, weir_error *error) {
     for (int form = WEIR_FIRST_TEXTURE_FORM; form < WEIR_FORM_COUNT; form++)
         WEIR_TRY(pack_tails(writer, form, &textures, renumbered, error));
     WEIR_EACH (weir_material, material, &scene->materials)
-        for (int map = 0; map < WEIR_MAP_COUNT; map++)
-            material->maps[map].texture = renumbered[material->maps[map].texture];
+        for (int map = 0; map < WEIR_ALL_MAPS; map++)
+            weir_map_of(material, map)->texture = renumbered[weir_map_of(material, map)->texture];
     if (!weir_catalog_derive(catalog, writer->header))
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a pack holds at most %d pages of a format and %d of textures",
                          WEIR_MAX_PAGES, WEIR_TABLE_MAX_WORDS);
