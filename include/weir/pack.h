@@ -150,6 +150,7 @@ typedef struct weir_material {
     weir_material_map maps[WEIR_MAP_COUNT];
     const char *extras;                 /* the source's glTF `extras` as JSON, or "" */
     weir_material_map transmission_map; /* its red multiplies `transmission` */
+    float absorption[3];                /* the fraction of that light which is lost inside thick glass */
 } weir_material;
 
 #ifdef __cplusplus

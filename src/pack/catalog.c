@@ -87,8 +87,10 @@ static void version_1_material_fields(weir_fields *fields, weir_material *materi
 
 static void material_fields(weir_fields *fields, weir_material *material) {
     version_1_material_fields(fields, material);
-    if (material->transmission > 0)
+    if (material->transmission > 0) {
         map_fields(fields, &material->transmission_map);
+        WEIR_FIELD(fields, material->absorption);
+    }
 }
 
 static void texture_fields(weir_fields *fields, weir_texture *texture) {

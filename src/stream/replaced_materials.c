@@ -27,6 +27,7 @@ static weir_hash hash_material(const weir_material *material) {
     const size_t end = offsetof(weir_material, maps) + sizeof material->maps;
     weir_hash parts[] = {weir_hash_bytes(0, (const char *)material + first, end - first),
                          weir_hash_bytes(0, &material->transmission_map, sizeof material->transmission_map),
+                         weir_hash_bytes(0, material->absorption, sizeof material->absorption),
                          weir_hash_bytes(0, material->name, strlen(material->name)),
                          weir_hash_bytes(0, material->extras, strlen(material->extras))};
     return weir_hash_bytes(0, parts, sizeof parts);

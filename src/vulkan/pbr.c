@@ -98,8 +98,9 @@ void weir_pbr_destroy(weir_pbr *pbr) {
     if (!pbr)
         return;
     const gpu_device *device = &pbr->vulkan->device;
-    for (size_t i = 0; i < PIPELINE_KEY_COUNT; i++)
-        vkDestroyPipeline(device->handle, pbr->pipelines[i], NULL);
+    WEIR_EACH (const keyed_pipeline, pipeline, &pbr->pipelines)
+        vkDestroyPipeline(device->handle, pipeline->handle, NULL);
+    weir_free(&pbr->vulkan->heap, pbr->pipelines.data);
     for (size_t i = 0; i < SHADER_COUNT; i++)
         vkDestroyShaderModule(device->handle, pbr->shaders[i], NULL);
     for (size_t i = 0; i < MOST_FRAMES_IN_FLIGHT; i++) {
@@ -126,7 +127,7 @@ static VkShaderModule fragment_shader_for(const weir_pbr *pbr, uint32_t key) {
     return pbr->shaders[key & PIPELINE_MASKED ? SHADER_MASKED_FRAGMENT : SHADER_FRAGMENT];
 }
 
-weir_status weir_pbr_create_pipeline(weir_pbr *pbr, uint32_t key, weir_error *error) {
+static weir_status create_pipeline(const weir_pbr *pbr, uint32_t key, VkPipeline *pipeline, weir_error *error) {
     bool blended = key & PIPELINE_BLENDED;
     bool writes_color = !(key & (PIPELINE_DEPTH_ONLY | PIPELINE_FEEDBACK_ONLY | PIPELINE_SOLID));
     /* Early tests would write the depth of a fragment that is then clipped, and the pre-pass has the rest. */
@@ -140,7 +141,10 @@ weir_status weir_pbr_create_pipeline(weir_pbr *pbr, uint32_t key, weir_error *er
                                                  .dstAlphaBlendFactor = VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA,
                                                  .alphaBlendOp = VK_BLEND_OP_ADD,
                                                  .colorWriteMask = writes_color ? ALL_COLOR_COMPONENTS : 0};
-    if (key & PIPELINE_TINTING) {
+    if (key & PIPELINE_BACKING) {
+        blend.srcColorBlendFactor = VK_BLEND_FACTOR_ONE_MINUS_DST_ALPHA;
+        blend.dstColorBlendFactor = VK_BLEND_FACTOR_ONE;
+    } else if (key & PIPELINE_TINTING) {
         blend.srcColorBlendFactor = VK_BLEND_FACTOR_ZERO;
         blend.dstColorBlendFactor = VK_BLEND_FACTOR_SRC_COLOR;
     }
@@ -167,5 +171,19 @@ weir_status weir_pbr_create_pipeline(weir_pbr *pbr, uint32_t key, weir_error *er
         desc.samples = pbr->desc.samples;
         desc.blend = &blend;
     }
-    return weir_vk_pipeline_create(&pbr->vulkan->device, &desc, &pbr->pipelines[key], error);
+    return weir_vk_pipeline_create(&pbr->vulkan->device, &desc, pipeline, error);
+}
+
+weir_status weir_pbr_pipeline(weir_pbr *pbr, uint32_t key, VkPipeline *pipeline, weir_error *error) {
+    WEIR_EACH (const keyed_pipeline, each, &pbr->pipelines) {
+        if (each->key == key) {
+            *pipeline = each->handle;
+            return WEIR_OK;
+        }
+    }
+    if (!WEIR_RESERVE(&pbr->vulkan->heap, &pbr->pipelines, 1))
+        return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(create_pipeline(pbr, key, pipeline, error));
+    pbr->pipelines.data[pbr->pipelines.count++] = (keyed_pipeline){key, *pipeline};
+    return WEIR_OK;
 }

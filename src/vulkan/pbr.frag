@@ -26,6 +26,7 @@ layout(constant_id = 4) const bool SHADOWED = false;
 layout(constant_id = 5) const bool CLIPPED = false;
 layout(constant_id = 6) const bool TINTING = false;
 layout(constant_id = 7) const bool SOLID = false;
+layout(constant_id = 8) const bool BACKING = false;
 
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 normal;
@@ -49,7 +50,6 @@ const uint ALPHA_OPAQUE = 0u, ALPHA_MASK = 1u; // as in weir_alpha
 const float LEAST_SOLID_OPACITY = 0.7; // as in pbr_draw.c
 
 const float PI = 3.14159265;
-const vec3 LUMINANCE = vec3(0.2126, 0.7152, 0.0722);
 
 // The material at one pixel, with its maps applied. Both normals point to the side that is seen.
 struct pbr_surface {
@@ -177,6 +177,11 @@ float largest(vec3 rgb) {
     return max(rgb.r, max(rgb.g, rgb.b));
 }
 
+// What is left of light that has crossed glass of this colour.
+vec3 tint_of(vec3 rgb) {
+    return rgb * (1.0 - unpackUnorm4x8(material.absorption).rgb);
+}
+
 pbr_layer shade(pbr_surface surface, vec3 to_eye) {
     const vec3 DIELECTRIC_F0 = vec3(0.04);
     vec3 sunlight = vec3(1.0, 0.95, 0.86) * 2.3;
@@ -207,7 +212,7 @@ pbr_layer shade(pbr_surface surface, vec3 to_eye) {
     vec3 diffuse = albedo * (1.0 - metallic - surface.transmission) * (1.0 - reflectance) *
                    (sunlight * (n_dot_l / PI) + 0.8 * environment_light(n, 1.0) * surface.occlusion);
     vec3 light = tone_map(diffuse + specular + surface.emissive);
-    vec3 transmittance = surface.transmission * albedo * (1.0 - reflectance);
+    vec3 transmittance = surface.transmission * tint_of(albedo) * (1.0 - reflectance);
     // A highlight outshines what is behind it.
     return pbr_layer(light, transmittance * min((1.0 - largest(light)) / max(largest(transmittance), 1e-6), 1.0));
 }
@@ -243,25 +248,29 @@ vec3 debug_color() {
 
 // Without lighting, glass keeps a fifth of its colour, so that it can still be seen.
 pbr_layer unlit(vec3 rgb, float transmission) {
-    return pbr_layer(rgb * (1.0 - 0.8 * transmission), rgb * (0.8 * transmission));
+    return pbr_layer(rgb * (1.0 - 0.8 * transmission), tint_of(rgb) * (0.8 * transmission));
 }
 
 // The share of the pixel that the surface covers.
 float coverage_of(pbr_surface surface) {
     if (material.coverage == ALPHA_MASK)
         return float(surface.base_color.a >= material.alpha_cutoff);
-    return material.coverage == ALPHA_OPAQUE ? 1.0 : clamp(surface.base_color.a, 0.0, 1.0);
+    // The factor of such glass is 1, unless the caller has lowered it in a copy.
+    return clamp(material.coverage == ALPHA_OPAQUE ? material.base_color.a : surface.base_color.a, 0.0, 1.0);
 }
 
-// Blending by a colour's own alpha cannot tint, so glass is drawn twice. The first pass multiplies what is behind by
-// the hue of the transmittance, and the second dims it by the rest and adds the glass's own light.
+// Blending by a colour's own alpha cannot tint, so glass takes three passes. The first multiplies what is behind by
+// the hue of the transmittance. The second shows that hue where nothing is behind, as a light grey backdrop would. The
+// last dims all that by the rest of the transmittance, and adds the glass's own light.
 vec4 blend_source(pbr_layer layer, float coverage) {
+    const float BACKDROP = 0.6;
     vec3 transmittance = mix(vec3(1.0), clamp(layer.transmittance, 0.0, 1.0), coverage);
     float clearest = largest(transmittance);
     if (!TINTING)
         return vec4(layer.light * coverage, 1.0 - clearest);
     vec3 hue = clearest > 0.0 ? transmittance / clearest : vec3(1.0);
-    return vec4(hue, 1.0 - dot(hue, LUMINANCE));
+    float white = min(hue.r, min(hue.g, hue.b));
+    return BACKING ? vec4(BACKDROP * (hue - white), 1.0 - white) : vec4(hue, 0.0);
 }
 
 void main() {
@@ -275,7 +284,10 @@ void main() {
     if (SOLID ? opacity < LEAST_SOLID_OPACITY : surface.base_color.a < material.alpha_cutoff)
         discard;
 #endif
-    pbr_layer layer = LIT ? shade(surface, to_eye) : unlit(surface.base_color.rgb, surface.transmission);
+    // Light does not change the hue that glass lets through, so the passes that tint need none.
+    pbr_layer layer = LIT && !TINTING ? shade(surface, to_eye) : unlit(surface.base_color.rgb, surface.transmission);
+    if (LIT && TINTING)
+        layer.transmittance = tint_of(surface.base_color.rgb) * surface.transmission;
     if (DEBUG)
         layer = unlit(debug_color() * (0.35 + 0.65 * abs(dot(surface.normal, to_eye))), surface.transmission);
     result = BLENDED ? blend_source(layer, coverage_of(surface)) : vec4(layer.light, 1.0);

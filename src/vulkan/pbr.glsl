@@ -16,6 +16,7 @@ layout(set = 1, binding = 0) uniform material_block {
     float metallic, roughness, normal_scale, occlusion_strength, alpha_cutoff, transmission;
     uint map_count; // not read here: see the loop in read_surface
     uint coverage;  // a weir_alpha: what the base colour's alpha means
+    uint absorption; // in 8 bits a channel
     pbr_map maps[MOST_MAPS];
 } material;
 

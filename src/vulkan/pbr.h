@@ -31,18 +31,18 @@ enum {
     PIPELINE_CLIPPED = 1 << 5,
     PIPELINE_TINTING = 1 << 6, /* multiplies what is behind glass by its colour */
     PIPELINE_SOLID = 1 << 7,   /* with MASKED, writes only the depth of what stops most of the light */
+    PIPELINE_BACKING = 1 << 8, /* with TINTING, shows that colour where the picture is still transparent */
 
-    PIPELINE_MASKED = 1 << 8, /* alpha-tested */
-    PIPELINE_TWO_SIDED = 1 << 9,
-    PIPELINE_MIRRORED = 1 << 10,      /* front faces wind clockwise */
-    PIPELINE_BIASED = 1 << 11,        /* pushed away from the eye, so that real geometry hides a preview */
-    PIPELINE_DEPTH_ONLY = 1 << 12,    /* no fragment shader, unless it is clipped */
-    PIPELINE_FEEDBACK_ONLY = 1 << 13, /* samples textures, and writes no colour */
-    PIPELINE_CASTING = 1 << 14,       /* draws into the shadow target */
-    PIPELINE_KEY_COUNT = 1 << 15
+    PIPELINE_MASKED = 1 << 9, /* alpha-tested */
+    PIPELINE_TWO_SIDED = 1 << 10,
+    PIPELINE_MIRRORED = 1 << 11,      /* front faces wind clockwise */
+    PIPELINE_BIASED = 1 << 12,        /* pushed away from the eye, so that real geometry hides a preview */
+    PIPELINE_DEPTH_ONLY = 1 << 13,    /* no fragment shader, unless it is clipped */
+    PIPELINE_FEEDBACK_ONLY = 1 << 14, /* samples textures, and writes no colour */
+    PIPELINE_CASTING = 1 << 15,       /* draws into the shadow target */
 };
 
-enum { PBR_CONSTANT_COUNT = 8 };
+enum { PBR_CONSTANT_COUNT = 9 };
 
 /* Set 0 is weir_vulkan's. Set 1 has these bindings. */
 enum { BACKEND_SET, PBR_SET, SET_COUNT };
@@ -63,7 +63,7 @@ typedef struct material_block {
     float metallic, roughness, normal_scale, occlusion_strength, alpha_cutoff, transmission;
     uint32_t map_count;
     uint32_t coverage;
-    uint32_t padding;
+    uint32_t absorption;
     map_block maps[WEIR_ALL_MAPS];
 } material_block;
 
@@ -94,13 +94,18 @@ typedef struct shadow_target {
     VkFramebuffer framebuffer;
 } shadow_target;
 
+typedef struct keyed_pipeline {
+    uint32_t key;
+    VkPipeline handle;
+} keyed_pipeline;
+
 struct weir_pbr {
     weir_vulkan *vulkan;
     weir_pbr_desc desc;
     descriptor_sets descriptors; /* one for each frame in flight */
     VkPipelineLayout layout;
     VkShaderModule shaders[SHADER_COUNT];
-    VkPipeline pipelines[PIPELINE_KEY_COUNT]; /* by key; null until first needed */
+    WEIR_ARRAY(keyed_pipeline) pipelines; /* the few that have been needed */
     gpu_resource materials[MOST_FRAMES_IN_FLIGHT];
     gpu_resource shadow_tables[MOST_FRAMES_IN_FLIGHT];
     shadow_target shadow_target;
@@ -110,8 +115,8 @@ struct weir_pbr {
 
 /* pbr.c */
 
-/* Fills in `pipelines[key]`. */
-weir_status weir_pbr_create_pipeline(weir_pbr *pbr, uint32_t key, weir_error *error);
+/* Creates it if it is the first use of that key. */
+weir_status weir_pbr_pipeline(weir_pbr *pbr, uint32_t key, VkPipeline *pipeline, weir_error *error);
 
 /* pbr_shadows.c */
 

@@ -39,6 +39,8 @@ static material_block make_material_block(const weir_material *material, bool li
                             .coverage = weir_material_coverage(material)};
     memcpy(block.base_color, material->base_color, sizeof block.base_color);
     memcpy(block.emissive, material->emissive, sizeof block.emissive);
+    for (int c = 0; c < 3; c++)
+        block.absorption |= (uint32_t)lrintf(255 * fminf(fmaxf(material->absorption[c], 0), 1)) << 8 * c;
     if (material->transmission_map.texture)
         add_map(&block, &material->transmission_map, WEIR_TRANSMISSION_MAP);
     for (int kind = 0; kind < WEIR_MAP_COUNT; kind++)
@@ -161,10 +163,11 @@ static weir_status draw_batch(list_recorder *recorder, uint32_t key, const weir_
     weir_pbr *pbr = recorder->pbr;
     if (recorder->commands->lists[recorder->list_index].clip_plane_count)
         key |= PIPELINE_CLIPPED;
-    if (!pbr->pipelines[key])
-        WEIR_TRY(weir_pbr_create_pipeline(pbr, key, error));
-    if (key != recorder->bound_key)
-        vkCmdBindPipeline(recorder->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->pipelines[key]);
+    if (key != recorder->bound_key) {
+        VkPipeline pipeline;
+        WEIR_TRY(weir_pbr_pipeline(pbr, key, &pipeline, error));
+        vkCmdBindPipeline(recorder->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline);
+    }
     recorder->bound_key = key;
     weir_vulkan_draw(pbr->vulkan, recorder->command_buffer, recorder->list_index, batch);
     return WEIR_OK;
@@ -219,7 +222,7 @@ static bool may_be_solid(const weir_material *material, bool lit) {
     float transmission = material->transmission_map.texture ? 0 : material->transmission;
     if (lit)
         transmission *= 1 - material->metallic;
-    float alpha = weir_material_coverage(material) == WEIR_ALPHA_BLEND ? material->base_color[3] : 1;
+    float alpha = weir_material_coverage(material) == WEIR_ALPHA_MASK ? 1 : material->base_color[3];
     return alpha * (1 - transmission) >= LEAST_SOLID_OPACITY;
 }
 
@@ -231,7 +234,8 @@ static weir_status prepare_for_glass(list_recorder *recorder, uint32_t key, cons
     if (may_be_solid(batch->material, key & PIPELINE_LIT))
         WEIR_TRY(draw_batch(recorder, (key & ~(uint32_t)PIPELINE_BLENDED) | PIPELINE_MASKED | PIPELINE_SOLID, batch,
                             error));
-    return draw_batch(recorder, key | PIPELINE_TINTING, batch, error);
+    WEIR_TRY(draw_batch(recorder, key | PIPELINE_TINTING, batch, error));
+    return draw_batch(recorder, key | PIPELINE_TINTING | PIPELINE_BACKING, batch, error);
 }
 
 static weir_status draw_shading_pass(list_recorder *recorder, const weir_draw_list *list,

@@ -304,18 +304,23 @@ static void take_materials(sample_taker *take) {
         "{'transmissionFactor': 0.75}}",
         "'extensions': {'KHR_materials_pbrSpecularGlossiness': {'diffuseFactor': [0.5, 0, 0, 1], 'specularFactor': "
         "[1, 1, 1], 'glossinessFactor': 0.5, 'diffuseTexture': {'index': 0}, 'specularGlossinessTexture': "
-        "{'index': 0}}}"};
+        "{'index': 0}}}",
+        "'extensions': {'KHR_techniques_webgl': {'values': {'u_diffuse': [1, 0, 0, 1]}}, "
+        "'KHR_materials_transmission': "
+        "{'transmissionFactor': 1, 'transmissionTexture': {'index': 0}}, 'KHR_materials_volume': "
+        "{'thicknessFactor': 1, "
+        "'attenuationDistance': 2, 'attenuationColor': [1, 0.5, 0]}}"};
     gltf_document doc = triangle();
     ADD_ARRAY(&doc, accessor_shape(F32, 4, 3), float, 0, 1, 0, -1, 1, 1, 0, -1, 0, 0, 1, 1);
     blob image = read_file(scratch("map.png"));
     add_array(&doc, image.bytes, image.size, "", accessor_shape(U8, 1, 3));
     for (size_t i = 0; i < WEIR_COUNT(materials); i++)
-        take_blob(take,
-                  glb_of(&doc,
-                         "'attributes': {'POSITION': 0, 'NORMAL': 0, 'TANGENT': 1, 'TEXCOORD_0': 1}, 'material': 0",
-                         text("'materials': [{%s}], 'samplers': [{'wrapS': 33071, 'wrapT': 33648}], %s"
-                              "'textures': [{'source': 0, 'sampler': 0}]",
-                              materials[i], i ? "" : "'images': [{'bufferView': 2}], ")));
+        take_blob(
+            take,
+            glb_of(&doc, "'attributes': {'POSITION': 0, 'NORMAL': 0, 'TANGENT': 1, 'TEXCOORD_0': 1}, 'material': 0",
+                   text("'materials': [{%s}], 'samplers': [{'wrapS': 33071, 'wrapT': 33648, 'magFilter': 9728}], %s"
+                        "'textures': [{'source': 0, 'sampler': 0}]",
+                        materials[i], i ? "" : "'images': [{'bufferView': 2}], ")));
 }
 
 void gltf_samples(sample_taker *take) {

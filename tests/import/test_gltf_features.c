@@ -101,14 +101,14 @@ TEST(glass_comes_back_with_its_map_and_its_alpha_mode) {
 }
 
 TEST(a_volume_tints_glass_by_its_thickness_in_the_scene) {
-    imported model = import(
-        model_with(
-            PLAIN ", 'material': 0",
-            "'nodes': [{'mesh': 0, 'scale': [4, 4, 4]}], 'materials': [{'pbrMetallicRoughness': {'metallicFactor': "
-            "0}, 'extensions': {'KHR_materials_transmission': {'transmissionFactor': 1}, 'KHR_materials_volume': "
-            "{'thicknessFactor': 1, 'attenuationDistance': 2, 'attenuationColor': [1, 0.5, 0]}}}]"),
-        NULL);
-    assert_at(VEC3(model.materials->base_color), 1, 0.25, 0);
+    const char *path = model_with(
+        PLAIN ", 'material': 0",
+        "'nodes': [{'mesh': 0, 'scale': [4, 4, 4]}], 'materials': [{'pbrMetallicRoughness': {'metallicFactor': "
+        "0}, 'extensions': {'KHR_materials_transmission': {'transmissionFactor': 1}, 'KHR_materials_volume': "
+        "{'thicknessFactor': 1, 'attenuationDistance': 2, 'attenuationColor': [1, 0.5, 0]}}}]");
+    imported model = import(path, NULL);
+    assert_at(VEC3(model.materials->absorption), 0, 0.75, 1);
+    assert_at(VEC3(round_trip(path).materials->absorption), 0, 0.75, 1);
     assert_contains(model.log, "KHR_materials_volume is dropped, but for its colour");
 }
 
@@ -146,6 +146,11 @@ TEST(a_null_counts_as_absent_and_a_texture_may_have_no_image) {
                NULL);
     assert_at(area_of(&model), 0, 0, 0.5);
     assert_contains(model.log, "maps that have no image are dropped");
+    model = import(
+        model_with(PLAIN ", 'material': 0", "'materials': [{'name': 'a\\u0000', 'normalTexture': {'index': -1}}]"),
+        NULL);
+    assert_string_equal(model.materials->name, "a");
+    assert_int_equal(model.texture_count, 0);
     assert_contains(
         bake_refusal(model_with(PLAIN ", 'material': 0", "'textures': [{'extensions': {'KHR_texture_basisu': "
                                                          "{'source': 0}}}], 'materials': [" TEXTURED_MATERIAL "]"),

@@ -48,8 +48,19 @@ TEST(glass_tints_what_is_behind_it) {
         assert_channels(drawn, 8, "hll");
         assert_true(pixel_at(drawn, 8, 8)[0] > 200);
     }
+    model = before_wall(GLASS("1, 1, 1, 1", "",
+                              CLEAR "}, \"KHR_materials_volume\": {\"thicknessFactor\": 1, "
+                                    "\"attenuationDistance\": 1, \"attenuationColor\": [0, 0, 1]") "," WHITE_WALL,
+                        NULL);
+    assert_channels(draw(&model, 16, true), 8, "llh");
     model = before_wall(GLASS("1, 0, 0, 1", "", CLEAR) "," GREEN_WALL, NULL);
     assert_channels(draw(&model, 16, true), 8, "lll");
+}
+
+TEST(glass_shows_its_colour_with_nothing_behind_it) {
+    test_mesh sheet = mesh_sheet(1, 1, 0);
+    assert_channels(draw(&(test_model){&sheet, 1, .materials = GLASS("1, 0, 0, 1", "", CLEAR)}, 16, true), 8,
+                    "hll");
 }
 
 TEST(a_transmission_map_says_where_a_surface_is_glass) {
@@ -127,6 +138,7 @@ TEST(nearest_filtering_gives_a_palettes_own_colours_near_and_far) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(glass_tints_what_is_behind_it),
+        cmocka_unit_test(glass_shows_its_colour_with_nothing_behind_it),
         cmocka_unit_test(a_transmission_map_says_where_a_surface_is_glass),
         cmocka_unit_test(alpha_covers_glass_as_its_mode_says),
         cmocka_unit_test(nearly_opaque_glass_hides_its_own_far_parts_in_any_order),

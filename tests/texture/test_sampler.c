@@ -60,6 +60,35 @@ TEST(compressed_pages_and_every_instruction_set_give_the_same_values) {
     }
 }
 
+static uint32_t stripe(uint32_t x, uint32_t y) {
+    return (x + y) % 2 ? 0xff0000ff : 0xff00ff00;
+}
+
+TEST(a_textures_own_nearest_filters_apply_by_default) {
+    test_mesh sheet = mesh_sheet(1, 1, 0);
+    picture image = picture_paint(200, 4, stripe);
+    const samples *points = random_samples(3);
+    for (int mipmapped = 0; mipmapped < 2; mipmapped++) {
+        test_model model = {&sheet,
+                            1,
+                            TEXTURED_MATERIAL,
+                            .textures = "{\"source\": 0, \"sampler\": 0}",
+                            .samplers = text("{\"magFilter\": 9728, \"minFilter\": %d}", mipmapped ? 9987 : 9728),
+                            .images = &image,
+                            .image_count = 1};
+        texture_probe probe =
+            probe_open(bake(write_model("palette", &model), NULL), "palette-0", (weir_sampler_desc){0});
+        const float *rgba = probe_sample(&probe, WEIR_FILTER_TRILINEAR, COUNT, points->uvs, points->lods);
+        for (size_t i = 0; i < COUNT; i++) {
+            if (!mipmapped || points->lods[i] <= 0)
+                assert_float_equal(fabsf(rgba[4 * i] - rgba[4 * i + 1]), 1, 0.001);
+            else if (points->lods[i] >= 1)
+                assert_float_equal(rgba[4 * i], 0.5, 0.02);
+        }
+        probe_close(&probe);
+    }
+}
+
 TEST(a_missing_page_falls_back_and_bad_arguments_are_refused) {
     const weir_wrap wrap[2] = {WEIR_WRAP_REPEAT, WEIR_WRAP_MIRROR};
     texture_probe probe =
@@ -126,6 +155,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_size_and_wrap_filters_as_an_unpaged_texture_does),
         cmocka_unit_test(compressed_pages_and_every_instruction_set_give_the_same_values),
+        cmocka_unit_test(a_textures_own_nearest_filters_apply_by_default),
         cmocka_unit_test(a_missing_page_falls_back_and_bad_arguments_are_refused),
         cmocka_unit_test(each_allocation_may_fail),
     };

@@ -72,6 +72,7 @@ typedef struct extract_document {
     weir_gltf_writer writer;
     extract_file *bin;
     weir_map materials, textures, meshes; /* from the pack's numbers to the document's indices */
+    double node_scale;                    /* from the node being written to the scene */
 } extract_document;
 
 weir_status weir_extract_model(extraction *job, const extract_model *model, weir_error *error);

@@ -6,7 +6,7 @@
 
 /* NULL if there are none. */
 static json_t *parse_extras(const char *extras) {
-    return *extras ? json_loads(extras, JSON_DECODE_ANY, NULL) : NULL;
+    return *extras ? json_loads(extras, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL) : NULL;
 }
 
 /* Names in OBJ and the like may be in any encoding, and JSON must be UTF-8. */
@@ -129,6 +129,17 @@ static json_t *create_transmission(extract_document *document, const weir_materi
     return json;
 }
 
+/* Light that crosses one attenuation distance keeps the attenuation colour. A thickness is in the mesh's units. */
+static json_t *create_volume(extract_document *document, const weir_material *material) {
+    const double thickness = 0.01; /* so that little is refracted */
+    double scale = isnormal(document->node_scale) ? document->node_scale : 1;
+    json_t *json = json_pack("{sf sf}", "thicknessFactor", thickness, "attenuationDistance", thickness * scale);
+    for (int c = 0; c < 3; c++)
+        weir_gltf_append(&document->writer, json, "attenuationColor",
+                         json_real(fmin(fmax(1 - material->absorption[c], 0), 1)));
+    return json;
+}
+
 static json_t *create_material(extract_document *document, const weir_material *material) {
     weir_gltf_writer *writer = &document->writer;
     json_t *json = create_named(writer, material->name, material->extras);
@@ -155,6 +166,8 @@ static json_t *create_material(extract_document *document, const weir_material *
     if (material->transmission > 0)
         weir_gltf_set_extension(writer, json, "KHR_materials_transmission",
                                 create_transmission(document, material));
+    if (vec3_largest(VEC3(material->absorption)) > 0)
+        weir_gltf_set_extension(writer, json, "KHR_materials_volume", create_volume(document, material));
     if (material->flags & WEIR_MATERIAL_UNLIT)
         weir_gltf_set_extension(writer, json, "KHR_materials_unlit", json_object());
     return json;
@@ -221,9 +234,12 @@ static weir_status add_nodes(extract_document *document, const weir_node *first,
             return WEIR_OUT_OF_MEMORY(error);
         if (!transform_is_identity(&node->transform))
             weir_gltf_set_matrix(writer, json, &node->transform);
+        double parent_scale = document->node_scale;
+        document->node_scale *= cbrt(fabs(transform_determinant(&node->transform)));
         if (node->mesh != WEIR_NONE)
             WEIR_TRY(attach_mesh(document, node->mesh, json, error));
         WEIR_TRY(add_nodes(document, node + 1, node + node->descendants, json, "children", error));
+        document->node_scale = parent_scale;
     }
     return WEIR_OK;
 }
@@ -257,7 +273,7 @@ static weir_status write_model(extract_document *document, const extract_model *
 }
 
 weir_status weir_extract_model(extraction *job, const extract_model *model, weir_error *error) {
-    extract_document document = {.job = job, .bin = model->bin};
+    extract_document document = {.job = job, .bin = model->bin, .node_scale = 1};
     weir_gltf_writer_init(&document.writer, json_sprintf("Weir %s", weir_version()),
                           parse_extras(model->asset->extras));
     weir_status status = write_model(&document, model, error);

@@ -60,7 +60,7 @@ const char *weir_gltf_extras(const gltf_importer *gltf, const json_t *object) {
         if (!text)
             break;
         json_dumpb(extras, text, size, flags);
-        json_t *again = json_loadb(text, size, JSON_DECODE_ANY, NULL);
+        json_t *again = json_loadb(text, size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
         bool same = json_equal(extras, again);
         json_decref(again);
         if (same)

@@ -241,7 +241,8 @@ static const json_t *read_shader_color(gltf_importer *gltf, const json_t *json, 
 static weir_status drop_maps_without_images(gltf_importer *gltf, const json_t *infos[WEIR_ALL_MAPS],
                                             weir_material *material, weir_error *error) {
     for (int map = 0; map < WEIR_ALL_MAPS; map++) {
-        if (json_is_null(infos[map]))
+        /* Some exporters write either for a map that is absent. */
+        if (json_is_null(infos[map]) || json_number_value(json_object_get(infos[map], "index")) == -1)
             infos[map] = NULL;
         const json_t *texture =
             weir_gltf_element(gltf, "textures", weir_gltf_size_of(json_object_get(infos[map], "index")));
@@ -293,8 +294,7 @@ static weir_status read_maps(gltf_importer *gltf, const json_t *json, weir_mater
     return WEIR_OK;
 }
 
-/* KHR_materials_volume's colour, by Beer's law, as a tint of the surface. A thickness map is taken to average a
- * half. The base colour is also that of any metal or opaque parts, so a material that may have some is left alone.
+/* KHR_materials_volume's colour, by Beer's law for one even thickness. A thickness map is taken to average a half.
  */
 static void absorb(gltf_importer *gltf, const json_t *volume, weir_material *material) {
     float color[3] = {1, 1, 1};
@@ -303,12 +303,8 @@ static void absorb(gltf_importer *gltf, const json_t *volume, weir_material *mat
                    weir_gltf_number(gltf, volume, "attenuationDistance", INFINITY);
     if (json_object_get(volume, "thicknessTexture"))
         depth /= 2;
-    if (!(depth > 0) || material->transmission_map.texture || material->metallic > 0)
-        return;
-    for (int c = 0; c < 3; c++) {
-        float passed = (float)pow(WEIR_CLAMP(color[c], 0, 1), depth);
-        material->base_color[c] *= 1 - fminf(material->transmission, 1) * (1 - passed);
-    }
+    for (int c = 0; depth > 0 && c < 3; c++)
+        material->absorption[c] = 1 - (float)pow(WEIR_CLAMP(color[c], 0, 1), depth);
 }
 
 /* Transmission is drawn by blending, so flags keep what alpha means. This comes after the maps, which depend on

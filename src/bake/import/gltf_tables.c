@@ -136,6 +136,9 @@ static bool is_blank(const char *text, size_t size) {
 
 /* Parsing */
 
+/* Exporters in C leave a NUL at the end of a name. */
+enum { ELEMENT_FLAGS = JSON_DECODE_ANY | JSON_ALLOW_NUL };
+
 /* Whole numbers stay whole, for extras, unless one passes 64 bits. */
 static bool needs_reals(const json_t *parsed, const json_error_t *cause) {
     return !parsed && json_error_code(cause) == json_error_numeric_overflow;
@@ -164,9 +167,9 @@ weir_status weir_gltf_parse_again(const gltf_importer *gltf, gltf_table_kind kin
                                   weir_error *error) {
     size_t start = gltf->tables[kind].starts.data[index], size = weir_gltf_text_bytes(gltf, kind, index);
     json_error_t cause = {0};
-    *element = json_loadb(gltf->text->bytes + start, size, JSON_DECODE_ANY, &cause);
+    *element = json_loadb(gltf->text->bytes + start, size, ELEMENT_FLAGS, &cause);
     if (needs_reals(*element, &cause))
-        *element = json_loadb(gltf->text->bytes + start, size, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, &cause);
+        *element = json_loadb(gltf->text->bytes + start, size, ELEMENT_FLAGS | JSON_DECODE_INT_AS_REAL, &cause);
     note_reading(gltf, size);
     return *element ? WEIR_OK : explain(gltf->text, start + (size_t)cause.position, &cause, error);
 }
@@ -262,10 +265,10 @@ weir_status weir_gltf_parse_root(gltf_importer *gltf, weir_error *error) {
     WEIR_TRY(check_root_fits(gltf, error));
     json_error_t cause = {0};
     root_reader reader = {.gltf = gltf};
-    gltf->root = json_load_callback(read_root, &reader, 0, &cause);
+    gltf->root = json_load_callback(read_root, &reader, JSON_ALLOW_NUL, &cause);
     if (needs_reals(gltf->root, &cause)) {
         reader = (root_reader){.gltf = gltf};
-        gltf->root = json_load_callback(read_root, &reader, JSON_DECODE_INT_AS_REAL, &cause);
+        gltf->root = json_load_callback(read_root, &reader, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &cause);
     }
     if (gltf->root)
         return WEIR_OK;

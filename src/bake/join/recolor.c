@@ -67,7 +67,8 @@ static float4 premultiply(const join_context *context, const weir_material *mate
     float transmission = WEIR_CLAMP(material->transmission, 0, 1);
     if (material->transmission_map.texture)
         transmission *= (float)(context->mean_texels[material->transmission_map.texture - 1] & 0xff) / 255;
-    float passed = transmission * fminf((color[0] + color[1] + color[2]) / 3, 0.9f);
+    float4 tint = color * (1 - float4_of(VEC3(material->absorption)));
+    float passed = transmission * WEIR_CLAMP((tint[0] + tint[1] + tint[2]) / 3, 0, 0.9f);
     color *= alpha * (1 - transmission);
     color[3] = alpha * (1 - passed);
     return color;

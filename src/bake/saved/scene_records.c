@@ -67,6 +67,7 @@ static void material_fields(weir_record *record, const scene_slice *slice, size_
     size_t start = offsetof(weir_material, flags), end = offsetof(weir_material, maps) + sizeof material->maps;
     weir_field_bytes(&record->fields, (char *)material + start, end - start);
     WEIR_RECORD_FIELD(record, material->transmission_map);
+    WEIR_RECORD_FIELD(record, material->absorption);
 }
 
 static void texture_fields(weir_record *record, const scene_slice *slice, size_t number) {
