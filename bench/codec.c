@@ -31,6 +31,24 @@ static void copy(void *user) {
         memcpy(work->decoded, work->texels, TEXEL_BYTES);
 }
 
+/* The picture's bytes become halves from about 1/64 to 4. */
+static void time_bc6h(codec_workload *work) {
+    static const char *const efforts[] = {"default", "fast", "high"};
+    uint16_t *halves = keep(TEXEL_BYTES, sizeof *halves);
+    for (size_t i = 0; i < TEXEL_BYTES; i++)
+        halves[i] = (uint16_t)(0x2400 + 32 * work->texels[i]);
+    work->texels = (const uint8_t *)halves;
+    for (weir_effort effort = 0; effort <= WEIR_EFFORT_HIGH; effort++) {
+        for (weir_simd simd = WEIR_SIMD_BASELINE; simd <= weir_simd_resolve(WEIR_SIMD_BEST); simd++) {
+            work->desc = (weir_codec_desc){WEIR_BLOCK_BC6H,  WEIR_PAGE_SIDE, WEIR_PAGE_SIDE,
+                                           .effort = effort, .simd = simd,   .texels = WEIR_TEXELS_RGBA16F};
+            const char *name = text("BC6H encode, %s, %s", efforts[effort], weir_simd_name(simd));
+            bench_compare((bench_case){name, "Mpixel/s", 1e-6 * REPEATS * TEXEL_BYTES / 4, .kind = BENCH_RATE},
+                          &(bench_contender){"Weir", encode, .user = work}, 1);
+        }
+    }
+}
+
 int main(void) {
     static const char *const names[] = {[WEIR_BLOCK_BC7] = "BC7",
                                         [WEIR_BLOCK_BC5] = "BC5",
@@ -52,5 +70,6 @@ int main(void) {
             }
         }
     }
+    time_bc6h(work);
     return 0;
 }

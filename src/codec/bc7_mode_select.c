@@ -50,18 +50,6 @@ WIDE_INLINE wide_int add_candidate(candidates *list, bc7_method method, wide_int
     return key;
 }
 
-/* The least key that is at least `lower_bound`, or a key below it where there is none. The shift makes keys under
- * the bound wrap round to the top of the signed range. */
-WIDE_INLINE wide_int min_key_from(const wide_int *keys, int count, wide_uint lower_bound) {
-    wide_uint shift = 0x80000000u - lower_bound;
-    wide_int least[2] = {wide_splat(INT32_MAX), wide_splat(INT32_MAX)};
-    for (int i = 0; i < count; i += 2) {
-        least[0] = wide_min(least[0], (wide_int)((wide_uint)keys[i] + shift));
-        least[1] = wide_min(least[1], (wide_int)((wide_uint)keys[i + 1 < count ? i + 1 : i] + shift));
-    }
-    return (wide_int)((wide_uint)wide_min(least[0], least[1]) - shift);
-}
-
 WIDE_INLINE line_variance find_line_variance(const bc7_scatter *scatter, int channels, wide_float axis[4]) {
     wide_float along_axis = bc7_principal_axis(scatter, channels, axis);
     wide_float total = scatter->at[0][0];
@@ -105,22 +93,8 @@ typedef struct row_sums {
 
 WIDE_INLINE void sum_rows(const bc7_channel texels[4], int channels, const bc7_scatter *scatter,
                           const wide_float axis[4], wide_float along_axis, row_sums *sums) {
-    /* Deflation: without the principal component, the widest column approximates the second axis. */
-    bc7_scatter rest;
-    wide_float share = along_axis / (bc7_dot(axis, axis, channels) + 1e-9f);
     wide_float second[4];
-    WIDE_UNROLL
-    for (int a = 0; a < channels; a++) {
-        WIDE_UNROLL
-        for (int b = 0; b <= a; b++)
-            rest.at[a][b] = rest.at[b][a] = scatter->at[a][b] - axis[a] * share * axis[b];
-    }
-    /* Rounding can leave the diagonal negative, which would make a constant alpha the widest channel. */
-    WIDE_UNROLL
-    for (int c = 0; c < channels; c++)
-        rest.at[c][c] = wide_float_max(rest.at[c][c], wide_float_splat(0));
-    bc7_widest_column(&rest, channels, second);
-
+    bc7_second_axis(scatter, channels, axis, along_axis, second);
     bc7_channel projections[2];
     wide_int means[2];
     for (int k = 0; k < 2; k++) {
@@ -195,14 +169,7 @@ WIDE_INLINE line_variance partition_variance(const bc7_channel texels[4], int ch
         bc7_channel mask;
         bc7_spread_members(bc7_subset_members(members, s), &mask);
         bc7_gather_moments(texels, channels, &mask, &parts[s]);
-        parts[0].count -= parts[s].count;
-        WIDE_UNROLL
-        for (int a = 0; a < channels; a++) {
-            parts[0].sums[a] -= parts[s].sums[a];
-            WIDE_UNROLL
-            for (int b = 0; b <= a; b++)
-                parts[0].products[a][b] -= parts[s].products[a][b];
-        }
+        bc7_subtract_moments(&parts[0], &parts[s], channels);
     }
     line_variance total = {{0}, {0}};
     for (int s = 0; s < subsets; s++) {
@@ -223,14 +190,14 @@ WIDE_INLINE void add_partition_candidates(candidates *list, const bc7_channel te
         wide_int scores[64], wants_three = {0};
         wide_uint lower_bound = {0};
         if (subsets == 3) {
-            wide_float best = (wide_float)min_key_from(list->keys, list->count, lower_bound);
+            wide_float best = (wide_float)bc7_min_key_from(list->keys, list->count, lower_bound);
             wants_three = opaque & (best > effort->three_subset_threshold);
             if (!wide_any(wants_three))
                 break;
         }
         score_partitions(sums, subsets, scores);
         for (int i = 0; i < effort->partitions_tried[subsets - 2]; i++) {
-            wide_int key = min_key_from(scores, 64, lower_bound);
+            wide_int key = bc7_min_key_from(scores, 64, lower_bound);
             wide_int partition = key & 63;
             lower_bound = (wide_uint)key + 1;
             line_variance lines = partition_variance(texels, channels, whole, subsets, partition);
@@ -295,7 +262,7 @@ int WEIR_KERNEL(weir_bc7_select_modes)(const bc7_channel texels[4], const bc7_ef
 
     /* The best candidates in order, and then one that keeps the alpha wherever none of those is sure to. */
     const int choice_mask = (1 << BC7_CHOICE_BITS) - 1;
-    wide_int key = min_key_from(list.keys, list.count, (wide_uint){0});
+    wide_int key = bc7_min_key_from(list.keys, list.count, (wide_uint){0});
     wide_int wanted = wide_splat(-1);
     wide_int limit = (wide_int)((wide_float)(key & ~choice_mask) * effort->max_error_ratio) | choice_mask;
     int rows = 0;
@@ -304,7 +271,7 @@ int WEIR_KERNEL(weir_bc7_select_modes)(const bc7_channel texels[4], const bc7_ef
         needs_exact_alpha &= ~(wanted & (key == exact_alpha_key));
         if (rows == effort->encodings_tried)
             break;
-        wide_int next = min_key_from(list.keys, list.count, (wide_uint)key + 1);
+        wide_int next = bc7_min_key_from(list.keys, list.count, (wide_uint)key + 1);
         wanted &= (next > key) & (next <= limit);
         key = next;
         if (!wide_any(wanted))

@@ -1,6 +1,6 @@
-/* Principal component analysis of a set of texels, for the BC7 encoder: moments, the scatter matrix, and the
- * principal axis by power iteration. A constant channel adds exact zeros at the end of each sum, so leaving out the
- * alpha of an opaque block changes no result. */
+/* Principal component analysis of a set of texels, for the BC7 and BC6H encoders: moments, the scatter matrix, and
+ * the principal axis by power iteration. A constant channel adds exact zeros at the end of each sum, so leaving out
+ * the alpha of an opaque block changes no result. */
 #ifndef WEIR_CODEC_BC7_MOMENTS_H
 #define WEIR_CODEC_BC7_MOMENTS_H
 
@@ -47,6 +47,17 @@ WIDE_INLINE void bc7_gather_moments(const bc7_channel *texels, int channels, con
     }
 }
 
+WIDE_INLINE void bc7_subtract_moments(bc7_moments *whole, const bc7_moments *part, int channels) {
+    whole->count -= part->count;
+    WIDE_UNROLL
+    for (int a = 0; a < channels; a++) {
+        whole->sums[a] -= part->sums[a];
+        WIDE_UNROLL
+        for (int b = 0; b <= a; b++)
+            whole->products[a][b] -= part->products[a][b];
+    }
+}
+
 WIDE_INLINE void bc7_find_scatter(const bc7_moments *moments, int channels, bc7_scatter *scatter) {
     wide_float inverse_count = 1.0f / moments->count;
     WIDE_UNROLL
@@ -58,7 +69,7 @@ WIDE_INLINE void bc7_find_scatter(const bc7_moments *moments, int channels, bc7_
     }
 }
 
-WIDE_INLINE wide_float bc7_dot(const wide_float a[4], const wide_float b[4], int channels) {
+WIDE_INLINE wide_float bc7_dot(const wide_float *a, const wide_float *b, int channels) {
     wide_float sum = a[0] * b[0];
     WIDE_UNROLL
     for (int c = 1; c < channels; c++)
@@ -90,6 +101,36 @@ WIDE_INLINE wide_float bc7_principal_axis(const bc7_scatter *scatter, int channe
     for (int c = 0; c < channels; c++)
         axis[c] = bc7_dot(scatter->at[c], column, channels);
     return bc7_dot(axis, axis, channels) / (bc7_dot(axis, column, channels) + 1e-9f);
+}
+
+/* Deflation: without the principal component, the widest column approximates the second axis. */
+WIDE_INLINE void bc7_second_axis(const bc7_scatter *scatter, int channels, const wide_float axis[4],
+                                 wide_float along_axis, wide_float second[4]) {
+    bc7_scatter rest;
+    wide_float share = along_axis / (bc7_dot(axis, axis, channels) + 1e-9f);
+    WIDE_UNROLL
+    for (int a = 0; a < channels; a++) {
+        WIDE_UNROLL
+        for (int b = 0; b <= a; b++)
+            rest.at[a][b] = rest.at[b][a] = scatter->at[a][b] - axis[a] * share * axis[b];
+    }
+    /* Rounding can leave the diagonal negative, which would make a constant alpha the widest channel. */
+    WIDE_UNROLL
+    for (int c = 0; c < channels; c++)
+        rest.at[c][c] = wide_float_max(rest.at[c][c], wide_float_splat(0));
+    bc7_widest_column(&rest, channels, second);
+}
+
+/* The least key that is at least `lower_bound`, or a key below it where there is none. The shift makes keys under
+ * the bound wrap round to the top of the signed range. */
+WIDE_INLINE wide_int bc7_min_key_from(const wide_int *keys, int count, wide_uint lower_bound) {
+    wide_uint shift = 0x80000000u - lower_bound;
+    wide_int least[2] = {wide_splat(INT32_MAX), wide_splat(INT32_MAX)};
+    for (int i = 0; i < count; i += 2) {
+        least[0] = wide_min(least[0], (wide_int)((wide_uint)keys[i] + shift));
+        least[1] = wide_min(least[1], (wide_int)((wide_uint)keys[i + 1 < count ? i + 1 : i] + shift));
+    }
+    return (wide_int)((wide_uint)wide_min(least[0], least[1]) - shift);
 }
 
 /* Scales an axis to `length` and rounds it into both halves. A zero axis stays zero. */

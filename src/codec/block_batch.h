@@ -33,6 +33,7 @@ WEIR_KERNEL_DECLARE(void, weir_bc1_to_bc5_decode, (const weir_block_batch *batch
 WEIR_KERNEL_DECLARE(void, weir_bc4_encode, (const weir_block_batch *batch));
 WEIR_KERNEL_DECLARE(void, weir_bc1_encode, (const weir_block_batch *batch));
 WEIR_KERNEL_DECLARE(void, weir_bc3_encode, (const weir_block_batch *batch));
+WEIR_KERNEL_DECLARE(void, weir_bc6h_encode, (const weir_block_batch *batch));
 WEIR_KERNEL_DECLARE(void, weir_bc6h_decode, (const weir_block_batch *batch));
 WEIR_KERNEL_DECLARE(void, weir_bc7_encode, (const weir_block_batch *batch));
 WEIR_KERNEL_DECLARE(void, weir_bc7_decode, (const weir_block_batch *batch));

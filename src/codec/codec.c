@@ -14,9 +14,15 @@ typedef struct codec_call {
     bool encoding;
 } codec_call;
 
+static bool is_bc6h(weir_block_format format) {
+    return format == WEIR_BLOCK_BC6H || format == WEIR_BLOCK_BC6H_SIGNED;
+}
+
 static void encode_batch(const weir_block_batch *batch, weir_simd simd) {
     if (batch->format == WEIR_BLOCK_BC7)
         WEIR_KERNEL_PICK(weir_bc7_encode, simd)(batch);
+    else if (is_bc6h(batch->format))
+        WEIR_KERNEL_PICK(weir_bc6h_encode, simd)(batch);
     else if (batch->format == WEIR_BLOCK_BC1)
         WEIR_KERNEL_PICK(weir_bc1_encode, simd)(batch);
     else if (batch->format == WEIR_BLOCK_BC3)
@@ -26,7 +32,7 @@ static void encode_batch(const weir_block_batch *batch, weir_simd simd) {
 }
 
 static void decode_batch(const weir_block_batch *batch, weir_simd simd) {
-    if (batch->format == WEIR_BLOCK_BC6H || batch->format == WEIR_BLOCK_BC6H_SIGNED) {
+    if (is_bc6h(batch->format)) {
         WEIR_KERNEL_PICK(weir_bc6h_decode, simd)(batch);
         return;
     }
@@ -110,13 +116,15 @@ static weir_block_batch staged_batch(const weir_block_batch *picture, const uint
 /* Encodes `count` partial blocks as one row, each filled out by repeating its last row and column. */
 static void encode_partial_blocks(const codec_call *call, size_t first, size_t count) {
     const weir_block_batch *picture = &call->picture;
+    const size_t texel_bytes = picture->texel_bytes;
     uint8_t texels[4][STAGED_ROW_BYTES], blocks[16 * STAGED_BLOCKS] = {0};
     for (size_t i = 0; i < count; i++) {
         partial_block part = find_partial_block(call, first + i);
         for (size_t y = 0; y < 4; y++) {
             const uint8_t *row = picture->from + part.texel_at + WEIR_MIN(y, part.height - 1) * picture->row_bytes;
             for (size_t x = 0; x < 4; x++)
-                memcpy(&texels[y][16 * i + 4 * x], row + 4 * WEIR_MIN(x, part.width - 1), 4);
+                memcpy(&texels[y][(4 * i + x) * texel_bytes], row + texel_bytes * WEIR_MIN(x, part.width - 1),
+                       texel_bytes);
         }
     }
     weir_block_batch batch = staged_batch(picture, (uint8_t *)texels, blocks, count);
@@ -158,9 +166,11 @@ static weir_status check_arguments(const weir_codec_desc *desc, bool encoding, b
         return WEIR_FAIL(error, WEIR_INVALID, "%u is not a SIMD level", (unsigned)desc->simd);
     if ((unsigned)desc->texels > WEIR_TEXELS_RGBA16F)
         return WEIR_FAIL(error, WEIR_INVALID, "%u is not a kind of texel", (unsigned)desc->texels);
-    if (encoding && (desc->format > WEIR_BLOCK_BC4 || desc->texels != WEIR_TEXELS_RGBA8))
-        return WEIR_FAIL(error, WEIR_UNSUPPORTED,
-                         "only unsigned BC1, BC3, BC4, BC5 and BC7 are encoded, from RGBA8");
+    bool has_encoder = desc->texels == WEIR_TEXELS_RGBA8 ? desc->format <= WEIR_BLOCK_BC4 : is_bc6h(desc->format);
+    if (encoding && !has_encoder)
+        return WEIR_FAIL(
+            error, WEIR_UNSUPPORTED,
+            "only unsigned BC1, BC3, BC4, BC5 and BC7 are encoded from RGBA8, and BC6H from half floats");
     if (!desc->width || !desc->height)
         return WEIR_OK;
     uint64_t tight = (uint64_t)desc->width * weir_texel_bytes(desc->texels);
@@ -211,9 +221,8 @@ size_t weir_codec_block_bytes(const weir_codec_desc *desc) {
     return blocks > SIZE_MAX / each ? SIZE_MAX : each * blocks;
 }
 
-weir_status weir_codec_encode(const weir_codec_desc *desc, const uint8_t *rgba, uint8_t *blocks,
-                              weir_error *error) {
-    return run_codec(desc, true, rgba, blocks, error);
+weir_status weir_codec_encode(const weir_codec_desc *desc, const void *texels, uint8_t *blocks, weir_error *error) {
+    return run_codec(desc, true, texels, blocks, error);
 }
 
 weir_status weir_codec_decode(const weir_codec_desc *desc, const uint8_t *blocks, void *texels, weir_error *error) {

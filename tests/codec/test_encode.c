@@ -215,7 +215,7 @@ TEST(bc1_and_bc3_miss_a_solid_colour_by_at_most_two) {
     }
 }
 
-TEST(formats_without_an_encoder_are_refused) {
+TEST(formats_without_an_encoder_for_rgba8_are_refused) {
     uint8_t bytes[256] = {0};
     for (weir_block_format format = WEIR_BLOCK_BC2; format <= WEIR_BLOCK_BC6H_SIGNED; format++)
         assert_int_equal(weir_codec_encode(&(weir_codec_desc){.format = format, .width = 4, .height = 4}, bytes,
@@ -279,7 +279,7 @@ int main(void) {
         cmocka_unit_test(bc7_and_bc3_keep_every_clear_and_every_opaque_texel),
         cmocka_unit_test(bc1_clears_the_texels_under_half_alpha_and_keeps_the_colours_of_the_rest),
         cmocka_unit_test(bc1_and_bc3_miss_a_solid_colour_by_at_most_two),
-        cmocka_unit_test(formats_without_an_encoder_are_refused),
+        cmocka_unit_test(formats_without_an_encoder_for_rgba8_are_refused),
         cmocka_unit_test(generated_pictures_reach_their_floors),
         cmocka_unit_test(corpus_photos_reach_their_floors),
     };
