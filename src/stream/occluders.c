@@ -1,5 +1,4 @@
-/* Keeps the occluders of resident pages (occlusion/patches.h), from the first view that culls by them, and those of
- * a pack's first roots before that, so that such a view's first cut is not of the whole world. They are
+/* Keeps the occluders of resident pages (occlusion/patches.h), from the first view that culls by them. They are
  * made as a page loads, and lie in a ring of blocks, which grows to its share of host memory and then overwrites
  * the oldest. A page that came earlier, or whose occluders have been overwritten, hides nothing until it has been
  * read again. */
@@ -9,7 +8,6 @@
 enum {
     BLOCK_BYTES = 128 << 10,
     MOST_BLOCKS = 1024,
-    EARLY_PAGES = 8,
     /* The ring takes at most these shares of the host cap, of what all but draw lists leave of that, and of the
      * budget. It comes before the lists, which it shortens. */
     HOST_SHARE = 8,
@@ -122,15 +120,23 @@ static weir_section_set find_sortable(const weir_open_pack *pack, uint32_t page,
     return sortable;
 }
 
+/* A pack's first roots get theirs before any view culls, where memory is ample. Otherwise the first cut after a
+ * loading screen would be of the whole world. */
+static bool is_made_early(const weir_open_pack *pack, uint32_t page) {
+    enum { MOST_PAGES = 8, AMPLE_BYTES = 32 << 20 };
+    const weir_header *header = &pack->reader.header;
+    return page >= header->preview_pages && page - header->preview_pages < MOST_PAGES &&
+           page < header->pinned_pages[WEIR_FORM_GEOMETRY] &&
+           pack->stream->heap.used + AMPLE_BYTES < pack->stream->desc.host_bytes;
+}
+
 bool weir_occluders_make(const weir_open_pack *pack, uint32_t page, const weir_bounded_page *bounded, void *device,
                          void *made) {
     static_assert(WEIR_OCCLUDER_BYTES + WEIR_MOST_RUN_BYTES <= WEIR_GEOMETRY_RAW_BYTES, "they must fit");
     weir_stream *stream = pack->stream;
     struct occluders *store = stream->occluders;
     bool in_use = store->in_use;
-    if (!in_use &&
-        (page < pack->reader.header.preview_pages || page - pack->reader.header.preview_pages >= EARLY_PAGES ||
-         page >= pack->reader.header.pinned_pages[WEIR_FORM_GEOMETRY]))
+    if (!in_use && !is_made_early(pack, page))
         return false;
     weir_lock_acquire(&stream->lock);
     spare_scratch *scratch = store->spares;
