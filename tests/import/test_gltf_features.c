@@ -158,6 +158,16 @@ TEST(a_null_counts_as_absent_and_a_texture_may_have_no_image) {
         "needs the extension KHR_texture_basisu");
 }
 
+TEST(base64_needs_no_padding_at_any_length) {
+    static const size_t sizes[] = {37, 38, 60001, 60002};
+    for (size_t i = 0; i < WEIR_COUNT(sizes); i++) {
+        char *zeros = keep(2 * sizes[i], 1);
+        memset(zeros, 'A', (4 * sizes[i] + 2) / 3);
+        const char *buffer = text("'buffers': [{'byteLength': %zu, 'uri': 'data:;base64,%s'}]", sizes[i], zeros);
+        assert_int_equal(import(model_with(PLAIN, buffer), NULL).triangles, 1);
+    }
+}
+
 TEST(whatever_is_not_kept_is_listed) {
     imported model =
         import(model_with("", "'meshes': [{'primitives': [{'attributes': {'POSITION': 0, '_BATCHID': 0, 'COLOR_1': "
@@ -240,6 +250,7 @@ int main(void) {
         cmocka_unit_test(the_colour_of_a_technique_is_kept),
         cmocka_unit_test(filters_come_back),
         cmocka_unit_test(a_null_counts_as_absent_and_a_texture_may_have_no_image),
+        cmocka_unit_test(base64_needs_no_padding_at_any_length),
         cmocka_unit_test(whatever_is_not_kept_is_listed),
         cmocka_unit_test(other_versions_and_other_files_are_named_for_what_they_are),
         cmocka_unit_test(a_pointer_in_place_of_a_buffer_an_image_or_a_pack_is_named),

@@ -110,6 +110,13 @@ weir_status weir_gltf_view_of(const gltf_importer *gltf, const json_t *object, g
     return WEIR_OK;
 }
 
+/* Some exporters leave out base64's padding, without which the decoder holds back the last bytes. `to` has room for
+ * three. */
+static size_t finish_base64(uint8_t *to, int state, unsigned saved) {
+    size_t letters = (size_t)abs(state);
+    return letters < 2 ? 0 : g_base64_decode_step("==", 4 - letters, to, &state, &saved);
+}
+
 /* Its text has only base64's letters, and perhaps backslashes before its slashes, which the decoder skips. */
 static weir_status stash_payload(gltf_importer *gltf, gltf_payload payload, gltf_view *bytes, weir_error *error) {
     enum { BLOCK_LETTERS = 1 << 20 };
@@ -120,6 +127,8 @@ static weir_status stash_payload(gltf_importer *gltf, gltf_payload payload, gltf
     for (size_t at = payload.start; status == WEIR_OK && at < payload.end; at += BLOCK_LETTERS) {
         size_t size = g_base64_decode_step(gltf->text->bytes + at, WEIR_MIN(payload.end - at, BLOCK_LETTERS), block,
                                            &state, &saved);
+        if (payload.end - at <= BLOCK_LETTERS)
+            size += finish_base64(block + size, state, saved);
         status = weir_stash_append(gltf->scene, block, size, error);
         weir_input_release(gltf->text->file);
     }
@@ -146,7 +155,8 @@ static weir_status decode_data_uri(gltf_importer *gltf, const char *uri, gltf_vi
         return WEIR_OUT_OF_MEMORY(error);
     int state = 0;
     unsigned saved = 0;
-    *bytes = (gltf_view){.bytes = decoded, .size = g_base64_decode_step(text, length, decoded, &state, &saved)};
+    size_t size = g_base64_decode_step(text, length, decoded, &state, &saved);
+    *bytes = (gltf_view){.bytes = decoded, .size = size + finish_base64(decoded + size, state, saved)};
     return WEIR_OK;
 }
 
