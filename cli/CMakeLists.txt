@@ -1,5 +1,6 @@
 # The weir program, and the modules that it loads on demand.
-add_library(weir_cli_shared STATIC bake_cache.c buffer.c module.c open_pack.c options.c report.c terminal.c)
+add_library(weir_cli_shared STATIC bake_cache.c bake_manifest.c buffer.c module.c open_pack.c options.c report.c
+  terminal.c)
 target_link_libraries(weir_cli_shared PUBLIC weir m PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(weir_cli_shared PRIVATE WEIR_MODULE_SUFFIX="${CMAKE_SHARED_MODULE_SUFFIX}")
 
@@ -10,9 +11,10 @@ target_link_options(weir_cli PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(weir_cli PROPERTIES OUTPUT_NAME weir BUILD_RPATH "$ORIGIN/../lib")
 
 if(WEIR_VULKAN)
-  target_sources(weir_cli PRIVATE render.c)
+  target_sources(weir_cli PRIVATE picture.c render.c)
+  pkg_check_modules(JPEG REQUIRED IMPORTED_TARGET libjpeg)
   target_compile_definitions(weir_cli PRIVATE WEIR_HAS_VULKAN)
-  target_link_libraries(weir_cli PRIVATE weir_png_writer weir_vulkan)
+  target_link_libraries(weir_cli PRIVATE weir_png_writer weir_vulkan PkgConfig::JPEG)
 endif()
 
 if(WEIR_HTTP)

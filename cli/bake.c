@@ -70,6 +70,9 @@ int cli_bake(int argc, char **argv) {
     cli_arguments arguments;
     if (!cli_parse(argc, argv, &syntax, &arguments))
         return arguments.status;
+    int named = cli_check_pack_name(argv[0], desc.output, arguments.operands, arguments.operand_count);
+    if (named != CLI_OK)
+        return named;
     if (!cli_images_finish(argv[0], &images) || (shard && !read_shard(argv[0], shard, &desc)))
         return CLI_USAGE;
     desc.images = images.options;

@@ -33,7 +33,7 @@ weir_status cli_buffer_save(cli_buffer *buffer, weir_status status, const char *
 weir_status cli_buffer_append(cli_buffer *buffer, weir_status status, cli_buffer *to, weir_error *error) {
     if (!finish(buffer) && status == WEIR_OK)
         status = weir_error_set(error, WEIR_NO_MEMORY, "out of memory");
-    if (status == WEIR_OK)
+    if (status == WEIR_OK && to)
         status = cli_buffer_write(to, buffer->bytes, buffer->size, error);
     free(buffer->bytes);
     return status;

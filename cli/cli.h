@@ -112,6 +112,9 @@ bool cli_read_numbers(const char *text, const char *pattern, double *values);
 /* `extension` includes its dot, and case is ignored. */
 bool cli_has_extension(const char *path, const char *extension);
 
+/* Refuses an output for a pack whose name says that it is a model or an image. Returns the exit status so far. */
+int cli_check_pack_name(const char *command, const char *output, const char *const *inputs, size_t input_count);
+
 /* Prints the sentence and a pointer to the command's help. Returns CLI_USAGE. */
 int cli_misuse(const char *command, const char *format, ...) WEIR_PRINTF(2, 3);
 
@@ -135,6 +138,7 @@ void cli_progress_end(void);
 typedef struct cli_report {
     bool json;
     bool started; /* a result has been printed */
+    int indent;   /* of the lines for people */
 } cli_report;
 
 void cli_report_count(cli_report *report, const char *key, uint64_t value);
@@ -168,7 +172,7 @@ weir_status cli_buffer_open(cli_buffer *buffer, weir_error *error);
 weir_status cli_buffer_write(void *buffer, const void *bytes, size_t size, weir_error *error);
 /* Frees it, after writing it to `path` if `status` is good. Returns the first failure. */
 weir_status cli_buffer_save(cli_buffer *buffer, weir_status status, const char *path, weir_error *error);
-/* The same, but adds it to another buffer. */
+/* The same, but adds it to another buffer, unless that is NULL. */
 weir_status cli_buffer_append(cli_buffer *buffer, weir_status status, cli_buffer *to, weir_error *error);
 
 /* depfile.c. The files that a bake reads, for a build system. Without a `path`, these calls do nothing. */
@@ -181,7 +185,7 @@ typedef struct cli_depfile {
     bool has_folder;
 } cli_depfile;
 
-/* Sets the bake's `files_read` hook. */
+/* Sets the bake's `files_read` and `lookups` hooks. */
 weir_status cli_depfile_start(cli_depfile *depfile, weir_bake_desc *bake, weir_error *error);
 /* Takes the bake's status, writes the file if that is good, and returns the first failure. */
 weir_status cli_depfile_end(cli_depfile *depfile, weir_status status, weir_error *error);
@@ -197,12 +201,35 @@ cli_function cli_module_function(const char *module, const char *name, weir_erro
 
 weir_status cli_http_open(const char *url, bool fresh, weir_bytes *bytes, weir_error *error);
 
+/* bake_manifest.c. What a cached pack was made from, in a file beside it. */
+
+typedef struct cli_manifest {
+    char path[CLI_PATH_MAX];
+    const char *output; /* the command's, which none of the files may be; optional */
+    uint64_t settings;  /* a hash of the options, and of the inputs that a folder has */
+} cli_manifest;
+
+/* Whether the bake would give the pack that is there. */
+bool cli_manifest_is_current(const cli_manifest *manifest);
+/* Prints the notices of the bake that made it. */
+void cli_manifest_repeat_notices(const cli_manifest *manifest);
+/* Bakes, and writes the manifest. */
+weir_status cli_manifest_bake(const cli_manifest *manifest, weir_bake_desc desc, weir_error *error);
+
 /* bake_cache.c */
 
-/* Gives the path of the pack of a model, image or folder in the user's cache, and bakes it first if it is missing
- * or stale. Refuses if the optional `output` is one of the files that it is made from. */
-weir_status cli_bake_cached(const char *input, const cli_model_files *model_files, const char *output,
-                            char pack[CLI_PATH_MAX], weir_error *error);
+/* Opens the pack of a model, image or folder in the user's cache, and bakes it first if it is missing or stale.
+ * Refuses if the optional `output` is one of the files that it is made from. */
+weir_status cli_open_cached(const char *input, const cli_model_files *model_files, const char *output,
+                            weir_bytes *bytes, weir_error *error);
+
+/* picture.c */
+
+/* Whether the name is that of a PNG or a JPEG file. One with no extension is a PNG's. */
+bool cli_can_write_picture(const char *path);
+/* `rgba` has straight alpha, and rows from the top down. A JPEG shows it over white. */
+weir_status cli_write_picture(const char *path, const uint8_t *rgba, uint32_t width, uint32_t height,
+                              weir_error *error);
 
 /* open_pack.c */
 

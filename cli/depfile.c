@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* Some characters have no escape that both programs read, and would let a file's name add a rule or a command. */
 static weir_status put_escaped_path(const cli_depfile *depfile, const char *path, FILE *to, weir_error *error) {
@@ -31,9 +30,6 @@ static bool may_be_target(const char *path) {
 
 static weir_status add_prerequisite(void *user, const char *path, weir_error *error) {
     cli_depfile *depfile = user;
-    /* A prerequisite that is absent would make the pack stale for ever. Its folder stands for it. */
-    if (access(path, F_OK) != 0)
-        return WEIR_OK;
     TRY(weir_file_check_spared(path, depfile->path, error));
     fputs(" \\\n  ", depfile->rule.file);
     TRY(put_escaped_path(depfile, path, depfile->rule.file, error));
@@ -44,6 +40,12 @@ static weir_status add_prerequisite(void *user, const char *path, weir_error *er
     TRY(put_escaped_path(depfile, path, depfile->empty_rules.file, error));
     fputs(":\n", depfile->empty_rules.file);
     return WEIR_OK;
+}
+
+/* A prerequisite that is absent would make the pack stale for ever, so the folders that were searched stand for a
+ * missing file. An absent sidecar is the rule, and is not worth a bake whenever its folder changes. */
+static weir_status add_lookup(void *depfile, weir_lookup kind, const char *path, weir_error *error) {
+    return kind == WEIR_LOOKUP_FOLDER ? add_prerequisite(depfile, path, error) : WEIR_OK;
 }
 
 static weir_status check_not_the_pack(const cli_depfile *depfile, weir_error *error) {
@@ -63,6 +65,7 @@ weir_status cli_depfile_start(cli_depfile *depfile, weir_bake_desc *bake, weir_e
     TRY(put_escaped_path(depfile, depfile->target, depfile->rule.file, error));
     fputc(':', depfile->rule.file);
     bake->files_read = (weir_file_hook){add_prerequisite, depfile};
+    bake->lookups = (weir_lookup_hook){add_lookup, depfile};
     return WEIR_OK;
 }
 

@@ -10,13 +10,13 @@ static void count_file(void *count, const char *name) {
 
 int cli_extract(int argc, char **argv) {
     uint64_t files = 0;
-    uint32_t images = 1;
-    weir_extract_desc desc = {.files_written = {count_file, &files}};
+    uint32_t images = 0;
+    weir_extract_desc desc = {.files_written = {count_file, &files}, .log = cli_log()};
     const cli_option options[] = {
         {"output", "DIR", "the folder to write into; it is made if it is missing", CLI_TEXT, &desc.folder, 'o',
          .required = true},
-        {"images", "png|tiff|bigtiff", "for images that were baked alone (default: png)", CLI_CHOICE,
-         .value = &images},
+        {"images", "png|tiff|bigtiff", "for images baked alone (default: tiff if georeferenced, or else png)",
+         CLI_CHOICE, .value = &images},
         {"overwrite", NULL, "replace files of the same names", CLI_FLAG, .value = &desc.overwrite},
         CLI_THREADS_OPTION(desc.threads)};
     const cli_syntax syntax = {
@@ -30,7 +30,7 @@ int cli_extract(int argc, char **argv) {
     weir_error error;
     if (cli_open_pack(arguments.operands[0], &bytes, &error) != WEIR_OK)
         return cli_fail(&error);
-    desc.images = images - 1;
+    desc.images = images ? images - 1 : WEIR_FILE_AUTO;
     desc.progress = cli_progress("extracting");
     weir_status status = weir_pack_extract(&bytes, &desc, &error);
     cli_progress_end();

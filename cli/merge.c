@@ -22,6 +22,9 @@ int cli_merge(int argc, char **argv) {
     cli_arguments arguments;
     if (!cli_parse(argc, argv, &syntax, &arguments))
         return arguments.status;
+    int named = cli_check_pack_name(argv[0], desc.output, arguments.operands, arguments.operand_count);
+    if (named != CLI_OK)
+        return named;
     desc.inputs = arguments.operands;
     desc.input_count = arguments.operand_count;
     desc.removed = removed.items;

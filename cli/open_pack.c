@@ -52,7 +52,5 @@ weir_status cli_open_shown(const char *input, const cli_model_files *model_files
         TRY(weir_file_check_spared(input, output, error));
     if (!cli_is_folder(input) && is_pack(input))
         return cli_open_pack(input, bytes, error);
-    char pack[CLI_PATH_MAX];
-    TRY(cli_bake_cached(input, model_files, output, pack, error));
-    return cli_open_pack(pack, bytes, error);
+    return cli_open_cached(input, model_files, output, bytes, error);
 }

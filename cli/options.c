@@ -23,6 +23,25 @@ typedef struct option_table {
     bool help;
 } option_table;
 
+int cli_check_pack_name(const char *command, const char *output, const char *const *inputs, size_t input_count) {
+    static const char *const others[] = {".gltf", ".glb",  ".obj", ".ply", ".stl", ".fbx", ".dae",  ".3ds",
+                                         ".3mf",  ".usdz", ".nxs", ".nxz", ".png", ".jpg", ".jpeg", ".tif",
+                                         ".tiff", ".webp", ".exr", ".tga", ".bmp", ".dds", ".ktx2"};
+    for (size_t i = 0; i < CLI_COUNT(others); i++) {
+        if (!cli_has_extension(output, others[i]))
+            continue;
+        weir_error error;
+        for (size_t input = 0; input < input_count; input++)
+            if (weir_file_check_spared(inputs[input], output, &error) != WEIR_OK)
+                return cli_fail(&error);
+        return cli_misuse(command,
+                          "the output is a pack, so it cannot end in %s; name it NAME.weir, and `weir extract` "
+                          "gives glTF and images back",
+                          others[i]);
+    }
+    return CLI_OK;
+}
+
 int cli_misuse(const char *command, const char *format, ...) {
     char text[400];
     va_list arguments;

@@ -1,6 +1,5 @@
 /* `weir render`: streams a pack on a headless device, as a still or along a camera path, and writes the last frame
- * as a PNG with a report of what the streaming cost. */
-#include "export/png_writer.h"
+ * as a picture, with a report of what the streaming cost. */
 #include "showing.h"
 
 #include <inttypes.h>
@@ -39,6 +38,7 @@ typedef struct render_run {
     size_t painted_discs;
     uint32_t quiet_frames;   /* in a row, in which the stream had nothing to load */
     uint32_t undrawn_frames; /* since the last that was drawn */
+    weir_error damage;       /* of the first page that failed its check */
     /* For the report: */
     weir_stream_stats stats;
     uint64_t frames;
@@ -82,13 +82,23 @@ static weir_view view_on_path(const render_run *run, double progress) {
     return view;
 }
 
+/* The stream draws the parent of a damaged page, so the render goes on, and fails once it has its picture. */
+static weir_status put_off_damage(render_run *run, weir_status status, const weir_error *error) {
+    if (status != WEIR_DAMAGED)
+        return status;
+    if (run->damage.status == WEIR_OK)
+        run->damage = *error;
+    return WEIR_OK;
+}
+
 /* Paints the discs once, as soon as the pack has opened. Fails if it could not be opened. */
 static weir_status paint_when_open(render_run *run, weir_error *error) {
     weir_stream *stream = weir_headless_stream(run->headless);
     weir_status opened = weir_pack_status(stream, run->pack, error);
     if (opened == WEIR_NOT_READY)
         return WEIR_OK;
-    TRY(opened);
+    if (opened != WEIR_OK)
+        return put_off_damage(run, opened, error);
     for (; run->painted_discs < run->settings->disc_count; run->painted_discs++) {
         const paint_disc *disc = &run->settings->discs[run->painted_discs];
         weir_paint paint = {.brush.value = {disc->color[0], disc->color[1], disc->color[2]}};
@@ -97,7 +107,6 @@ static weir_status paint_when_open(render_run *run, weir_error *error) {
     return WEIR_OK;
 }
 
-/* A stream carries on past a page that fails to load, but a render should not. */
 static weir_status check_failures(const weir_stream_stats *stats, weir_error *error) {
     if (stats->state == WEIR_STREAM_FAILED)
         *error = stats->failure;
@@ -127,7 +136,7 @@ static weir_status run_frame(render_run *run, const weir_view *view, bool draw, 
     TRY(weir_headless_finish(run->headless, error));
     TRY(paint_when_open(run, error));
     weir_stream_get_stats(stream, &run->stats);
-    TRY(check_failures(&run->stats, error));
+    TRY(put_off_damage(run, check_failures(&run->stats, error), error));
 
     run->update_ms[run->frames++] = (float)(weir_headless_update_seconds(run->headless) * 1000);
     run->coarsening = commands.lists[0].coarsening;
@@ -268,28 +277,25 @@ static weir_status check_pack_length(render_run *run, weir_error *error) {
 }
 
 static weir_status write_picture(const render_run *run, weir_error *error) {
-    const render_settings *settings = run->settings;
-    cli_buffer buffer;
-    TRY(cli_buffer_open(&buffer, error));
-    weir_png_desc png = {.width = settings->show.size[0],
-                         .height = settings->show.size[1],
-                         .channels = 4,
-                         .srgb = true,
-                         .sink = {cli_buffer_write, &buffer}};
-    size_t picture_size = (size_t)png.width * png.height * png.channels;
-    uint8_t *rgba = malloc(picture_size + weir_png_scratch_size(&png));
+    const uint32_t *size = run->settings->show.size;
+    uint8_t *rgba = malloc((size_t)size[0] * size[1] * 4);
     weir_status status = rgba ? weir_headless_read(run->headless, rgba, error)
                               : weir_error_set(error, WEIR_NO_MEMORY, "out of memory");
     if (status == WEIR_OK)
-        status = weir_png_write_image(&png, rgba, rgba + picture_size, error);
+        status = cli_write_picture(run->settings->output, rgba, size[0], size[1], error);
     free(rgba);
-    return cli_buffer_save(&buffer, status, settings->output, error);
+    return status;
 }
 
 static weir_status render(render_run *run, const char *input, weir_error *error) {
     TRY(open_scene(run, input, error));
     TRY(stream_scene(run, error));
-    TRY(check_pack_length(run, error));
+    if (run->damage.status == WEIR_OK) {
+        TRY(check_pack_length(run, error));
+    } else if (!run->first_picture_bytes) {
+        *error = run->damage;
+        return error->status;
+    }
     return write_picture(run, error);
 }
 
@@ -305,6 +311,8 @@ static double median_update_ms(const render_run *run) {
 
 static const char *state_name(const render_run *run) {
     static const char *const states[] = {"loading", "settled", "limited by the budget", "failed"};
+    if (run->damage.status != WEIR_OK)
+        return states[WEIR_STREAM_FAILED];
     if (run->incomplete)
         return "incomplete";
     if (run->stats.state == WEIR_STREAM_LIMITED && run->coarsening > 1)
@@ -373,8 +381,8 @@ int cli_render(int argc, char **argv) {
         .error_pixels = 1};
     cli_list discs = {0};
     const cli_option options[] = {
-        {"output", "PNG", "the picture to write; its background is transparent", CLI_TEXT, &settings.output, 'o',
-         .required = true},
+        {"output", "OUT.png|OUT.jpg", "the picture to write; its background is transparent, or white in a JPEG",
+         CLI_TEXT, &settings.output, 'o', .required = true},
         CLI_SHOWING_OPTIONS(settings.show, "256M", "1280x720", "on", "4"),
         {"path", "orbit|fly", "move round the target or in towards it, over --frames or 120", CLI_CHOICE,
          .value = &settings.path},
@@ -392,11 +400,18 @@ int cli_render(int argc, char **argv) {
         return arguments.status;
     if (finish_settings(argv[0], &discs, &settings) != CLI_OK)
         return CLI_USAGE;
+    weir_error error;
+    if (weir_file_check_spared(arguments.operands[0], settings.output, &error) != WEIR_OK)
+        return cli_fail(&error);
+    if (!cli_can_write_picture(settings.output))
+        return cli_misuse(argv[0], "the output must end in .png, .jpg or .jpeg, and \"%s\" does not",
+                          settings.output);
 
     render_run run = {.settings = &settings};
-    weir_error error;
     bool rendered = render(&run, arguments.operands[0], &error) == WEIR_OK;
     int status = rendered ? report_run(&run, arguments.json) : cli_fail(&error);
+    if (rendered && run.damage.status != WEIR_OK)
+        status = cli_fail(&run.damage);
     if (run.bytes.close)
         run.bytes.close(run.bytes.user);
     weir_headless_destroy(run.headless);

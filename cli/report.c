@@ -2,15 +2,18 @@
 #include "cli.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* For people, a key loses its underscores and its "_bytes". */
-static void print_label(const char *key) {
+static void print_label(const char *key, int indent) {
     enum { LABEL_WIDTH = 22 };
     const char *suffix = strstr(key, "_bytes");
     int length = (int)(suffix ? (size_t)(suffix - key) : strlen(key));
+    printf("%*s", indent, "");
     for (int i = 0; i < length; i++)
         putchar(key[i] == '_' ? ' ' : key[i]);
+    length += indent;
     printf("%*s ", length < LABEL_WIDTH ? LABEL_WIDTH - length : 0, "");
 }
 
@@ -20,7 +23,7 @@ static void print_key(cli_report *report, const char *key) {
     } else {
         if (report->started)
             putchar('\n');
-        print_label(key);
+        print_label(key, report->indent);
     }
     report->started = true;
 }
@@ -137,6 +140,53 @@ static void report_pack(cli_report *report, const weir_pack_info *info) {
     cli_report_count(report, "format_version", info->version);
 }
 
+/* With as many digits as give the same double back. */
+static void print_exactly(double value) {
+    char text[32];
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if (strtod(text, NULL) == value)
+            break;
+    }
+    fputs(text, stdout);
+}
+
+/* In GDAL's order: each row of the matrix starts with its offset. */
+static void report_geotransform(cli_report *report, const double to_map[2][3]) {
+    print_key(report, "geotransform");
+    fputs(report->json ? "[" : "", stdout);
+    for (int i = 0; i < 6; i++) {
+        fputs(i ? ", " : "", stdout);
+        print_exactly(to_map[i / 3][(i + 2) % 3]);
+    }
+    fputs(report->json ? "]" : "", stdout);
+}
+
+/* Only what the asset has. */
+static void report_metadata(cli_report *report, const weir_metadata *metadata) {
+    if (*metadata->copyright)
+        cli_report_text(report, "copyright", metadata->copyright);
+    if (*metadata->author)
+        cli_report_text(report, "author", metadata->author);
+    if (*metadata->crs_name)
+        cli_report_text(report, "crs", metadata->crs_name);
+    if (metadata->epsg && report->json) {
+        cli_report_count(report, "epsg", metadata->epsg);
+    } else if (metadata->epsg) {
+        print_key(report, "crs_code");
+        printf("EPSG:%" PRIu32, metadata->epsg);
+    }
+    if (*metadata->crs_wkt && report->json)
+        cli_report_text(report, "crs_wkt", metadata->crs_wkt);
+    if (metadata->has_texel_to_map)
+        report_geotransform(report, metadata->texel_to_map);
+    if (metadata->control_points)
+        cli_report_count(report, "control_points", metadata->control_points);
+    size_t rpc_bytes;
+    if (weir_annotations_find(metadata->annotations, WEIR_ANNOTATION_RPC, &rpc_bytes))
+        cli_report_count(report, "rpc_coefficients", rpc_bytes / sizeof(double));
+}
+
 static void report_assets_as_json(cli_report *report, const weir_asset_list *list) {
     print_key(report, "asset_list");
     putchar('[');
@@ -148,6 +198,7 @@ static void report_assets_as_json(cli_report *report, const weir_asset_list *lis
         cli_report_count(&object, "triangles", asset->triangles);
         cli_report_numbers(&object, "low", asset->low, 3);
         cli_report_numbers(&object, "high", asset->high, 3);
+        report_metadata(&object, asset->metadata);
         putchar('}');
     }
     putchar(']');
@@ -162,6 +213,7 @@ static void report_assets_as_lines(cli_report *report, const weir_asset_list *li
         print_numbers(asset->low, 3, false);
         fputs(" to ", stdout);
         print_numbers(asset->high, 3, false);
+        report_metadata(&(cli_report){.started = true, .indent = 2}, asset->metadata);
     }
     if (shown < list->count) {
         print_key(report, "");

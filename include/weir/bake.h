@@ -41,13 +41,25 @@ typedef struct weir_image_options {
     bool dxt5nm;        /* a BC3 file holds X in alpha */
 } weir_image_options;
 
-/* Told the path of each file that a pack depends on, and of each folder that was searched for inputs or
- * for a file that a model names, from the calling thread. It is also told where such a file was looked for in vain,
- * so a path need not exist. A failure ends the bake. */
+/* Told the path of each file that a pack depends on, and of each folder that was searched for inputs, from the
+ * calling thread. A failure ends the bake. */
 typedef struct weir_file_hook {
     weir_status (*read)(void *user, const char *path, weir_error *error);
     void *user;
 } weir_file_hook;
+
+/* What a pack depends on besides the files that were read. */
+typedef enum weir_lookup {
+    WEIR_LOOKUP_MISSING, /* a file that an input names is not at this path, or cannot be used */
+    WEIR_LOOKUP_SIDECAR, /* nor is an optional file, such as an image's world file */
+    WEIR_LOOKUP_FOLDER   /* this folder was searched for names like those of the missing files */
+} weir_lookup;
+
+/* Told of each, maybe more than once, from the calling thread. A failure ends the bake. */
+typedef struct weir_lookup_hook {
+    weir_status (*looked)(void *user, weir_lookup kind, const char *path, weir_error *error);
+    void *user;
+} weir_lookup_hook;
 
 typedef struct weir_bake_desc {
     /* Paths of models and images, recognised by their bytes. Each becomes an asset, in its own coordinates.
@@ -90,6 +102,7 @@ typedef struct weir_bake_desc {
     bool skip_missing_images;
     /* Of the names in models and on disk that are not UTF-8, as iconv spells it, such as "windows-1252". */
     const char *name_encoding;
+    weir_lookup_hook lookups; /* with `files_read`, tells a cache when the pack is stale */
 } weir_bake_desc;
 
 /* Blocks until the pack is written. On failure, whatever was at `output` is untouched. `info` is optional; of a

@@ -10,7 +10,12 @@ extern "C" {
 #endif
 
 /* A TIFF is written as BigTIFF anyway if it could exceed 4 GiB. */
-typedef enum weir_image_file { WEIR_FILE_PNG, WEIR_FILE_TIFF, WEIR_FILE_BIGTIFF } weir_image_file;
+typedef enum weir_image_file {
+    WEIR_FILE_PNG, /* georeferencing goes into files beside it, as far as those can hold it */
+    WEIR_FILE_TIFF,
+    WEIR_FILE_BIGTIFF,
+    WEIR_FILE_AUTO /* TIFF for an image that is georeferenced, and PNG for any other */
+} weir_image_file;
 
 typedef struct weir_extract_desc {
     const char *folder; /* made if it is missing; nothing is written outside it, whatever the pack's names are */
@@ -20,6 +25,7 @@ typedef struct weir_extract_desc {
     weir_allocator allocator;
     weir_log files_written; /* told the name of each file in the folder, from the calling thread */
     weir_progress progress;
+    weir_log log; /* told what the files leave out, from the calling thread */
 } weir_extract_desc;
 
 /* Writes each model as NAME.gltf and NAME.bin, at full detail and in its source's coordinates, and each texture as

@@ -2,6 +2,7 @@
 #ifndef WEIR_PACK_H
 #define WEIR_PACK_H
 
+#include <weir/metadata.h>
 #include <weir/order.h>
 #include <weir/texture.h>
 
@@ -78,9 +79,10 @@ WEIR_API weir_status weir_pack_peek(const weir_bytes *bytes, weir_pack_info *inf
 WEIR_API weir_status weir_pack_inspect(const weir_bytes *bytes, weir_pack_info *info, weir_error *error);
 
 typedef struct weir_asset_info {
-    const char *name;       /* as weir_pack_find_asset and weir_merge take it; see weir_text_make_plain */
-    uint64_t triangles;     /* at full detail, counting every instance */
-    double low[3], high[3]; /* its bounds in the default scene; zeros if it has no triangles */
+    const char *name;              /* as weir_pack_find_asset and weir_merge take it; see weir_text_make_plain */
+    uint64_t triangles;            /* at full detail, counting every instance */
+    double low[3], high[3];        /* its bounds in the default scene; zeros if it has no triangles */
+    const weir_metadata *metadata; /* never NULL */
 } weir_asset_info;
 
 typedef struct weir_asset_list {

@@ -140,6 +140,11 @@ WEIR_API weir_asset weir_pack_scene(weir_pack pack);
 WEIR_API weir_status weir_pack_find_asset(const weir_stream *stream, weir_pack pack, const char *name,
                                           weir_asset *asset, weir_error *error);
 
+/* The credit and georeferencing of the baked file that the node is part of. The scene has those of its only file,
+ * and none if it has several; weir_pack_list_assets gives them all. */
+WEIR_API weir_status weir_asset_get_metadata(const weir_stream *stream, weir_asset asset, weir_metadata *metadata,
+                                             weir_error *error);
+
 WEIR_API weir_status weir_pack_find_material(const weir_stream *stream, weir_pack pack, const char *name,
                                              const weir_material **material, weir_error *error);
 

@@ -9,6 +9,7 @@
 #include <weir/geometry.h>
 #include <weir/grid.h>
 #include <weir/marks.h>
+#include <weir/metadata.h>
 #include <weir/order.h>
 #include <weir/overlay.h>
 #include <weir/pack.h>

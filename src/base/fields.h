@@ -44,6 +44,16 @@ static inline void weir_field_bytes(weir_fields *fields, void *value, size_t siz
         memcpy(fields->to + at, value, size);
 }
 
+/* The same, but reading points `*bytes` at them, or at nothing. */
+static inline void weir_field_span(weir_fields *fields, const uint8_t **bytes, size_t size) {
+    size_t at = fields->at;
+    bool present = weir_fields_skip(fields, size);
+    if (fields->from)
+        *bytes = present ? fields->from + at : NULL;
+    else if (fields->to && present && size)
+        memcpy(fields->to + at, *bytes, size);
+}
+
 /* For a fixed-width integer, a float, or an array of either. */
 #define WEIR_FIELD(fields, value) weir_field_bytes(fields, &(value), sizeof(value))
 

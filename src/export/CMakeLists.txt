@@ -13,6 +13,6 @@ target_link_libraries(weir_png_writer PRIVATE PkgConfig::ISAL ZLIB::ZLIB)
 
 if(WEIR_BAKE)
   pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
-  weir_add_writer(weir_gltf_writer gltf_writer.c)
-  target_link_libraries(weir_gltf_writer PUBLIC PkgConfig::JANSSON)
+  weir_add_writer(weir_gltf_writer gltf_transform.c gltf_writer.c)
+  target_link_libraries(weir_gltf_writer PUBLIC PkgConfig::JANSSON m)
 endif()

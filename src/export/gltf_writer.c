@@ -72,15 +72,6 @@ void weir_gltf_add_child(weir_gltf_writer *writer, json_t *parent, const char *k
     weir_gltf_append(writer, parent, key, json_integer(index));
 }
 
-/* glTF's matrix is 4x4, column by column. */
-void weir_gltf_set_matrix(weir_gltf_writer *writer, json_t *node, const weir_transform *transform) {
-    for (int column = 0; column < 4; column++) {
-        for (int row = 0; row < 3; row++)
-            weir_gltf_append(writer, node, "matrix", json_real(transform->m[row][column]));
-        weir_gltf_append(writer, node, "matrix", json_real(column == 3 ? 1 : 0));
-    }
-}
-
 json_int_t weir_gltf_add_sampler(weir_gltf_writer *writer, const weir_texture_info *texture) {
     static const int modes[] = {[WEIR_WRAP_REPEAT] = SAMPLER_REPEAT,
                                 [WEIR_WRAP_CLAMP] = SAMPLER_CLAMP_TO_EDGE,

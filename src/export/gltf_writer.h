@@ -36,9 +36,14 @@ void weir_gltf_set_extension(weir_gltf_writer *writer, json_t *object, const cha
 void weir_gltf_add_default_scene(weir_gltf_writer *writer, json_t *scene);
 /* Adds the node, and lists it under `key` of `parent`: "nodes" of a scene, or "children" of a node. */
 void weir_gltf_add_child(weir_gltf_writer *writer, json_t *parent, const char *key, json_t *node);
+/* For a transform that is known to decompose. */
 void weir_gltf_set_matrix(weir_gltf_writer *writer, json_t *node, const weir_transform *transform);
 /* With the texture's wrap modes and filters. */
 json_int_t weir_gltf_add_sampler(weir_gltf_writer *writer, const weir_texture_info *texture);
+/* glTF allows no shear, so a transform whose axes are skewed by a cosine above `tolerance` takes a child node too.
+ * Returns the node that has the whole transform. */
+json_t *weir_gltf_set_transform(weir_gltf_writer *writer, json_t *node, const weir_transform *transform,
+                                double tolerance);
 
 /* Buffers, buffer views and accessors. Attributes are floats, and indices are 32 bits. */
 

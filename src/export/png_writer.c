@@ -6,6 +6,7 @@
 #include "export/isal.h"
 
 #include <isa-l/crc.h>
+#include <stdio.h>
 #include <zlib.h>
 
 static void store_big_endian(uint8_t to[4], uint32_t value) {
@@ -13,17 +14,33 @@ static void store_big_endian(uint8_t to[4], uint32_t value) {
         to[i] = (uint8_t)(value >> (24 - 8 * i));
 }
 
-static weir_status write_chunk(weir_sink sink, const char type[4], const uint8_t *bytes, size_t size,
-                               weir_error *error) {
-    uint8_t length_and_type[8];
-    store_big_endian(length_and_type, (uint32_t)size);
-    memcpy(length_and_type + 4, type, 4);
+/* `head` is the chunk's type, and then any bytes of its data that come before the others. */
+static weir_status write_chunk_from(weir_sink sink, const char *head, size_t head_size, const uint8_t *bytes,
+                                    size_t size, weir_error *error) {
+    uint8_t start[32];
+    store_big_endian(start, (uint32_t)(head_size - 4 + size));
+    memcpy(start + 4, head, head_size);
     uint8_t crc[4];
-    store_big_endian(crc, crc32_gzip_refl(crc32_gzip_refl(0, length_and_type + 4, 4), bytes, size));
+    store_big_endian(crc, crc32_gzip_refl(crc32_gzip_refl(0, start + 4, head_size), bytes, size));
     weir_isal_clean_registers();
-    WEIR_TRY(weir_sink_write(sink, length_and_type, sizeof length_and_type, error));
+    WEIR_TRY(weir_sink_write(sink, start, 4 + head_size, error));
     WEIR_TRY(weir_sink_write(sink, bytes, size, error));
     return weir_sink_write(sink, crc, sizeof crc, error);
+}
+
+static weir_status write_chunk(weir_sink sink, const char type[4], const uint8_t *bytes, size_t size,
+                               weir_error *error) {
+    return write_chunk_from(sink, type, 4, bytes, size, error);
+}
+
+/* The zeros after the keyword say that the text is uncompressed, and in no stated language. */
+static weir_status write_text(weir_sink sink, const char *keyword, const char *text, weir_error *error) {
+    enum { ZEROS = 5 };
+    if (!text || !*text)
+        return WEIR_OK;
+    char head[24] = {0};
+    size_t length = (size_t)snprintf(head, sizeof head, "iTXt%s", keyword);
+    return write_chunk_from(sink, head, length + ZEROS, (const uint8_t *)text, strlen(text), error);
 }
 
 weir_status weir_png_begin(weir_png_writer *writer, const weir_png_desc *desc, weir_error *error) {
@@ -42,6 +59,8 @@ weir_status weir_png_begin(weir_png_writer *writer, const weir_png_desc *desc, w
     WEIR_TRY(write_chunk(desc->sink, "IHDR", header, sizeof header, error));
     if (desc->srgb)
         WEIR_TRY(write_chunk(desc->sink, "sRGB", &perceptual_intent, 1, error));
+    WEIR_TRY(write_text(desc->sink, "Copyright", desc->copyright, error));
+    WEIR_TRY(write_text(desc->sink, "Author", desc->author, error));
     return write_chunk(desc->sink, "IDAT", zlib_header, sizeof zlib_header, error);
 }
 

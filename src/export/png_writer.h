@@ -11,6 +11,7 @@ typedef struct weir_png_desc {
     uint32_t channels; /* 3 or 4 */
     bool srgb;         /* adds the chunk that says so */
     weir_sink sink;
+    const char *copyright, *author; /* optional, in UTF-8 */
 } weir_png_desc;
 
 /* `pixels` are tightly packed, from the top row down, and `scratch` has weir_png_scratch_size bytes. */

@@ -1,6 +1,7 @@
 /* Lists a pack's assets, with the triangles and bounds of each, from its catalog. */
 #include "pack/assets.h"
 
+#include "pack/annotations.h"
 #include "pack/reader.h"
 
 typedef struct owned_list {
@@ -33,6 +34,16 @@ static box3 scene_bounds(const weir_catalog *catalog, const weir_node *node, con
     return bounds;
 }
 
+/* Most assets of a large site have none, and share `none`. */
+static const weir_metadata *copy_metadata(weir_node node, const weir_metadata *none, weir_scope *memory) {
+    weir_metadata *metadata = node.annotation_bytes || !none ? WEIR_NEW(memory, weir_metadata, 1) : NULL;
+    if (!metadata)
+        return none;
+    weir_node_copy_annotations(&node, memory);
+    *metadata = weir_metadata_read(weir_node_annotations(&node));
+    return metadata;
+}
+
 static weir_status fill_list(weir_reader *reader, owned_list *owned, weir_error *error) {
     WEIR_TRY(weir_reader_open(reader, error));
     const weir_catalog *catalog = &reader->catalog;
@@ -42,9 +53,11 @@ static weir_status fill_list(weir_reader *reader, owned_list *owned, weir_error 
         count++;
     weir_asset_info *asset = WEIR_NEW(&owned->memory, weir_asset_info, count);
     owned->list = (weir_asset_list){reader->header.info, asset, count};
+    const weir_metadata *none = copy_metadata((weir_node){0}, NULL, &owned->memory);
     for (const weir_node *node = root + 1; asset && node < end; node += 1 + node->descendants, asset++) {
         asset->name = weir_scope_string(&owned->memory, node->name, strlen(node->name));
         asset->triangles = weir_node_triangles(catalog, node);
+        asset->metadata = copy_metadata(*node, none, &owned->memory);
         box3 bounds = scene_bounds(catalog, node, &root->transform);
         if (!box3_empty(bounds) && vec3_finite(bounds.low) && vec3_finite(bounds.high)) {
             vec3_store(bounds.low, asset->low);

@@ -1,5 +1,5 @@
 /* A pack's catalog: the fields of its records, and what follows from them. */
-#include "pack/format.h"
+#include "pack/annotations.h"
 #include "texture/table.h"
 
 static void name_field(weir_fields *fields, const char **name) {
@@ -137,6 +137,33 @@ static void *allocate_records(weir_fields *fields, weir_scope *scope, size_t cou
     for (size_t i = 0; (array) && i < (count) && !fields->failed; i++)                                             \
     describe(fields, &(array)[i])
 
+static void annotation_list_fields(weir_fields *fields, weir_node *node) {
+    WEIR_FIELD(fields, node->annotation_bytes);
+    weir_field_span(fields, &node->annotations, node->annotation_bytes);
+}
+
+static void write_annotations(weir_fields *fields, weir_node *nodes, uint32_t count) {
+    for (uint32_t node = 0; node < count; node++) {
+        if (nodes[node].annotation_bytes) {
+            WEIR_FIELD(fields, node);
+            annotation_list_fields(fields, &nodes[node]);
+        }
+    }
+}
+
+/* They take the rest of the catalog. */
+static void read_annotations(weir_fields *fields, weir_node *nodes, uint32_t count) {
+    for (uint32_t node = 0, least = 0; fields->at < fields->size && !fields->failed; least = node + 1) {
+        WEIR_FIELD(fields, node);
+        fields->failed |= node < least || node >= count;
+        if (fields->failed)
+            return;
+        annotation_list_fields(fields, &nodes[node]);
+        fields->failed = fields->failed || !nodes[node].annotation_bytes ||
+                         !weir_annotations_are_valid(weir_node_annotations(&nodes[node]));
+    }
+}
+
 static void catalog_fields(weir_fields *fields, const weir_header *header, weir_catalog *catalog,
                            weir_scope *scope) {
     WEIR_FIELD(fields, catalog->mesh_material_count);
@@ -153,6 +180,8 @@ static void catalog_fields(weir_fields *fields, const weir_header *header, weir_
     RECORDS(catalog->port_list_ends, header->port_lists, word_field);
     RECORDS(catalog->ports, header->ports, port_fields);
     RECORDS(catalog->index, weir_index_parts(header), weir_extent_fields);
+    if (!is_version_1)
+        (scope ? read_annotations : write_annotations)(fields, catalog->nodes, header->info.nodes);
 }
 
 size_t weir_catalog_write(const weir_header *header, weir_catalog *catalog, uint8_t *bytes, size_t size) {

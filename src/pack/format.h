@@ -79,6 +79,8 @@ typedef struct weir_node {
     uint32_t descendants, mesh; /* or WEIR_NONE */
     weir_transform transform;
     uint32_t flags;
+    uint32_t annotation_bytes;
+    const uint8_t *annotations; /* see annotations.h */
     /* Not stored: */
     uint32_t parent, join; /* or WEIR_NONE */
     box3 bounds;           /* of its mesh and descendants, before its transform */

@@ -1,5 +1,6 @@
 /* The public calls that ask about an open pack, and find things in it by name. All of a pack's names are in one
  * list, sorted by a hash of each. */
+#include "pack/annotations.h"
 #include "stream/state.h"
 
 typedef enum name_kind { ASSET, NODE, MATERIAL, TEXTURE } name_kind;
@@ -93,6 +94,23 @@ weir_status weir_pack_find_asset(const weir_stream *stream, weir_pack handle, co
     if (node == WEIR_NONE)
         return not_found(pack, "asset or node", name, error);
     *asset = (weir_asset){handle, node};
+    return WEIR_OK;
+}
+
+weir_status weir_asset_get_metadata(const weir_stream *stream, weir_asset asset, weir_metadata *metadata,
+                                    weir_error *error) {
+    weir_open_pack *pack;
+    WEIR_TRY(pack_past(stream, asset.pack, AWAITING_TABLE, &pack, error));
+    const weir_pack_info *info = &pack->reader.header.info;
+    if (asset.node >= info->nodes)
+        return WEIR_FAIL(error, WEIR_INVALID, "%s: it has no node %u", pack->reader.bytes.name, asset.node);
+    const weir_node *nodes = pack->reader.catalog.nodes;
+    uint32_t node = asset.node;
+    if (!node && info->nodes > 1 && nodes[1].descendants + 2 == info->nodes)
+        node = 1;
+    while (node && nodes[node].parent)
+        node = nodes[node].parent;
+    *metadata = weir_metadata_read(weir_node_annotations(&nodes[node]));
     return WEIR_OK;
 }
 

@@ -90,7 +90,7 @@ TEST(bad_input_names_the_file_and_leaves_the_output_alone) {
     altered_copy(scratch("model.bin"), "moved/model.bin", 1000, SIZE_MAX);
     assert_fails(WEIR("bake", moved, "-o", output), 1, "model.bin", "truncated");
     altered_copy(scratch("model.bin"), "moved/model.bin", read_file(scratch("model.bin")).size, SIZE_MAX);
-    assert_fails(WEIR("bake", moved, "-o", output), 1, "model-0.png", "No such file");
+    assert_fails(WEIR("bake", moved, "-o", output), 1, "model-0.png", "is missing");
 
     assert_string_equal(read_file(output).bytes, "earlier");
     assert_int_equal(count_files(scratch("kept")), 1);
@@ -103,8 +103,7 @@ TEST(a_damaged_or_short_pack_fails_and_leaves_the_picture_alone) {
     static const struct {
         size_t at;
         const char *cause;
-    } flips[] = {
-        {2, "not a Weir pack"}, {8, "format version 18"}, {40, "header is damaged"}, {2500, "page 0 is damaged"}};
+    } flips[] = {{2, "not a Weir pack"}, {8, "format version 18"}, {40, "header is damaged"}};
     for (size_t i = 0; i < sizeof flips / sizeof *flips; i++) {
         const char *damaged = altered_copy(pack(), "damaged.weir", size, flips[i].at);
         assert_fails(WEIR("verify", damaged), 1, "damaged.weir", flips[i].cause);
@@ -119,6 +118,58 @@ TEST(a_damaged_or_short_pack_fails_and_leaves_the_picture_alone) {
     assert_fails(WEIR("render", altered_copy(pack(), "short.weir", 500, SIZE_MAX), "-o", output), 1, "short.weir",
                  "truncated");
     assert_string_equal(read_file(output).bytes, "earlier");
+}
+
+/* Of what the whole pack's picture covers, the share that `output` has too. */
+static double share_covered(const char *output, picture whole) {
+    picture image = read_png(output);
+    double covered = 0, both = 0;
+    for (size_t alpha = 3; alpha < (size_t)whole.width * whole.height * 4; alpha += 4) {
+        covered += whole.rgba[alpha] == 255;
+        both += whole.rgba[alpha] == 255 && image.rgba[alpha] > 0;
+    }
+    return both / covered;
+}
+
+TEST(render_draws_the_parent_of_a_damaged_page_and_still_fails) {
+    const char *output = scratch("parent.png");
+    succeeds(WEIR("render", pack(), "-o", output, "--size=128x96", "--shade=unlit"));
+    picture whole = read_png(output);
+    const char *no_preview = altered_copy(pack(), "no_preview.weir", read_file(pack()).size, 2500);
+    assert_fails(WEIR("verify", no_preview), 1, "no_preview.weir", "page 0 is damaged");
+    assert_fails(WEIR("render", no_preview, "-o", output, "--size=128x96", "--shade=unlit"), 1, "no_preview.weir",
+                 "page 0 is damaged");
+    assert_true(psnr(read_png(output), whole) > 50);
+    /* Every page past the roots, and then all but the first two levels, which leaves the preview. */
+    for (int intact_levels = 3; intact_levels >= 2; intact_levels--) {
+        blob damaged = read_file(pack());
+        size_t start = inspect(pack()).levels.ends[intact_levels - 1];
+        memset(damaged.bytes + start, 0x55, damaged.size - start);
+        assert_int_equal(unlink(output), 0);
+        outcome result = WEIR("render", write_file(scratch("parent.weir"), damaged.bytes, damaged.size), "-o",
+                              output, "--size=128x96", "--shade=unlit", "--json");
+        assert_fails(result, 1, "parent.weir", "is damaged");
+        assert_contains(result.out, "\"state\": \"failed\"");
+        assert_true(share_covered(output, whole) > 0.9);
+    }
+}
+
+TEST(an_output_is_of_the_format_that_its_name_says) {
+    const char *png = scratch("format.png"), *jpeg = scratch("format.JPG");
+    succeeds(WEIR("render", pack(), "-o", png, "--size=100x75", "--shade=unlit"));
+    succeeds(WEIR("render", pack(), "-o", jpeg, "--size=100x75", "--shade=unlit"));
+    assert_memory_equal(read_file(jpeg).bytes, "\xff\xd8\xff", 3);
+    succeeds(WEIR("convert", jpeg, "-o", scratch("decoded.png")));
+    picture over_white = read_png(png);
+    for (uint8_t *pixel = over_white.rgba; pixel < over_white.rgba + 100 * 75 * 4; pixel += 4)
+        for (int channel = 0; channel < 4; channel++)
+            pixel[channel] = channel < 3 ? (uint8_t)(255 - (255 - pixel[channel]) * pixel[3] / 255) : 255;
+    assert_true(psnr(read_png(scratch("decoded.png")), over_white) > 35);
+
+    assert_fails(WEIR("render", "absent.obj", "-o", scratch("none/a.webp")), 2, "a.webp", ".png, .jpg or .jpeg");
+    assert_fails(WEIR("bake", model(), "-o", scratch("none/a.glb")), 2, ".glb", "is a pack");
+    assert_fails(WEIR("merge", pack(), "-o", scratch("none/a.PNG")), 2, ".png", "is a pack");
+    assert_int_equal(count_files(scratch("none")), 0);
 }
 
 TEST(render_refuses_too_small_a_budget_and_works_at_the_least) {
@@ -233,6 +284,8 @@ int main(void) {
         cmocka_unit_test(the_pack_is_the_same_at_any_thread_count_simd_level_and_memory_cap),
         cmocka_unit_test(bad_input_names_the_file_and_leaves_the_output_alone),
         cmocka_unit_test(a_damaged_or_short_pack_fails_and_leaves_the_picture_alone),
+        cmocka_unit_test(render_draws_the_parent_of_a_damaged_page_and_still_fails),
+        cmocka_unit_test(an_output_is_of_the_format_that_its_name_says),
         cmocka_unit_test(render_refuses_too_small_a_budget_and_works_at_the_least),
         cmocka_unit_test(render_bakes_an_image_into_the_cache_and_again_when_it_changes),
         cmocka_unit_test(render_takes_a_udim_set_and_notices_a_new_tile),

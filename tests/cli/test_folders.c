@@ -5,6 +5,7 @@
 #include "support/program.h"
 #include "support/sweep.h"
 
+#include <glob.h>
 #include <jansson.h>
 #include <math.h>
 #include <sys/stat.h>
@@ -141,11 +142,17 @@ TEST(a_tile_in_two_formats_is_baked_once_in_the_commoner) {
                     "if they are one tile in two formats");
 }
 
-/* Whether rendering the folder baked it, which is when the notice about its up axis comes. */
+/* Whether rendering the folder baked it, which replaces its pack in the cache. */
 static bool render_bakes(const char *folder, const char *output) {
-    outcome result = WEIR("render", folder, "-o", output, "--size=32x16", "--shade=unlit");
-    succeeds(result);
-    return strstr(result.err, "as up") != NULL;
+    static struct timespec last;
+    succeeds(WEIR("render", folder, "-o", output, "--size=32x16", "--shade=unlit"));
+    glob_t packs;
+    struct stat pack = {0};
+    assert_true(glob(scratch("cache/weir/*.weir"), 0, NULL, &packs) == 0 && stat(packs.gl_pathv[0], &pack) == 0);
+    globfree(&packs);
+    bool baked = pack.st_mtim.tv_sec != last.tv_sec || pack.st_mtim.tv_nsec != last.tv_nsec;
+    last = pack.st_mtim;
+    return baked;
 }
 
 TEST(the_cache_notices_a_tile_that_comes_or_goes_and_nothing_else) {

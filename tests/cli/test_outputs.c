@@ -230,7 +230,7 @@ TEST(no_command_overwrites_an_input_by_any_name) {
                 link(buffer, scratch("buffer.ply")) == 0);
     assert_spared(model, WEIR_COMMAND("bake", model, "-o", scratch("here/./ring.gltf")));
     assert_spared(buffer, WEIR_COMMAND("bake", model, "-o", buffer));
-    assert_spared(tile, WEIR_COMMAND("bake", set, "-o", tile));
+    assert_fails(WEIR("bake", set, "-o", tile), 2, ".png", "is a pack");
     assert_spared(texture, WEIR_COMMAND("bake", model, "-o", out, "--depfile", texture));
     assert_spared(part, WEIR_COMMAND("merge", part, "-o", scratch("taken")));
     assert_spared(texture, WEIR_COMMAND("convert", scratch("alias.png"), "-o", texture));

@@ -15,6 +15,7 @@ weir_add_fuzzer(marks SOURCES marks.c ../marks/fixture.c ../overlay/saved.c)
 if(WEIR_BAKE)
   pkg_check_modules(PNG_WRITER REQUIRED IMPORTED_TARGET libpng zlib)
   weir_add_fuzzer(png SOURCES png.c ../texture/png_files.c LIBRARIES weir_bake_static PkgConfig::PNG_WRITER)
+  weir_add_fuzzer(metadata SOURCES metadata.c LIBRARIES test_credited_files)
 endif()
 
 # Packs

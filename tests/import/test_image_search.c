@@ -151,11 +151,15 @@ static weir_status note_path(void *user, const char *path, weir_error *error) {
     return WEIR_OK;
 }
 
+static weir_status note_lookup(void *paths, weir_lookup kind, const char *path, weir_error *error) {
+    return kind == WEIR_LOOKUP_SIDECAR ? WEIR_OK : note_path(paths, path, error);
+}
+
 TEST(the_caller_is_told_where_an_image_was_looked_for) {
     folder_number++;
     add_image("maps/t.png", 1);
     const char *paths = "";
-    bake(as_obj("t.png"), &(weir_bake_desc){.files_read = {note_path, &paths}});
+    bake(as_obj("t.png"), &(weir_bake_desc){.files_read = {note_path, &paths}, .lookups = {note_lookup, &paths}});
     static const char *const told[] = {"t.png", "maps", "maps/t.png"};
     for (size_t i = 0; i < WEIR_COUNT(told); i++)
         assert_contains(paths, text("%s\n", scratch(here(told[i]))));

@@ -125,6 +125,7 @@ typedef struct seal_state {
     piece pieces[MAX_PIECES];
     piece *catalog; /* the preview's pages are before it, and the others after */
     piece *end;
+    size_t annotation_bytes;
 } seal_state;
 
 static uint8_t *allocate(weir_scope *memory, size_t size) {
@@ -204,7 +205,19 @@ static void hash_records(seal_state *sealer, const weir_header *header) {
     weir_catalog_write(header, &catalog, stored.bytes, stored.size);
 }
 
-/* The extents of the index's parts end the catalog. */
+/* What they take at the catalog's end, with the node and size of each list. 0 if it does not open. */
+static size_t annotation_bytes(seal_state *sealer, const weir_header *header) {
+    weir_catalog catalog;
+    if (weir_catalog_read(header, sealer->catalog->bytes, sealer->catalog->size, &sealer->memory, &catalog, NULL) !=
+        WEIR_OK)
+        return 0;
+    size_t bytes = 0;
+    for (const weir_node *node = catalog.nodes; node < catalog.nodes + header->info.nodes; node++)
+        bytes += node->annotation_bytes ? 2 * sizeof(uint32_t) + node->annotation_bytes : 0;
+    return bytes;
+}
+
+/* The extents of the index's parts end the catalog, but for its annotations. */
 static void store_body(const seal_state *sealer, weir_fields *body) {
     size_t count = (size_t)(sealer->end - sealer->catalog) - 1;
     size_t parts = weir_divide_up(count, WEIR_INDEX_PART);
@@ -212,7 +225,7 @@ static void store_body(const seal_state *sealer, weir_fields *body) {
         uint32_t listed = (uint32_t)WEIR_MIN(count - part * WEIR_INDEX_PART, WEIR_INDEX_PART);
         uint32_t size = listed * WEIR_EXTENT_BYTES;
         size_t at = body->at;
-        size_t from_end = (parts - part) * WEIR_EXTENT_BYTES;
+        size_t from_end = (parts - part) * WEIR_EXTENT_BYTES + sealer->annotation_bytes;
         body->at += size;
         for (size_t i = 0; i < listed; i++)
             put_extent(body->to + at + i * WEIR_EXTENT_BYTES,
@@ -253,9 +266,12 @@ static blob seal(const uint8_t *flat, size_t size, bool records) {
         weir_field_bytes(&out, sealer.pieces[0].bytes, WEIR_HEADER_BYTES);
         hash_header(out.to);
         weir_header header;
-        if (records && weir_header_read(out.to, WEIR_HEADER_BYTES, &header, NULL) == WEIR_OK &&
-            weir_listed_pages(&header) < MAX_PIECES)
-            hash_records(&sealer, &header);
+        if (weir_header_read(out.to, WEIR_HEADER_BYTES, &header, NULL) == WEIR_OK &&
+            weir_listed_pages(&header) < MAX_PIECES) {
+            sealer.annotation_bytes = annotation_bytes(&sealer, &header);
+            if (records)
+                hash_records(&sealer, &header);
+        }
         store_body(&sealer, &body);
         for (ptrdiff_t page = 0; page < WEIR_MIN(sealer.catalog - sealer.pieces - 1, WEIR_PREVIEW_PAGES); page++)
             put_extent(out.to + AT_PREVIEW + page * WEIR_EXTENT_BYTES, store(&out, &sealer.pieces[1 + page]));

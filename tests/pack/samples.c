@@ -54,6 +54,8 @@ static const char *sample_tree(void) {
     test_mesh meshes[] = {mesh_torus(6, 4, 0), mesh_sheet(2, 1, 0.1f)};
     meshes[1].material = 1;
     meshes[1].normals = meshes[1].uvs = NULL;
+    static const char crs[] = "GEOGCS[\"WGS 84\",AUTHORITY[\"EPSG\",\"4326\"]]";
+    write_file(scratch("tree.prj"), crs, strlen(crs));
     return bake(write_model("tree",
                             &(test_model){
                                 meshes, 2, "{\"emissiveFactor\": [1, 0.5, 0]}, {\"alphaMode\": \"MASK\"}",

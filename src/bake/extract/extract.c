@@ -107,6 +107,12 @@ static weir_status extract_pack(extraction *job, weir_error *error) {
     WEIR_TRY(write_textures(job, error));
     for (size_t i = 0; i < job->model_count; i++)
         WEIR_TRY(weir_extract_model(job, &job->models[i], error));
+    for (extract_file *file = job->files; file < job->files + job->file_count; file++) {
+        if (file->sidecar)
+            WEIR_TRY(weir_extract_sidecar(job, file, error));
+        else if (file->asset)
+            weir_extract_warn_of_losses(job, file);
+    }
     return commit_files(job, error);
 }
 

@@ -2,6 +2,7 @@
  *   extract.c     the order of the work, and committing all the files together
  *   file_names.c  which files there will be, and a safe, distinct name for each
  *   texture.c     a texture as PNG or TIFF
+ *   sidecars.c    the georeferencing that an asset's own file cannot hold
  *   model.c       an asset's nodes and materials as glTF
  *   mesh.c        a mesh as glTF primitives */
 #ifndef WEIR_BAKE_EXTRACT_H
@@ -11,16 +12,27 @@
 #include "base/map.h"
 #include "base/parallel_for.h"
 #include "export/gltf_writer.h"
+#include "pack/annotations.h"
 #include "pack/reader.h"
 
 #include <weir/extract.h>
+
+typedef enum weir_sidecar {
+    WEIR_NO_SIDECAR,
+    WEIR_SIDECAR_WORLD_FILE,
+    WEIR_SIDECAR_AUX_XML,
+    WEIR_SIDECAR_PRJ,
+    WEIR_SIDECAR_COUNT
+} weir_sidecar;
 
 typedef struct extract_file {
     char *path;
     const char *name; /* the end of `path` */
     weir_output output;
-    uint64_t size;        /* appended so far */
-    weir_image_file kind; /* of an image */
+    uint64_t size;          /* appended so far */
+    weir_image_file kind;   /* of an image */
+    const weir_node *asset; /* of an image that was baked by itself, or of a sidecar */
+    weir_sidecar sidecar;
 } extract_file;
 
 typedef struct extract_model {
@@ -36,7 +48,7 @@ typedef struct extraction {
     weir_reader reader;
     weir_parallel *parallel;
     weir_map taken_names; /* from a name's key to the last number that was added to tell it from a duplicate */
-    extract_file *files;  /* the textures' by their numbers, and then the models' */
+    extract_file *files;  /* the textures' by their numbers, and then the models' and the sidecars */
     size_t file_count;
     extract_model *models;
     size_t model_count;
@@ -63,6 +75,14 @@ weir_status weir_extract_check_path(const extraction *job, const char *path, wei
 /* texture.c */
 
 weir_status weir_extract_texture(extraction *job, uint32_t thread, size_t number, weir_error *error);
+
+/* sidecars.c */
+
+/* `image` is the asset's file if it is one, and otherwise NULL. */
+bool weir_extract_needs_sidecar(const weir_node *asset, const extract_file *image, weir_sidecar sidecar);
+/* Logs what neither that image nor its sidecars can hold. */
+void weir_extract_warn_of_losses(const extraction *job, const extract_file *image);
+weir_status weir_extract_sidecar(const extraction *job, extract_file *file, weir_error *error);
 
 /* model.c */
 

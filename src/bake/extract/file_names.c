@@ -81,13 +81,35 @@ static uint32_t lone_image_texture(const weir_catalog *catalog, const weir_node 
     return color->texture ? color->texture - 1 : WEIR_NONE;
 }
 
+/* Programs find a sidecar by the name of the asset's file, so it takes that as it is. */
+static weir_status name_sidecars(extraction *job, const weir_node *asset, const extract_file *beside,
+                                 weir_error *error) {
+    static const char *const suffixes[WEIR_SIDECAR_COUNT] = {
+        [WEIR_SIDECAR_WORLD_FILE] = ".pgw", [WEIR_SIDECAR_AUX_XML] = ".aux.xml", [WEIR_SIDECAR_PRJ] = ".prj"};
+    for (weir_sidecar sidecar = WEIR_SIDECAR_WORLD_FILE; sidecar < WEIR_SIDECAR_COUNT; sidecar++) {
+        if (!weir_extract_needs_sidecar(asset, beside->asset ? beside : NULL, sidecar))
+            continue;
+        const char *end = strrchr(beside->path, sidecar == WEIR_SIDECAR_AUX_XML ? 0 : '.');
+        size_t size = strlen(beside->path) + MAX_SUFFIX;
+        char *path = WEIR_NEW(&job->memory, char, size);
+        if (!path)
+            return WEIR_OUT_OF_MEMORY(error);
+        snprintf(path, size, "%.*s%s", (int)(end - beside->path), beside->path, suffixes[sidecar]);
+        job->files[job->file_count++] =
+            (extract_file){.path = path, .name = weir_base_name(path), .asset = asset, .sidecar = sidecar};
+        WEIR_TRY(weir_extract_check_path(job, path, error));
+    }
+    return WEIR_OK;
+}
+
 static weir_status name_model(extraction *job, const weir_node *asset, weir_error *error) {
     extract_model *model = &job->models[job->model_count++];
     model->asset = asset;
     model->bin = &job->files[job->file_count++];
     model->gltf = &job->files[job->file_count++];
     WEIR_TRY(name_file(job, asset->name, "bin", model->bin, error));
-    return name_file(job, asset->name, "gltf", model->gltf, error);
+    WEIR_TRY(name_file(job, asset->name, "gltf", model->gltf, error));
+    return name_sidecars(job, asset, model->gltf, error);
 }
 
 /* A texture keeps the first name that it is given. */
@@ -100,13 +122,26 @@ static weir_status name_texture(extraction *job, uint32_t number, const char *na
     return name_file(job, name, kind == WEIR_FILE_PNG ? "png" : "tif", file, error);
 }
 
+static weir_status name_image(extraction *job, const weir_node *asset, uint32_t texture, weir_error *error) {
+    extract_file *file = &job->files[texture];
+    if (file->path)
+        return WEIR_OK;
+    weir_image_file kind = job->desc.images;
+    if (kind == WEIR_FILE_AUTO)
+        kind = weir_annotations_have_georeference(weir_node_annotations(asset)) ? WEIR_FILE_TIFF : WEIR_FILE_PNG;
+    file->asset = asset;
+    WEIR_TRY(name_texture(job, texture, asset->name, kind, error));
+    return name_sidecars(job, asset, file, error);
+}
+
 weir_status weir_extract_name_files(extraction *job, weir_error *error) {
+    enum { MAX_ASSET_FILES = 3 }; /* a model's two and a sidecar, or an image's two sidecars */
     const weir_catalog *catalog = &job->reader.catalog;
     uint32_t texture_count = job->reader.header.info.textures;
     size_t asset_count = 0;
     for (const weir_node *asset = next_asset(catalog, NULL); asset; asset = next_asset(catalog, asset))
         asset_count++;
-    job->files = WEIR_NEW(&job->memory, extract_file, texture_count + 2 * asset_count);
+    job->files = WEIR_NEW(&job->memory, extract_file, texture_count + MAX_ASSET_FILES * asset_count);
     job->models = WEIR_NEW(&job->memory, extract_model, asset_count);
     if (!job->files || !job->models)
         return WEIR_OUT_OF_MEMORY(error);
@@ -118,7 +153,7 @@ weir_status weir_extract_name_files(extraction *job, weir_error *error) {
         if (texture == WEIR_NONE)
             WEIR_TRY(name_model(job, asset, error));
         else
-            WEIR_TRY(name_texture(job, texture, asset->name, job->desc.images, error));
+            WEIR_TRY(name_image(job, asset, texture, error));
     }
     for (uint32_t i = 0; i < texture_count; i++)
         WEIR_TRY(name_texture(job, i, catalog->textures[i].info.name, WEIR_FILE_PNG, error));

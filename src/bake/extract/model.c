@@ -9,13 +9,17 @@ static json_t *parse_extras(const char *extras) {
     return *extras ? json_loads(extras, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL) : NULL;
 }
 
-/* Names in OBJ and the like may be in any encoding, and JSON must be UTF-8. */
+/* Names in OBJ and the like may be in any encoding, and JSON must be UTF-8. An empty text is left out. */
+static void set_text(weir_gltf_writer *writer, json_t *object, const char *key, const char *text) {
+    char *valid = g_utf8_make_valid(text, -1);
+    if (*valid)
+        weir_gltf_set(writer, object, key, json_string(valid));
+    g_free(valid);
+}
+
 static json_t *create_named(weir_gltf_writer *writer, const char *name, const char *extras) {
     json_t *object = json_object();
-    char *valid_name = g_utf8_make_valid(name, -1);
-    if (*valid_name)
-        weir_gltf_set(writer, object, "name", json_string(valid_name));
-    g_free(valid_name);
+    set_text(writer, object, "name", name);
     json_t *parsed_extras = parse_extras(extras);
     if (parsed_extras)
         weir_gltf_set(writer, object, "extras", parsed_extras);
@@ -40,6 +44,11 @@ static void set_numbers(weir_gltf_writer *writer, json_t *object, const char *ke
                         size_t count) {
     for (size_t i = 0; i < count; i++)
         weir_gltf_append(writer, object, key, json_real(finite_or_zero(values[i])));
+}
+
+/* Sources may have factors outside the range that glTF allows. */
+static json_t *create_fraction(double value) {
+    return json_real(fmin(fmax(value, 0), 1));
 }
 
 static void remember_index(extract_document *document, weir_map *indices, uint32_t number, json_int_t index) {
@@ -104,7 +113,7 @@ static void set_maps(extract_document *document, const weir_material *material, 
         if (kind == WEIR_MAP_NORMAL)
             set_number(writer, texture_info, "scale", material->normal_scale);
         if (kind == WEIR_MAP_OCCLUSION)
-            set_number(writer, texture_info, "strength", material->occlusion_strength);
+            weir_gltf_set(writer, texture_info, "strength", create_fraction(material->occlusion_strength));
         bool belongs_to_pbr = kind == WEIR_MAP_BASE_COLOR || kind == WEIR_MAP_METAL_ROUGH;
         weir_gltf_set(writer, belongs_to_pbr ? pbr : json, keys[kind], texture_info);
     }
@@ -145,20 +154,20 @@ static json_t *create_material(extract_document *document, const weir_material *
     json_t *json = create_named(writer, material->name, material->extras);
     json_t *pbr = json_object();
     set_maps(document, material, json, pbr);
-    set_numbers(writer, pbr, "baseColorFactor", material->base_color, 4);
-    set_number(writer, pbr, "metallicFactor", material->metallic);
-    set_number(writer, pbr, "roughnessFactor", material->roughness);
+    for (int channel = 0; channel < 4; channel++)
+        weir_gltf_append(writer, pbr, "baseColorFactor", create_fraction(material->base_color[channel]));
+    weir_gltf_set(writer, pbr, "metallicFactor", create_fraction(material->metallic));
+    weir_gltf_set(writer, pbr, "roughnessFactor", create_fraction(material->roughness));
     weir_gltf_set(writer, json, "pbrMetallicRoughness", pbr);
 
     /* The emissive factor may not pass 1, so an extension carries the rest. */
     double strength = fmax(finite_or_zero(vec3_largest(VEC3(material->emissive))), 1);
     for (int channel = 0; channel < 3; channel++)
-        weir_gltf_append(writer, json, "emissiveFactor",
-                         json_real(finite_or_zero(material->emissive[channel] / strength)));
+        weir_gltf_append(writer, json, "emissiveFactor", create_fraction(material->emissive[channel] / strength));
     weir_gltf_set(writer, json, "alphaMode", json_string(alpha_mode(&document->job->reader, material)));
     weir_gltf_set(writer, json, "doubleSided", json_boolean(material->flags & WEIR_MATERIAL_TWO_SIDED));
     if (weir_material_coverage(material) == WEIR_ALPHA_MASK)
-        set_number(writer, json, "alphaCutoff", material->alpha_cutoff);
+        set_number(writer, json, "alphaCutoff", fmaxf(material->alpha_cutoff, 0));
 
     if (strength > 1)
         weir_gltf_set_extension(writer, json, "KHR_materials_emissive_strength",
@@ -222,6 +231,16 @@ static weir_status attach_mesh(extract_document *document, uint32_t number, json
     return WEIR_OK;
 }
 
+/* A rotation that was stored in floats is skewed by about this much. Dropping that moves a point in proportion to
+ * its distance from the node's origin, so what lies far out allows less. */
+static double skew_tolerance(const weir_node *node) {
+    const double FLOAT_SKEW = 2e-7;
+    double reach = fmax(vec3_length(node->bounds.low), vec3_length(node->bounds.high));
+    if (box3_empty(node->bounds) || !(reach > 0))
+        return FLOAT_SKEW;
+    return FLOAT_SKEW * fmin(vec3_length(box3_size(node->bounds)) / reach, 1);
+}
+
 /* A pack's nodes are in depth-first order. This adds those from `first` to `last`, and lists the topmost under
  * `key` of `parent`. NOLINTNEXTLINE(misc-no-recursion): no deeper than WEIR_MAX_NODE_DEPTH */
 static weir_status add_nodes(extract_document *document, const weir_node *first, const weir_node *last,
@@ -233,7 +252,7 @@ static weir_status add_nodes(extract_document *document, const weir_node *first,
         if (writer->failed)
             return WEIR_OUT_OF_MEMORY(error);
         if (!transform_is_identity(&node->transform))
-            weir_gltf_set_matrix(writer, json, &node->transform);
+            json = weir_gltf_set_transform(writer, json, &node->transform, skew_tolerance(node));
         double parent_scale = document->node_scale;
         document->node_scale *= cbrt(fabs(transform_determinant(&node->transform)));
         if (node->mesh != WEIR_NONE)
@@ -244,8 +263,21 @@ static weir_status add_nodes(extract_document *document, const weir_node *first,
     return WEIR_OK;
 }
 
+/* glTF has no field for an author, and Sketchfab's is the usual one. */
+static void set_credit(weir_gltf_writer *writer, const weir_node *asset) {
+    weir_metadata metadata = weir_metadata_read(weir_node_annotations(asset));
+    json_t *json = json_object_get(writer->root, "asset");
+    set_text(writer, json, "copyright", metadata.copyright);
+    if (*metadata.author) {
+        json_t *extras = json_object();
+        set_text(writer, extras, "author", metadata.author);
+        weir_gltf_set(writer, json, "extras", extras);
+    }
+}
+
 static weir_status add_asset(extract_document *document, const weir_node *asset, weir_error *error) {
     weir_gltf_writer *writer = &document->writer;
+    set_credit(writer, asset);
     json_t *scene = create_named(writer, asset->name, "");
     weir_gltf_add_default_scene(writer, scene);
     if (writer->failed)

@@ -1,1 +1,1 @@
-weir_list(SOURCES extract.c file_names.c mesh.c model.c texture.c)
+weir_list(SOURCES extract.c file_names.c mesh.c model.c sidecars.c texture.c)

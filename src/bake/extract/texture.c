@@ -96,6 +96,8 @@ weir_status weir_extract_texture(extraction *job, uint32_t thread, size_t number
                              .kind = file->kind,
                              .fill = fill_rows,
                              .user = &from};
+    if (file->asset)
+        saving.annotations = weir_node_annotations(file->asset);
     WEIR_TRY(weir_image_save(&saving, thread, error));
     return weir_extract_close(job, file, error);
 }

@@ -5,6 +5,9 @@
 
 #include "base/fields.h"
 #include "export/png_writer.h"
+#include "pack/annotations.h"
+
+#include <glib.h>
 
 enum { BAND_ROWS = WEIR_PAGE_CONTENT };
 /* A band is filtered in place. Its texels start this many bytes into its buffer, so that the filtered rows, which
@@ -43,8 +46,8 @@ static weir_status append(void *user, const void *bytes, size_t size, weir_error
 /* TIFF 6.0, little-endian. BigTIFF differs in that its offsets and counts take 8 bytes rather than 4. */
 
 enum { TIFF_HEADER_BYTES = 16 }; /* BigTIFF's; a classic header leaves half of them zero */
-enum { TIFF_MAX_DIRECTORY_BYTES = 512 };
-enum { TIFF_SHORT = 3, TIFF_LONG = 4, TIFF_LONG8 = 16 };
+enum { TIFF_MAX_ENTRIES = 24, TIFF_MAX_DIRECTORY_BYTES = 1024 };
+enum { TIFF_ASCII = 2, TIFF_SHORT = 3, TIFF_LONG = 4, TIFF_DOUBLE = 12, TIFF_LONG8 = 16 };
 enum {
     TAG_IMAGE_WIDTH = 256,
     TAG_IMAGE_LENGTH = 257,
@@ -95,23 +98,55 @@ static tiff_entry put_bits_per_sample(const image_saver *saver, weir_fields *tra
     return (tiff_entry){TAG_BITS_PER_SAMPLE, TIFF_SHORT, saver->channels, saver->bigtiff ? shorts : array_offset};
 }
 
+/* Adds an entry for each annotation that is a known tag, and returns the new count. */
+static size_t put_annotations(const image_saver *saver, weir_fields *trailer, tiff_entry *entries, size_t count) {
+    for (size_t i = 0; i < WEIR_TIFF_ANNOTATIONS; i++) {
+        const weir_tiff_annotation *tag = &weir_tiff_annotations[i];
+        size_t size;
+        const uint8_t *bytes = weir_annotations_find(saver->desc->annotations, tag->kind, &size);
+        if (!size || size % tag->value_bytes)
+            continue;
+        tiff_entry *entry = &entries[count++];
+        *entry = (tiff_entry){(uint16_t)tag->kind, TIFF_ASCII, size / tag->value_bytes, 0};
+        if (tag->value_bytes > 1)
+            entry->type = tag->value_bytes == 2 ? TIFF_SHORT : TIFF_DOUBLE;
+        if (size <= tiff_offset_size(saver)) {
+            memcpy(&entry->value, bytes, size);
+        } else {
+            entry->value = saver->file_size + trailer->at;
+            weir_field_span(trailer, &bytes, size);
+            weir_fields_skip(trailer, size % 2);
+        }
+    }
+    return count;
+}
+
+static int compare_tags(const void *a, const void *b) {
+    return ((const tiff_entry *)a)->tag - ((const tiff_entry *)b)->tag;
+}
+
 /* Puts the image file directory (IFD) after the arrays that it points to, and returns its offset in the file. */
 static uint64_t put_directory(const image_saver *saver, weir_fields *trailer) {
     tiff_entry strip_offsets = put_strip_array(saver, trailer, TAG_STRIP_OFFSETS);
     tiff_entry strip_sizes = put_strip_array(saver, trailer, TAG_STRIP_BYTE_COUNTS);
     tiff_entry bits_per_sample = put_bits_per_sample(saver, trailer);
-    tiff_entry entries[] = {{TAG_IMAGE_WIDTH, TIFF_LONG, 1, saver->desc->width},
-                            {TAG_IMAGE_LENGTH, TIFF_LONG, 1, saver->desc->height},
-                            bits_per_sample,
-                            {TAG_COMPRESSION, TIFF_SHORT, 1, COMPRESSION_DEFLATE},
-                            {TAG_PHOTOMETRIC_INTERPRETATION, TIFF_SHORT, 1, PHOTOMETRIC_RGB},
-                            strip_offsets,
-                            {TAG_SAMPLES_PER_PIXEL, TIFF_SHORT, 1, saver->channels},
-                            {TAG_ROWS_PER_STRIP, TIFF_LONG, 1, BAND_ROWS},
-                            strip_sizes,
-                            {TAG_PREDICTOR, TIFF_SHORT, 1, PREDICTOR_HORIZONTAL},
-                            {TAG_EXTRA_SAMPLES, TIFF_SHORT, 1, EXTRA_UNASSOCIATED_ALPHA}};
-    uint64_t entry_count = saver->desc->alpha ? WEIR_COUNT(entries) : WEIR_COUNT(entries) - 1;
+    tiff_entry entries[TIFF_MAX_ENTRIES] = {{TAG_IMAGE_WIDTH, TIFF_LONG, 1, saver->desc->width},
+                                            {TAG_IMAGE_LENGTH, TIFF_LONG, 1, saver->desc->height},
+                                            bits_per_sample,
+                                            {TAG_COMPRESSION, TIFF_SHORT, 1, COMPRESSION_DEFLATE},
+                                            {TAG_PHOTOMETRIC_INTERPRETATION, TIFF_SHORT, 1, PHOTOMETRIC_RGB},
+                                            strip_offsets,
+                                            {TAG_SAMPLES_PER_PIXEL, TIFF_SHORT, 1, saver->channels},
+                                            {TAG_ROWS_PER_STRIP, TIFF_LONG, 1, BAND_ROWS},
+                                            strip_sizes,
+                                            {TAG_PREDICTOR, TIFF_SHORT, 1, PREDICTOR_HORIZONTAL}};
+    uint64_t entry_count = 0;
+    while (entries[entry_count].tag)
+        entry_count++;
+    if (saver->desc->alpha)
+        entries[entry_count++] = (tiff_entry){TAG_EXTRA_SAMPLES, TIFF_SHORT, 1, EXTRA_UNASSOCIATED_ALPHA};
+    entry_count = put_annotations(saver, trailer, entries, entry_count);
+    qsort(entries, entry_count, sizeof *entries, compare_tags);
     uint64_t directory_offset = saver->file_size + trailer->at;
     weir_field_bytes(trailer, &entry_count, saver->bigtiff ? 8 : 2);
     for (size_t i = 0; i < entry_count; i++) {
@@ -136,7 +171,8 @@ static weir_status write_tiff_header(const image_saver *saver, uint64_t director
 }
 
 static weir_status end_tiff(image_saver *saver, weir_error *error) {
-    size_t capacity = 2 * tiff_offset_size(saver) * saver->band_count + TIFF_MAX_DIRECTORY_BYTES;
+    size_t capacity =
+        2 * tiff_offset_size(saver) * saver->band_count + saver->desc->annotations.size + TIFF_MAX_DIRECTORY_BYTES;
     uint8_t *bytes = WEIR_NEW(&saver->memory, uint8_t, capacity);
     if (!bytes)
         return WEIR_OUT_OF_MEMORY(error);
@@ -208,16 +244,27 @@ static weir_status allocate_bands(image_saver *saver, weir_error *error) {
     return saver->memory.failed ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
 }
 
+static weir_status begin_png(image_saver *saver, weir_error *error) {
+    weir_metadata metadata = weir_metadata_read(saver->desc->annotations);
+    char *copyright = g_utf8_make_valid(metadata.copyright, -1), *author = g_utf8_make_valid(metadata.author, -1);
+    weir_png_desc png = {.width = saver->desc->width,
+                         .height = saver->desc->height,
+                         .channels = saver->channels,
+                         .sink = {append, saver},
+                         .copyright = copyright,
+                         .author = author};
+    weir_status status = weir_png_begin(&saver->png, &png, error);
+    g_free(copyright);
+    g_free(author);
+    return status;
+}
+
 static weir_status save(image_saver *saver, uint32_t thread, weir_error *error) {
     WEIR_TRY(allocate_bands(saver, error));
     if (saver->tiff) {
         saver->file_size = TIFF_HEADER_BYTES; /* the header is written last, as it points to the directory */
     } else {
-        weir_png_desc png = {.width = saver->desc->width,
-                             .height = saver->desc->height,
-                             .channels = saver->channels,
-                             .sink = {append, saver}};
-        WEIR_TRY(weir_png_begin(&saver->png, &png, error));
+        WEIR_TRY(begin_png(saver, error));
     }
     saver->band_offsets[0] = saver->file_size;
     while (saver->round_start < saver->band_count)
@@ -227,7 +274,8 @@ static weir_status save(image_saver *saver, uint32_t thread, weir_error *error) 
 
 weir_status weir_image_save(const weir_save_desc *saving, uint32_t thread, weir_error *error) {
     uint32_t band_count = (uint32_t)weir_divide_up(saving->height, BAND_ROWS);
-    uint64_t worst_file_size = (uint64_t)weir_band_deflate_bound(band_buffer_size(saving)) * band_count;
+    uint64_t worst_file_size =
+        (uint64_t)weir_band_deflate_bound(band_buffer_size(saving)) * band_count + saving->annotations.size;
     image_saver saver = {.desc = saving,
                          .memory = {.heap = saving->heap},
                          .channels = saving->alpha ? 4 : 3,

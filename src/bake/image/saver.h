@@ -19,6 +19,7 @@ typedef struct weir_save_desc {
      * and overlap on any threads. */
     weir_status (*fill)(void *user, weir_rows rows, uint32_t thread, weir_error *error);
     void *user;
+    weir_annotations annotations; /* a TIFF takes those that are its tags, and a PNG the credit */
 } weir_save_desc;
 
 /* `thread` is the caller's number in `parallel`. */

@@ -79,16 +79,23 @@ weir_status weir_stash_end(weir_scene *scene, weir_mapping *mapping, uint64_t *o
     return WEIR_OK;
 }
 
-static weir_status tell_caller(const weir_scene *scene, const char *path, weir_error *error) {
-    const weir_file_hook *hook = &scene->desc->files_read;
-    return hook->read ? hook->read(hook->user, path, error) : WEIR_OK;
-}
-
 weir_status weir_scene_add_dependency(const weir_scene *scene, const char *path, weir_error *error) {
     const weir_bake_desc *desc = scene->desc;
     if (desc->output)
         WEIR_TRY(weir_file_check_spared(path, desc->output, error));
-    return tell_caller(scene, path, error);
+    return desc->files_read.read ? desc->files_read.read(desc->files_read.user, path, error) : WEIR_OK;
+}
+
+weir_status weir_scene_add_lookup(const weir_scene *scene, weir_lookup kind, const char *path, weir_error *error) {
+    weir_lookup_hook hook = scene->desc->lookups;
+    return hook.looked ? hook.looked(hook.user, kind, path, error) : WEIR_OK;
+}
+
+weir_status weir_scene_add_udim_lookup(const weir_scene *scene, const char *pattern, weir_error *error) {
+    char folder[WEIR_PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(weir_base_name(pattern) - pattern), pattern);
+    WEIR_TRY(weir_scene_add_lookup(scene, WEIR_LOOKUP_MISSING, pattern, error));
+    return weir_scene_add_lookup(scene, WEIR_LOOKUP_FOLDER, folder, error);
 }
 
 static bool exists(const char *path) {
@@ -108,7 +115,7 @@ static weir_status check_file(const weir_scene *scene, const char *folder, const
     weir_status status = weir_path_resolve(path, resolved, error);
     /* The pack would differ if the file arrived. */
     if (status == WEIR_NOT_FOUND)
-        WEIR_TRY(tell_caller(scene, path, error));
+        WEIR_TRY(weir_scene_add_lookup(scene, WEIR_LOOKUP_MISSING, path, error));
     WEIR_TRY(status);
     if (!weir_path_is_allowed(scene->desc, *folder ? folder : ".", resolved))
         return WEIR_FAIL(error, WEIR_INVALID,
@@ -129,7 +136,7 @@ weir_status weir_scene_check_file(const weir_scene *scene, const char *folder, c
         has_tiles = true;
     }
     if (has_tiles && !exists(path))
-        return WEIR_OK;
+        return weir_scene_add_udim_lookup(scene, path, error);
     return weir_error_name(error, check_file(scene, folder, path, error), path);
 }
 
@@ -171,7 +178,7 @@ static bool visit_entry(void *user, const char *name) {
 static weir_status list_folder(weir_scene *scene, const char *path, uint64_t key, weir_error *error) {
     if (weir_map_get(&scene->files.by_name, caseless_key(key, "", 0)) != WEIR_NONE)
         return WEIR_OK;
-    WEIR_TRY(tell_caller(scene, path, error));
+    WEIR_TRY(weir_scene_add_lookup(scene, WEIR_LOOKUP_FOLDER, path, error));
     folder_listing listing = {.scene = scene, .key = key};
     if (weir_folder_list(path, visit_entry, &listing, NULL) != WEIR_OK)
         return WEIR_OK;

@@ -18,6 +18,11 @@ weir_status weir_stash_end(weir_scene *scene, weir_mapping *mapping, uint64_t *o
 /* Tells the caller that the pack depends on the file, and refuses if that is the output. */
 weir_status weir_scene_add_dependency(const weir_scene *scene, const char *path, weir_error *error);
 
+/* Tells the caller that it also depends on what is not at the path, or on what that folder has. */
+weir_status weir_scene_add_lookup(const weir_scene *scene, weir_lookup kind, const char *path, weir_error *error);
+/* The same for a UDIM set, which may gain a tile. */
+weir_status weir_scene_add_udim_lookup(const weir_scene *scene, const char *pattern, weir_error *error);
+
 /* Whether a resolved path lies in `folder`, or in one of those that the bake may also use. */
 bool weir_path_is_allowed(const weir_bake_desc *desc, const char *folder, const char *resolved);
 

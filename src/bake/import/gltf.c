@@ -3,6 +3,7 @@
 #include "bake/import/gltf.h"
 
 #include "bake/import/formats.h"
+#include "bake/import/metadata.h"
 #include "bake/import/text.h"
 
 /* Narrows `text` from the whole file to its JSON chunk, and keeps its binary chunk. */
@@ -65,6 +66,16 @@ static bool reserve_records(const gltf_importer *gltf) {
            WEIR_RESERVE(scene->memory.heap, &scene->materials, likely_records(&gltf->tables[GLTF_MATERIALS]));
 }
 
+/* The author is where Sketchfab puts it. */
+static void read_credit(const gltf_importer *gltf, weir_node *asset) {
+    const metadata_importer importer = {.scene = gltf->scene, .asset = asset, .path = gltf->path};
+    const json_t *json = json_object_get(gltf->root, "asset");
+    const char *copyright = json_string_value(json_object_get(json, "copyright"));
+    const char *author = json_string_value(json_object_get(json_object_get(json, "extras"), "author"));
+    weir_metadata_add_text(&importer, WEIR_ANNOTATION_COPYRIGHT, copyright, SIZE_MAX);
+    weir_metadata_add_text(&importer, WEIR_ANNOTATION_AUTHOR, author, SIZE_MAX);
+}
+
 static weir_status import_scene(gltf_importer *gltf, weir_mapping file, weir_error *error) {
     weir_scene *scene = gltf->scene;
     WEIR_TRY(parse(gltf, file, error));
@@ -86,6 +97,7 @@ static weir_status import_scene(gltf_importer *gltf, weir_mapping file, weir_err
     weir_node *asset = &scene->nodes.data[scene->nodes.count - 1];
     asset->extras = weir_gltf_extras(
         gltf, json_object_get(gltf->root, "extras") ? gltf->root : json_object_get(gltf->root, "asset"));
+    read_credit(gltf, asset);
     weir_scene_set_up_axis(scene, WEIR_AXIS_Y);
     /* The model's coordinates are relative to this centre. */
     double centre[3];

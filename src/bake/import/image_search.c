@@ -231,7 +231,9 @@ static weir_status search_for(weir_scene *scene, const char *model, const char *
     g_strlcpy(portable, shown + (has_drive ? 2 : 0), sizeof portable);
     g_strdelimit(portable, "\\", '/');
     image_match match = {0};
-    if (!*path)
+    if (*path)
+        WEIR_TRY(weir_scene_add_lookup(scene, WEIR_LOOKUP_MISSING, *path, error));
+    else
         WEIR_TRY(search_trees(scene, model, portable, false, &match, error));
     if (!match.rival && (!match.path || is_other_format(match.path))) {
         *path = match.path ? match.path : *path;

@@ -6,6 +6,7 @@
 #include "bake/import/files.h"
 #include "bake/import/formats.h"
 #include "bake/import/image_search.h"
+#include "bake/import/metadata.h"
 #include "bake/import/name_encoding.h"
 #include "bake/import/text.h"
 #include "base/signatures.h"
@@ -30,6 +31,8 @@ static weir_status import_input(weir_scene *scene, const char *path, weir_error 
     WEIR_TRY(weir_scene_map_file(scene, first, &file, error));
     WEIR_TRY(weir_scene_add_dependency(scene, first, error));
     WEIR_TRY(weir_refuse_placeholder(file.bytes, file.size, error));
+    if (first == tile)
+        WEIR_TRY(weir_scene_add_udim_lookup(scene, path, error));
     /* These formats have no signature. */
     if (weir_has_extension(path, "obj"))
         return weir_import_obj(scene, path, file, error);
@@ -77,6 +80,7 @@ static weir_status add_asset(weir_scene *scene, const char *path, weir_error *er
     scene->elements_left = WEIR_FREE_ELEMENTS;
     WEIR_TRY(weir_scene_add_plain_node(scene, weir_scene_stem(scene, path), WEIR_NONE, error));
     WEIR_TRY(weir_error_name(error, import_input(scene, path, error), path));
+    WEIR_TRY(weir_error_name(error, weir_import_metadata(scene, asset, path, error), path));
     for (size_t i = first_file; i < scene->files.contents.count; i++)
         weir_input_release(scene->files.contents.data[i]);
     if (scene->memory.failed)

@@ -3,3 +3,4 @@ weir_list(SOURCES assimp.c assimp_reader.cpp chunks.c convert_maps.c draco.cpp e
   importer.c legacy_material.c mtl.c obj.c obj_groups.c ply.c ply_header.c polygons.c stl.c stl_binary.c stl_text.c text.c
   textures.c truncation.c welder.c)
 weir_list(SOURCES image_search.c name_encoding.c)
+weir_list(SOURCES credit.c metadata.c sidecars.c tiff_tags.c)

@@ -99,7 +99,10 @@ static int compare_entries(const void *a, const void *b) {
 
 static weir_status list_folder(walker *walk, entry folder, weir_error *error) {
     const weir_file_hook *hook = &walk->desc->files_read;
-    if (hook->read)
+    const weir_lookup_hook *lookups = &walk->desc->lookups;
+    if (walk->is_search && lookups->looked)
+        WEIR_TRY(lookups->looked(lookups->user, WEIR_LOOKUP_FOLDER, folder.path, error));
+    else if (!walk->is_search && hook->read)
         WEIR_TRY(hook->read(hook->user, folder.path, error));
     walk->parent = folder;
     walk->children.count = 0;

@@ -29,7 +29,8 @@ typedef WEIR_ARRAY(weir_found_file) weir_found_files;
  * grows on its heap. */
 weir_status weir_walk_folder(const weir_bake_desc *desc, const char *folder, weir_scope *memory,
                              weir_found_files *files, weir_error *error);
-/* The same for files of every format, to search among. What cannot be read is left out without a word. */
+/* The same for files of every format, to search among, but it tells `desc->lookups`. What cannot be read is left
+ * out without a word. */
 weir_status weir_walk_all_files(const weir_bake_desc *desc, const char *folder, weir_scope *memory,
                                 weir_found_files *files, weir_error *error);
 

@@ -8,6 +8,7 @@
 #include "bake/merge/plan.h"
 #include "bake/write/write.h"
 #include "base/map.h"
+#include "pack/annotations.h"
 
 typedef struct merge_job {
     weir_baker baker;
@@ -176,6 +177,7 @@ static bool add_references(merge_job *job) {
         weir_node node = catalog->nodes[i];
         node.name = copy_text(scene, node.name);
         node.extras = copy_text(scene, node.extras);
+        weir_node_copy_annotations(&node, &scene->memory);
         if (node.mesh != WEIR_NONE)
             node.mesh = numbers[MERGE_MESHES][node.mesh];
         scene->nodes.data[numbers[MERGE_NODES][i]] = node;

@@ -67,9 +67,8 @@ static bool list_use(weir_sources *sources, const char *path) {
 
 static weir_status note_file(void *user, const char *path, weir_error *error) {
     weir_sources *sources = user;
-    /* What comes of searching a folder, or of a file's absence, shows in the files that are used. */
-    bool is_file = weir_path_same_file(path, path) && stamp_of(path).kind == WEIR_PATH_FILE;
-    if (is_file && sources->scene->nodes.count && !list_use(sources, path))
+    /* Until the scene has its root, folders are being searched. */
+    if (sources->scene->nodes.count && !list_use(sources, path))
         return WEIR_OUT_OF_MEMORY(error);
     weir_file_hook hook = sources->callers_hook;
     return hook.read ? hook.read(hook.user, path, error) : WEIR_OK;

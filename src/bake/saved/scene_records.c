@@ -2,6 +2,8 @@
  * of its tables, and each of the others has a slice of one. */
 #include "bake/saved/saved.h"
 
+#include "pack/annotations.h"
+
 enum { SLICE_ELEMENTS = 1024 };
 
 typedef struct scene_slice {
@@ -43,6 +45,10 @@ static void node_fields(weir_record *record, const scene_slice *slice, size_t nu
     WEIR_RECORD_FIELD(record, node->mesh);
     WEIR_RECORD_FIELD(record, node->transform);
     WEIR_RECORD_FIELD(record, node->flags);
+    WEIR_RECORD_FIELD(record, node->annotation_bytes);
+    weir_field_span(&record->fields, &node->annotations, node->annotation_bytes);
+    if (weir_record_is_read(record) && !record->fields.failed)
+        weir_node_copy_annotations(node, &slice->scene->memory);
 }
 
 static void mesh_fields(weir_record *record, const scene_slice *slice, size_t number) {
