@@ -51,6 +51,7 @@ static void mesh_fields(weir_fields *fields, weir_mesh *mesh) {
     WEIR_FIELD(fields, mesh->root_groups);
     WEIR_FIELD(fields, mesh->border.first_page);
     WEIR_FIELD(fields, mesh->border.page_count);
+    WEIR_FIELD(fields, mesh->flags);
 }
 
 static void join_fields(weir_fields *fields, weir_join *join) {

@@ -136,7 +136,8 @@ static const char *find_invalid_part(const weir_header *header, weir_catalog *ca
             node->flags & ~(uint32_t)WEIR_NODE_MOVABLE)
             return "a node";
     for (uint32_t i = 0; i < weir_all_meshes(header); i++)
-        if (!mesh_is_valid(&catalog->meshes[i], header, taken))
+        if (!mesh_is_valid(&catalog->meshes[i], header, taken) ||
+            catalog->meshes[i].flags & ~(uint32_t)WEIR_MESH_DERIVED_NORMALS)
             return "a mesh";
     for (uint32_t i = 0; i < weir_all_materials(header); i++)
         if (!material_is_valid(&catalog->materials[i], info, i >= info->materials))

@@ -92,6 +92,9 @@ typedef struct weir_border_level {
     uint32_t page_count; /* 0 if it is the finest group of the root */
 } weir_border_level;
 
+/* The source had no normals, and any that the mesh has follow from its positions. */
+enum { WEIR_MESH_DERIVED_NORMALS = 1 };
+
 typedef struct weir_mesh {
     const char *name;
     weir_lattice lattice;
@@ -103,6 +106,7 @@ typedef struct weir_mesh {
     uint32_t root_page, root_group, root_groups;
     weir_hash root_hash;
     weir_border_level border;
+    uint32_t flags; /* WEIR_MESH_ bits */
     const char *extras;
     /* Not stored: */
     uint32_t first_page;      /* among the geometry pages */

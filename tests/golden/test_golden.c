@@ -193,32 +193,32 @@ static void assert_golden(const char *input, weir_quality quality, const char *e
 }
 
 TEST(a_textured_scene) {
-    assert_golden(textured_scene(), WEIR_QUALITY_DEFAULT, "89 pages fd770e8d1ace8902, catalog c7e934efa1ad25c8");
+    assert_golden(textured_scene(), WEIR_QUALITY_DEFAULT, "89 pages fd770e8d1ace8902, catalog 7f4b23c6e04b52e8");
 }
 
 TEST(a_textured_scene_at_compact_quality) {
-    assert_golden(textured_scene(), WEIR_QUALITY_COMPACT, "89 pages 3906b95f6fb14809, catalog c7e934efa1ad25c8");
+    assert_golden(textured_scene(), WEIR_QUALITY_COMPACT, "89 pages 3906b95f6fb14809, catalog 7f4b23c6e04b52e8");
 }
 
 TEST(a_coloured_scan) {
-    assert_golden(coloured_scan(true), WEIR_QUALITY_DEFAULT, "20 pages 6bb8b8f5009e6803, catalog dfd2f55d52a1a91d");
+    assert_golden(coloured_scan(true), WEIR_QUALITY_DEFAULT, "20 pages 6bb8b8f5009e6803, catalog 3c3a443c2a51658d");
 }
 
 TEST(an_image_at_high_quality) {
     assert_golden(write_png(scratch("wall.png"), colour_map(333, 257, true)), WEIR_QUALITY_HIGH,
-                  "20 pages a29551a655971508, catalog d25ab271c7d9df60");
+                  "20 pages a29551a655971508, catalog 0456970688ab2fa0");
 }
 
 TEST(a_lossless_image) {
     assert_golden(write_png(scratch("chart.png"), colour_map(701, 129, true)), WEIR_QUALITY_LOSSLESS,
-                  "27 pages fcd988c04d5c0a56, catalog aa177f8425ce501c");
+                  "27 pages fcd988c04d5c0a56, catalog 3eb3348c7fac32ec");
 }
 
 TEST(two_scans_merged) {
     const char *inputs[] = {bake(coloured_scan(true), NULL), bake(coloured_scan(false), NULL)};
     weir_error error;
     assert_ok(weir_merge(&(weir_merge_desc){inputs, 2, .output = scratch("merged.weir")}, NULL, &error));
-    assert_string_equal(hashes_of(scratch("merged.weir")), "35 pages 61c67665af4b9114, catalog c912f73ceb118511");
+    assert_string_equal(hashes_of(scratch("merged.weir")), "35 pages 61c67665af4b9114, catalog 60d7aabfb8199ce1");
 }
 
 int main(void) {

@@ -3,3 +3,4 @@ weir_add_test(coverage SOURCES test_coverage.c thin_models.c built.c cuts.c LIBR
 weir_add_test(detail SOURCES test_detail.c LIBRARIES test_stage)
 weir_add_test(precision SOURCES test_precision.c built.c cuts.c LIBRARIES test_imported test_player)
 weir_add_test(joins SOURCES test_joins.c LIBRARIES test_packs test_stage)
+weir_add_test(normals SOURCES test_normals.c built.c cuts.c LIBRARIES test_imported test_stage)

@@ -7,6 +7,7 @@ enum {
     BYTES_PER_TRIANGLE = 32,
     BYTES_PER_VERTEX = 78,
     TANGENT_BYTES_PER_VERTEX = 104,
+    CREASE_BYTES_PER_CORNER = 72,
     WORKSPACE_BYTES = 12 << 20,
     WORKSPACE_BYTES_PER_TRIANGLE = 6144
 };
@@ -18,6 +19,9 @@ uint64_t weir_hierarchy_memory(const weir_scene *scene, const weir_scene_mesh *m
     uint64_t workspace = WEIR_MIN(mesh->triangles * WORKSPACE_BYTES_PER_TRIANGLE, WORKSPACE_BYTES);
     uint64_t bytes =
         workspace + mesh->load_bytes + mesh->triangles * BYTES_PER_TRIANGLE + mesh->vertices * bytes_per_vertex;
+    /* Creases may give each corner a vertex, in new arrays. */
+    if (mesh->normals != WEIR_NORMALS_AS_GIVEN)
+        bytes += 3 * mesh->triangles * (CREASE_BYTES_PER_CORNER + bytes_per_vertex - BYTES_PER_VERTEX);
     if (!mesh->has_seams)
         return bytes;
     /* Each corner may become a vertex, in arrays that outgrow others as long in all. */

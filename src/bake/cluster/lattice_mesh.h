@@ -117,6 +117,10 @@ static inline bool same_position(const lattice_point *a, const lattice_point *b)
     return memcmp(a->position, b->position, sizeof a->position) == 0;
 }
 
+static inline uint64_t lattice_point_key(const lattice_point *point) {
+    return weir_hash_bytes(0, point->position, sizeof point->position).low;
+}
+
 /* lattice.c */
 
 enum { EDGE_OCTAVES = 160 };
@@ -158,9 +162,14 @@ weir_status weir_mesh_quantise(weir_baker *baker, const weir_hierarchy_desc *des
                                weir_scope *scope, lattice_mesh *mesh, weir_baked_mesh *baked, weir_error *error);
 /* The first step: drops the triangles that are not finite, and gives the bounds of the rest. */
 weir_status weir_mesh_keep_finite(weir_heap *heap, weir_source_mesh *source, box3 *bounds, weir_error *error);
-/* Rounds positions and attributes, and welds. False when out of memory. */
+/* Rounds positions and attributes, and welds. The optional `faces` lose those of the triangles that are dropped.
+ * False when out of memory. */
+struct shaded_face;
 bool weir_mesh_round(weir_heap *heap, const weir_hierarchy_desc *desc, const weir_source_mesh *source,
-                     const lattice_plan *plan, const bool *is_shared, lattice_mesh *mesh);
+                     const lattice_plan *plan, const bool *is_shared, struct shaded_face *faces,
+                     lattice_mesh *mesh);
+/* Moves the vertices to arrays from `scope` that hold `count`. False when out of memory. */
+bool weir_mesh_make_room(weir_scope *scope, size_t count, lattice_mesh *mesh);
 
 /* tangents.c */
 

@@ -1,7 +1,7 @@
 /* Turns an imported mesh into a lattice_mesh: drops triangles that are not finite, detaches small parts, rounds
  * positions to a lattice and UVs to a fraction of a texel, welds equal vertices, and drops the triangles that
  * rounding has made degenerate. A mesh may fill most of memory, so all this is done in the source's arrays. */
-#include "bake/cluster/lattice_mesh.h"
+#include "bake/cluster/normals.h"
 #include "bake/cluster/small_parts.h"
 
 /* Dropping what is not finite */
@@ -145,7 +145,7 @@ static void build_vertex_remap(const lattice_mesh *mesh, uint32_t *table, size_t
 }
 
 /* Also drops the triangles with two corners at one position. `remap` is NULL if no two vertices share one. */
-static void remap_triangles(lattice_mesh *mesh, const uint32_t *remap) {
+static void remap_triangles(lattice_mesh *mesh, const uint32_t *remap, shaded_face *faces) {
     size_t kept = 0;
     for (size_t t = 0; t < mesh->triangle_count; t++) {
         uint32_t ids[3];
@@ -154,6 +154,8 @@ static void remap_triangles(lattice_mesh *mesh, const uint32_t *remap) {
             ids[c] = remap ? mesh->points[vertex].position_id : vertex;
             mesh->indices[3 * kept + c] = remap ? remap[vertex] : vertex;
         }
+        if (faces && kept != t)
+            faces[kept] = faces[t];
         if (ids[0] != ids[1] && ids[1] != ids[2] && ids[2] != ids[0])
             kept++;
     }
@@ -161,7 +163,7 @@ static void remap_triangles(lattice_mesh *mesh, const uint32_t *remap) {
 }
 
 /* False when out of memory. */
-static bool weld_vertices(weir_heap *heap, lattice_mesh *mesh) {
+static bool weld_vertices(weir_heap *heap, shaded_face *faces, lattice_mesh *mesh) {
     /* The table goes in the part of the source's positions that the points have left free. */
     static_assert(sizeof(lattice_point) + 2 * sizeof(uint32_t) <= sizeof(vec3), "there are two entries a vertex");
     uint32_t *table = (uint32_t *)(mesh->points + mesh->vertex_count);
@@ -173,7 +175,7 @@ static bool weld_vertices(weir_heap *heap, lattice_mesh *mesh) {
             return false;
         build_vertex_remap(mesh, table, 2 * repeats, remap);
     }
-    remap_triangles(mesh, remap);
+    remap_triangles(mesh, remap, faces);
     weir_free(heap, remap);
     return true;
 }
@@ -191,7 +193,7 @@ weir_status weir_mesh_keep_finite(weir_heap *heap, weir_source_mesh *source, box
 }
 
 bool weir_mesh_round(weir_heap *heap, const weir_hierarchy_desc *desc, const weir_source_mesh *source,
-                     const lattice_plan *plan, const bool *is_shared, lattice_mesh *mesh) {
+                     const lattice_plan *plan, const bool *is_shared, shaded_face *faces, lattice_mesh *mesh) {
     *mesh = (lattice_mesh){.points = (lattice_point *)source->positions,
                            .attributes = source->attributes,
                            .indices = source->indices,
@@ -200,7 +202,29 @@ bool weir_mesh_round(weir_heap *heap, const weir_hierarchy_desc *desc, const wei
     if (!weir_mesh_round_positions(heap, source, plan, is_shared, mesh))
         return false;
     quantise_attributes(mesh, choose_uv_steps(desc));
-    return weld_vertices(heap, mesh);
+    return weld_vertices(heap, faces, mesh);
+}
+
+bool weir_mesh_make_room(weir_scope *scope, size_t count, lattice_mesh *mesh) {
+    lattice_point *points = WEIR_NEW(scope, lattice_point, count);
+    weir_attributes *attributes = WEIR_NEW(scope, weir_attributes, count);
+    if (!points || !attributes)
+        return false;
+    mesh->points = memcpy(points, mesh->points, mesh->vertex_count * sizeof *points);
+    mesh->attributes = memcpy(attributes, mesh->attributes, mesh->vertex_count * sizeof *attributes);
+    return true;
+}
+
+/* False when out of memory. */
+static bool round_and_shade(const weir_hierarchy_desc *desc, const weir_source_mesh *source,
+                            const lattice_plan *plan, weir_scope *scope, lattice_mesh *mesh) {
+    if (desc->mesh->normals == WEIR_NORMALS_AS_GIVEN)
+        return weir_mesh_round(scope->heap, desc, source, plan, NULL, NULL, mesh);
+    shaded_face *faces = weir_faces_measure(scope->heap, source, plan->finest_step);
+    bool ok = faces && weir_mesh_round(scope->heap, desc, source, plan, NULL, faces, mesh) &&
+              weir_normals_derive(scope, faces, NULL, mesh);
+    weir_free(scope->heap, faces);
+    return ok;
 }
 
 static bool add_tangents(const weir_hierarchy_desc *desc, weir_scope *scope, lattice_mesh *mesh) {
@@ -226,7 +250,7 @@ weir_status weir_mesh_quantise(weir_baker *baker, const weir_hierarchy_desc *des
     edge_histogram edges = {0};
     weir_edges_sample(&kept, EDGE_SAMPLES, &edges);
     lattice_plan plan = weir_lattice_plan(bounds, &edges);
-    if (!weir_mesh_round(scope->heap, desc, &kept, &plan, NULL, mesh) || !add_tangents(desc, scope, mesh))
+    if (!round_and_shade(desc, &kept, &plan, scope, mesh) || !add_tangents(desc, scope, mesh))
         return WEIR_OUT_OF_MEMORY(error);
     mesh->dropped.infinite = infinite_triangles;
     baked->lattice = mesh->lattice;

@@ -281,6 +281,7 @@ static bool add_mesh(const weir_baker *baker, weir_scene *scene, size_t left, co
     weir_scene_mesh mesh = {.name = from->name,
                             .extras = from->extras,
                             .file = from->file,
+                            .normals = from->normals,
                             .first_material = (uint32_t)scene->mesh_materials.count,
                             .material_count = from->material_count,
                             .load = load_mesh,

@@ -73,14 +73,12 @@ static bool split_mirrored_vertices(const weir_hierarchy_desc *desc, weir_scope 
             sums[i].copy = (uint32_t)count++;
     if (count == mesh->vertex_count)
         return true;
-    lattice_point *points = WEIR_NEW(scope, lattice_point, count);
-    weir_attributes *attributes = WEIR_NEW(scope, weir_attributes, count);
-    if (!points || !attributes)
+    if (!weir_mesh_make_room(scope, count, mesh))
         return false;
     for (size_t i = 0; i < mesh->vertex_count; i++) {
         size_t copy = WEIR_OR(sums[i].copy, i);
-        points[i] = points[copy] = mesh->points[i];
-        attributes[i] = attributes[copy] = mesh->attributes[i];
+        mesh->points[copy] = mesh->points[i];
+        mesh->attributes[copy] = mesh->attributes[i];
     }
     for (uint32_t *corners = mesh->indices; corners < mesh->indices + mesh->triangle_count * 3; corners += 3) {
         double sides[2][2];
@@ -88,8 +86,6 @@ static bool split_mirrored_vertices(const weir_hierarchy_desc *desc, weir_scope 
             for (int c = 0; c < 3; c++)
                 corners[c] = WEIR_OR(sums[corners[c]].copy, corners[c]);
     }
-    mesh->points = points;
-    mesh->attributes = attributes;
     mesh->vertex_count = count;
     return true;
 }

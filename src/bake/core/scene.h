@@ -23,6 +23,16 @@ typedef struct weir_attributes {
 #define WEIR_NO_ATTRIBUTES                                                                                         \
     ((weir_attributes){.normal = WEIR_NO_NORMAL, .tangent = WEIR_NO_NORMAL, .color = UINT32_MAX})
 
+/* In place of a normal, a corner may have its face's smoothing group, added to this. Group 0 is flat. */
+#define WEIR_SMOOTHING_OFF 0x80000000u
+
+/* What becomes of a mesh's faces that have no normals; see cluster/normals.h. */
+typedef enum weir_normal_source {
+    WEIR_NORMALS_AS_GIVEN,  /* they stay flat */
+    WEIR_NORMALS_COMPLETED, /* they get some, and the source has others, or smoothing groups */
+    WEIR_NORMALS_DERIVED    /* they get some, and those follow from the positions alone */
+} weir_normal_source;
+
 /* The limit on a coordinate or an entry of a transform. A renderer takes both in floats. */
 #define WEIR_MAX_COORDINATE 1e30
 
@@ -41,6 +51,7 @@ typedef struct weir_scene_mesh {
     const char *file;   /* the input that it came from, for messages */
     uint64_t triangles, vertices;
     bool has_seams; /* corners have attributes of their own, so loading may give each a vertex */
+    weir_normal_source normals;
     uint32_t first_material, material_count; /* in the scene's `mesh_materials` */
     /* Runs on any thread. Allocates from `scope`. */
     weir_status (*load)(const struct weir_scene_mesh *mesh, weir_scope *scope, weir_source_mesh *loaded,

@@ -204,9 +204,16 @@ static uint32_t vertex_flags(const weir_page_vertex *vertex) {
     return vertex->tangent[3] == 0 ? HAS_NORMALS : HAS_NORMALS | HAS_TANGENTS;
 }
 
+/* Normals that the bake derived are not the source's, and stay behind. */
 static void gather_vertices(mesh_extractor *extractor, const weir_group *group) {
-    for (uint32_t i = 0; i < group->vertices; i++)
-        extractor->vertices.data[extractor->vertices.count++] = weir_geometry_vertex(extractor->decoded, group, i);
+    for (uint32_t i = 0; i < group->vertices; i++) {
+        weir_page_vertex vertex = weir_geometry_vertex(extractor->decoded, group, i);
+        if (extractor->mesh->flags & WEIR_MESH_DERIVED_NORMALS) {
+            memset(vertex.normal, 0, sizeof vertex.normal);
+            memset(vertex.tangent, 0, sizeof vertex.tangent);
+        }
+        extractor->vertices.data[extractor->vertices.count++] = vertex;
+    }
 }
 
 static void gather_triangles(mesh_extractor *extractor, const weir_section *section, const uint16_t *corners,

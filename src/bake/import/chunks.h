@@ -12,7 +12,7 @@ typedef struct weir_chunk {
     uint64_t offset;
     size_t size;
     uint64_t hash;      /* to notice a file that changes between the passes */
-    uint64_t before[4]; /* the importer's counts of what precedes it */
+    uint64_t before[5]; /* the importer's counts of what precedes it */
 } weir_chunk;
 
 typedef struct weir_chunked_file {

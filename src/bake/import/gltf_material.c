@@ -36,8 +36,10 @@ static weir_status open_image(gltf_importer *gltf, const json_t *json, size_t in
     WEIR_TRY(uri ? weir_gltf_open_uri(gltf, uri, true, &view, &path, error)
                  : weir_gltf_view_of(gltf, json, &view, error));
     /* A missing file's image keeps no label. */
-    if (uri && !path && !view.bytes)
+    if (uri && !path && !view.bytes) {
+        gltf->images[index].title = "";
         return WEIR_OK;
+    }
     if (!path && !view.bytes)
         return WEIR_FAIL(error, WEIR_DAMAGED, "image %zu has no bytes", index);
     size_t size = strlen(gltf->path) + 32;

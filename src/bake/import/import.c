@@ -74,6 +74,18 @@ static bool has_triangles(const weir_scene *scene, size_t first_mesh) {
     return false;
 }
 
+/* Normals would only add to a scan whose light is in its colours. */
+static void spare_unlit_meshes(weir_scene *scene, size_t first_mesh) {
+    for (size_t i = first_mesh; i < scene->meshes.count; i++) {
+        weir_scene_mesh *mesh = &scene->meshes.data[i];
+        bool is_unlit = true;
+        for (uint32_t use = mesh->first_material; use < mesh->first_material + mesh->material_count; use++)
+            is_unlit &= !!(scene->materials.data[scene->mesh_materials.data[use]].flags & WEIR_MATERIAL_UNLIT);
+        if (is_unlit)
+            mesh->normals = WEIR_NORMALS_AS_GIVEN;
+    }
+}
+
 static weir_status add_asset(weir_scene *scene, const char *path, weir_error *error) {
     size_t asset = scene->nodes.count;
     size_t first_mesh = scene->meshes.count, first_file = scene->files.contents.count;
@@ -87,6 +99,7 @@ static weir_status add_asset(weir_scene *scene, const char *path, weir_error *er
         return WEIR_OUT_OF_MEMORY(error);
     if (!has_triangles(scene, first_mesh))
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "%s: its scene has no triangles", path);
+    spare_unlit_meshes(scene, first_mesh);
     weir_scene_close_node(scene, asset);
     const weir_node *nodes = scene->nodes.data;
     return weir_error_name(error, check_transforms(&nodes[asset], &nodes[0].transform, error), path);

@@ -10,6 +10,9 @@
 /* "v", "vt", "vn", "f" and the rest. The first three are in the order of a corner's numbers. */
 typedef enum line_kind { POSITION, UV, NORMAL, FACE, OTHER } line_kind;
 
+/* A chunk's `before` holds the counts by line_kind, and then the smoothing group. */
+enum { SMOOTHING = FACE + 1 };
+
 /* The triangles from `first` on use one material. */
 typedef struct material_run {
     uint64_t first;
@@ -22,6 +25,8 @@ typedef struct obj_importer {
     uint64_t faces;
     weir_vertex_sample sample;
     bool colored;
+    uint32_t smoothing;  /* what the latest "s" line gives corners for a normal; 0 before the first */
+    bool has_bare_faces; /* some have no normals */
     material_run *runs;
     size_t run_count;
     obj_groups groups;
@@ -57,6 +62,24 @@ static inline size_t read_numbers(const char **at, double *values, size_t capaci
         if (!text_number(at, count < capacity ? &values[count] : &unwanted))
             return 0;
     return count;
+}
+
+/* What follows "s": a group's number, or "off". Any other word is a group too. */
+static uint32_t read_smoothing(const char *at) {
+    enum { GROUPS = 1 << 30 };
+    text_span word = text_word(&at);
+    if (!word.length || text_is(word, "off") || text_is(word, "0"))
+        return WEIR_SMOOTHING_OFF;
+    return WEIR_SMOOTHING_OFF + 1 + (uint32_t)(weir_hash_bytes(0, word.start, word.length).low % GROUPS);
+}
+
+/* Whether a face's first corner has a third number. */
+static bool names_normal(const char *at) {
+    text_span corner = text_word(&at);
+    int slashes = 0;
+    for (size_t i = 0; i + 1 < corner.length; i++)
+        slashes += corner.start[i] == '/';
+    return slashes == 2;
 }
 
 /* The state of the counting pass. */
@@ -99,6 +122,8 @@ static weir_status read_statement(obj_counter *counter, const weir_chunk_data *d
         !word.length || *word.start == '#' || (is_group && !counter->separates) || text_is(word, "s");
     if (data->is_skimmed && !means_nothing)
         return WEIR_UNSUPPORTED;
+    if (text_is(word, "s"))
+        counter->obj->smoothing = read_smoothing(at);
     if (text_is(word, "mtllib"))
         return weir_mtl_open(&counter->libraries, text_rest(at), error);
     if (text_is(word, "usemtl")) {
@@ -165,9 +190,15 @@ static weir_status count_lines(void *context, weir_chunk_data *data, bool *done,
     obj_counter *counter = context;
     obj_importer *obj = counter->obj;
     memcpy(data->chunk->before, obj->counts, sizeof obj->counts);
+    data->chunk->before[SMOOTHING] = obj->smoothing;
     *done = data->last;
+    line_kind previous = OTHER;
     for (const char *at = data->start; at < data->end; at = text_next_line(at, data->end)) {
         line_kind kind = kind_of(&at);
+        /* A run of faces is of one form. */
+        if (kind == FACE && previous != FACE)
+            obj->has_bare_faces |= !names_normal(at);
+        previous = kind;
         if (kind == OTHER) {
             WEIR_TRY(read_statement(counter, data, at, error));
         } else if (kind == FACE) {
@@ -202,6 +233,9 @@ static weir_status add_tally(void *context, weir_chunk *chunk, const void *tally
         obj->counts[kind] += added->counts[kind];
     obj->faces += added->faces;
     obj->colored |= added->colored;
+    obj->has_bare_faces |= added->has_bare_faces;
+    chunk->before[SMOOTHING] = obj->smoothing;
+    obj->smoothing = WEIR_OR(added->smoothing, obj->smoothing);
     weir_vertex_sample_join(&obj->sample, &added->sample);
     return WEIR_OK;
 }
@@ -219,6 +253,7 @@ typedef struct obj_loader {
     uint32_t *normals;
     uint32_t *corners[3]; /* by line_kind: what each corner names, or WEIR_NONE; NULL if the file has none */
     uint16_t *materials;  /* by triangle; NULL if there is only one */
+    uint32_t *smoothing;  /* by triangle; NULL unless the mesh has groups, and needs them */
 } obj_loader;
 
 /* "v", "v/vt", "v//vn" or "v/vt/vn". A negative number counts back from the last so far. This and the next two
@@ -289,11 +324,17 @@ static weir_status parse_lines(void *context, const weir_chunk_data *data, weir_
     const obj_loader *loader = context;
     uint64_t so_far[4];
     memcpy(so_far, data->chunk->before, sizeof so_far);
+    uint32_t smoothing = WEIR_OR((uint32_t)data->chunk->before[SMOOTHING], WEIR_NO_NORMAL);
     for (const char *at = data->start; at < data->end; at = text_next_line(at, data->end)) {
         line_kind kind = kind_of(&at);
         const char *fault = NULL;
+        uint64_t triangle = so_far[FACE];
         if (kind == FACE && !loader->skips_faces)
             fault = read_face(loader, &at, so_far);
+        for (; loader->smoothing && triangle < so_far[FACE]; triangle++)
+            loader->smoothing[triangle - loader->first[FACE]] = smoothing;
+        if (loader->smoothing && kind == OTHER && text_is(text_word(&at), "s"))
+            smoothing = read_smoothing(at);
         if (kind < FACE && !loader->skips_vertices)
             fault = read_vertex(loader, kind, &at, so_far[kind] - loader->first[kind]);
         if (kind < FACE)
@@ -311,6 +352,8 @@ static void set_corner_attributes(const void *context, size_t corner, weir_attri
     uint32_t normal = loader->corners[NORMAL] ? loader->corners[NORMAL][corner] : WEIR_NONE;
     memcpy(attributes->uv[0], uv == WEIR_NONE ? no_uv : loader->uvs[uv], sizeof no_uv);
     attributes->normal = normal == WEIR_NONE ? WEIR_NO_NORMAL : loader->normals[normal];
+    if (attributes->normal == WEIR_NO_NORMAL && loader->smoothing)
+        attributes->normal = loader->smoothing[corner / 3];
     attributes->material = loader->materials ? loader->materials[corner / 3] : 0;
 }
 
@@ -328,10 +371,13 @@ static size_t run_of(const obj_importer *obj, uint64_t triangle) {
 }
 
 /* Makes room for that many triangles. */
-static weir_status begin_faces(obj_loader *loader, uint64_t triangles, bool several_materials, weir_scope *scratch,
-                               weir_error *error) {
+static weir_status begin_faces(obj_loader *loader, uint64_t triangles, const weir_scene_mesh *source,
+                               weir_scope *scratch, weir_error *error) {
     const obj_importer *obj = loader->obj;
-    if (obj->counts[UV] || obj->counts[NORMAL] || several_materials)
+    bool several_materials = source->material_count > 1;
+    bool has_groups = obj->smoothing && source->normals != WEIR_NORMALS_AS_GIVEN;
+    loader->smoothing = has_groups ? WEIR_NEW(scratch, uint32_t, triangles) : NULL;
+    if (obj->counts[UV] || obj->counts[NORMAL] || several_materials || has_groups)
         loader->polygons.corner_attributes = set_corner_attributes;
     loader->polygons.context = loader;
     WEIR_TRY(weir_polygons_begin(&loader->polygons, loader->skips_vertices ? 0 : obj->counts[POSITION],
@@ -362,9 +408,10 @@ static weir_chunk_range whole_file(const obj_importer *obj) {
     return (weir_chunk_range){.count = obj->file.chunks.count, .triangles = obj->counts[FACE]};
 }
 
-static weir_status parse_mesh(obj_loader *loader, bool several_materials, weir_scope *scratch, weir_error *error) {
+static weir_status parse_mesh(obj_loader *loader, const weir_scene_mesh *source, weir_scope *scratch,
+                              weir_error *error) {
     const obj_importer *obj = loader->obj;
-    WEIR_TRY(begin_faces(loader, obj->counts[FACE], several_materials, scratch, error));
+    WEIR_TRY(begin_faces(loader, obj->counts[FACE], source, scratch, error));
     WEIR_TRY(begin_attributes(loader, obj->counts, scratch, error));
     WEIR_TRY(weir_chunks_parse(&obj->file, whole_file(obj), parse_lines, loader, error));
     return weir_polygons_end(&loader->polygons, error);
@@ -374,7 +421,7 @@ static weir_status load_mesh(const weir_scene_mesh *source, weir_scope *scope, w
                              weir_error *error) {
     obj_loader loader = {.obj = source->importer, .polygons = {.mesh = mesh, .scope = scope}};
     weir_scope scratch = {.heap = scope->heap};
-    weir_status status = parse_mesh(&loader, source->material_count > 1, &scratch, error);
+    weir_status status = parse_mesh(&loader, source, &scratch, error);
     weir_scope_free(&scratch);
     if (status == WEIR_OK)
         weir_obj_groups_keep(&loader.obj->groups, source->item, 0, mesh);
@@ -425,7 +472,7 @@ static weir_status load_batch(const weir_batch_reader *reader, size_t batch, wei
                          .polygons = {.mesh = mesh, .scope = scope},
                          .first[FACE] = range.first_triangle,
                          .skips_vertices = true};
-    WEIR_TRY(begin_faces(&loader, range.triangles, reader->mesh->material_count > 1, scope, error));
+    WEIR_TRY(begin_faces(&loader, range.triangles, reader->mesh, scope, error));
     WEIR_TRY(weir_chunks_parse(&loader.obj->file, range, parse_lines, &loader, error));
     void *values[3] = {0};
     for (int kind = UV; kind <= NORMAL; kind++) {
@@ -450,7 +497,13 @@ static const weir_batch_calls BATCH_CALLS = {.open = open_batches, .fill = fill_
 static uint64_t corner_bytes(const obj_importer *obj) {
     uint64_t lists = (obj->counts[UV] != 0) + (obj->counts[NORMAL] != 0);
     return obj->counts[UV] * sizeof(float[2]) +
-           (obj->counts[NORMAL] + 3 * lists * obj->counts[FACE]) * sizeof(uint32_t);
+           (obj->counts[NORMAL] + (3 * lists + (obj->smoothing != 0)) * obj->counts[FACE]) * sizeof(uint32_t);
+}
+
+static weir_normal_source normals_of(const obj_importer *obj) {
+    if (obj->counts[NORMAL])
+        return obj->has_bare_faces ? WEIR_NORMALS_COMPLETED : WEIR_NORMALS_AS_GIVEN;
+    return obj->smoothing ? WEIR_NORMALS_COMPLETED : WEIR_NORMALS_DERIVED;
 }
 
 static weir_status count_and_add(obj_counter *counter, weir_error *error) {
@@ -482,17 +535,18 @@ static weir_status count_and_add(obj_counter *counter, weir_error *error) {
         WEIR_TRY(weir_mtl_add_material(&counter->libraries, *name, error));
     weir_legacy_materials_finish(scene, first_material, obj->colored, true);
     weir_scene_guess_up_axis(scene, path, obj->sample.bounds, WEIR_AXIS_Y);
-    return weir_obj_groups_add_meshes(
-        scene, &obj->groups,
-        (weir_scene_mesh){.file = path,
-                          .triangles = obj->counts[FACE],
-                          .vertices = vertices,
-                          .has_seams = obj->counts[UV] || obj->counts[NORMAL] || counter->names.count > 1,
-                          .load = load_mesh,
-                          .batches = &BATCH_CALLS,
-                          .load_bytes = corner_bytes(obj),
-                          .importer = obj},
-        first_material, error);
+    return weir_obj_groups_add_meshes(scene, &obj->groups,
+                                      (weir_scene_mesh){.file = path,
+                                                        .triangles = obj->counts[FACE],
+                                                        .vertices = vertices,
+                                                        .has_seams = obj->counts[UV] || obj->counts[NORMAL] ||
+                                                                     counter->names.count > 1 || obj->smoothing,
+                                                        .normals = normals_of(obj),
+                                                        .load = load_mesh,
+                                                        .batches = &BATCH_CALLS,
+                                                        .load_bytes = corner_bytes(obj),
+                                                        .importer = obj},
+                                      first_material, error);
 }
 
 weir_status weir_import_obj(weir_scene *scene, const char *path, weir_mapping mapping, weir_error *error) {

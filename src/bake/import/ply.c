@@ -154,6 +154,8 @@ static void sample_record(const ply_importer *ply, const ply_element *element, c
                           weir_vertex_sample *sample) {
     if (element == ply->vertices && vec3_finite(VEC3(record->values)))
         sample->bounds = box3_add(sample->bounds, VEC3(record->values));
+    if (element == ply->vertices && ply_has(element, PLY_NX, 3) && !sample->has_normals)
+        sample->has_normals = weir_normal_pack(VEC3(record->values + PLY_NX)) != WEIR_NO_NORMAL;
     if (ply_has(element, PLY_RED, 3) && !element->white)
         weir_vertex_sample_color(sample, VEC3(record->values + PLY_RED));
 }
@@ -473,6 +475,13 @@ static uint64_t corner_bytes(const ply_importer *ply) {
     return ply->triangles * (has_uvs ? 3 * sizeof(float[2]) : 0);
 }
 
+/* Some exporters write normals that are all zero. Those that were not sampled may not be. */
+static weir_normal_source normals_of(const ply_importer *ply) {
+    if (!ply_has(ply->vertices, PLY_NX, 3))
+        return WEIR_NORMALS_DERIVED;
+    return ply->sample.has_normals ? WEIR_NORMALS_AS_GIVEN : WEIR_NORMALS_COMPLETED;
+}
+
 /* A header that counts too few faces would lose the rest unseen. */
 static void warn_of_surplus(const ply_importer *ply) {
     const weir_chunked_file *file = &ply->file;
@@ -513,6 +522,7 @@ weir_status weir_import_ply(weir_scene *scene, const char *path, weir_mapping ma
                                                       .triangles = ply->triangles,
                                                       .vertices = ply->vertices->count,
                                                       .has_seams = has_corner_attributes(ply),
+                                                      .normals = normals_of(ply),
                                                       .load = load_mesh,
                                                       .batches = &BATCH_CALLS,
                                                       .load_bytes = corner_bytes(ply),

@@ -31,6 +31,7 @@ typedef struct weir_vertex_sample {
     box3 bounds;
     double brightest; /* the largest colour component */
     bool fractions;   /* some component is not a whole number */
+    bool has_normals; /* of PLY: some vertex has one that is not zero */
     bool undecided;   /* all components are 0 or 1, which would suit either range */
 } weir_vertex_sample;
 
@@ -50,6 +51,7 @@ static inline void weir_vertex_sample_join(weir_vertex_sample *sample, const wei
     sample->bounds = box3_join(sample->bounds, added->bounds);
     sample->brightest = fmax(sample->brightest, added->brightest);
     sample->fractions |= added->fractions;
+    sample->has_normals |= added->has_normals;
     sample->undecided = (sample->undecided || added->undecided) && sample->brightest <= 1 && !sample->fractions;
 }
 

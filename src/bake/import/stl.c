@@ -1,6 +1,6 @@
 /* Imports STL, in the two passes of chunks.h. The file repeats each vertex in every facet that uses it. So the
  * counting pass estimates how many are distinct, which sizes the mesh, and the parsing pass welds them as they
- * come. Facets' normals are ignored: flat shading gives them without splitting every vertex. */
+ * come. Facets' normals are ignored, as they say no more than the corners do. */
 #include "bake/import/stl.h"
 
 #include "bake/import/formats.h"
@@ -126,6 +126,7 @@ weir_status weir_stl_end_solid(stl_counter *counter, weir_error *error) {
                             .file = file->path,
                             .triangles = solid->triangles,
                             .vertices = weir_hyperloglog_bound(&counter->corners),
+                            .normals = WEIR_NORMALS_DERIVED,
                             .load = load_mesh,
                             .batches = &BATCH_CALLS,
                             .importer = counter->stl,

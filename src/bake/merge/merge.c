@@ -113,6 +113,8 @@ static weir_status add_meshes(merge_job *job, weir_error *error) {
                                    .extras = copy_text(scene, mesh->extras),
                                    .file = job->source->path,
                                    .triangles = mesh->triangles,
+                                   .normals = mesh->flags & WEIR_MESH_DERIVED_NORMALS ? WEIR_NORMALS_DERIVED
+                                                                                      : WEIR_NORMALS_AS_GIVEN,
                                    .material_count = mesh->material_count};
         if (mesh->material_count)
             added->first_material = numbers[MERGE_MESH_MATERIALS][mesh->first_material];

@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "base/sort.h"
 
+#include <stdlib.h>
+
 enum { MESSAGES_PER_BIN = 1 << 17, MESSAGES_PER_WRITE = 1 << 15 };
 
 weir_status weir_exchange_open(weir_baker *baker, size_t leaves, uint64_t messages, leaf_exchange *exchange,
@@ -107,6 +109,49 @@ static weir_status answer_block(void *context, const void *bytes, size_t size, w
     return WEIR_OK;
 }
 
+static int compare_messages(const void *a, const void *b) {
+    const leaf_message *first = a, *second = b;
+    if (first->key != second->key)
+        return first->key < second->key ? -1 : 1;
+    return (first->leaf > second->leaf) - (first->leaf < second->leaf);
+}
+
+/* They have one key, and are in the order of their leaves. */
+static weir_status forward_to_senders(message_sender *sender, const leaf_message *messages, size_t count,
+                                      weir_error *error) {
+    if (count > MAX_FORWARDED_MESSAGES || messages[0].leaf == messages[count - 1].leaf)
+        return WEIR_OK;
+    for (size_t to = 0; to < count; to++) {
+        if (to && messages[to].leaf == messages[to - 1].leaf)
+            continue;
+        for (size_t i = 0; i < count; i++) {
+            leaf_message reply = messages[i];
+            reply.leaf = messages[to].leaf;
+            WEIR_TRY(weir_message_send(sender, reply, error));
+        }
+    }
+    return WEIR_OK;
+}
+
+static weir_status forward_bin(void *context, size_t bin, uint32_t thread, weir_error *error) {
+    (void)thread;
+    leaf_exchange *exchange = context;
+    message_sender sender = {.bins = &exchange->replies, .by_leaf = true};
+    byte_array bytes = {0};
+    weir_status status = weir_bins_load(&exchange->sent, bin, &bytes, error);
+    leaf_message *messages = (leaf_message *)bytes.data;
+    size_t count = status == WEIR_OK ? bytes.count / sizeof *messages : 0;
+    if (count)
+        qsort(messages, count, sizeof *messages, compare_messages);
+    for (size_t first = 0, end = 0; status == WEIR_OK && first < count; first = end) {
+        while (end < count && messages[end].key == messages[first].key)
+            end++;
+        status = forward_to_senders(&sender, messages + first, end - first, error);
+    }
+    weir_free(&exchange->sent.baker->heap, bytes.data);
+    return weir_sender_end(&sender, status, error);
+}
+
 static weir_status reply_to_bin(void *context, size_t bin, uint32_t thread, weir_error *error) {
     (void)thread;
     leaf_exchange *exchange = context;
@@ -122,8 +167,9 @@ static weir_status reply_to_bin(void *context, size_t bin, uint32_t thread, weir
 }
 
 weir_status weir_exchange_reply(leaf_exchange *exchange, uint32_t thread, uint32_t lanes, weir_error *error) {
-    weir_status status = weir_parallel_for_in_lanes(exchange->sent.baker->parallel, thread, exchange->sent.count,
-                                                    lanes, reply_to_bin, exchange, error);
+    weir_status status =
+        weir_parallel_for_in_lanes(exchange->sent.baker->parallel, thread, exchange->sent.count, lanes,
+                                   exchange->combine ? reply_to_bin : forward_bin, exchange, error);
     weir_bins_close(&exchange->sent);
     return status;
 }

@@ -17,14 +17,17 @@ typedef struct leaf_message {
     uint32_t leaf;
 } leaf_message;
 
+enum { MAX_FORWARDED_MESSAGES = 256 };
+
 typedef struct leaf_exchange {
-    /* Adds one message's values to those so far. The result must not depend on their order. */
+    /* Adds one message's values to those so far. The result must not depend on their order. If this is NULL,
+     * each leaf that sent under a key gets all the messages with it, in no order, unless they are too many. */
     void (*combine)(int64_t so_far[3], const int64_t added[3]);
     scratch_bins sent;    /* by a few bits of the key */
     scratch_bins replies; /* by leaf: arrays of messages */
 } leaf_exchange;
 
-/* For one that has its `combine`, and about that many messages. Close it whatever the outcome. */
+/* For one that has any `combine`, and about that many messages. Close it whatever the outcome. */
 weir_status weir_exchange_open(weir_baker *baker, size_t leaves, uint64_t messages, leaf_exchange *exchange,
                                weir_error *error);
 void weir_exchange_close(leaf_exchange *exchange);

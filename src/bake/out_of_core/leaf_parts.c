@@ -68,8 +68,10 @@ static weir_status send_pieces(void *context, uint32_t leaf, mesh_chunk *chunk, 
         uint32_t root = judged.pieces.roots[i], number = judged.numbers[root] - 1;
         shared_piece piece = {.anchor = judged.source.positions[root], .specks = judged.pieces.specks[root]};
         lattice_point point = round_position(&lattice, judged.source.positions[i], 0);
-        leaf_message message = {
-            .key = position_key(&point), .values = {(int64_t)leaf << 32 | number}, .leaf = leaf, .tag = number};
+        leaf_message message = {.key = lattice_point_key(&point),
+                                .values = {(int64_t)leaf << 32 | number},
+                                .leaf = leaf,
+                                .tag = number};
         if (number == listed->shared.count && !WEIR_PUSH(chunk->memory.heap, &listed->shared, piece))
             status = WEIR_OUT_OF_MEMORY(error);
         else

@@ -1,5 +1,5 @@
 /* Does for the leaves of a large mesh what quantise.c does for a whole one. Where leaves must agree, on the
- * lattice's step and on the tangents along their borders, a pass over them comes first. */
+ * lattice's step and on the normals and tangents along their borders, a pass over them comes first. */
 #include "bake/out_of_core/leaves.h"
 
 #include "bake/out_of_core/fragments.h"
@@ -73,9 +73,16 @@ static weir_status round_leaf(const mesh_leaves *leaves, uint32_t leaf, mesh_chu
     WEIR_TRY(weir_fragments_load(&leaves->fragments, leaf, &chunk->memory, &source, error));
     WEIR_TRY(weir_shared_positions_read(leaves, leaf, &source, &chunk->memory, &sharing, error));
     *is_shared = sharing.is_shared;
-    bool ok =
-        weir_mesh_round(chunk->memory.heap, leaves->desc, &source, &leaves->plan, sharing.is_shared, &chunk->mesh);
-    return ok && list_shared(chunk, sharing) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+    weir_heap *heap = chunk->memory.heap;
+    bool derives = leaves->desc->mesh->normals != WEIR_NORMALS_AS_GIVEN;
+    shaded_face *faces = derives ? weir_faces_measure(heap, &source, leaves->plan.finest_step) : NULL;
+    bool ok = (faces || !derives) &&
+              weir_mesh_round(heap, leaves->desc, &source, &leaves->plan, sharing.is_shared, faces, &chunk->mesh);
+    weir_status status = ok && list_shared(chunk, sharing) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+    if (status == WEIR_OK && derives)
+        status = weir_leaf_derive_normals(leaves, leaf, faces, sharing.is_shared, chunk, error);
+    weir_free(heap, faces);
+    return status;
 }
 
 /* Tangents. A shared vertex has the sum over all its leaves, taken in fixed point so that their order is no matter.
@@ -89,7 +96,7 @@ static void add_sums(int64_t so_far[3], const int64_t added[3]) {
 }
 
 static uint64_t tangent_key(const lattice_mesh *mesh, size_t vertex, size_t mirrored) {
-    uint64_t seed = position_key(&mesh->points[vertex]) + mirrored;
+    uint64_t seed = lattice_point_key(&mesh->points[vertex]) + mirrored;
     return weir_hash_bytes(seed, &mesh->attributes[vertex], sizeof *mesh->attributes).low;
 }
 
@@ -173,11 +180,14 @@ weir_status weir_leaves_open(mesh_leaves *leaves, uint32_t thread, weir_baked_me
     WEIR_TRY(weir_shared_positions_find(leaves, thread, error));
     if (leaves->desc->detach_small_parts)
         WEIR_TRY(weir_leaves_detach_parts(leaves, thread, baked, error));
+    if (leaves->desc->mesh->normals != WEIR_NORMALS_AS_GIVEN)
+        WEIR_TRY(weir_leaves_exchange_faces(leaves, thread, error));
     return weir_mesh_has_normal_map(leaves->desc) ? exchange_tangents(leaves, thread, error) : WEIR_OK;
 }
 
 void weir_leaves_close(mesh_leaves *leaves) {
     weir_exchange_close(&leaves->tangents);
+    weir_exchange_close(&leaves->faces);
     weir_exchange_close(&leaves->positions);
     weir_bins_close(&leaves->notes);
     weir_bins_close(&leaves->fragments);

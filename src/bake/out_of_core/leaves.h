@@ -2,12 +2,14 @@
  *   distribute.c        reads the mesh, plans its lattice, and sorts its triangles into leaves
  *   shared_positions.c  finds the positions that several leaves use
  *   leaf_parts.c        detaches small parts
+ *   leaf_normals.c      derives normals that agree along the leaves' borders
  *   leaves.c            completes the lattice, and loads a leaf
  * What a leaf holds depends only on the mesh. */
 #ifndef WEIR_BAKE_LEAVES_H
 #define WEIR_BAKE_LEAVES_H
 
 #include "bake/cluster/chunk.h"
+#include "bake/cluster/normals.h"
 #include "bake/out_of_core/exchange.h"
 #include "bake/out_of_core/kd_tree.h"
 
@@ -45,7 +47,7 @@ typedef struct mesh_leaves {
     uint64_t infinite_triangles;
     scratch_bins fragments; /* by leaf */
     scratch_bins notes;     /* until the shared positions are found */
-    leaf_exchange positions, tangents;
+    leaf_exchange positions, faces, tangents;
 } mesh_leaves;
 
 static inline uint32_t leaf_count(const mesh_leaves *leaves) {
@@ -55,10 +57,6 @@ static inline uint32_t leaf_count(const mesh_leaves *leaves) {
 /* About how many the leaves have in all, once they are found. */
 static inline uint64_t shared_position_count(const mesh_leaves *leaves) {
     return leaves->positions.replies.file_size / sizeof(leaf_message);
-}
-
-static inline uint64_t position_key(const lattice_point *point) {
-    return weir_hash_bytes(0, point->position, sizeof point->position).low;
 }
 
 /* distribute.c. Fills all down to `notes`, but for the plan's extra bits. */
@@ -81,6 +79,14 @@ weir_status weir_shared_positions_read(const mesh_leaves *leaves, uint32_t leaf,
 /* leaf_parts.c. Lists them in `baked`. */
 weir_status weir_leaves_detach_parts(mesh_leaves *leaves, uint32_t thread, weir_baked_mesh *baked,
                                      weir_error *error);
+
+/* leaf_normals.c */
+
+/* Fills the replies of `faces`. */
+weir_status weir_leaves_exchange_faces(mesh_leaves *leaves, uint32_t thread, weir_error *error);
+/* For a leaf that has been rounded. `is_shared` is by position id. */
+weir_status weir_leaf_derive_normals(const mesh_leaves *leaves, uint32_t leaf, const shaded_face *faces,
+                                     const bool *is_shared, mesh_chunk *chunk, weir_error *error);
 
 /* leaves.c */
 

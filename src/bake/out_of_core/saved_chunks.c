@@ -61,6 +61,7 @@ static void sorting_fields(weir_record *record, void *object) {
     mesh_leaves *leaves = keeper->leaves;
     bins_fields(record, leaves, keeper->side_path, &leaves->fragments);
     bins_fields(record, leaves, NULL, &leaves->positions.replies);
+    bins_fields(record, leaves, NULL, &leaves->faces.replies);
     bins_fields(record, leaves, NULL, &leaves->tangents.replies);
 }
 

@@ -19,7 +19,7 @@ typedef struct note_reader {
 
 static weir_status send_use(note_reader *reader, const lattice_point *point, uint32_t leaf, weir_error *error) {
     leaf_message message = {
-        .key = position_key(point), .values = {[FIRST_LEAF] = leaf, [LAST_LEAF] = leaf}, .leaf = leaf};
+        .key = lattice_point_key(point), .values = {[FIRST_LEAF] = leaf, [LAST_LEAF] = leaf}, .leaf = leaf};
     memcpy(message.position, point->position, sizeof message.position);
     return weir_message_send(&reader->sender, message, error);
 }

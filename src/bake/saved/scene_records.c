@@ -57,6 +57,7 @@ static void mesh_fields(weir_record *record, const scene_slice *slice, size_t nu
     text_field(record, slice->scene, &mesh->extras);
     WEIR_RECORD_FIELD(record, mesh->triangles);
     WEIR_RECORD_FIELD(record, mesh->vertices);
+    WEIR_RECORD_FIELD(record, mesh->normals);
     WEIR_RECORD_FIELD(record, mesh->first_material);
     WEIR_RECORD_FIELD(record, mesh->material_count);
 }

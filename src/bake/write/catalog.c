@@ -20,15 +20,17 @@ static void describe_meshes(pack_writer *writer) {
     for (size_t i = 0; i < scene->meshes.count; i++) {
         const weir_scene_mesh *source = &scene->meshes.data[i];
         const weir_baked_mesh *mesh = weir_baked_mesh_at(writer->baked, i);
-        writer->catalog.meshes[i] = (weir_mesh){.name = source->name,
-                                                .lattice = mesh->lattice,
-                                                .base_step = fmax(mesh->base_step, mesh->lattice.step),
-                                                .triangles = source->triangles,
-                                                .page_count = (uint32_t)mesh->pages.extents.count,
-                                                .material_count = source->material_count,
-                                                .root_groups = mesh->root.usage.groups,
-                                                .border = mesh->border,
-                                                .extras = source->extras};
+        writer->catalog.meshes[i] =
+            (weir_mesh){.name = source->name,
+                        .lattice = mesh->lattice,
+                        .base_step = fmax(mesh->base_step, mesh->lattice.step),
+                        .triangles = source->triangles,
+                        .page_count = (uint32_t)mesh->pages.extents.count,
+                        .material_count = source->material_count,
+                        .root_groups = mesh->root.usage.groups,
+                        .border = mesh->border,
+                        .flags = source->normals == WEIR_NORMALS_DERIVED ? WEIR_MESH_DERIVED_NORMALS : 0,
+                        .extras = source->extras};
     }
 }
 
