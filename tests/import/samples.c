@@ -348,10 +348,23 @@ void obj_samples(sample_taker *take) {
         take(samples[i], strlen(samples[i]));
 }
 
+ply_file ply_strips(int format) {
+    ply_file file =
+        ply_begin(format, "element vertex 8\n" XYZ "property uchar r\nproperty uchar g\nproperty uchar b\n"
+                          "property uchar a\nelement face 0\n" CORNERS
+                          "element tristrips 1\nproperty list int int vertex_indices\n");
+    for (int x = 0; x < 4; x++)
+        for (int y = 1; y >= 0; y--)
+            RECORD(&file, "dddbbbb", x, y, 0, 255, 0, 0, 80 * x);
+    RECORD(&file, "iiiiiiiiiiiiiiiii", 16, 0, 1, 2, 3, -1, 2, 3, 4, 5, 5, 4, 4, 5, 6, 7, -1);
+    return file;
+}
+
 void ply_samples(sample_taker *take) {
     write_sample_images();
     for (int format = ASCII; format < FORMATS; format++) {
-        ply_file files[] = {ply_ribbon(format, 2), ply_painted(format, false), ply_painted(format, true)};
+        ply_file files[] = {ply_ribbon(format, 2), ply_painted(format, false), ply_painted(format, true),
+                            ply_strips(format)};
         for (size_t i = 0; i < WEIR_COUNT(files); i++)
             take(files[i].bytes, files[i].size);
     }

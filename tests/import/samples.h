@@ -80,6 +80,8 @@ const char *ply_end(const ply_file *file, size_t size);
 
 /* In map coordinates, with colours and normals on its vertices. */
 ply_file ply_ribbon(int format, int quads);
+/* Three unit squares that face +Z, as strips that are parted and joined, with alpha. */
+ply_file ply_strips(int format);
 /* Two triangles with UVs, textures and colours of their own. */
 ply_file ply_painted(int format, bool textured);
 

@@ -338,18 +338,18 @@ TEST(a_damaged_ply_is_refused_with_its_line) {
         weir_status status;
         const char *cause;
     } cases[] = {
-        {"1\n" XYZ "end_header\n0 0 0\n", WEIR_UNSUPPORTED, "point clouds"},
+        {"1\n" XYZ "end_header\n0 0 0\n", WEIR_UNSUPPORTED, "point cloud"},
         {"1\nproperty float x\nend_header\n", WEIR_DAMAGED, "x, y and z"},
         {"x\n", WEIR_DAMAGED, "element vertex x"},
         {"1 2\n", WEIR_DAMAGED, "element vertex 1 2"},
-        {"1\n" XYZ "element face 1\nend_header\n", WEIR_UNSUPPORTED, "lacks vertices or faces"},
+        {"1\n" XYZ "element face 1\nend_header\n", WEIR_UNSUPPORTED, "no list named vertex_indices"},
         {ONE_VERTEX "end_header\n0 0 0\n3 0 0 -1\n", WEIR_DAMAGED, "line 11 names a vertex"},
         {ONE_VERTEX "end_header\n0 0 0\n-3 0 0 0\n", WEIR_DAMAGED, "line 11 does not hold"},
         {"-1\n", WEIR_DAMAGED, "element vertex -1"},
         {"1\nformat ebcdic\n", WEIR_DAMAGED, "format ebcdic"},
         {"1\nproperty list float int a\n", WEIR_DAMAGED, "property list float"},
         {"1\nelement face 1\n" CORNERS "element vertex 0\n" XYZ "end_header\n", WEIR_DAMAGED, "x, y and z"},
-        {"0\n" XYZ "element face 1\n" CORNERS "end_header\n3 0 0 0\n", WEIR_UNSUPPORTED, "lacks vertices or faces"},
+        {"0\n" XYZ "element face 1\n" CORNERS "end_header\n3 0 0 0\n", WEIR_UNSUPPORTED, "counts no vertices"},
         {ONE_VERTEX "end_header\n0 0 0\n2 0 0\n", WEIR_UNSUPPORTED, "none of its faces"},
         {ONE_VERTEX "end_header\n0 0 0\n3.5 0 0 0\n", WEIR_DAMAGED, "line 11 does not hold"},
         {ONE_VERTEX "end_header\n0 0 0\n3 0 0.5 0\n", WEIR_DAMAGED, "line 11 names a vertex"},

@@ -58,6 +58,59 @@ static double typical_short_edge(const edge_histogram *edges) {
     return ldexp(1, octave + LOWEST_EXPONENT);
 }
 
+/* Degrees. Longitudes and latitudes beside heights in metres make a needle, across which a lattice that suits its
+ * length has a step or two. */
+
+typedef struct needle {
+    double width; /* 0 if the mesh cannot be in degrees */
+    double length;
+    double spacing;   /* of its vertices, if they were spread evenly across it */
+    bool is_on_globe; /* it lies away from its axis, and within a full turn */
+} needle;
+
+static needle measure_needle(box3 bounds, const edge_histogram *edges) {
+    enum { LEAST_ASPECT = 16, FULL_TURN = 360, LEAST_OFFSET = 4 };
+    /* From a centimetre to 28 km. Less is an exporter's rounding of a straight line. */
+    const double least_width = 1e-7, most_width = 0.25;
+    needle found = {.length = vec3_largest(box3_size(bounds))};
+    double offset = 0, edge_count = 0;
+    for (int axis = 0, long_axes = 0; axis < 3; axis++) {
+        double size = vec3_axis(box3_size(bounds), axis);
+        if (size == found.length && !long_axes++)
+            continue;
+        found.width = fmax(found.width, size);
+        offset = fmax(offset, fabs(vec3_axis(bounds.high, axis)));
+    }
+    if (found.width * LEAST_ASPECT > found.length || found.width < least_width || found.width > most_width)
+        return (needle){0};
+    for (int octave = 0; octave < EDGE_OCTAVES; octave++)
+        edge_count += (double)edges->counts[octave];
+    found.spacing = found.width / sqrt(edge_count / 6 + 1);
+    found.is_on_globe = offset <= FULL_TURN && offset >= LEAST_OFFSET * found.width;
+    return found;
+}
+
+/* A rod or a wire may pass for a mesh in degrees, but is seldom very thin, and has few vertices. In a glTF the
+ * offset may be its node's. */
+static double step_across_needle(needle found) {
+    enum { CERTAIN_ASPECT = 2048 };
+    if (found.width && found.width * CERTAIN_ASPECT < found.length)
+        return power_of_two_above(fmin(found.spacing / SHORT_EDGE_STEPS, found.width / (1 << 16))) / 2;
+    return found.is_on_globe ? power_of_two_above(found.spacing / SHORT_EDGE_STEPS) / 2 : INFINITY;
+}
+
+weir_status weir_lattice_check(const lattice_plan *plan, const edge_histogram *edges, weir_error *error) {
+    enum { LEAST_STEPS_APART = 8 };
+    needle found = box3_empty(plan->bounds) ? (needle){0} : measure_needle(plan->bounds, edges);
+    if (!found.is_on_globe || found.spacing >= LEAST_STEPS_APART * plan->base.step)
+        return WEIR_OK;
+    return WEIR_FAIL(
+        error, WEIR_UNSUPPORTED,
+        "it is %g long but only %g wide, as if in degrees with heights in metres, and a pack lacks the "
+        "precision to keep that shape; project it to metres, such as UTM's",
+        found.length, found.width);
+}
+
 lattice_plan weir_lattice_plan(box3 bounds, const edge_histogram *edges) {
     if (box3_empty(bounds))
         return (lattice_plan){.bounds = bounds, .base.step = 1, .finest_step = 1};
@@ -66,7 +119,8 @@ lattice_plan weir_lattice_plan(box3 bounds, const edge_histogram *edges) {
      * as WEIR_LATTICE_BITS allows. */
     double step_for_extent = power_of_two_above(extent / ((1 << 16) - 2));
     double step_for_edges = typical_short_edge(edges) / SHORT_EDGE_STEPS;
-    double step = fmax(fmin(step_for_extent, fmin(step_for_edges, 1.0 / 1024)), finest_step_across(extent));
+    double step = fmin(fmin(step_for_extent, step_for_edges), step_across_needle(measure_needle(bounds, edges)));
+    step = fmax(fmin(step, 1.0 / 1024), finest_step_across(extent));
     /* A finer lattice ends on the sub-lattice, up to a base step beyond each side. */
     return (lattice_plan){.bounds = bounds,
                           .base = lattice_with_step(bounds, step),

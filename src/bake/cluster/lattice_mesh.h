@@ -143,6 +143,8 @@ typedef struct lattice_plan {
 
 /* With no extra bits. */
 lattice_plan weir_lattice_plan(box3 bounds, const edge_histogram *edges);
+/* Refuses a mesh in degrees whose shape even the finest lattice would lose. */
+weir_status weir_lattice_check(const lattice_plan *plan, const edge_histogram *edges, weir_error *error);
 /* Those with a tiny edge on the base lattice. */
 size_t weir_count_tiny_triangles(const lattice_plan *plan, const weir_source_mesh *source);
 /* Raises the extra bits to what the detail in a part of the mesh wants. False when out of memory. */

@@ -250,6 +250,7 @@ weir_status weir_mesh_quantise(weir_baker *baker, const weir_hierarchy_desc *des
     edge_histogram edges = {0};
     weir_edges_sample(&kept, EDGE_SAMPLES, &edges);
     lattice_plan plan = weir_lattice_plan(bounds, &edges);
+    WEIR_TRY(weir_lattice_check(&plan, &edges, error));
     if (!round_and_shade(desc, &kept, &plan, scope, mesh) || !add_tangents(desc, scope, mesh))
         return WEIR_OUT_OF_MEMORY(error);
     mesh->dropped.infinite = infinite_triangles;

@@ -46,4 +46,13 @@ weir_status weir_legacy_material_add(weir_scene *scene, const weir_legacy_materi
  * in those colours already, and becomes unlit. */
 void weir_legacy_materials_finish(weir_scene *scene, size_t first, bool vertex_colors, bool may_be_scan);
 
+/* Beside a texture, exporters write that texture's colours or a stock grey on the vertices. Either would darken it.
+ */
+static inline bool weir_material_hides_colors(const weir_material *material) {
+    return material->maps[WEIR_MAP_BASE_COLOR].texture;
+}
+
+/* For a model that has vertex colours: logs if any of its materials hides them. */
+void weir_legacy_materials_note_colors(const weir_scene *scene, const char *model, size_t first);
+
 #endif

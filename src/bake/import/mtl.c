@@ -216,9 +216,14 @@ static void apply_factors(const mtl_factor factors[FACTOR_COUNT], weir_material 
         material->metallic = (float)factors[PM].values[0];
 }
 
+static bool is_map_statement(text_span word) {
+    static const char *const others[] = {"bump", "norm", "disp", "refl", "decal"};
+    return (word.length > 4 && g_ascii_strncasecmp(word.start, "map_", 4) == 0) ||
+           text_is_any(word, others, WEIR_COUNT(others));
+}
+
 static weir_status read_definition(const mtl_libraries *libraries, const mtl_definition *definition,
                                    weir_legacy_material *legacy, weir_error *error) {
-    static const char *const dropped_maps[] = {"map_Ks", "map_Ns", "disp", "refl"};
     const weir_log *log = &libraries->scene->desc->log;
     const char *name = legacy->material.name;
     mtl_factor factors[FACTOR_COUNT] = {0};
@@ -226,9 +231,9 @@ static weir_status read_definition(const mtl_libraries *libraries, const mtl_def
         text_span word = text_word(&at);
         if (text_is(word, "newmtl"))
             break;
-        if (map_named(word) >= 0)
+        if (map_named(word) >= 0 && !libraries->colors_instead)
             WEIR_TRY(read_map(libraries, definition, at, legacy, map_named(word), error));
-        else if (text_is_any(word, dropped_maps, WEIR_COUNT(dropped_maps)))
+        else if (is_map_statement(word))
             weir_log_write(log, "%s: the %.*s of material \"%s\" is dropped", definition->path, (int)word.length,
                            word.start, name);
         for (int i = 0; i < FACTOR_COUNT; i++) {

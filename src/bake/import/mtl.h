@@ -15,9 +15,10 @@ typedef struct mtl_libraries {
     const char *model; /* the OBJ file's path */
     weir_scope memory;
     WEIR_ARRAY(mtl_definition) definitions;
-    weir_map by_name; /* into `definitions` */
-    weir_map seen;    /* the "mtllib" statements and the libraries that have been dealt with */
-    bool incomplete;  /* a library was missing */
+    weir_map by_name;    /* into `definitions` */
+    weir_map seen;       /* the "mtllib" statements and the libraries that have been dealt with */
+    bool incomplete;     /* a library was missing */
+    bool colors_instead; /* the model has vertex colours and no UVs, so maps could only spoil it */
 } mtl_libraries;
 
 /* Takes what follows "mtllib". */

@@ -24,11 +24,12 @@ typedef struct obj_importer {
     uint64_t counts[4]; /* by line_kind, with triangles counted for FACE */
     uint64_t faces;
     weir_vertex_sample sample;
-    bool colored;
+    bool colored, has_extra_numbers, has_polypaint;
     uint32_t smoothing;  /* what the latest "s" line gives corners for a normal; 0 before the first */
     bool has_bare_faces; /* some have no normals */
     material_run *runs;
     size_t run_count;
+    bool *hides_colors; /* by material; NULL unless it has colours */
     obj_groups groups;
 } obj_importer;
 
@@ -122,6 +123,7 @@ static weir_status read_statement(obj_counter *counter, const weir_chunk_data *d
         !word.length || *word.start == '#' || (is_group && !counter->separates) || text_is(word, "s");
     if (data->is_skimmed && !means_nothing)
         return WEIR_UNSUPPORTED;
+    counter->obj->has_polypaint |= text_is(word, "#MRGB");
     if (text_is(word, "s"))
         counter->obj->smoothing = read_smoothing(at);
     if (text_is(word, "mtllib"))
@@ -162,6 +164,7 @@ static void sample_vertex(obj_importer *obj, const char *at) {
     if (count >= 6)
         weir_vertex_sample_color(&obj->sample, VEC3(values + 3));
     obj->colored |= count >= 6;
+    obj->has_extra_numbers |= count > 6;
 }
 
 static inline weir_status count_face(obj_counter *counter, const weir_chunk_data *data, const char **at,
@@ -233,6 +236,8 @@ static weir_status add_tally(void *context, weir_chunk *chunk, const void *tally
         obj->counts[kind] += added->counts[kind];
     obj->faces += added->faces;
     obj->colored |= added->colored;
+    obj->has_extra_numbers |= added->has_extra_numbers;
+    obj->has_polypaint |= added->has_polypaint;
     obj->has_bare_faces |= added->has_bare_faces;
     chunk->before[SMOOTHING] = obj->smoothing;
     obj->smoothing = WEIR_OR(added->smoothing, obj->smoothing);
@@ -355,6 +360,8 @@ static void set_corner_attributes(const void *context, size_t corner, weir_attri
     if (attributes->normal == WEIR_NO_NORMAL && loader->smoothing)
         attributes->normal = loader->smoothing[corner / 3];
     attributes->material = loader->materials ? loader->materials[corner / 3] : 0;
+    if (loader->obj->hides_colors && loader->obj->hides_colors[attributes->material])
+        attributes->color = WEIR_NO_ATTRIBUTES.color;
 }
 
 /* The last run that starts at that triangle or before. */
@@ -500,6 +507,19 @@ static uint64_t corner_bytes(const obj_importer *obj) {
            (obj->counts[NORMAL] + (3 * lists + (obj->smoothing != 0)) * obj->counts[FACE]) * sizeof(uint32_t);
 }
 
+static weir_status choose_colors(obj_importer *obj, size_t first_material, weir_error *error) {
+    weir_scene *scene = obj->file.scene;
+    if (!obj->colored)
+        return WEIR_OK;
+    obj->hides_colors = WEIR_NEW(&scene->memory, bool, scene->materials.count - first_material);
+    if (!obj->hides_colors)
+        return WEIR_OUT_OF_MEMORY(error);
+    for (size_t i = first_material; i < scene->materials.count; i++)
+        obj->hides_colors[i - first_material] = weir_material_hides_colors(&scene->materials.data[i]);
+    weir_legacy_materials_note_colors(scene, obj->file.path, first_material);
+    return WEIR_OK;
+}
+
 static weir_normal_source normals_of(const obj_importer *obj) {
     if (obj->counts[NORMAL])
         return obj->has_bare_faces ? WEIR_NORMALS_COMPLETED : WEIR_NORMALS_AS_GIVEN;
@@ -521,6 +541,10 @@ static weir_status count_and_add(obj_counter *counter, weir_error *error) {
     if (counter->dropped)
         weir_log_write(&scene->desc->log, "%s: its %" PRIu64 " points, lines and curves are dropped", path,
                        counter->dropped);
+    if (obj->has_extra_numbers)
+        weir_log_write(&scene->desc->log, "%s: the numbers after its vertices' colours are dropped", path);
+    if (obj->has_polypaint)
+        weir_log_write(&scene->desc->log, "%s: the ZBrush polypaint in its #MRGB comments is dropped", path);
     if (counter->objects > 1)
         weir_log_write(&scene->desc->log, "%s: its %" PRIu64 " objects become one mesh%s", path, counter->objects,
                        obj->groups.runs.count ? ", but for those that are to stay separate" : "");
@@ -531,8 +555,10 @@ static weir_status count_and_add(obj_counter *counter, weir_error *error) {
     for (size_t i = 0; i < obj->run_count; i++)
         obj->runs[i] = counter->runs.data[i];
     size_t first_material = scene->materials.count;
+    counter->libraries.colors_instead = obj->colored && !obj->counts[UV];
     WEIR_EACH (const char *, name, &counter->names)
         WEIR_TRY(weir_mtl_add_material(&counter->libraries, *name, error));
+    WEIR_TRY(choose_colors(obj, first_material, error));
     weir_legacy_materials_finish(scene, first_material, obj->colored, true);
     weir_scene_guess_up_axis(scene, path, obj->sample.bounds, WEIR_AXIS_Y);
     return weir_obj_groups_add_meshes(scene, &obj->groups,

@@ -5,6 +5,7 @@
 #include "bake/import/formats.h"
 #include "bake/import/legacy_material.h"
 #include "bake/import/text.h"
+#include "base/srgb.h"
 
 /* What a chunk's `before` holds: its element, and the numbers of its first record and triangle. */
 enum { ELEMENT, RECORD, TRIANGLE };
@@ -124,6 +125,46 @@ __attribute__((always_inline)) static inline bool read_record(ply_cursor *cursor
     return !cursor->failed;
 }
 
+/* Strips */
+
+typedef struct strip_reader {
+    ply_cursor cursor;
+    ply_type type;
+    size_t left, length; /* of the list, and of the current strip */
+    double last[2];
+} strip_reader;
+
+static strip_reader read_strips(ply_cursor cursor, const ply_list *list) {
+    cursor.at = list->start;
+    return (strip_reader){.cursor = cursor, .type = list->type, .left = list->count};
+}
+
+/* Skips the degenerate triangles that join strips. An unsigned list ends a strip with all ones. */
+static bool next_in_strip(strip_reader *strip, double corners[3]) {
+    while (strip->left && !strip->cursor.failed) {
+        strip->left--;
+        double index = read_value(&strip->cursor, strip->type);
+        bool is_odd = strip->length % 2;
+        corners[0] = strip->last[is_odd];
+        corners[1] = strip->last[!is_odd];
+        corners[2] = index;
+        strip->last[0] = strip->last[1];
+        strip->last[1] = index;
+        strip->length = index < 0 || index == UINT32_MAX ? 0 : strip->length + 1;
+        if (strip->length > 2 && corners[0] != corners[1] && corners[0] != index && corners[1] != index)
+            return true;
+    }
+    return false;
+}
+
+static uint64_t count_in_strips(ply_cursor cursor, const ply_list *list) {
+    strip_reader strip = read_strips(cursor, list);
+    uint64_t count = 0;
+    for (double corners[3]; next_in_strip(&strip, corners);)
+        count++;
+    return count;
+}
+
 static const char MISMATCH[] = "does not hold the numbers that the header lists";
 
 /* The state of the counting pass. */
@@ -137,6 +178,7 @@ typedef struct ply_counter {
 typedef struct ply_tally {
     uint64_t element, records, triangles, polygons;
     weir_vertex_sample sample;
+    ply_alphas alphas;
 } ply_tally;
 
 /* The size of the element's binary records, or 0 if they vary. */
@@ -160,14 +202,32 @@ static void sample_record(const ply_importer *ply, const ply_element *element, c
         weir_vertex_sample_color(sample, VEC3(record->values + PLY_RED));
 }
 
+static void add_alphas(ply_alphas *alphas, double least, double most) {
+    alphas->least = least < alphas->least ? least : alphas->least;
+    alphas->most = most > alphas->most ? most : alphas->most;
+}
+
+/* Of that many binary records, each of `stride` bytes. */
+static void scan_alphas(ply_cursor cursor, const ply_element *element, uint64_t count, size_t stride,
+                        ply_alphas *alphas) {
+    const char *first = cursor.at;
+    for (const ply_property *property = element->properties; property < element->alpha; property++)
+        first += TYPE_BYTES[property->type];
+    for (uint64_t i = 0; i < count; i++) {
+        cursor.at = first + i * stride;
+        double alpha = read_value(&cursor, element->alpha->type);
+        add_alphas(alphas, alpha, alpha);
+    }
+}
+
 static const char *records_name(const ply_importer *ply, const ply_element *element) {
     if (element == ply->vertices)
         return "vertices";
     return element == ply->faces ? "faces" : "other records";
 }
 
-/* Takes whole records of the current element from the chunk, and ends it after them. Only faces and sampled records
- * are read; others are skipped by line or by stride where that is possible. */
+/* Takes whole records of the current element from the chunk, and ends it after them. Only faces, alphas and sampled
+ * records are read; others are skipped by line or by stride where that is possible. */
 static weir_status count_records(const ply_counter *counter, weir_chunk_data *data, ply_tally *tally,
                                  weir_error *error) {
     const ply_importer *ply = counter->ply;
@@ -177,16 +237,20 @@ static weir_status count_records(const ply_counter *counter, weir_chunk_data *da
     ply_cursor cursor = cursor_at(ply, data);
     size_t stride = cursor.text ? 0 : fixed_bytes(element);
     uint64_t taken = 0, triangles = 0, polygons = 0;
+    const bool has_alpha = element == ply->colored && element->alpha;
+    ply_alphas alphas = {INFINITY, 0};
     ply_record record = {0};
     for (; taken < max_records && find_record(&cursor); taken++) {
         const char *start = cursor.at;
         bool sampled = weir_vertex_sample_wants(&sample, taken);
-        if (!sampled && element != ply->faces && cursor.text) {
+        if (!sampled && element != ply->faces && !has_alpha && cursor.text) {
             cursor.at = text_next_line(cursor.at, cursor.end);
             continue;
         }
         if (!sampled && stride) {
             uint64_t more = WEIR_MIN(max_records - taken, (size_t)(cursor.end - cursor.at) / stride);
+            if (has_alpha)
+                scan_alphas(cursor, element, more, stride, &alphas);
             cursor.at += more * stride;
             taken += more;
             break;
@@ -199,13 +263,18 @@ static weir_status count_records(const ply_counter *counter, weir_chunk_data *da
         }
         if (sampled)
             sample_record(ply, element, &record, &sample);
-        if (record.corners.count > 2) {
+        if (has_alpha)
+            add_alphas(&alphas, record.values[PLY_ALPHA], record.values[PLY_ALPHA]);
+        if (ply->has_strips && element == ply->faces) {
+            triangles += count_in_strips(cursor, &record.corners);
+            polygons = triangles;
+        } else if (record.corners.count > 2) {
             triangles += record.corners.count - 2;
             polygons++;
         }
     }
     data->end = cursor.at;
-    *tally = (ply_tally){counter->element, taken, triangles, polygons, sample};
+    *tally = (ply_tally){counter->element, taken, triangles, polygons, sample, alphas};
     return WEIR_OK;
 }
 
@@ -216,6 +285,7 @@ static void add_records(ply_counter *counter, weir_chunk *chunk, const ply_tally
     chunk->before[TRIANGLE] = ply->triangles;
     counter->next_record += tally->records;
     weir_vertex_sample_join(&ply->sample, &tally->sample);
+    add_alphas(&ply->alphas, tally->alphas.least, tally->alphas.most);
     if (&ply->elements[counter->element] == ply->faces) {
         ply->triangles += tally->triangles;
         ply->polygons += tally->polygons;
@@ -279,8 +349,12 @@ typedef struct ply_loader {
 } ply_loader;
 
 static uint32_t color_of(const ply_importer *ply, const ply_element *element, const ply_record *record) {
-    return weir_color_pack(record->values + PLY_RED,
-                           WEIR_OR(element->white, weir_vertex_sample_white(&ply->sample)));
+    uint32_t color =
+        weir_color_pack(record->values + PLY_RED, WEIR_OR(element->white, weir_vertex_sample_white(&ply->sample)));
+    if (!ply->opaque)
+        return color;
+    return (color & 0xffffff) |
+           (uint32_t)weir_unorm8((float)WEIR_CLAMP(record->values[PLY_ALPHA] / ply->opaque, 0, 1)) << 24;
 }
 
 static inline void store_vertex(const ply_loader *loader, const ply_record *record, uint64_t index) {
@@ -288,8 +362,7 @@ static inline void store_vertex(const ply_loader *loader, const ply_record *reco
     weir_attributes vertex = WEIR_NO_ATTRIBUTES;
     if (ply_has(element, PLY_NX, 3))
         vertex.normal = weir_normal_pack(VEC3(record->values + PLY_NX));
-    /* Exporters write the texture's colours, or a stock grey, beside the texture. */
-    if (ply_has(element, PLY_RED, 3) && !loader->ply->texture_count)
+    if (element == loader->ply->colored)
         vertex.color = color_of(loader->ply, element, record);
     if (ply_has(element, PLY_U, 2)) {
         vertex.uv[0][0] = (float)record->values[PLY_U];
@@ -297,6 +370,41 @@ static inline void store_vertex(const ply_loader *loader, const ply_record *reco
     }
     loader->polygons.mesh->positions[index] = VEC3(record->values);
     loader->polygons.mesh->attributes[index] = vertex;
+}
+
+static const char NO_SUCH_VERTEX[] = "names a vertex that the file lacks";
+
+static inline bool is_vertex(const ply_loader *loader, double index) {
+    return index >= 0 && index < (double)loader->ply->vertices->count && (uint32_t)index == index;
+}
+
+/* What a triangle takes from its whole record. Returns what is wrong with that, or NULL. */
+static inline const char *paint_triangle(const ply_loader *loader, const ply_record *record, uint64_t triangle) {
+    double texture = record->values[PLY_TEXTURE];
+    if (loader->colors)
+        loader->colors[triangle] = color_of(loader->ply, loader->ply->faces, record);
+    if (loader->materials && !(texture < (double)loader->ply->texture_count))
+        return "names a texture that the header lacks";
+    if (loader->materials)
+        loader->materials[triangle] = texture > 0 ? (uint16_t)texture : 0;
+    return NULL;
+}
+
+/* As store_face does. */
+static const char *store_strips(const ply_loader *loader, ply_cursor cursor, const ply_record *record,
+                                uint64_t *triangle) {
+    strip_reader strip = read_strips(cursor, &record->corners);
+    for (double corners[3]; next_in_strip(&strip, corners);) {
+        for (int c = 0; c < 3; c++) {
+            if (!is_vertex(loader, corners[c]))
+                return NO_SUCH_VERTEX;
+            loader->polygons.mesh->indices[3 * *triangle + c] = (uint32_t)corners[c];
+        }
+        const char *fault = paint_triangle(loader, record, (*triangle)++);
+        if (fault)
+            return fault;
+    }
+    return strip.cursor.failed ? MISMATCH : NULL;
 }
 
 /* Stores the face as a fan, from `*triangle` on. Returns what is wrong with it, or NULL. */
@@ -309,13 +417,11 @@ static inline const char *store_face(const ply_loader *loader, ply_cursor corner
     uvs.at = record->uvs.start;
     uint32_t fan[3]; /* the first corner, the one before, and the current one */
     float fan_uvs[3][2] = {0};
-    double vertices = (double)loader->ply->vertices->count;
-    double texture = record->values[PLY_TEXTURE];
     for (size_t i = 0; i < record->corners.count; i++) {
         size_t corner = WEIR_MIN(i, 2);
         double index = read_value(&corners, record->corners.type);
-        if (!(index >= 0 && index < vertices) || (uint32_t)index != index)
-            return "names a vertex that the file lacks";
+        if (!is_vertex(loader, index))
+            return NO_SUCH_VERTEX;
         fan[corner] = (uint32_t)index;
         if (record->uvs.count) {
             fan_uvs[corner][0] = (float)read_value(&uvs, record->uvs.type);
@@ -332,12 +438,9 @@ static inline const char *store_face(const ply_loader *loader, ply_cursor corner
             memcpy(loader->uvs + 3 * t, fan_uvs, sizeof fan_uvs);
             memcpy(fan_uvs[1], fan_uvs[2], sizeof fan_uvs[1]);
         }
-        if (loader->colors)
-            loader->colors[t] = color_of(loader->ply, loader->ply->faces, record);
-        if (loader->materials && !(texture < (double)loader->ply->texture_count))
-            return "names a texture that the header lacks";
-        if (loader->materials)
-            loader->materials[t] = texture > 0 ? (uint16_t)texture : 0;
+        const char *fault = paint_triangle(loader, record, t);
+        if (fault)
+            return fault;
     }
     return corners.failed || uvs.failed ? MISMATCH : NULL;
 }
@@ -355,6 +458,8 @@ static weir_status parse_records(void *context, const weir_chunk_data *data, wei
         const char *start = cursor.at, *fault = NULL;
         if (!read_record(&cursor, element, &record))
             fault = MISMATCH;
+        else if (element == ply->faces && ply->has_strips)
+            fault = store_strips(loader, cursor, &record, &triangle);
         else if (element == ply->faces)
             fault = store_face(loader, cursor, &record, &triangle);
         else
@@ -380,7 +485,7 @@ static weir_chunk_range whole_file(const ply_importer *ply) {
 }
 
 static bool has_face_colors(const ply_importer *ply) {
-    return ply_has(ply->faces, PLY_RED, 3) && !ply_has(ply->vertices, PLY_RED, 3) && !ply->texture_count;
+    return ply->colored == ply->faces;
 }
 
 static bool has_corner_attributes(const ply_importer *ply) {
@@ -475,6 +580,24 @@ static uint64_t corner_bytes(const ply_importer *ply) {
     return ply->triangles * (has_uvs ? 3 * sizeof(float[2]) : 0);
 }
 
+/* Most files have an alpha that is opaque, or all but so after filtering. Some leave it zero. */
+static void choose_opacity(ply_importer *ply) {
+    const double nearly_opaque = 0.98;
+    if (!ply->colored || !ply->colored->alpha)
+        return;
+    ply_type type = ply->colored->alpha->type;
+    double opaque = type == PLY_U16 ? UINT16_MAX : UINT8_MAX;
+    if (type >= PLY_F32 && ply->alphas.most <= 1.5)
+        opaque = 1;
+    if (ply->alphas.least >= nearly_opaque * opaque)
+        return;
+    if (ply->alphas.most > (1 - nearly_opaque) * opaque)
+        ply->opaque = opaque;
+    else
+        weir_log_write(&ply->file.scene->desc->log, "%s: its alpha is dropped, as it would hide all of it",
+                       ply->file.path);
+}
+
 /* Some exporters write normals that are all zero. Those that were not sampled may not be. */
 static weir_normal_source normals_of(const ply_importer *ply) {
     if (!ply_has(ply->vertices, PLY_NX, 3))
@@ -504,6 +627,7 @@ weir_status weir_import_ply(weir_scene *scene, const char *path, weir_mapping ma
     ply_importer *ply = (ply_importer *)file;
     size_t first_material = scene->materials.count;
     ply->sample.bounds = BOX3_EMPTY;
+    ply->alphas.least = INFINITY;
     WEIR_TRY(weir_ply_read_header(ply, error));
     WEIR_TRY(weir_chunks_count(file, count_chunk, &SKIMMER, &(ply_counter){.ply = ply}, error));
     weir_chunks_warn_if_unterminated(file);
@@ -514,8 +638,10 @@ weir_status weir_import_ply(weir_scene *scene, const char *path, weir_mapping ma
     weir_legacy_material plain = weir_legacy_material_default();
     if (!ply->texture_count)
         WEIR_TRY(weir_legacy_material_add(scene, &plain, error));
-    weir_legacy_materials_finish(scene, first_material,
-                                 ply_has(ply->vertices, PLY_RED, 3) || ply_has(ply->faces, PLY_RED, 3), true);
+    choose_opacity(ply);
+    for (size_t i = first_material; ply->opaque && i < scene->materials.count; i++)
+        scene->materials.data[i].alpha = WEIR_ALPHA_BLEND;
+    weir_legacy_materials_finish(scene, first_material, ply->colored, true);
     weir_scene_guess_up_axis(scene, path, ply->sample.bounds, WEIR_AXIS_Y);
     return weir_scene_add_only_mesh(scene,
                                     (weir_scene_mesh){.file = path,

@@ -28,6 +28,7 @@ typedef enum ply_role {
     PLY_RED,
     PLY_GREEN,
     PLY_BLUE,
+    PLY_ALPHA,
     PLY_U,
     PLY_V,
     PLY_TEXTURE,
@@ -41,28 +42,39 @@ typedef struct ply_property {
     uint8_t type;       /* a ply_type */
     uint8_t count_type; /* that of a list's length; PLY_NO_TYPE for a single value */
     uint8_t role;       /* a ply_role */
+    char name[29];      /* its start, for messages */
 } ply_property;
 
 /* PLY's word for a kind of record, such as vertices or faces. */
 typedef struct ply_element {
+    char name[32]; /* its start, for messages */
     uint64_t count;
     ply_property *properties;
     size_t property_count;
-    uint32_t roles; /* a bit for each that it has */
-    double white;   /* the largest value of its colours; 0 if their type does not say */
+    uint32_t roles;            /* a bit for each that it has */
+    double white;              /* the largest value of its colours; 0 if their type does not say */
+    const ply_property *alpha; /* NULL if it has none */
 } ply_element;
 
 enum { PLY_MAX_ELEMENTS = 32, PLY_MAX_PROPERTIES = 1024 };
 
+typedef struct ply_alphas {
+    double least, most;
+} ply_alphas;
+
 typedef struct ply_importer {
     weir_chunked_file file;
     bool big_endian;
+    bool has_strips; /* the lists of `faces` are triangle strips, with a negative number between them */
     ply_element elements[PLY_MAX_ELEMENTS];
     ply_element *vertices, *faces; /* two of those */
     ply_property properties[PLY_MAX_PROPERTIES];
     size_t element_count, property_count, texture_count;
     uint64_t polygons, triangles;
     weir_vertex_sample sample;
+    const ply_element *colored; /* whose colours are used; NULL for none */
+    ply_alphas alphas;          /* of that */
+    double opaque;              /* the alpha that means so; 0 if alpha is not used */
 } ply_importer;
 
 /* Adds a material for each texture that the header names, and leaves the file at the first record. */

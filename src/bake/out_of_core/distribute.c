@@ -252,6 +252,8 @@ static weir_status run_passes(distributor *state, uint32_t thread, weir_error *e
     WEIR_TRY(weir_batches_visit(baker, thread, &state->reader, bytes, survey_batch, state, error));
 
     leaves->plan = weir_lattice_plan(state->bounds, &state->edges);
+    WEIR_TRY(
+        weir_error_name(error, weir_lattice_check(&leaves->plan, &state->edges, error), leaves->desc->mesh->file));
     WEIR_TRY(build_tree(state, error));
     leaves->records = weir_alloc(&baker->heap, leaf_count(leaves), sizeof *leaves->records);
     if (!leaves->records)
