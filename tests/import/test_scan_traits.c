@@ -71,6 +71,14 @@ TEST(a_texture_gives_way_to_vertex_colours_if_there_are_no_uvs) {
     }
 }
 
+TEST(faces_that_name_no_uvs_take_those_of_their_vertices) {
+    imported model =
+        import(write_text("paired.obj", SQUARE "vt 0 0\nvt 0.25 0\nvt 0.5 0\nvt 0.75 0\nf 4 2 3\n"), NULL);
+    assert_near(model.corners[0].attributes.uv[0][0], 0.75, 0);
+    assert_near(model.corners[1].attributes.uv[0][0], 0.25, 0);
+    assert_contains(model.log, "the UV of its own number");
+}
+
 TEST(a_bmp_is_a_texture) {
     /* One green texel, after a file header and a BITMAPINFOHEADER. */
     const uint8_t bmp[58] = {
@@ -183,6 +191,14 @@ TEST(vertex_alpha_blends_unless_it_is_all_opaque_or_all_clear) {
     }
 }
 
+TEST(a_property_may_have_its_name_before_its_type) {
+    const char *path =
+        write_text("turned.ply", "ply\nformat ascii 1.0\nelement vertex 1\n" XYZ "property red uchar\n"
+                                 "property green uchar\nproperty blue uchar\nelement face 1\n" CORNERS
+                                 "end_header\n0 0 0 1 2 3\n3 0 0 0\n");
+    assert_int_equal(import(path, NULL).corners->attributes.color, 0xff030201);
+}
+
 TEST(a_ply_that_is_no_mesh_is_called_what_it_is) {
     static const char *const cases[][2] = {
         {XYZ "element face 0\n" CORNERS, "a point cloud"},
@@ -214,6 +230,8 @@ TEST(what_is_not_kept_is_listed) {
     static const char *const lost[] = {"map_Ka", "decal", "polypaint", "numbers after"};
     for (size_t i = 0; i < WEIR_COUNT(lost); i++)
         assert_contains(log, lost[i]);
+    assert_contains(import(write_text("more.stl", "solid\ncolor 1 0 0\n" STL_FACET "endsolid\n"), NULL).log,
+                    "colours are dropped");
 }
 
 int main(void) {
@@ -222,6 +240,8 @@ int main(void) {
         cmocka_unit_test(other_alpha_leaves_a_material_opaque),
         cmocka_unit_test(vertex_colours_give_way_to_a_texture_and_only_there),
         cmocka_unit_test(a_texture_gives_way_to_vertex_colours_if_there_are_no_uvs),
+        cmocka_unit_test(faces_that_name_no_uvs_take_those_of_their_vertices),
+        cmocka_unit_test(a_property_may_have_its_name_before_its_type),
         cmocka_unit_test(a_bmp_is_a_texture),
         cmocka_unit_test(an_stl_shows_its_headers_colour),
         cmocka_unit_test(an_empty_last_solid_is_no_fault),

@@ -27,6 +27,7 @@ typedef struct obj_importer {
     bool colored, has_extra_numbers, has_polypaint;
     uint32_t smoothing;  /* what the latest "s" line gives corners for a normal; 0 before the first */
     bool has_bare_faces; /* some have no normals */
+    bool names_uvs;      /* some face does */
     material_run *runs;
     size_t run_count;
     bool *hides_colors; /* by material; NULL unless it has colours */
@@ -74,13 +75,15 @@ static uint32_t read_smoothing(const char *at) {
     return WEIR_SMOOTHING_OFF + 1 + (uint32_t)(weir_hash_bytes(0, word.start, word.length).low % GROUPS);
 }
 
-/* Whether a face's first corner has a third number. */
-static bool names_normal(const char *at) {
+/* Notes which numbers a face's first corner has. */
+static void sample_face(obj_importer *obj, const char *at) {
     text_span corner = text_word(&at);
     int slashes = 0;
-    for (size_t i = 0; i + 1 < corner.length; i++)
+    for (size_t i = 0; i + 1 < corner.length; i++) {
         slashes += corner.start[i] == '/';
-    return slashes == 2;
+        obj->names_uvs |= slashes == 1 && corner.start[i + 1] != '/';
+    }
+    obj->has_bare_faces |= slashes != 2;
 }
 
 /* The state of the counting pass. */
@@ -200,7 +203,7 @@ static weir_status count_lines(void *context, weir_chunk_data *data, bool *done,
         line_kind kind = kind_of(&at);
         /* A run of faces is of one form. */
         if (kind == FACE && previous != FACE)
-            obj->has_bare_faces |= !names_normal(at);
+            sample_face(obj, at);
         previous = kind;
         if (kind == OTHER) {
             WEIR_TRY(read_statement(counter, data, at, error));
@@ -238,6 +241,7 @@ static weir_status add_tally(void *context, weir_chunk *chunk, const void *tally
     obj->colored |= added->colored;
     obj->has_extra_numbers |= added->has_extra_numbers;
     obj->has_polypaint |= added->has_polypaint;
+    obj->names_uvs |= added->names_uvs;
     obj->has_bare_faces |= added->has_bare_faces;
     chunk->before[SMOOTHING] = obj->smoothing;
     obj->smoothing = WEIR_OR(added->smoothing, obj->smoothing);
@@ -323,6 +327,18 @@ static inline const char *read_vertex(const obj_loader *loader, line_kind kind, 
                 weir_color_pack(values + 3, weir_vertex_sample_white(&loader->obj->sample));
     }
     return NULL;
+}
+
+/* Some writers give each vertex a UV, and leave it to the reader to pair them. */
+static bool pairs_uvs(const obj_importer *obj) {
+    return !obj->names_uvs && obj->counts[UV] == obj->counts[POSITION];
+}
+
+static void pair_uvs(const obj_loader *loader) {
+    for (size_t i = 0;
+         pairs_uvs(loader->obj) && loader->corners[UV] && i < 3 * loader->polygons.mesh->triangle_count; i++)
+        if (loader->corners[UV][i] == WEIR_NONE)
+            loader->corners[UV][i] = loader->corners[POSITION][i];
 }
 
 static weir_status parse_lines(void *context, const weir_chunk_data *data, weir_error *error) {
@@ -421,6 +437,7 @@ static weir_status parse_mesh(obj_loader *loader, const weir_scene_mesh *source,
     WEIR_TRY(begin_faces(loader, obj->counts[FACE], source, scratch, error));
     WEIR_TRY(begin_attributes(loader, obj->counts, scratch, error));
     WEIR_TRY(weir_chunks_parse(&obj->file, whole_file(obj), parse_lines, loader, error));
+    pair_uvs(loader);
     return weir_polygons_end(&loader->polygons, error);
 }
 
@@ -481,6 +498,7 @@ static weir_status load_batch(const weir_batch_reader *reader, size_t batch, wei
                          .skips_vertices = true};
     WEIR_TRY(begin_faces(&loader, range.triangles, reader->mesh, scope, error));
     WEIR_TRY(weir_chunks_parse(&loader.obj->file, range, parse_lines, &loader, error));
+    pair_uvs(&loader);
     void *values[3] = {0};
     for (int kind = UV; kind <= NORMAL; kind++) {
         weir_index_set used = {0};
@@ -541,6 +559,9 @@ static weir_status count_and_add(obj_counter *counter, weir_error *error) {
     if (counter->dropped)
         weir_log_write(&scene->desc->log, "%s: its %" PRIu64 " points, lines and curves are dropped", path,
                        counter->dropped);
+    if (obj->counts[UV] && pairs_uvs(obj))
+        weir_log_write(&scene->desc->log,
+                       "%s: its faces name no UVs, so each vertex takes the UV of its own number", path);
     if (obj->has_extra_numbers)
         weir_log_write(&scene->desc->log, "%s: the numbers after its vertices' colours are dropped", path);
     if (obj->has_polypaint)

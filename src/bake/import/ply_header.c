@@ -47,6 +47,11 @@ static bool read_property(ply_element *element, const char *at) {
     ply_property property = {.count_type = list ? type_named(text_word(&at)) : PLY_NO_TYPE};
     property.type = type_named(list ? text_word(&at) : word);
     text_span name = text_word(&at);
+    /* A much copied example of the format has "property red uchar". */
+    if (!list && property.type == PLY_NO_TYPE) {
+        property.type = type_named(name);
+        name = word;
+    }
     property.role = role_named(name, list);
     snprintf(property.name, sizeof property.name, "%.*s", (int)name.length, name.start);
     if (ply_has(element, property.role, 1))

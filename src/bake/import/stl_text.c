@@ -4,6 +4,8 @@
 #include "bake/import/stl.h"
 #include "bake/import/text.h"
 
+#include <glib.h>
+
 /* FACET_EDGE is any word that may come between one facet's vertices and the next one's. */
 typedef enum word_kind { VERTEX, FACET_EDGE, SOLID, END_SOLID, LINE_END } word_kind;
 
@@ -179,7 +181,19 @@ static weir_status check_ending(const text_counter *text, weir_error *error) {
     return WEIR_OK;
 }
 
+/* Text has no convention for colour, though a few writers add a line or a word of their own near the start. */
+static void warn_of_colors(const weir_chunked_file *file) {
+    enum { SEARCHED_BYTES = 4096 };
+    const char *start = (const char *)file->mapping.bytes;
+    size_t size = WEIR_MIN(file->mapping.size, SEARCHED_BYTES);
+    const char *body = memchr(start, '\n', size);
+    if (body && g_strstr_len(body, start + size - body, "color "))
+        weir_log_write(&file->scene->desc->log, "%s: its colours are dropped, as only binary STL defines them",
+                       file->path);
+}
+
 weir_status weir_stl_count_text(stl_counter *counter, weir_error *error) {
+    warn_of_colors(&counter->stl->file);
     text_counter text = {.counter = counter};
     WEIR_TRY(weir_chunks_count(&counter->stl->file, count_chunk, &SKIMMER, &text, error));
     return check_ending(&text, error);
