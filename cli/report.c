@@ -178,11 +178,16 @@ static void report_metadata(cli_report *report, const weir_metadata *metadata) {
     }
     if (*metadata->crs_wkt && report->json)
         cli_report_text(report, "crs_wkt", metadata->crs_wkt);
+    if (metadata->origin[0] != 0 || metadata->origin[1] != 0 || metadata->origin[2] != 0)
+        cli_report_numbers(report, "map_origin", metadata->origin, 3);
     if (metadata->has_texel_to_map)
         report_geotransform(report, metadata->texel_to_map);
     if (metadata->control_points)
         cli_report_count(report, "control_points", metadata->control_points);
-    size_t rpc_bytes;
+    size_t date_bytes, rpc_bytes;
+    const char *date = weir_annotations_find(metadata->annotations, WEIR_ANNOTATION_DATE, &date_bytes);
+    if (date_bytes && !date[date_bytes - 1])
+        cli_report_text(report, "date", date);
     if (weir_annotations_find(metadata->annotations, WEIR_ANNOTATION_RPC, &rpc_bytes))
         cli_report_count(report, "rpc_coefficients", rpc_bytes / sizeof(double));
 }

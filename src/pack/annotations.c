@@ -84,20 +84,20 @@ static geo_key find_geo_key(weir_annotations annotations, uint16_t id) {
     return (geo_key){0};
 }
 
-static uint16_t find_geo_number(weir_annotations annotations, uint16_t id) {
+uint16_t weir_annotations_geo_number(weir_annotations annotations, uint16_t id) {
     geo_key key = find_geo_key(annotations, id);
     return key.location ? 0 : key.value;
 }
 
 double weir_annotations_raster_corner(weir_annotations annotations) {
-    return find_geo_number(annotations, WEIR_GEO_KEY_RASTER_TYPE) == WEIR_GEO_PIXEL_IS_POINT ? -0.5 : 0;
+    return weir_annotations_geo_number(annotations, WEIR_GEO_KEY_RASTER_TYPE) == WEIR_GEO_PIXEL_IS_POINT ? -0.5 : 0;
 }
 
 /* A projected CRS may also name the geodetic one that it is based on, whose code is not the map's. */
 static uint32_t read_epsg(weir_annotations annotations) {
-    uint16_t code = find_geo_number(annotations, WEIR_GEO_KEY_PROJECTED_CRS);
-    if (!code && find_geo_number(annotations, WEIR_GEO_KEY_MODEL_TYPE) != WEIR_GEO_MODEL_PROJECTED)
-        code = find_geo_number(annotations, WEIR_GEO_KEY_GEODETIC_CRS);
+    uint16_t code = weir_annotations_geo_number(annotations, WEIR_GEO_KEY_PROJECTED_CRS);
+    if (!code && weir_annotations_geo_number(annotations, WEIR_GEO_KEY_MODEL_TYPE) != WEIR_GEO_MODEL_PROJECTED)
+        code = weir_annotations_geo_number(annotations, WEIR_GEO_KEY_GEODETIC_CRS);
     return code < WEIR_GEO_USER_DEFINED ? code : 0;
 }
 
@@ -145,6 +145,9 @@ weir_metadata weir_metadata_read(weir_annotations annotations) {
                               .crs_wkt = find_text(annotations, WEIR_ANNOTATION_CRS_WKT),
                               .annotations = annotations};
     read_crs_name(&metadata);
+    if (find_doubles(annotations, WEIR_ANNOTATION_ORIGIN, metadata.origin, 3) &&
+        !vec3_finite(VEC3(metadata.origin)))
+        memset(metadata.origin, 0, sizeof metadata.origin);
     metadata.has_texel_to_map = read_texel_to_map(annotations, metadata.texel_to_map);
     if (!metadata.has_texel_to_map) {
         memset(metadata.texel_to_map, 0, sizeof metadata.texel_to_map);

@@ -30,6 +30,7 @@ const char *write_geotiff(const char *name, const char *mode, uint16_t orientati
     for (size_t i = 0; i < WEIR_COUNT(layout); i++)
         assert_true(TIFFSetField(tiff, layout[i][0], layout[i][1]));
     assert_true(TIFFSetField(tiff, TIFFTAG_COPYRIGHT, COPYRIGHT) && TIFFSetField(tiff, TIFFTAG_ARTIST, AUTHOR));
+    assert_true(TIFFSetField(tiff, TIFFTAG_DATETIME, DATE));
     for (const geo_tag *tag = tags; tag->tag; tag++) {
         TIFFFieldInfo field = {tag->tag, TIFF_VARIABLE2, TIFF_VARIABLE2, type_of(tag->tag), FIELD_CUSTOM, 1,
                                1,        "geo"};

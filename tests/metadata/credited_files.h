@@ -5,6 +5,7 @@
 #include "import/imported.h"
 
 #define COPYRIGHT "\xc2\xa9 2024 Survey & Co"
+#define DATE "2024:08:20 10:11:12"
 #define AUTHOR "Field team"
 
 enum { GEOTIFF_WIDTH = 12, GEOTIFF_HEIGHT = 8 };

@@ -91,6 +91,8 @@ TEST(a_geotiff_of_any_byte_order_and_size_comes_back_with_its_tags) {
         assert_int_equal(count_files(folder), 1);
         assert_same_tags(text("%s/ortho.tif", folder), UTM_TAGS);
         assert_credited(baked(text("%s/ortho.tif", folder)));
+        assert_string_equal(
+            weir_annotations_find(baked(text("%s/ortho.tif", folder))->annotations, 306, &(size_t){0}), DATE);
     }
 }
 
@@ -172,6 +174,20 @@ TEST(a_model_takes_and_gives_back_its_prj) {
     assert_true(unlink(prj) == 0 && symlink(write_plain("outside.prj", UTM_WKT), prj) == 0);
     assert_string_equal(baked(model)->crs_wkt, "");
     assert_contains(import(model, NULL).log, "scan.prj: its georeferencing is dropped, as it lies outside");
+}
+
+TEST(an_opendronemap_model_keeps_its_zone_and_offset) {
+    const char *model =
+        write_plain("odm/odm_texturing/odm_textured_model_geo.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n");
+    write_plain("odm/odm_georeferencing/coords.txt", "WGS84 UTM 16S\r\n367257 4759982\r\n-3.5 2.25 190\r\n");
+    assert_contains(import(model, NULL).log, "pass --allow-folder");
+    const char *pack = bake(scratch("odm"), NULL);
+    const char *const packs[] = {pack, bake(extract(pack), NULL)};
+    for (size_t i = 0; i < WEIR_COUNT(packs); i++) {
+        assert_int_equal(metadata_of(packs[i], 0)->epsg, 32716);
+        assert_contains(metadata_of(packs[i], 0)->crs_wkt, "\"central_meridian\",-87]");
+        assert_contains(succeeds(WEIR("info", packs[i], "--json")), "\"map_origin\": [367257, 4759982, 0]");
+    }
 }
 
 static const char *merged(const char *const *inputs, size_t count, const char *removed) {
@@ -295,6 +311,7 @@ int main(void) {
         cmocka_unit_test(each_texel_keeps_its_place_when_the_image_is_turned_upright),
         cmocka_unit_test(a_png_takes_and_gives_back_its_sidecars),
         cmocka_unit_test(a_model_takes_and_gives_back_its_prj),
+        cmocka_unit_test(an_opendronemap_model_keeps_its_zone_and_offset),
         cmocka_unit_test(each_asset_keeps_its_own_through_merges_and_shards),
         cmocka_unit_test(a_record_of_an_unknown_kind_is_skipped_and_survives_a_merge),
         cmocka_unit_test(info_shows_them_to_people_and_scripts),

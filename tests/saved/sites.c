@@ -12,6 +12,9 @@ const char *write_tile(const char *site, int number, uint64_t seed) {
         for (size_t k = 0; k < 2 * (size_t)meshes[i].vertex_count; k++)
             meshes[i].uvs[k] *= 0.8f;
     picture image = picture_generate(300, 200, seed);
+    /* Saved work and shards must carry an asset's annotations too. */
+    if (number == 1)
+        write_file(scratch(text("%s/tile1_offset.xyz", site)), "1 2 3\n", 6);
     const char *nodes =
         text("{\"mesh\": 0, \"translation\": [%d, 0, 0], \"children\": [1], \"extras\": {\"n\": %d}}, "
              "{\"name\": \"ring\", \"mesh\": 1}",

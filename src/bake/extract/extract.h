@@ -22,6 +22,7 @@ typedef enum weir_sidecar {
     WEIR_SIDECAR_WORLD_FILE,
     WEIR_SIDECAR_AUX_XML,
     WEIR_SIDECAR_PRJ,
+    WEIR_SIDECAR_OFFSET,
     WEIR_SIDECAR_COUNT
 } weir_sidecar;
 

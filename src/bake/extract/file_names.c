@@ -84,8 +84,10 @@ static uint32_t lone_image_texture(const weir_catalog *catalog, const weir_node 
 /* Programs find a sidecar by the name of the asset's file, so it takes that as it is. */
 static weir_status name_sidecars(extraction *job, const weir_node *asset, const extract_file *beside,
                                  weir_error *error) {
-    static const char *const suffixes[WEIR_SIDECAR_COUNT] = {
-        [WEIR_SIDECAR_WORLD_FILE] = ".pgw", [WEIR_SIDECAR_AUX_XML] = ".aux.xml", [WEIR_SIDECAR_PRJ] = ".prj"};
+    static const char *const suffixes[WEIR_SIDECAR_COUNT] = {[WEIR_SIDECAR_WORLD_FILE] = ".pgw",
+                                                             [WEIR_SIDECAR_AUX_XML] = ".aux.xml",
+                                                             [WEIR_SIDECAR_PRJ] = ".prj",
+                                                             [WEIR_SIDECAR_OFFSET] = "_offset.xyz"};
     for (weir_sidecar sidecar = WEIR_SIDECAR_WORLD_FILE; sidecar < WEIR_SIDECAR_COUNT; sidecar++) {
         if (!weir_extract_needs_sidecar(asset, beside->asset ? beside : NULL, sidecar))
             continue;
@@ -135,7 +137,7 @@ static weir_status name_image(extraction *job, const weir_node *asset, uint32_t 
 }
 
 weir_status weir_extract_name_files(extraction *job, weir_error *error) {
-    enum { MAX_ASSET_FILES = 3 }; /* a model's two and a sidecar, or an image's two sidecars */
+    enum { MAX_ASSET_FILES = 4 }; /* a model's two and two sidecars, or an image's two sidecars */
     const weir_catalog *catalog = &job->reader.catalog;
     uint32_t texture_count = job->reader.header.info.textures;
     size_t asset_count = 0;

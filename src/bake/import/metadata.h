@@ -2,7 +2,7 @@
  *   metadata.c   editing the annotations, and the order in which their sources count
  *   tiff_tags.c  the tags of a TIFF or of Exif data
  *   credit.c     where the other formats state a copyright and an author
- *   sidecars.c   world files, GDAL's .aux.xml and .prj */
+ *   sidecars.c   world files, GDAL's .aux.xml, .prj, and models' offsets */
 #ifndef WEIR_BAKE_IMPORT_METADATA_H
 #define WEIR_BAKE_IMPORT_METADATA_H
 

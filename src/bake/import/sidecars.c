@@ -1,5 +1,6 @@
 /* Georeferencing in files beside an input. As in GDAL, NAME.EXT.aux.xml comes before an image's own tags, and those
- * before a world file. NAME.prj names the CRS of an image or a model that has none. */
+ * before a world file. NAME.prj names the CRS of an image or a model that has none. Photogrammetry programs move a
+ * model near zero, and put the offset in a file of its own. */
 #include "bake/import/files.h"
 #include "bake/import/metadata.h"
 #include "bake/import/text.h"
@@ -29,7 +30,9 @@ static weir_status load(const metadata_importer *importer, const char *end, cons
         return weir_scene_add_lookup(scene, WEIR_LOOKUP_SIDECAR, file->path, error);
     snprintf(folder, sizeof folder, "%.*s.", (int)(weir_base_name(input) - input), input);
     weir_mapping mapping;
-    weir_error cause = {.message = "it lies outside the folder; --allow-folder permits another"};
+    weir_error cause;
+    weir_error_set(&cause, WEIR_INVALID, "it lies outside the folder; to use it, pass --allow-folder %.*s",
+                   (int)WEIR_MAX(weir_base_name(resolved) - resolved - 1, 1), resolved);
     if (!weir_path_is_allowed(scene->desc, folder, resolved) ||
         weir_file_map(file->path, &mapping, &cause) != WEIR_OK) {
         warn(importer, file, cause.message);
@@ -58,15 +61,13 @@ static weir_status load_by_stem(const metadata_importer *importer, const char *e
     return WEIR_OK;
 }
 
-/* False unless there are six finite ones. In a world file, a comma may be the decimal point. */
-static bool read_six_numbers(const char *text, const char *separators, double numbers[6]) {
-    char *line = g_strconcat(text, "\n", NULL);
-    line[strlen(text)] = 0;
-    g_strdelimit(line, separators, ' ');
+/* False unless it starts with that many finite ones. A comma that is no separator may be the decimal point. */
+static bool read_numbers(const char *text, const char *separators, double *numbers, int count) {
+    char *line = g_strdelimit(g_strconcat(text, "\n", NULL), separators, ' ');
     line[strlen(text)] = '\n';
     const char *at = line;
     bool valid = true;
-    for (int i = 0; i < 6 && valid; i++)
+    for (int i = 0; i < count && valid; i++)
         valid = text_number(&at, &numbers[i]) && isfinite(numbers[i]);
     g_free(line);
     return valid;
@@ -87,7 +88,7 @@ static weir_status read_world_file(const metadata_importer *importer, weir_error
     for (size_t i = 0; i < WEIR_COUNT(extensions) && status == WEIR_OK; i++)
         status = load_by_stem(importer, extensions[i], &file, error);
     double line[6];
-    if (file.text && read_six_numbers(file.text, "\n", line) && line[0] * line[3] != line[1] * line[2])
+    if (file.text && read_numbers(file.text, "\n", line, 6) && line[0] * line[3] != line[1] * line[2])
         weir_metadata_set_texel_to_map(importer, (double[]){line[0], line[2], line[4] - line[0] / 2 - line[2] / 2,
                                                             line[1], line[3], line[5] - line[1] / 2 - line[3] / 2});
     else if (file.text)
@@ -135,7 +136,7 @@ static weir_status read_aux_xml(const metadata_importer *importer, weir_error *e
     double n[6];
     if (crs && *crs)
         set_crs(importer, crs);
-    if (transform && read_six_numbers(transform, ",\n", n))
+    if (transform && read_numbers(transform, ",\n", n, 6))
         weir_metadata_set_texel_to_map(importer, (double[]){n[1], n[2], n[0], n[4], n[5], n[3]});
     else if (transform)
         warn(importer, &file, "its GeoTransform does not have six numbers");
@@ -161,9 +162,68 @@ static weir_status read_prj(const metadata_importer *importer, weir_error *error
     return status;
 }
 
+/* Pix4D's. */
+static weir_status read_offset_xyz(const metadata_importer *importer, weir_error *error) {
+    sidecar file;
+    weir_status status = load(importer, weir_stem_end(importer->path), "_offset.xyz", &file, error);
+    double origin[3];
+    if (file.text && read_numbers(file.text, "\n", origin, 3))
+        weir_metadata_set(importer, WEIR_ANNOTATION_ORIGIN, origin, sizeof origin);
+    else if (file.text)
+        warn(importer, &file, "it does not have three numbers");
+    g_free(file.text);
+    return status;
+}
+
+static void set_utm_zone(const metadata_importer *importer, int zone, bool south) {
+    char *wkt = g_strdup_printf(
+        "PROJCS[\"WGS 84 / UTM zone %d%c\",GEOGCS[\"WGS 84\",DATUM[\"WGS_1984\","
+        "SPHEROID[\"WGS 84\",6378137,298.257223563]],PRIMEM[\"Greenwich\",0],UNIT[\"degree\",0.0174532925199433]],"
+        "PROJECTION[\"Transverse_Mercator\"],PARAMETER[\"latitude_of_origin\",0],"
+        "PARAMETER[\"central_meridian\",%d],PARAMETER[\"scale_factor\",0.9996],"
+        "PARAMETER[\"false_easting\",500000],PARAMETER[\"false_northing\",%d],UNIT[\"metre\",1],"
+        "AUTHORITY[\"EPSG\",\"%d\"]]",
+        zone, south ? 'S' : 'N', 6 * zone - 183, south ? 10000000 : 0, (south ? 32700 : 32600) + zone);
+    set_crs(importer, wkt);
+    g_free(wkt);
+}
+
+/* OpenDroneMap's starts with "WGS84 UTM 16N", and a line with the easting and northing. Its GLB has those too, as
+ * CESIUM_RTC, and so is in map coordinates already. */
+static weir_status read_odm_coords(const metadata_importer *importer, weir_error *error) {
+    static const char *const places[] = {"coords.txt", "../odm_georeferencing/coords.txt"};
+    static const char start[] = "WGS84 UTM ";
+    const char *name = weir_base_name(importer->path);
+    if (!g_str_has_prefix(name, "odm_textured_model_geo."))
+        return WEIR_OK;
+    sidecar file = {.text = NULL};
+    weir_status status = WEIR_OK;
+    for (size_t i = 0; i < WEIR_COUNT(places) && !file.text && status == WEIR_OK; i++)
+        status = load(importer, name, places[i], &file, error);
+    if (!file.text)
+        return status;
+    const char *at = g_str_has_prefix(file.text, start) ? file.text + strlen(start) : "";
+    int64_t zone;
+    double origin[3] = {0};
+    if (text_integer(&at, &zone) && zone >= 1 && zone <= 60 && (*at == 'N' || *at == 'S') &&
+        read_numbers(at + 1, "\n", origin, 2)) {
+        set_utm_zone(importer, (int)zone, *at == 'S');
+        if (weir_has_extension(name, "obj"))
+            weir_metadata_set(importer, WEIR_ANNOTATION_ORIGIN, origin, sizeof origin);
+    } else {
+        warn(importer, &file, "it does not start with a UTM zone and an offset");
+    }
+    g_free(file.text);
+    return status;
+}
+
 weir_status weir_metadata_read_sidecars(const metadata_importer *importer, bool is_image, weir_error *error) {
-    if (is_image)
+    if (is_image) {
         WEIR_TRY(read_aux_xml(importer, error));
+    } else {
+        WEIR_TRY(read_odm_coords(importer, error));
+        WEIR_TRY(read_offset_xyz(importer, error));
+    }
     weir_metadata so_far = weir_metadata_read(weir_node_annotations(importer->asset));
     if (is_image && !so_far.has_texel_to_map && !so_far.control_points)
         WEIR_TRY(read_world_file(importer, error));

@@ -95,8 +95,9 @@ void weir_metadata_read_tiff(metadata_importer *importer, weir_mapping tiff, boo
             continue;
         size_t kept_bytes = field.type == TYPE_FLOAT ? sizeof(double) : value_bytes(field.type);
         if (kept_bytes != weir_tiff_annotations[i].value_bytes || !has_values(tiff, &field))
-            weir_log_write(&importer->scene->desc->log, "%s: its %s is dropped, as tag %u is damaged",
-                           importer->path, i < WEIR_CREDIT_ANNOTATIONS ? "credit" : "georeferencing", field.tag);
+            weir_log_write(&importer->scene->desc->log,
+                           "%s: tag %u, of its credit, date or georeferencing, is damaged and is dropped",
+                           importer->path, field.tag);
         else if (value_bytes(field.type) == 1)
             read_text(importer, tiff, &field);
         else
