@@ -1,5 +1,5 @@
 pkg_check_modules(VIPS REQUIRED IMPORTED_TARGET vips>=8.12)
-pkg_check_modules(IMAGE_FORMATS REQUIRED IMPORTED_TARGET OpenEXR stb libisal)
+pkg_check_modules(IMAGE_FORMATS REQUIRED IMPORTED_TARGET OpenEXR libtiff-4>=4.5 lcms2 libisal)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(DRACO REQUIRED IMPORTED_TARGET draco>=1.5)
 find_package(assimp 5.2 REQUIRED)

@@ -46,9 +46,7 @@ enum {
     TAG_COMPRESSION = 259,
     TAG_PHOTOMETRIC = 262,
     TAG_STRIP_OFFSETS = 273,
-    TAG_SAMPLES_PER_PIXEL = 277,
     TAG_STRIP_SIZES = 279,
-    TAG_PLANAR_CONFIGURATION = 284,
     TAG_TILE_WIDTH = 322,
     TAG_TILE_HEIGHT = 323,
     TAG_TILE_OFFSETS = 324,
@@ -128,12 +126,6 @@ TEST(tiles_strips_and_blocks_count_towards_memory_before_any_is_read) {
     assert_refused(TIFF("tiles.tif", 200000, 16, 8, {TAG_PHOTOMETRIC, 1}, {TAG_TILE_WIDTH, 8192},
                         {TAG_TILE_HEIGHT, 8192}, {TAG_TILE_OFFSETS, 8}, {TAG_TILE_SIZES, 8}),
                    "such large tiles or strips");
-    assert_refused(TIFF("planes.tif", 8000, 8000, 16, {TAG_PHOTOMETRIC, 2}, {TAG_STRIP_OFFSETS, 8},
-                        {TAG_SAMPLES_PER_PIXEL, 3}, {TAG_STRIP_SIZES, 8}, {TAG_PLANAR_CONFIGURATION, 2}),
-                   "such large tiles or strips");
-    assert_refused(TIFF("slivers.tif", 1000000, 16, 8, {TAG_PHOTOMETRIC, 1}, {TAG_TILE_WIDTH, 16},
-                        {TAG_TILE_HEIGHT, 16}, {TAG_TILE_OFFSETS, 8}, {TAG_TILE_SIZES, 8}),
-                   "62500 tiles wide, and the limit is 8192");
     const char *blocks = write_exr("blocks.exr", 16, 16, 30000);
     assert_refused(blocks, "such large blocks");
     assert_refused(write_altered(read_file(blocks), "attribute.exr", "tiledesc", 9, INT32_MAX),

@@ -16,6 +16,7 @@ if(WEIR_BAKE)
   pkg_check_modules(PNG_WRITER REQUIRED IMPORTED_TARGET libpng zlib)
   weir_add_fuzzer(png SOURCES png.c ../texture/png_files.c LIBRARIES weir_bake_static PkgConfig::PNG_WRITER)
   weir_add_fuzzer(metadata SOURCES metadata.c LIBRARIES test_credited_files)
+  weir_add_fuzzer(image SOURCES image.c LIBRARIES test_images)
 endif()
 
 # Packs

@@ -39,6 +39,7 @@ void fuzz_input(const uint8_t *bytes, size_t size) {
     uint32_t *row = status == WEIR_OK ? malloc(decoder.facts.width * sizeof *row) : NULL;
     for (uint32_t y = 0; status == WEIR_OK && y < decoder.facts.height; y++)
         status = weir_png_reader.read(&decoder, (weir_rows){y, 1, row, 0, NULL}, &error);
+    weir_png_reader.close(decoder.state);
     weir_scope_free(&decoder.memory);
     free(row);
     free(file);

@@ -1,4 +1,4 @@
-/* JPEG files that make libvips warn. */
+/* JPEG files, and one that makes libjpeg warn. */
 #ifndef WEIR_TEST_JPEG_FILES_H
 #define WEIR_TEST_JPEG_FILES_H
 

@@ -90,14 +90,14 @@ TEST(a_jpeg_with_stray_bytes_becomes_the_same_png_as_a_clean_one) {
 }
 
 TEST(libvips_s_warnings_are_not_printed) {
-    blob stray = jpeg_add_stray_bytes(jpeg_generate());
-    const char *source = write_file(scratch("stray.jpg"), stray.bytes, stray.size);
-    outcome baked = WEIR("bake", source, "-o", scratch("stray.weir"));
-    outcome converted = WEIR("convert", source, "-o", scratch("stray.dds"));
-    assert_int_equal(baked.status, 0);
-    assert_string_equal(baked.err, "");
-    assert_int_equal(converted.status, 0);
-    assert_string_equal(converted.err, "");
+    blob clean = read_file(write_png(scratch("whole.png"), picture_generate(200, 150, 1)));
+    const char *source = write_file(scratch("cut.png"), clean.bytes, clean.size / 2);
+    outcome runs[] = {WEIR("bake", source, "-o", scratch("cut.weir")),
+                      WEIR("convert", source, "-o", scratch("cut.dds"))};
+    for (int i = 0; i < 2; i++) {
+        assert_contains(runs[i].err, "truncated or damaged");
+        assert_string_equal(strchr(runs[i].err, '\n'), "\n");
+    }
 }
 
 int main(void) {

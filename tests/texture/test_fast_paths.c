@@ -1,37 +1,11 @@
 /* The PNG and JPEG readers that bypass libvips, against libpng's writer and libvips's own decoding. */
-#include "bake/image/reader.h"
+#include "texture/decoding.h"
 #include "texture/jpeg_files.h"
 #include "texture/png_files.h"
 #include "texture/texels.h"
 
 #include <png.h>
 #include <vips/vips.h>
-
-typedef struct decoded {
-    weir_status status;
-    const weir_image_reader *reader; /* that gave the last rows */
-    picture image;
-} decoded;
-
-static decoded decode(blob file, weir_simd simd) {
-    enum { BAND = 7 };
-    weir_heap heap = {0};
-    weir_decoder decoder;
-    weir_error error;
-    weir_read_options reading = {
-        {.bytes = file.bytes, .size = file.size}, &heap, weir_simd_resolve(simd), .color = true};
-    decoded result = {.status = weir_decoder_open(&reading, &decoder, &error)};
-    uint32_t width = decoder.facts.width, height = result.status == WEIR_OK ? decoder.facts.height : 0;
-    result.image = picture_create(width, height);
-    for (uint32_t y = 0; result.status == WEIR_OK && y < height; y += BAND) {
-        weir_rows rows = {y, WEIR_MIN(height - y, BAND), (uint32_t *)pixel_at(result.image, 0, y), width, NULL};
-        result.status = weir_decoder_read(&decoder, rows, &error);
-    }
-    result.reader = decoder.reader;
-    weir_decoder_close(&decoder);
-    assert_int_equal(heap.used, 0);
-    return result;
-}
 
 static void assert_decodes(blob file, weir_simd simd, const weir_image_reader *reader, picture expected) {
     decoded result = decode(file, simd);
@@ -115,7 +89,7 @@ TEST(a_jpeg_gives_the_texels_that_libvips_does) {
 TEST(a_jpeg_with_stray_bytes_between_its_markers_still_reads) {
     picture expected;
     blob clean = make_jpeg(3, VIPS_FOREIGN_SUBSAMPLE_ON, &expected);
-    assert_decodes(jpeg_add_stray_bytes(clean), WEIR_SIMD_BEST, &weir_libvips_reader, expected);
+    assert_decodes(jpeg_add_stray_bytes(clean), WEIR_SIMD_BEST, &weir_jpeg_reader, expected);
 }
 
 int main(void) {

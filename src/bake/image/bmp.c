@@ -3,6 +3,7 @@
 #include "bake/image/packed_pixels.h"
 #include "bake/image/pixel_convert.h"
 #include "bake/image/reader.h"
+#include "bake/image/samples.h"
 #include "base/fields.h"
 
 /* The size of the info header gives its version. */
@@ -38,6 +39,7 @@ typedef struct bmp_reader {
     bmp_header header;
     weir_packed_format format;
     uint32_t palette[256];
+    weir_sample_converter samples;
     size_t row_bytes;
     run_cursor *row_starts; /* for each stored row, if run-length coded */
 } bmp_reader;
@@ -133,9 +135,18 @@ static void choose_masks(weir_decoder *decoder, bmp_reader *reader) {
     memcpy(masks, header->bits == 16 ? rgb555 : rgb888, sizeof rgb555);
     if (has_bit_fields(header))
         memcpy(masks, header->masks, sizeof rgb555);
-    decoder->facts.deep = __builtin_popcount(masks[1]) > 8;
     decoder->facts.has_alpha = (has_bit_fields(header) || header->bits == 32) && uses_alpha(decoder, reader);
     masks[3] = decoder->facts.has_alpha ? header->masks[3] : 0;
+}
+
+/* The latest header may point to an embedded profile. */
+static weir_mapping find_profile(weir_mapping file, const bmp_header *header) {
+    enum { COLOR_SPACE_AT = 56, PROFILE_AT = 112 };
+    const uint8_t *info = file.bytes + FILE_HEADER_BYTES;
+    if (header->version != V5 || memcmp(info + COLOR_SPACE_AT, "DEBM", 4) != 0)
+        return (weir_mapping){0};
+    uint64_t at = weir_packed_pixel(info + PROFILE_AT, 0, 32), size = weir_packed_pixel(info + PROFILE_AT, 1, 32);
+    return at + size <= file.size - FILE_HEADER_BYTES ? (weir_mapping){info + at, size} : (weir_mapping){0};
 }
 
 /* Follows the codes to the end of the cursor's row, and draws them if there is a `row`. False if they run out. */
@@ -145,7 +156,7 @@ static bool follow_runs(const weir_decoder *decoder, const bmp_reader *reader, r
     codes.at = cursor->at;
     for (uint32_t y = cursor->y; cursor->y == y && !codes.failed;) {
         if (codes.at == codes.size && cursor->x == width && y == height - 1)
-            return ++cursor->y; /* only the closing code is missing */
+            break; /* only the closing code is missing */
         uint8_t code[2] = {0};
         WEIR_FIELD(&codes, code);
         if (code[0] || code[1] > DELTA) {
@@ -214,29 +225,41 @@ static weir_status open_image(weir_decoder *decoder, weir_error *error) {
         read_palette(decoder->file, reader);
     else
         choose_masks(decoder, reader);
+    weir_sample_format unpacked = {WEIR_COLORS_RGB, .bits = 8, .has_alpha = facts->has_alpha,
+                                   .profile = find_profile(decoder->file, header)};
+    weir_samples_open(decoder, &unpacked, &reader->samples);
+    facts->deep = __builtin_popcount(reader->format.masks[1]) > 8;
     return WEIR_OK;
+}
+
+static void read_row(const weir_decoder *decoder, const bmp_reader *reader, uint32_t y, uint32_t *to) {
+    uint32_t stored = reader->header.height < 0 ? y : decoder->facts.height - 1 - y;
+    if (!reader->row_starts) {
+        const uint8_t *from = decoder->file.bytes + reader->header.pixels_at + stored * reader->row_bytes;
+        weir_packed_to_rgba(&reader->format, from, decoder->facts.width, to);
+        return;
+    }
+    /* Pixels that the codes skip have the palette's first colour. */
+    for (size_t x = 0; x < decoder->facts.width; x++)
+        to[x] = reader->palette[0];
+    run_cursor cursor = reader->row_starts[stored];
+    if (cursor.y == stored)
+        follow_runs(decoder, reader, &cursor, to);
 }
 
 static weir_status read_rows(weir_decoder *decoder, weir_rows rows, weir_error *error) {
     bmp_reader *reader = decoder->state;
     if (is_run_length(&reader->header) && !reader->row_starts)
         WEIR_TRY(find_row_starts(decoder, reader, error));
-    uint32_t width = decoder->facts.width;
-    for (uint32_t y = rows.first; y < rows.first + rows.count; y++, rows.texels += rows.stride) {
-        uint32_t stored = reader->header.height < 0 ? y : decoder->facts.height - 1 - y;
-        if (!reader->row_starts) {
-            const uint8_t *from = decoder->file.bytes + reader->header.pixels_at + stored * reader->row_bytes;
-            weir_packed_to_rgba(&reader->format, from, width, rows.texels);
-            continue;
-        }
-        /* Pixels that the codes skip have the palette's first colour. */
-        for (size_t x = 0; x < width; x++)
-            rows.texels[x] = reader->palette[0];
-        run_cursor cursor = reader->row_starts[stored];
-        if (cursor.y == stored)
-            follow_runs(decoder, reader, &cursor, rows.texels);
-    }
+    WEIR_TRY(weir_samples_start(decoder, &reader->samples, error));
+    for (uint32_t y = 0; y < rows.count; y++)
+        read_row(decoder, reader, rows.first + y, rows.texels + y * rows.stride);
+    weir_samples_convert_in_place(&reader->samples, rows, decoder->facts.width);
     return WEIR_OK;
 }
 
-const weir_image_reader weir_bmp_reader = {recognise, open_image, read_rows, NULL};
+static void close_image(void *state) {
+    weir_samples_close(&((bmp_reader *)state)->samples);
+}
+
+const weir_image_reader weir_bmp_reader = {recognise, open_image, read_rows, close_image};

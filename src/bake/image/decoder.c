@@ -1,5 +1,5 @@
 /* Picks the reader for an image by its first bytes, falls back to libvips when a fast path declines, and applies
- * what is the same for every format: the size limits, dropping alpha and flipping green. */
+ * what is the same for every format: the size limits, orientation, dropping alpha and flipping green. */
 #include "bake/image/decoder.h"
 
 #include "bake/image/pixel_convert.h"
@@ -14,8 +14,8 @@ enum { SMALL_FILE_BYTES = 4 << 20 };
 static const weir_image_reader *find_reader(const uint8_t *start, size_t size) {
     /* TGA has no signature, so it goes last. */
     static const weir_image_reader *const readers[] = {
-        &weir_png_reader, &weir_jpeg_reader, &weir_libvips_reader, &weir_container_reader,
-        &weir_exr_reader, &weir_bmp_reader,  &weir_tga_reader};
+        &weir_png_reader,       &weir_jpeg_reader, &weir_libtiff_reader, &weir_libvips_reader,
+        &weir_container_reader, &weir_exr_reader,  &weir_bmp_reader,     &weir_tga_reader};
     for (size_t i = 0; start && i < WEIR_COUNT(readers); i++)
         if (readers[i]->recognise(start, size))
             return readers[i];
@@ -32,9 +32,9 @@ static void close_reader(weir_decoder *decoder) {
     decoder->state = NULL;
 }
 
-static weir_status fall_back_to_libvips(weir_decoder *decoder, weir_error *error) {
+static weir_status change_reader(weir_decoder *decoder, const weir_image_reader *reader, weir_error *error) {
     close_reader(decoder);
-    decoder->reader = &weir_libvips_reader;
+    decoder->reader = reader;
     return decoder->reader->open(decoder, error);
 }
 
@@ -72,8 +72,10 @@ weir_status weir_decoder_open(const weir_read_options *reading, weir_decoder *de
     if (!decoder->reader)
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "not a " WEIR_IMAGE_FORMATS " image");
     weir_status status = decoder->reader->open(decoder, error);
-    WEIR_TRY(status == WEIR_DECLINED ? fall_back_to_libvips(decoder, error) : status);
+    WEIR_TRY(status == WEIR_DECLINED ? change_reader(decoder, &weir_libvips_reader, error) : status);
     const weir_image_facts *facts = &decoder->facts;
+    if (reading->upright && facts->orientation >= 2 && facts->orientation <= 8)
+        WEIR_TRY(change_reader(decoder, &weir_orientation_reader, error));
     const weir_container_band *surface = &reading->surface;
     if (!facts->levels && (surface->level || surface->layer || surface->face || surface->slice))
         return WEIR_FAIL(error, WEIR_INVALID, "only DDS and KTX2 files have mips, layers, faces and slices");
@@ -91,7 +93,7 @@ weir_status weir_decoder_read(weir_decoder *decoder, weir_rows rows, weir_error 
     const weir_read_options *reading = &decoder->reading;
     weir_status status = decoder->reader->read(decoder, rows, error);
     if (status == WEIR_DECLINED) {
-        WEIR_TRY(fall_back_to_libvips(decoder, error));
+        WEIR_TRY(change_reader(decoder, &weir_libvips_reader, error));
         status = decoder->reader->read(decoder, rows, error);
     }
     WEIR_TRY(status);
@@ -114,6 +116,11 @@ void weir_decoder_close(weir_decoder *decoder) {
     weir_mapping_release(decoder->reading.image.mapped_in);
     weir_scope_free(&decoder->memory);
     *decoder = (weir_decoder){0};
+}
+
+void weir_image_log_dropped(const weir_image_facts *facts, const char *label, const weir_log *log) {
+    if (facts->dropped[0])
+        weir_log_write(log, "%s: not kept: %s", label, facts->dropped);
 }
 
 weir_status weir_image_probe(const weir_read_options *reading, weir_image_facts *facts, weir_error *error) {

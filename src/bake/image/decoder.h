@@ -36,8 +36,10 @@ typedef struct weir_image_facts {
     bool hdr;  /* floating point */
     weir_form
         blocks; /* BC7 or BC5 if the decoder can also give the blocks; otherwise 0, which is no texture's form */
-    uint32_t tiles[2]; /* of a UDIM set, across and down; otherwise 0 */
-    bool sparse;       /* some of those are missing */
+    uint32_t tiles[2];    /* of a UDIM set, across and down; otherwise 0 */
+    bool sparse;          /* some of those are missing */
+    uint32_t orientation; /* as in TIFF and Exif, or 0; the size above is the upright one if that was asked for */
+    char dropped[256];    /* what the file holds that is not read, such as "band 4 of 4, 2 later pages" */
     uint64_t file_bytes;
     uint64_t extra_bytes;     /* what decoding holds beyond WEIR_DECODER_BASE_ROWS */
     const char *extra_reason; /* why, such as "a progressive JPEG" */
@@ -70,6 +72,9 @@ weir_status weir_decoder_open(const weir_read_options *reading, weir_decoder *de
 /* Rows must be asked for in order, by one thread at a time. */
 weir_status weir_decoder_read(weir_decoder *decoder, weir_rows rows, weir_error *error);
 void weir_decoder_close(weir_decoder *decoder);
+
+/* Logs what the image holds that is not read, if anything. */
+void weir_image_log_dropped(const weir_image_facts *facts, const char *label, const weir_log *log);
 
 /* Reads the header and closes the image. */
 weir_status weir_image_probe(const weir_read_options *reading, weir_image_facts *facts, weir_error *error);

@@ -3,9 +3,12 @@
 #include "bake/image/pixel_convert.h"
 #include "bake/image/png_unfilter.h"
 #include "bake/image/reader.h"
+#include "bake/image/samples.h"
+#include "bake/image/tiff.h"
 
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
+#include <zlib.h>
 
 /* Offsets in IHDR, and the bits of its colour type. */
 enum { WIDTH = 0, HEIGHT = 4, DEPTH = 8, TYPE, COMPRESSION, FILTERING, INTERLACE, HEADER_BYTES };
@@ -29,10 +32,12 @@ typedef struct png_reader {
     uint32_t pixel_bytes, palette_size;
     uint32_t palette[256];
     size_t line_bytes; /* a filter type byte and a row */
+    weir_mapping profile;
+    weir_sample_converter samples;
     /* Made by the first read: */
     struct inflate_state *inflater;
     uint8_t *band;      /* the line above, and then those that were last inflated */
-    uint8_t *row_8_bit; /* a 16-bit row at 8 bits */
+    uint8_t *converted; /* a 16-bit row at 8 bits, or little-endian for a profile */
     uint32_t band_lines, lines_held, lines_taken;
 } png_reader;
 
@@ -80,6 +85,39 @@ static bool read_header(png_chunk header, png_reader *reader, weir_image_facts *
     return usual_type && usual_depth && usual_methods && facts->width && facts->height;
 }
 
+/* The chunk holds a name, a method and a zlib stream. The profile starts with its size. A damaged one is ignored.
+ */
+static void read_profile(png_chunk chunk, png_reader *reader, weir_scope *memory) {
+    enum { MAX_PROFILE_BYTES = 16 << 20 };
+    const uint8_t *name_end = memchr(chunk.data, 0, chunk.size), *end = chunk.data + chunk.size;
+    if (!name_end || end - name_end < 2 || reader->profile.bytes)
+        return;
+    const uint8_t *stream = name_end + 2;
+    uint8_t start[4] = {0};
+    uncompress(start, &(uLongf){sizeof start}, stream, (uLong)(end - stream));
+    uLongf size = read_big_endian_32(start);
+    uint8_t *profile = size <= MAX_PROFILE_BYTES ? WEIR_NEW(memory, uint8_t, size) : NULL;
+    reader->profile.bytes = profile;
+    if (profile && uncompress(profile, &size, stream, (uLong)(end - stream)) != Z_DATA_ERROR)
+        reader->profile.size = size;
+}
+
+/* Of any PNG, also one that is left to libvips. */
+static void read_frames_and_orientation(weir_decoder *decoder) {
+    enum { ORIENTATION = 274 };
+    size_t at = SIGNATURE_BYTES;
+    uint32_t frames = 0;
+    bool image_is_frame = false;
+    for (png_chunk chunk; next_chunk(decoder->file, &at, &chunk) && !chunk_is(chunk, "IDAT");) {
+        image_is_frame |= chunk_is(chunk, "fcTL");
+        if (chunk_is(chunk, "acTL") && chunk.size >= 4)
+            frames = read_big_endian_32(chunk.data);
+        else if (chunk_is(chunk, "eXIf"))
+            decoder->facts.orientation = weir_tiff_read_tag((weir_mapping){chunk.data, chunk.size}, ORIENTATION, 0);
+    }
+    weir_image_drop_frames(&decoder->facts, frames + !image_is_frame);
+}
+
 /* A chunk between the header and the pixels. False if it needs libvips. */
 static bool read_metadata_chunk(png_chunk chunk, png_reader *reader, weir_decoder *decoder) {
     if (chunk_is(chunk, "PLTE")) {
@@ -93,10 +131,7 @@ static bool read_metadata_chunk(png_chunk chunk, png_reader *reader, weir_decode
             reader->palette[i] = (reader->palette[i] & ~WEIR_OPAQUE) | (uint32_t)chunk.data[i] << 24;
         decoder->facts.has_alpha = true;
     } else if (chunk_is(chunk, "iCCP")) {
-        decoder->facts.has_profile = true;
-        return !decoder->reading.profile;
-    } else if (chunk_is(chunk, "eXIf")) {
-        return !decoder->reading.upright;
+        read_profile(chunk, reader, &decoder->memory);
     }
     /* A lower-case first letter means an ancillary chunk, which a reader may ignore. */
     return (chunk.name[0] & 0x20) || chunk_is(chunk, "PLTE");
@@ -112,6 +147,7 @@ static weir_status open_image(weir_decoder *decoder, weir_error *error) {
         return WEIR_OUT_OF_MEMORY(error);
     weir_image_facts *facts = &decoder->facts;
     memcpy(facts->format, "PNG", 4);
+    read_frames_and_orientation(decoder);
     size_t at = SIGNATURE_BYTES;
     png_chunk chunk;
     if (!next_chunk(decoder->file, &at, &chunk) || !crc_matches(chunk) || !chunk_is(chunk, "IHDR") ||
@@ -128,7 +164,13 @@ static weir_status open_image(weir_decoder *decoder, weir_error *error) {
     }
     if (reader->line_bytes / MAX_DEFLATE_RATIO > decoder->file.size / facts->height)
         return WEIR_FAIL(error, WEIR_DAMAGED, "the image is truncated: it is too short for its size");
-    return reader->channels || reader->palette_size ? WEIR_OK : WEIR_DECLINED;
+    if (!reader->channels && !reader->palette_size)
+        return WEIR_DECLINED;
+    bool grey = reader->channels == 1 || reader->channels == 2;
+    weir_sample_format format = {grey ? WEIR_COLORS_GREY : WEIR_COLORS_RGB, .bits = facts->deep ? 16 : 8,
+                                 .has_alpha = facts->has_alpha, .profile = reader->profile};
+    weir_samples_open(decoder, &format, &reader->samples);
+    return decoder->memory.failed ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
 }
 
 static bool start_inflating(weir_decoder *decoder, png_reader *reader) {
@@ -136,7 +178,7 @@ static bool start_inflating(weir_decoder *decoder, png_reader *reader) {
     reader->inflater = WEIR_NEW(&decoder->memory, struct inflate_state, 1);
     reader->band = WEIR_NEW(&decoder->memory, uint8_t,
                             (reader->band_lines + 1) * reader->line_bytes + WEIR_PNG_UNFILTER_PADDING);
-    reader->row_8_bit = WEIR_NEW(&decoder->memory, uint8_t, decoder->facts.deep ? reader->line_bytes / 2 : 0);
+    reader->converted = WEIR_NEW(&decoder->memory, uint8_t, decoder->facts.deep ? reader->line_bytes : 0);
     if (decoder->memory.failed)
         return false;
     isal_inflate_init(reader->inflater);
@@ -179,10 +221,16 @@ static bool convert_row(const weir_decoder *decoder, const png_reader *reader, c
         }
         return highest < reader->palette_size;
     }
+    if (decoder->facts.deep && reader->samples.transform) {
+        for (size_t i = 0; i < reader->line_bytes - 1; i++)
+            reader->converted[i] = row[i ^ 1];
+        weir_samples_interleaved_to_rgba(&reader->samples, reader->converted, reader->channels, width, to);
+        return true;
+    }
     if (decoder->facts.deep) {
         WEIR_KERNEL_PICK(weir_samples_to_8_bits, decoder->reading.simd)
-        (row, reader->line_bytes / 2, reader->row_8_bit);
-        row = reader->row_8_bit;
+        (row, reader->line_bytes / 2, reader->converted);
+        row = reader->converted;
     }
     WEIR_KERNEL_PICK(weir_expand_to_rgba, decoder->reading.simd)(row, (int)reader->channels, width, to);
     return true;
@@ -192,6 +240,7 @@ static weir_status read_rows(weir_decoder *decoder, weir_rows rows, weir_error *
     png_reader *reader = decoder->state;
     if (!rows.first && !start_inflating(decoder, reader))
         return WEIR_OUT_OF_MEMORY(error);
+    WEIR_TRY(weir_samples_start(decoder, &reader->samples, error));
     for (uint32_t y = 0; y < rows.count; y++) {
         if (reader->lines_taken == reader->lines_held &&
             !inflate_band(decoder->file, reader, decoder->facts.height - rows.first - y))
@@ -203,7 +252,13 @@ static weir_status read_rows(weir_decoder *decoder, weir_rows rows, weir_error *
             !convert_row(decoder, reader, line + 1, rows.texels + y * rows.stride))
             return WEIR_DECLINED;
     }
+    if (!decoder->facts.deep)
+        weir_samples_convert_in_place(&reader->samples, rows, decoder->facts.width);
     return WEIR_OK;
 }
 
-const weir_image_reader weir_png_reader = {recognise, open_image, read_rows, NULL};
+static void close_image(void *state) {
+    weir_samples_close(&((png_reader *)state)->samples);
+}
+
+const weir_image_reader weir_png_reader = {recognise, open_image, read_rows, close_image};

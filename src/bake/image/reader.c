@@ -1,7 +1,39 @@
-/* Converts floating-point texels to RGBA8, for the readers of EXR, TIFF, DDS and KTX2. */
+/* What the readers share: the list of what is dropped, and conversions of rows. */
 #include "bake/image/reader.h"
 
 #include "base/srgb.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void weir_image_drop(weir_image_facts *facts, const char *format, ...) {
+    static const char more[] = ", and more";
+    char *list = facts->dropped, item[sizeof facts->dropped - sizeof more];
+    size_t used = strlen(list), more_length = sizeof more - 1;
+    if (used >= more_length && strcmp(list + used - more_length, more) == 0)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(item, sizeof item, format, arguments);
+    va_end(arguments);
+    if (used && used + strlen(", ") + strlen(item) >= sizeof item)
+        memcpy(list + used, more, sizeof more);
+    else
+        snprintf(list + used, sizeof facts->dropped - used, "%s%s", used ? ", " : "", item);
+}
+
+void weir_image_drop_frames(weir_image_facts *facts, uint32_t frames) {
+    if (frames > 1)
+        weir_image_drop(facts, "%u later frame%s of its animation", frames - 1, frames > 2 ? "s" : "");
+}
+
+void weir_row_mirror(uint32_t *row, uint32_t width) {
+    for (size_t x = 0; x < width / 2; x++) {
+        uint32_t texel = row[x];
+        row[x] = row[width - 1 - x];
+        row[width - 1 - x] = texel;
+    }
+}
 
 uint32_t weir_texel_from_floats(const float rgba[4], bool color) {
     if (color)
@@ -12,25 +44,12 @@ uint32_t weir_texel_from_floats(const float rgba[4], bool color) {
     return texel;
 }
 
-/* Only 0..1 matters here, so negative numbers and NaN give 0, and infinity gives 65536. */
-static float half_to_unsigned_float(uint32_t half) {
-    enum { MIN_NORMAL = 0x400, POSITIVE_INFINITY = 0x7c00 };
-    if (half < MIN_NORMAL)
-        return (float)half * 0x1p-24f;
-    if (half > POSITIVE_INFINITY)
-        return 0;
-    uint32_t bits = (half << 13) + ((127 - 15) << 23); /* changes the exponent's bias from 15 to 127 */
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 void weir_row_from_halves(const uint16_t *from, uint32_t width, bool color, bool premultiplied, uint32_t *to) {
     for (uint32_t x = 0; x < width; x++, from += 4) {
-        float rgba[4] = {[3] = half_to_unsigned_float(from[3])};
+        float rgba[4] = {[3] = weir_small_float(from[3], 5, 10)};
         float scale = premultiplied && rgba[3] > 0 && rgba[3] < 1 ? 1 / rgba[3] : 1;
         for (int c = 0; c < 3; c++)
-            rgba[c] = half_to_unsigned_float(from[c]) * scale;
+            rgba[c] = weir_small_float(from[c], 5, 10) * scale;
         to[x] = weir_texel_from_floats(rgba, color);
     }
 }

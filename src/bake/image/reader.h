@@ -12,12 +12,12 @@ typedef struct weir_image_reader {
     void (*close)(void *state); /* optional */
 } weir_image_reader;
 
-extern const weir_image_reader weir_png_reader, weir_jpeg_reader, weir_libvips_reader, weir_container_reader,
-    weir_exr_reader, weir_bmp_reader, weir_tga_reader, weir_udim_reader;
+extern const weir_image_reader weir_png_reader, weir_jpeg_reader, weir_libtiff_reader, weir_orientation_reader,
+    weir_libvips_reader, weir_container_reader, weir_exr_reader, weir_bmp_reader, weir_tga_reader, weir_udim_reader;
 
-/* The PNG and JPEG readers are fast paths for the usual files, as libvips is slower and takes a third of a
- * millisecond to open one. For anything else, damaged files included, they return this status and libvips takes
- * over. */
+/* The PNG reader is a fast path for the usual files, as libvips is slower and takes a third of a millisecond to
+ * open one. For anything else, damaged files included, it returns this status and libvips takes over. So does the
+ * TIFF reader, for the few encodings that libvips adds to libtiff. */
 #define WEIR_DECLINED WEIR_CANCELLED
 
 #define WEIR_PNG_SIGNATURE "\x89PNG\r\n\x1a\n"
@@ -34,6 +34,28 @@ weir_status weir_image_check_size(const weir_image_facts *facts, weir_error *err
 /* For a reader that looks through the whole file, and has reached byte `at`: lets the system drop the pages behind
  * it. `*released_at` starts at 0. */
 void weir_decoder_scanned(const weir_decoder *decoder, size_t at, size_t *released_at);
+
+/* Adds an item to the list of what is dropped. A list that is full ends in "and more". */
+void weir_image_drop(weir_image_facts *facts, const char *format, ...) WEIR_PRINTF(2, 3);
+/* Lists all but the first frame of an animation. */
+void weir_image_drop_frames(weir_image_facts *facts, uint32_t frames);
+
+void weir_row_mirror(uint32_t *row, uint32_t width);
+
+/* The value of a float that is narrower than binary32, and laid out like it. */
+static inline float weir_small_float(uint32_t bits, uint32_t exponent_bits, uint32_t fraction_bits) {
+    uint32_t sign = 1u << (exponent_bits + fraction_bits), bias = (1u << (exponent_bits - 1)) - 1;
+    uint32_t exponent = (bits & (sign - 1)) >> fraction_bits;
+    union {
+        uint32_t bits;
+        float value;
+    } wide = {((bits & (sign - 1)) << (23 - fraction_bits)) + ((127 - bias + !exponent) << 23)},
+      least_normal = {(128 - bias) << 23};
+    if (exponent > 2 * bias)
+        wide.bits |= 0xffu << 23; /* infinity or NaN */
+    float magnitude = exponent ? wide.value : wide.value - least_normal.value;
+    return bits & sign ? -magnitude : magnitude;
+}
 
 /* Clamps to 0..1 and rounds to RGBA8. With `color`, the floats are linear light and are encoded as sRGB. */
 uint32_t weir_texel_from_floats(const float rgba[4], bool color);

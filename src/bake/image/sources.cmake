@@ -1,3 +1,3 @@
-weir_list(SOURCES container.c decoder.c exr.c jpeg.c libvips.c png.c saver.c tga.c tiff.c udim.c)
-weir_list(SOURCES bmp.c libvips_session.c packed_pixels.c reader.c)
+weir_list(SOURCES bmp.c container.c decoder.c exr.c exr_library.cpp jpeg.c libtiff.c libvips.c libvips_session.c)
+weir_list(SOURCES orientation.c packed_pixels.c png.c reader.c samples.c saver.c tga.c tiff.c tiff_bands.c udim.c)
 weir_list(KERNELS downsample.c pixel_convert.c png_unfilter.c)

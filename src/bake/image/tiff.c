@@ -1,6 +1,8 @@
 /* Reads a few tags from the first image file directory of a TIFF or BigTIFF. */
 #include "bake/image/tiff.h"
 
+enum { BIG_TIFF = 43 };
+
 /* In the file's byte order. 0 if it lies outside the file. */
 static uint64_t read_number(weir_mapping file, uint64_t at, size_t size) {
     if (at >= file.size || size > file.size - at)
@@ -22,8 +24,7 @@ static size_t field_type_bytes(uint64_t type) {
 }
 
 /* As in libtiff, the first entry of a tag counts, and any type of whole number will do. */
-static uint32_t read_tag(weir_mapping file, uint16_t tag, uint32_t absent) {
-    enum { BIG_TIFF = 43 };
+uint32_t weir_tiff_read_tag(weir_mapping file, uint16_t tag, uint32_t absent) {
     bool big = read_number(file, 2, 2) == BIG_TIFF;
     size_t offset_bytes = big ? 8 : 4;
     size_t count_bytes = big ? 8 : 2;
@@ -43,13 +44,21 @@ static uint32_t read_tag(weir_mapping file, uint16_t tag, uint32_t absent) {
     return absent;
 }
 
+bool weir_tiff_directory_is_cut(weir_mapping file, uint64_t directory) {
+    bool big = read_number(file, 2, 2) == BIG_TIFF;
+    size_t offset_bytes = big ? 8 : 4, count_bytes = big ? 8 : 2;
+    uint64_t entries = read_number(file, directory, count_bytes);
+    return directory + count_bytes + entries * (4 + 2 * offset_bytes) + offset_bytes > file.size;
+}
+
 weir_tiff_layout weir_tiff_read_layout(weir_mapping file) {
     enum { PHOTOMETRIC = 262, ROWS_PER_STRIP = 278, PLANES = 284, TILE_WIDTH = 322, TILE_LENGTH = 323 };
     enum { SEPARATE = 2, YCBCR = 6 };
-    uint32_t tile_width = read_tag(file, TILE_WIDTH, 0);
+    uint32_t tile_width = weir_tiff_read_tag(file, TILE_WIDTH, 0);
     if (tile_width)
-        return (weir_tiff_layout){tile_width, read_tag(file, TILE_LENGTH, 0)};
+        return (weir_tiff_layout){tile_width, weir_tiff_read_tag(file, TILE_LENGTH, 0)};
     /* libvips reads strips a scanline at a time, unless they have separate planes or are YCbCr. */
-    bool by_rows = read_tag(file, PLANES, 0) != SEPARATE && read_tag(file, PHOTOMETRIC, 0) != YCBCR;
-    return (weir_tiff_layout){0, by_rows ? 1 : read_tag(file, ROWS_PER_STRIP, UINT32_MAX)};
+    bool by_rows =
+        weir_tiff_read_tag(file, PLANES, 0) != SEPARATE && weir_tiff_read_tag(file, PHOTOMETRIC, 0) != YCBCR;
+    return (weir_tiff_layout){0, by_rows ? 1 : weir_tiff_read_tag(file, ROWS_PER_STRIP, UINT32_MAX)};
 }

@@ -79,6 +79,8 @@ static weir_status open_set(weir_decoder *decoder, weir_error *error) {
         facts->deep |= tile_facts->deep;
         facts->hdr |= tile_facts->hdr;
         facts->file_bytes += tile_facts->file_bytes;
+        if (tile_facts->dropped[0])
+            weir_image_drop(facts, "%s in tile %u", tile_facts->dropped, 1001 + index);
         if (tile_facts->extra_bytes > facts->extra_bytes) {
             facts->extra_bytes = tile_facts->extra_bytes;
             facts->extra_reason = tile_facts->extra_reason;

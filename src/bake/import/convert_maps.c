@@ -85,6 +85,8 @@ static weir_status read_source(map_conversion *conversion, const weir_image *ima
     weir_decoder decoder;
     weir_status status = weir_decoder_open(&reading, &decoder, error);
     *source = (source_image){NULL, decoder.facts.width, decoder.facts.height, decoder.facts.has_alpha};
+    if (status == WEIR_OK)
+        weir_image_log_dropped(&decoder.facts, image->label, &conversion->scene->desc->log);
     uint64_t count = (uint64_t)source->width * source->height;
     uint64_t allowed = weir_scene_memory_room(conversion->scene);
     if (status == WEIR_OK && decoder.facts.tiles[0])

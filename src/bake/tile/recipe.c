@@ -67,6 +67,7 @@ weir_status weir_recipe_open(const weir_recipe *recipe, weir_decoder *decoder, w
 void weir_recipe_warn(const weir_recipe *recipe, const weir_log *log) {
     const weir_image_facts *facts = &recipe->facts;
     const char *label = recipe->reading.image.label;
+    weir_image_log_dropped(facts, label, log);
     if (facts->hdr)
         weir_log_write(log, "%s: its HDR range is lost: values are clipped to 0..1 and kept at 8 bits", label);
     else if (facts->deep)

@@ -49,7 +49,7 @@ weir_status weir_recipe_take_options(weir_recipe *recipe, const weir_image_optio
 /* Starts a zeroed or used decoder on the image, which must be as it was. A failure names it. */
 weir_status weir_recipe_open(const weir_recipe *recipe, weir_decoder *decoder, weir_error *error);
 
-/* Logs what reading the image loses: range, precision or a colour profile. */
+/* Logs what reading the image loses: further pages, bands or layers, range, precision or a colour profile. */
 void weir_recipe_warn(const weir_recipe *recipe, const weir_log *log);
 
 /* Fails if `needed` bytes and those `held` are more than `max_ram`, with a message that names the image and why it
