@@ -90,6 +90,8 @@ function(weir_install_library target description)
   install(TARGETS ${target} EXPORT weir INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
   string(REPLACE _ - module ${target})
+  get_property(flags TARGET ${target} PROPERTY WEIR_PKG_CONFIG_FLAGS)
+  list(APPEND libraries ${flags})
   list(JOIN libraries " " libraries)
   list(JOIN ARGN " " requires)
   set(definitions)

@@ -12,7 +12,7 @@ weir_add_kernels(weir ${KERNELS})
 target_include_directories(weir PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 set_source_files_properties(base/status.c PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weir PRIVATE PkgConfig::ZSTD PkgConfig::XXHASH meshoptimizer::meshoptimizer Threads::Threads
-                                   PkgConfig::JPEG ZLIB::ZLIB m)
+                                   PkgConfig::JPEG ZLIB::ZLIB m ${CMAKE_DL_LIBS})
 weir_finish_library(weir "Streams 3D assets that are larger than memory")
 
 if(WEIR_BAKE OR (WEIR_PROGRAMS AND WEIR_VULKAN))

@@ -1,5 +1,4 @@
 /* Small files that ask for much, and files just past each limit. */
-#include "base/sandbox.h"
 #include "import/samples.h"
 
 #include <unistd.h>
@@ -143,23 +142,7 @@ TEST(a_count_that_assimp_would_believe_is_refused) {
     assert_contains(error.message, error.status == WEIR_DAMAGED ? "crashed" : TOO_FAR);
 }
 
-static weir_status spin(void *user, weir_error *error) {
-    (void)error;
-    for (volatile uint64_t *turns = user;;)
-        ++*turns;
-    return WEIR_OK;
-}
-
-static weir_status crash(void *user, weir_error *error) {
-    (void)user, (void)error;
-    abort();
-}
-
-TEST(a_reader_that_crashes_or_never_ends_gives_a_status) {
-    weir_error error;
-    assert_int_equal(weir_os_run_sandboxed(crash, NULL, 1 << 20, 1, &error), WEIR_DAMAGED);
-    assert_int_equal(weir_os_run_sandboxed(spin, &(uint64_t){0}, 1 << 20, 1, &error), WEIR_UNSUPPORTED);
-    assert_contains(error.message, "more than 1 seconds");
+TEST(a_reader_that_crashes_gives_a_status) {
     const char *loop = "<node id='loop'><instance_node url='#loop'/></node>";
     assert_contains(
         bake_refusal(write_text("loop.dae", collada("", loop, "<instance_node url='#loop'/>")), NULL, WEIR_DAMAGED),
@@ -176,7 +159,7 @@ int main(void) {
         cmocka_unit_test(materials_names_and_headers_are_limited),
         cmocka_unit_test(a_line_may_be_long_but_not_endless),
         cmocka_unit_test(a_count_that_assimp_would_believe_is_refused),
-        cmocka_unit_test(a_reader_that_crashes_or_never_ends_gives_a_status),
+        cmocka_unit_test(a_reader_that_crashes_gives_a_status),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,12 @@
-/* The formats that Assimp reads for Weir, and STL as Assimp writes it. */
+/* The formats that Assimp reads for Weir, the program in which it does so, and STL and 3MF as it writes them. */
 #include "import/samples.h"
+
+#include "base/process.h"
 
 #include <assimp/cexport.h>
 #include <assimp/cimport.h>
-#include <unistd.h>
+#include <pthread.h>
+#include <signal.h>
 
 /* By Assimp's exporter, which drops a top node's transform from FBX and writes binary FBX that it cannot read. */
 static const char *export(const char *source, const char *format, const char *name) {
@@ -151,34 +154,6 @@ TEST(lwo_turns_right_handed_and_keeps_its_front) {
     assert_at(area_of(&model), 0, 0, 2);
 }
 
-static const char *write_dxf(void) {
-    return write_text("face.dxf", "0\nSECTION\n2\nENTITIES\n0\n3DFACE\n62\n1\n10\n0\n20\n0\n30\n0\n11\n2\n21\n0\n31"
-                                  "\n0\n12\n2\n22\n2\n32\n0\n13\n0\n23\n2\n33\n0\n"
-                                  "0\nLINE\n10\n0\n20\n0\n30\n0\n11\n1\n21\n0\n31\n0\n0\nENDSEC\n0\nEOF\n");
-}
-
-TEST(dxf_keeps_its_faces_and_colours_and_lists_its_lines) {
-    imported model = import(write_dxf(), NULL);
-    assert_at(area_of(&model), 0, 4, 0);
-    assert_int_equal(model.corners->attributes.color, 0xff0000ff);
-    assert_contains(model.log, "points and lines are dropped");
-}
-
-TEST(an_off_file_may_have_comments_and_blank_lines) {
-    imported model =
-        import(write_text("a.off", "OFF\r\n# 9 9\r\n3 1 0\r\n\r\n0 0 0\r\n1 0 0\r\n0 1 0\r\n3 0 1 2\r\n"),
-               &(weir_bake_desc){.up = WEIR_UP_X});
-    assert_at(area_of(&model), 0, 0, 0.5);
-    assert_int_equal(model.up_axis, 0);
-}
-
-TEST(their_concave_polygons_are_cut_inside_the_outline) {
-    imported model = import(write_text("u.off", CONCAVE_OFF), NULL);
-    assert_at(area_of(&model), 0, 0, 7);
-    for (const corner *c = model.corners; c < model.corners + 18; c += 3)
-        assert_true(triangle_normal(c[0].position, c[1].position, c[2].position).z >= 0);
-}
-
 TEST(a_cut_file_is_refused_or_loses_nothing) {
 
     const char *paths[] = {export_torus("fbxa", "c.fbx", "torus-0.png"),
@@ -187,9 +162,7 @@ TEST(a_cut_file_is_refused_or_loses_nothing) {
                            export_torus("stl", "d.stl", "torus-0.png"),
                            export_torus("3mf", "c.3mf", "torus-0.png"),
                            write_3ds(),
-                           write_lwo(),
-                           write_dxf(),
-                           write_text("u.off", CONCAVE_OFF)};
+                           write_lwo()};
     for (size_t i = 0; i < WEIR_COUNT(paths); i++) {
         blob whole = read_file(paths[i]);
         imported expected = import(paths[i], NULL);
@@ -209,21 +182,41 @@ TEST(a_cut_file_is_refused_or_loses_nothing) {
     }
 }
 
-TEST(a_failed_import_leaves_assimps_last_error_to_the_host) {
-    assert_null(aiImportFile(scratch("absent.dae"), 0));
-    const char *hosts_error = text("%s", aiGetErrorString());
-    /* Too large for the sandbox, so that it fails in this process. */
-    const char *path = write_text("large.dae", "<COLLADA><");
-    assert_int_equal(truncate(path, 17 << 20), 0);
-    bake_refusal(path, NULL, WEIR_DAMAGED);
-    assert_string_equal(aiGetErrorString(), hosts_error);
+static int forks;
+
+static void count_fork(void) {
+    forks++;
+}
+
+TEST(the_caller_is_not_forked_and_may_ignore_its_children) {
+    assert_int_equal(pthread_atfork(count_fork, NULL, NULL), 0);
+    signal(SIGCHLD, SIG_IGN);
+    size_t triangles = import(write_3ds(), NULL).triangles;
+    signal(SIGCHLD, SIG_DFL);
+    assert_int_equal(triangles, 1);
+    assert_int_equal(forks, 0);
+}
+
+TEST(a_helper_that_is_absent_or_never_ends_gives_a_status) {
+    char path[WEIR_PATH_MAX];
+    weir_process helper;
+    weir_error error;
+    assert_false(weir_program_find("weir-absent", scratch(""), path));
+    assert_int_equal(weir_process_start((const char *[]){scratch("absent"), NULL}, &helper, &error),
+                     WEIR_NOT_FOUND);
+    assert_ok(weir_process_start((const char *[]){"/proc/self/exe", "spin", NULL}, &helper, &error));
+    assert_int_equal(fgetc(helper.output), EOF);
+    assert_true(weir_process_finish(&helper));
 }
 
 TEST(unlisted_formats_are_refused) {
     assert_contains(bake_refusal(export_torus("x", "e.x", "torus-0.png"), NULL, WEIR_UNSUPPORTED), "OBJ, PLY, FBX");
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    if (argc == 2 && strcmp(argv[1], "spin") == 0 && weir_process_confine(1 << 20, 1))
+        for (volatile uint64_t turns = 0;;)
+            turns++;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fbx_and_dae_keep_triangles_uvs_places_and_textures),
         cmocka_unit_test(stl_is_flat_lit_and_z_up),
@@ -231,11 +224,9 @@ int main(void) {
         cmocka_unit_test(nodes_share_a_mesh),
         cmocka_unit_test(a_3ds_object_keeps_its_place_and_turns_to_y_up),
         cmocka_unit_test(lwo_turns_right_handed_and_keeps_its_front),
-        cmocka_unit_test(dxf_keeps_its_faces_and_colours_and_lists_its_lines),
-        cmocka_unit_test(an_off_file_may_have_comments_and_blank_lines),
-        cmocka_unit_test(their_concave_polygons_are_cut_inside_the_outline),
         cmocka_unit_test(a_cut_file_is_refused_or_loses_nothing),
-        cmocka_unit_test(a_failed_import_leaves_assimps_last_error_to_the_host),
+        cmocka_unit_test(the_caller_is_not_forked_and_may_ignore_its_children),
+        cmocka_unit_test(a_helper_that_is_absent_or_never_ends_gives_a_status),
         cmocka_unit_test(unlisted_formats_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

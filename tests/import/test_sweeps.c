@@ -1,5 +1,5 @@
 /* Running out of memory at each allocation, and files that end at each byte. */
-#include "import/samples.h"
+#include "import/cad_samples.h"
 #include "support/sweep.h"
 
 #include <weir/outline.h>
@@ -25,12 +25,19 @@ static void for_each_sample(sample_taker *take) {
     ply_samples(take);
     sample_path = scratch("sample.stl");
     stl_samples(take);
+    sample_path = scratch("sample.3mf");
+    threemf_samples(take);
+    sample_path = scratch("sample.dxf");
+    dxf_samples(take);
+    sample_path = scratch("sample.off");
+    off_samples(take);
 }
 
 TEST(each_allocation_of_an_import_may_fail) {
     for_each_sample(fail_each_allocation);
     assert_true(failures > 500);
-    assert_true(sweep_allocations(import_with, (void *)write_text("concave.off", CONCAVE_OFF)) > 10);
+    assert_true(sweep_allocations(import_with, (void *)write_text("a.dae", collada("<init_from>map.png</init_from>",
+                                                                                   "", COLLADA_TRIANGLE))) > 10);
     assert_true(sweep_allocations(import_with, (void *)write_text("seams.obj", obj_of_seams(40))) > 10);
 }
 

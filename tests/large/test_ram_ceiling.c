@@ -53,12 +53,12 @@ TEST(what_cannot_fit_is_refused_before_the_memory_is_taken) {
         "\"bufferViews\": [{\"extensions\": {\"EXT_meshopt_compression\": {\"buffer\": 0, \"byteLength\": 9000000, "
         "\"mode\": \"ATTRIBUTES\", \"count\": 9000000, \"byteStride\": 12}}}]}";
     assert_refused_early(write_file(scratch("packed.gltf"), compressed, strlen(compressed)), "meshopt-compressed");
-    FILE *to = fopen(scratch("long.off"), "wb");
-    fputs("OFF\n", to);
+    FILE *to = fopen(scratch("long.dae"), "wb");
+    fputs("<COLLADA>", to);
     assert_int_equal(fseek(to, 100 << 20, SEEK_SET), 0);
     fputc('\n', to);
     assert_int_equal(fclose(to), 0);
-    assert_refused_early(scratch("long.off"), "Assimp cannot read a file in parts");
+    assert_refused_early(scratch("long.dae"), "Assimp cannot read a file in parts");
 }
 
 /* The indices are a hole in their file, and take no disk. */

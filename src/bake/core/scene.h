@@ -74,6 +74,7 @@ typedef struct weir_image {
 typedef struct weir_scene_texture {
     weir_texture_info info; /* without its format */
     weir_image image;
+    bool inverted;              /* of a source of convert_maps.h: it holds gloss, and not roughness */
     struct weir_recipe *recipe; /* set by weir_scene_add_texture */
     uint32_t input;             /* likewise: the one that it came from */
 } weir_scene_texture;

@@ -12,6 +12,8 @@ typedef enum weir_record_part {
     WEIR_RECORD_NORMAL = 1 << offsetof(weir_attributes, normal) / sizeof(uint32_t),
     WEIR_RECORD_COLOR = 1 << offsetof(weir_attributes, color) / sizeof(uint32_t),
     WEIR_RECORD_UV0 = 3 << offsetof(weir_attributes, uv) / sizeof(uint32_t),
+    WEIR_RECORD_UV1 = WEIR_RECORD_UV0 << 2,
+    WEIR_RECORD_MATERIAL = 1 << offsetof(weir_attributes, material) / sizeof(uint32_t),
     WEIR_RECORD_DOUBLES = 1 << sizeof(weir_attributes) / sizeof(uint32_t) /* the position is in doubles */
 } weir_record_part;
 

@@ -28,7 +28,7 @@ typedef struct map_conversion {
 uint64_t weir_texture_key(const weir_scene_texture *texture, uint64_t key) {
     if (!texture)
         return weir_hash_bytes(key, "", 0).low;
-    key = weir_hash_bytes(key, texture->info.wrap, sizeof texture->info.wrap).low;
+    key = weir_hash_bytes(key + texture->inverted, texture->info.wrap, sizeof texture->info.wrap).low;
     key = weir_hash_bytes(key, (uint8_t[]){texture->info.magnify, texture->info.minify}, 2).low;
     return weir_hash_bytes(key, texture->image.label, strlen(texture->image.label)).low;
 }
@@ -172,7 +172,7 @@ static weir_status combine_channels(weir_scene *scene, const weir_scene_texture 
         uint32_t a = source_texel(&conversion, 0, i);
         uint32_t b = source_texel(&conversion, 1, i);
         if (meaning == WEIR_MEANING_DATA) {
-            conversion.results[0][i] = metal_rough_texel(a & 0xff, b & 0xff);
+            conversion.results[0][i] = metal_rough_texel((first && first->inverted ? ~a : a) & 0xff, b & 0xff);
         } else {
             uint32_t alpha = conversion.sources[1].has_alpha ? b & ALPHA_MASK : b << 24;
             conversion.results[0][i] = (a & ~ALPHA_MASK) | alpha;

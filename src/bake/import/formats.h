@@ -12,9 +12,10 @@ weir_status weir_import_gltf(weir_scene *scene, const char *path, weir_mapping f
 weir_status weir_import_obj(weir_scene *scene, const char *path, weir_mapping file, weir_error *error);
 weir_status weir_import_ply(weir_scene *scene, const char *path, weir_mapping file, weir_error *error);
 weir_status weir_import_stl(weir_scene *scene, const char *path, weir_mapping file, weir_error *error);
-
-/* Whether the path's extension is that of a format for weir_import_assimp. */
-bool weir_assimp_reads(const char *path);
+weir_status weir_import_threemf(weir_scene *scene, const char *path, weir_mapping file, weir_error *error);
+weir_status weir_import_off(weir_scene *scene, const char *path, weir_mapping file, weir_error *error);
+weir_status weir_import_dxf(weir_scene *scene, const char *path, weir_mapping file, weir_error *error);
+/* FBX, DAE, 3DS or LWO. */
 weir_status weir_import_assimp(weir_scene *scene, const char *path, weir_mapping file, weir_error *error);
 
 /* Adds no node, and gives the mesh to the asset's. */

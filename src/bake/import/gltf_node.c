@@ -59,7 +59,6 @@ static weir_transform transform_of(gltf_importer *gltf, const json_t *node) {
 
 /* Each instance becomes a child node. `attributes` may be NULL. */
 static weir_status add_instances(node_tree *tree, const json_t *attributes, uint32_t mesh, weir_error *error) {
-    enum { ELEMENTS_PER_INSTANCE = 8 }; /* what one is charged as */
     static const char *const keys[3] = {"TRANSLATION", "ROTATION", "SCALE"};
     gltf_importer *gltf = tree->gltf;
     weir_gltf_note_attributes(gltf, attributes);
@@ -74,7 +73,7 @@ static weir_status add_instances(node_tree *tree, const json_t *attributes, uint
                              keys[i]);
         count = arrays[i].count;
     }
-    WEIR_TRY(weir_scene_charge(gltf->scene, count * ELEMENTS_PER_INSTANCE, error));
+    WEIR_TRY(weir_scene_charge(gltf->scene, count * WEIR_ELEMENTS_PER_INSTANCE, error));
     WEIR_TRY(weir_scene_reserve_nodes(gltf->scene, count, error));
     for (int i = 0; i < 3; i++)
         if (arrays[i].count)

@@ -4,6 +4,7 @@
 #include "bake/image/decoder.h"
 #include "bake/image/udim.h"
 #include "bake/import/files.h"
+#include "bake/import/foreign_formats.h"
 #include "bake/import/formats.h"
 #include "bake/import/image_search.h"
 #include "bake/import/metadata.h"
@@ -24,6 +25,22 @@ static bool looks_like_ply(weir_mapping file) {
     return file.size > at + 3 && memcmp(file.bytes + at, "ply", 3) == 0 && file.bytes[at + 3] <= ' ';
 }
 
+typedef weir_status model_importer(weir_scene *scene, const char *path, weir_mapping file, weir_error *error);
+
+/* For the formats whose first bytes cannot be those of another. Assimp picks its parser by the extension too, so no
+ * file reaches one that is not listed here. */
+static model_importer *importer_by_extension(const char *path) {
+    static const struct {
+        const char *extension;
+        model_importer *import;
+    } formats[] = {{"off", weir_import_off},    {"dxf", weir_import_dxf},    {"fbx", weir_import_assimp},
+                   {"dae", weir_import_assimp}, {"3ds", weir_import_assimp}, {"lwo", weir_import_assimp}};
+    for (size_t i = 0; i < WEIR_COUNT(formats); i++)
+        if (weir_has_extension(path, formats[i].extension))
+            return formats[i].import;
+    return NULL;
+}
+
 static weir_status import_input(weir_scene *scene, const char *path, weir_error *error) {
     weir_mapping file;
     char tile[WEIR_PATH_MAX];
@@ -38,8 +55,13 @@ static weir_status import_input(weir_scene *scene, const char *path, weir_error 
         return weir_import_obj(scene, path, file, error);
     if (weir_has_extension(path, "stl"))
         return weir_import_stl(scene, path, file, error);
-    if (weir_assimp_reads(path))
-        return weir_import_assimp(scene, path, file, error);
+    if (weir_has_extension(path, "3mf"))
+        return weir_import_threemf(scene, path, file, error);
+    model_importer *importer = importer_by_extension(path);
+    if (importer) {
+        WEIR_TRY(weir_refuse_other_format(file.bytes, file.size, error));
+        return importer(scene, path, file, error);
+    }
     if (looks_like_ply(file))
         return weir_import_ply(scene, path, file, error);
     if (looks_like_gltf(file))
@@ -48,6 +70,7 @@ static weir_status import_input(weir_scene *scene, const char *path, weir_error 
         return weir_import_image(scene, path, error);
     if (weir_pack_recognise(file.bytes, file.size))
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "it is a pack already");
+    WEIR_TRY(weir_refuse_foreign_extension(path, error));
     WEIR_TRY(weir_refuse_other_format(file.bytes, file.size, error));
     WEIR_TRY(weir_check_encoding(file, error));
     return WEIR_FAIL(error, WEIR_UNSUPPORTED,

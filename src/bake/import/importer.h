@@ -10,6 +10,7 @@ void *weir_scene_new_importer(weir_scene *scene, size_t size, void (*release)(vo
 /* Compression and references let a small file stand for a vast model. So an input may expand to this many elements
  * (vertices and triangles), and that many more for each byte of its files. Other work is charged in that unit. */
 enum { WEIR_FREE_ELEMENTS = 1 << 21, WEIR_ELEMENTS_PER_BYTE = 256 };
+enum { WEIR_ELEMENTS_PER_INSTANCE = 8 };
 weir_status weir_scene_charge(weir_scene *scene, uint64_t elements, weir_error *error);
 
 /* Refuses what the import cannot read in parts, unless it fits in the bake's memory. `what` starts the sentence. */

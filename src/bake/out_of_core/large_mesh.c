@@ -30,7 +30,7 @@ weir_status weir_mesh_measure(const weir_scene *scene, const weir_scene_mesh *me
     if (!weir_mesh_is_large(scene, mesh)) {
         needs->memory.base_bytes = weir_hierarchy_memory(scene, mesh);
         if (!mesh->batches)
-            needs->memory.what = "Draco and Assimp cannot read a mesh in parts, so its largest";
+            needs->memory.what = "Draco cannot read a mesh in parts, so its largest";
         return WEIR_OK;
     }
     weir_batch_reader reader;

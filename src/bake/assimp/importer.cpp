@@ -1,6 +1,6 @@
 /* Runs an Assimp::Importer on a file system that holds only the model. None of the formats that it reads for Weir
  * keeps geometry in a second file, and Weir opens the images itself. */
-#include "bake/import/assimp_reader.h"
+#include "bake/assimp/importer.h"
 
 #include <algorithm>
 #include <assimp/IOStream.hpp>
@@ -86,7 +86,7 @@ class one_file_system : public Assimp::IOSystem {
 weir_status failure(const char *cause, weir_error *error) {
     if (std::strstr(cause, "bad_alloc"))
         return weir_error_set(error, WEIR_NO_MEMORY, "Assimp ran out of memory on it");
-    return weir_error_set(error, WEIR_DAMAGED, "it is truncated or damaged: %s", cause);
+    return weir_error_set(error, WEIR_UNSUPPORTED, "%s", cause);
 }
 
 } // namespace
@@ -96,6 +96,7 @@ weir_status weir_assimp_read(const char *name, const uint8_t *bytes, size_t size
     Assimp::Importer importer;
     importer.SetPropertyInteger(AI_CONFIG_IMPORT_NO_SKELETON_MESHES, 1);
     importer.SetPropertyInteger(AI_CONFIG_IMPORT_COLLADA_USE_COLLADA_NAMES, 1);
+    importer.SetPropertyInteger(AI_CONFIG_IMPORT_FBX_EMBEDDED_TEXTURES_LEGACY_NAMING, 1);
     importer.SetIOHandler(new one_file_system(name, bytes, size)); /* the importer deletes it */
     const aiScene *read = importer.ReadFile(name, aiProcess_ValidateDataStructure | aiProcess_GenUVCoords |
                                                       aiProcess_TransformUVCoords);
@@ -105,8 +106,4 @@ weir_status weir_assimp_read(const char *name, const uint8_t *bytes, size_t size
     return WEIR_OK;
 } catch (const std::exception &thrown) {
     return failure(thrown.what(), error);
-}
-
-void weir_assimp_free(const aiScene *scene) {
-    delete scene;
 }

@@ -1,0 +1,307 @@
+/* FBX and DAE as exporters write them: precision, axes, materials and images. They hold for every Assimp. */
+#include "import/samples.h"
+
+#include <zlib.h>
+
+#define ON_MAP "500000.123,5400000.123,10,500001.123,5400000.123,10,500000.123,5400000.823,10"
+#define RED_PNG "iVBORw0KGgoAAAANSUhEUgAAAAIAAAABCAYAAAD0In+KAAAADklEQVR4nGP4z8AAQv8BD/kD/YURmXYAAAAASUVORK5CYII="
+
+/* A triangle with a material. Each member may be NULL, and all but the first two are further lines. */
+typedef struct fbx_file {
+    const char *creator, *vertices, *settings, *model, *material, *objects, *connections;
+} fbx_file;
+
+static const char *write_fbx(const char *name, fbx_file fbx) {
+    return write_text(
+        name,
+        text("; FBX 7.4.0 project file\nFBXHeaderExtension: {\nFBXVersion: 7400\nCreator: '%s'\n}\n"
+             "GlobalSettings: {\nProperties70: {\n%s\n}\n}\nObjects: {\nGeometry: 10, 'Geometry::g', 'Mesh' {\n"
+             "Vertices: *9 {\na: %s\n}\nPolygonVertexIndex: *3 {\na: 0,1,-3\n}\n"
+             "LayerElementUV: 0 {\nMappingInformationType: 'ByPolygonVertex'\nReferenceInformationType: 'Direct'\n"
+             "UV: *6 {\na: 0,0,1,0,0,1\n}\n}\nLayerElementMaterial: 0 {\nMappingInformationType: 'AllSame'\n"
+             "ReferenceInformationType: 'IndexToDirect'\nMaterials: *1 {\na: 0\n}\n}\nLayer: 0 {\n"
+             "LayerElement: {\nType: 'LayerElementUV'\nTypedIndex: 0\n}\n"
+             "LayerElement: {\nType: 'LayerElementMaterial'\nTypedIndex: 0\n}\n}\n}\n"
+             "Model: 20, 'Model::m', 'Mesh' {\nProperties70: {\n%s\n}\n}\n"
+             "Material: 30, 'Material::a', '' {\nShadingModel: 'phong'\nProperties70: {\n%s\n}\n}\n%s}\n"
+             "Connections: {\nC: 'OO',20,0\nC: 'OO',10,20\nC: 'OO',30,20\n%s}\n",
+             WEIR_OR(fbx.creator, ""), WEIR_OR(fbx.settings, ""), WEIR_OR(fbx.vertices, "0,0,0,1,0,0,0,2,3"),
+             WEIR_OR(fbx.model, ""), WEIR_OR(fbx.material, ""), WEIR_OR(fbx.objects, ""),
+             WEIR_OR(fbx.connections, "")));
+}
+
+static fbx_file with_map(fbx_file fbx, const char *slot, const char *file) {
+    fbx.objects = text("%sTexture: 40, 'Texture::t', '' {\nFileName: '%s'\nRelativeFilename: '%s'\n}\n",
+                       WEIR_OR(fbx.objects, ""), file, file);
+    fbx.connections = text("%sC: 'OP',40,30, '%s'\n", WEIR_OR(fbx.connections, ""), slot);
+    return fbx;
+}
+
+static imported import_fbx(fbx_file fbx) {
+    return import(write_fbx("a.fbx", fbx), NULL);
+}
+
+static char *replaced(const char *content, const char *old, const char *with) {
+    const char *at = strstr(content, old);
+    assert_non_null(at);
+    return text("%.*s%s%s", (int)(at - content), content, with, at + strlen(old));
+}
+
+static const char *plain_dae(void) {
+    write_sample_images();
+    return collada("<init_from>map.png</init_from>", "", COLLADA_TRIANGLE);
+}
+
+TEST(an_fbx_keeps_its_coordinates_and_states_its_up_axis) {
+    imported model = import_fbx((fbx_file){
+        .settings = "P: 'UpAxis','int','','',2\nP: 'FrontAxis','int','','',1\nP: 'FrontAxisSign','int','','',-1\n"
+                    "P: 'UnitScaleFactor','double','','',100"});
+    assert_int_equal(model.up_axis, 2);
+    assert_at(model.corners[2].position, 0, 2, 3);
+}
+
+TEST(map_coordinates_and_degrees_keep_their_shape) {
+    assert_at(import_fbx((fbx_file){.vertices = ON_MAP}).corners[2].position, 500000.123, 5400000.823, 10);
+    imported model =
+        import_fbx((fbx_file){.vertices = "8.5000001,47.3000001,400,8.5000011,47.3,450,8.5,47.3000011,410"});
+    assert_near(model.corners[2].position.y, 47.3000011, 1e-12);
+    model =
+        import_fbx((fbx_file){.model = "P: 'Lcl Translation','Lcl Translation','','A',500000.123,5400000.123,0"});
+    assert_at(model.corners[2].position, 500000.123, 5400002.123, 3);
+    model = import_fbx((fbx_file){.vertices = ON_MAP, .model = "P: 'Lcl Rotation','Lcl Rotation','','A',-90,0,0"});
+    assert_at(model.corners[2].position, 500000.123, 10, -5400000.823);
+
+    const char *far = "500000.123 5400000.123 0 500001.123 5400000.123 0\n500000.123 5400000.223 0";
+    model = import(write_text("a.dae", replaced(plain_dae(), "0 0 0 1 0 0 0 1 0", far)), NULL);
+    assert_at(model.corners[2].position, 500000.123, 5400000.223, 0);
+    const char *moved = "<node><matrix>1 0 0 500000.123 0 1 0 5400000.123 0 0 1 0 0 0 0 1</matrix>";
+    model = import(write_text("a.dae", replaced(plain_dae(), "<node>", moved)), NULL);
+    assert_at(model.corners[2].position, 500000.123, 5400001.123, 0);
+}
+
+TEST(nodes_that_floats_cannot_tell_apart_are_refused_for_their_precision) {
+    const char *nodes = "<node><translate>0 5400000.1 0</translate>" COLLADA_TRIANGLE "</node>"
+                        "<node><translate>0 5400000.2 0</translate>" COLLADA_TRIANGLE "</node>";
+    write_sample_images();
+    const char *message = bake_refusal(write_text("a.dae", collada("<init_from>map.png</init_from>", "", nodes)),
+                                       NULL, WEIR_UNSUPPORTED);
+    assert_contains(message, "precision");
+    assert_contains(message, "OBJ");
+}
+
+typedef struct binary_fbx {
+    uint8_t bytes[1024];
+    size_t size, word;
+} binary_fbx;
+
+static void put(binary_fbx *file, const void *bytes, size_t size) {
+    memcpy(file->bytes + file->size, bytes, size);
+    file->size += size;
+}
+
+static size_t begin_node(binary_fbx *file, const char *name, uint64_t count, const void *properties,
+                         uint64_t size) {
+    size_t at = file->size;
+    file->size += file->word;
+    put(file, &count, file->word);
+    put(file, &size, file->word);
+    put(file, &(uint8_t){(uint8_t)strlen(name)}, 1);
+    put(file, name, strlen(name));
+    put(file, properties, size);
+    memcpy(file->bytes + at, &(uint64_t){file->size}, file->word);
+    return at;
+}
+
+#define NODE(file, name, count, properties) begin_node(file, name, count, properties, sizeof(properties) - 1)
+
+static void end_children(binary_fbx *file, size_t node) {
+    file->size += 3 * file->word + 1;
+    memcpy(file->bytes + node, &(uint64_t){file->size}, file->word);
+}
+
+/* Its positions are deflated, as exporters' are. */
+static const char *write_binary_fbx(uint32_t version) {
+    static const double positions[] = {500000.123, 5400000.123, 10,          500001.123, 5400000.123,
+                                       10,         500000.123,  5400000.823, 10};
+    uint8_t array[160] = {'d', 9, 0, 0, 0, 1};
+    uLongf size = sizeof array - 13;
+    assert_int_equal(compress(array + 13, &size, (const Bytef *)positions, sizeof positions), Z_OK);
+    array[9] = (uint8_t)size;
+    binary_fbx file = {.word = version < 7500 ? 4 : 8};
+    put(&file, "Kaydara FBX Binary  \0\x1a", 23);
+    put(&file, &version, 4);
+    size_t header = NODE(&file, "FBXHeaderExtension", 0, "");
+    NODE(&file, "FBXVersion", 1, "I\xe8\x1c\0\0");
+    end_children(&file, header);
+    size_t objects = NODE(&file, "Objects", 0, "");
+    size_t geometry = NODE(&file, "Geometry", 3, "L\1\0\0\0\0\0\0\0S\x0b\0\0\0g\0\1GeometryS\4\0\0\0Mesh");
+    begin_node(&file, "Vertices", 1, array, 13 + size);
+    NODE(&file, "PolygonVertexIndex", 1, "i\3\0\0\0\0\0\0\0\x0c\0\0\0\0\0\0\0\1\0\0\0\xfd\xff\xff\xff");
+    end_children(&file, geometry);
+    size_t model = NODE(&file, "Model", 3, "L\2\0\0\0\0\0\0\0S\x08\0\0\0m\0\1ModelS\4\0\0\0Mesh");
+    size_t properties = NODE(&file, "Properties70", 0, "");
+    NODE(&file, "P", 7,
+         "S\x0f\0\0\0Lcl TranslationS\x0f\0\0\0Lcl TranslationS\0\0\0\0S\0\0\0\0"
+         "D\0\0\0\0\0\0\0\0D\0\0\0\0\0\0\0\0D\0\0\0\x08\0\0\x50\x41"); /* Z is 2^22 + 1/8 */
+    end_children(&file, properties);
+    end_children(&file, model);
+    end_children(&file, objects);
+    size_t connections = NODE(&file, "Connections", 0, "");
+    NODE(&file, "C", 3, "S\2\0\0\0OOL\2\0\0\0\0\0\0\0L\0\0\0\0\0\0\0\0");
+    NODE(&file, "C", 3, "S\2\0\0\0OOL\1\0\0\0\0\0\0\0L\2\0\0\0\0\0\0\0");
+    end_children(&file, connections);
+    return write_file(scratch("binary.fbx"), file.bytes, file.size + 3 * file.word + 1);
+}
+
+TEST(a_binary_fbx_keeps_its_doubles_and_is_refused_when_cut) {
+    for (uint32_t version = 7400; version <= 7500; version += 100)
+        assert_at(import(write_binary_fbx(version), NULL).corners[2].position, 500000.123, 5400000.823,
+                  4194314.125);
+    blob whole = read_file(scratch("binary.fbx"));
+    for (size_t cut = 1; cut < whole.size; cut += 61)
+        assert_contains(bake_refusal(write_file(scratch("cut.fbx"), whole.bytes, cut), NULL, WEIR_DAMAGED),
+                        "truncated");
+}
+
+TEST(a_sound_file_is_refused_for_its_true_cause) {
+    assert_contains(bake_refusal(write_binary_fbx(6100), NULL, WEIR_UNSUPPORTED), "it is FBX 6.1");
+    const char *const cases[][3] = {
+        {"old.fbx", "; FBX 6.1.0 project file\nFBXHeaderExtension: {\nFBXVersion: 6100\n}\n", "it is FBX 6.1"},
+        {"obj.fbx", SQUARE, "not an FBX"},
+        {"blend.fbx", "BLENDER-v300", "Blender"},
+        {"x3d.dae", "<X3D></X3D>", "not a DAE"},
+        {"linked.dae", replaced(plain_dae(), "url='#g'", "url='other.dae#g'"), "Assimp, which reads this format"},
+        {"a.3ds", "solid", "not a 3DS"},
+        {"binary.dxf", "AutoCAD Binary DXF\r\n\x1a", "binary DXF"},
+        {"binary.off", "OFF BINARY\n", "binary OFF"},
+        {"a.dwg", "AC1032", "DWG"},
+        {"a.stp", "ISO-10303-21;", "STEP"},
+        {"a.usdz", "PK\3\4", "USD"},
+        {"a.blend", "\x28\xb5\x2f\xfd", "Blender"}};
+    for (size_t i = 0; i < WEIR_COUNT(cases); i++) {
+        const char *message = bake_refusal(write_text(cases[i][0], cases[i][1]), NULL, WEIR_UNSUPPORTED);
+        assert_contains(message, cases[i][2]);
+        assert_null(strstr(message, "damaged"));
+    }
+}
+
+TEST(an_embedded_image_is_used_whatever_its_path) {
+    fbx_file fbx = {
+        .objects = "Video: 50, 'Video::t', 'Clip' {\nRelativeFilename: 'tex\\a.png'\nContent: , '" RED_PNG "'\n}\n",
+        .connections = "C: 'OO',50,40\n"};
+    imported model = import_fbx(with_map(fbx, "DiffuseColor", "m.fbm/b.png"));
+    assert_int_equal(model.texture_count, 1);
+    assert_string_equal(model.textures->name, "a");
+    /* Only another texture is connected to the image. */
+    fbx.objects = text("%sTexture: 41, 'Texture::u', '' {\nRelativeFilename: 'tex\\a.png'\n}\n", fbx.objects);
+    fbx.connections = "C: 'OO',50,41\nC: 'OP',41,30, 'SpecularColor'\n";
+    assert_int_equal(import_fbx(with_map(fbx, "DiffuseColor", "m.fbm/A.png")).textures->width, 2);
+}
+
+TEST(an_fbx_finds_an_image_that_has_moved_or_been_converted) {
+    static const char *const cases[][3] = {{"up/a.fbx", "..\\..\\art\\t.png", "up/t.png"},
+                                           {"down/a.fbx", "U:\\art\\t.png", "down/textures/t.png"},
+                                           {"psd/a.fbx", "t.psd", "psd/t.png"}};
+    for (size_t i = 0; i < WEIR_COUNT(cases); i++) {
+        write_png(scratch(cases[i][2]), flat_picture(255, 0, 0, 255));
+        imported model = import(write_fbx(cases[i][0], with_map((fbx_file){0}, "DiffuseColor", cases[i][1])), NULL);
+        assert_int_equal(model.materials->maps[WEIR_MAP_BASE_COLOR].texture, 1);
+        assert_contains(model.log, cases[i][2]);
+    }
+}
+
+TEST(each_exporters_slots_give_their_maps) {
+    static const struct {
+        const char *slot;
+        weir_map_kind kind;
+    } slots[] = {{"ShininessExponent", WEIR_MAP_METAL_ROUGH},
+                 {"ReflectionFactor", WEIR_MAP_METAL_ROUGH},
+                 {"NormalMap", WEIR_MAP_NORMAL},
+                 {"Maya|normalCamera", WEIR_MAP_NORMAL},
+                 {"Maya|specularRoughness", WEIR_MAP_METAL_ROUGH},
+                 {"Maya|TEX_normal_map", WEIR_MAP_NORMAL},
+                 {"Maya|TEX_emissive_map", WEIR_MAP_EMISSIVE},
+                 {"3dsMax|Parameters|bump_map", WEIR_MAP_NORMAL},
+                 {"3dsMax|Parameters|cutout_map", WEIR_MAP_BASE_COLOR},
+                 {"3dsMax|main|roughness_map", WEIR_MAP_METAL_ROUGH}};
+    write_png(scratch("t.png"), flat_picture(64, 128, 255, 255));
+    for (size_t i = 0; i < WEIR_COUNT(slots); i++) {
+        imported model = import_fbx(with_map((fbx_file){0}, slots[i].slot, "t.png"));
+        assert_int_equal(model.materials->maps[slots[i].kind].texture, 1);
+        assert_string_equal(model.log, "");
+    }
+    assert_contains(import_fbx(with_map((fbx_file){0}, "SpecularColor", "t.png")).log, "the map t.png is dropped");
+}
+
+TEST(shininess_is_roughness_from_blender_and_gloss_from_autodesk) {
+    static const char *const creators[] = {"Blender (stable FBX IO) - 4.1.0", "FBX SDK/FBX Plugins version 2020.2"};
+    write_png(scratch("t.png"), flat_picture(64, 64, 64, 255));
+    for (int i = 0; i < 2; i++) {
+        const char *path =
+            write_fbx("a.fbx", with_map((fbx_file){.creator = creators[i]}, "ShininessExponent", "t.png"));
+        const char *folder = extract(bake(path, &(weir_bake_desc){.quality = WEIR_QUALITY_LOSSLESS}));
+        assert_int_equal(read_png(text("%s/t.png", folder)).rgba[1], i ? 255 - 64 : 64);
+    }
+    imported model = import_fbx((fbx_file){.creator = creators[0],
+                                           .material = "P: 'ShininessExponent','Number','','A',25\n"
+                                                       "P: 'ReflectionFactor','Number','','A',0.75"});
+    assert_near(model.materials->roughness, 0.5, 1e-6);
+    assert_near(model.materials->metallic, 0.75, 1e-6);
+    model = import_fbx((fbx_file){.material = "P: 'Maya|baseColor','Vector3D','Vector','',1,0.5,0\n"
+                                              "P: 'Maya|specularRoughness','float','','',0.25"});
+    assert_near(model.materials->base_color[1], 0.5, 0);
+    assert_near(model.materials->roughness, 0.25, 0);
+}
+
+TEST(a_dae_may_have_spaces_around_its_values_and_be_utf16) {
+    static const char *const colors[] = {" 1 0 0 1 ", "\r\n\t1 0 0 1\r\n", "1 0 0"};
+    for (size_t i = 0; i < WEIR_COUNT(colors); i++) {
+        char *content =
+            replaced(plain_dae(), "<texture texture='i'/>", text("<color sid='a>b'>%s</color>", colors[i]));
+        content = replaced(content, "<library_images>", "<asset><up_axis> Z_UP </up_axis></asset><library_images>");
+        imported model = import(write_text("a.dae", content), NULL);
+        assert_at(VEC3(model.materials->base_color), 1, 0, 0);
+        assert_at(model.corners[2].position, 0, 0, -1);
+    }
+    const char *spaced = replaced(plain_dae(), "map.png", "\n  map.png\n");
+    uint16_t *wide = keep(strlen(spaced) + 1, sizeof *wide);
+    wide[0] = 0xfeff;
+    for (size_t i = 0; spaced[i]; i++)
+        wide[i + 1] = (uint8_t)spaced[i];
+    assert_int_equal(import(write_file(scratch("a.dae"), wide, 2 * strlen(spaced) + 2), NULL).texture_count, 1);
+}
+
+static imported import_coloured_dae(const char *colors) {
+    char *content = replaced(plain_dae(), "<texture texture='i'/>", "<color>.5 .5 .5 1</color>");
+    content = replaced(content, "<vertices id='v'>",
+                       text("<source id='c'><float_array id='b' count='9'>%s</float_array><technique_common>"
+                            "<accessor source='#b' count='3' stride='3'><param name='R' type='float'/><param "
+                            "name='G' type='float'/>"
+                            "<param name='B' type='float'/></accessor></technique_common></source>"
+                            "<vertices id='v'><input semantic='COLOR' source='#c'/>",
+                            colors));
+    return import(write_text("a.dae", content), NULL);
+}
+
+TEST(faces_of_one_colour_are_lit_and_only_gradients_make_a_scan) {
+    assert_int_equal(import_coloured_dae("1 0 0 1 0 0 1 0 0").materials->flags, WEIR_MATERIAL_TWO_SIDED);
+    assert_near(import_coloured_dae("1 1 1 1 1 1 1 1 1").materials->base_color[0], 0.5, 0);
+    assert_true(import_coloured_dae("1 0 0 0 1 0 0 0 1").materials->flags & WEIR_MATERIAL_UNLIT);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_fbx_keeps_its_coordinates_and_states_its_up_axis),
+        cmocka_unit_test(map_coordinates_and_degrees_keep_their_shape),
+        cmocka_unit_test(nodes_that_floats_cannot_tell_apart_are_refused_for_their_precision),
+        cmocka_unit_test(a_binary_fbx_keeps_its_doubles_and_is_refused_when_cut),
+        cmocka_unit_test(a_sound_file_is_refused_for_its_true_cause),
+        cmocka_unit_test(an_embedded_image_is_used_whatever_its_path),
+        cmocka_unit_test(an_fbx_finds_an_image_that_has_moved_or_been_converted),
+        cmocka_unit_test(each_exporters_slots_give_their_maps),
+        cmocka_unit_test(shininess_is_roughness_from_blender_and_gloss_from_autodesk),
+        cmocka_unit_test(a_dae_may_have_spaces_around_its_values_and_be_utf16),
+        cmocka_unit_test(faces_of_one_colour_are_lit_and_only_gradients_make_a_scan),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
