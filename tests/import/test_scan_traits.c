@@ -165,6 +165,24 @@ TEST(strips_are_triangles_that_all_face_one_way) {
     }
 }
 
+TEST(a_record_of_strips_may_span_chunks) {
+    enum { STRIPS = 30000 };
+    FILE *to = fopen(scratch("long.ply"), "wb");
+    assert_non_null(to);
+    fputs("ply\nformat binary_little_endian 1.0\nelement vertex 4\n" XYZ
+          "element tristrips 2\nproperty list int int vertex_indices\nend_header\n",
+          to);
+    fwrite((double[]){0, 1, 0, 0, 0, 0, 1, 1, 0, 1, 0, 0}, sizeof(double), 12, to);
+    for (int i = 0; i < 2 * STRIPS; i++) {
+        fwrite(&(int32_t){5 * STRIPS}, sizeof(int32_t), i % STRIPS == 0, to);
+        fwrite((int32_t[]){0, 1, 2, 3, -1}, sizeof(int32_t), 5, to);
+    }
+    assert_int_equal(fclose(to), 0);
+    imported model = import(scratch("long.ply"), NULL);
+    assert_int_equal(model.triangles, 4 * STRIPS);
+    assert_at(area_of(&model), 0, 0, 2 * STRIPS);
+}
+
 /* More vertices than are sampled, with that alpha on the last and `usual` on the rest. */
 static imported with_alpha(int format, bool floats, double usual, double last) {
     enum { COUNT = 200 };
@@ -247,6 +265,7 @@ int main(void) {
         cmocka_unit_test(an_empty_last_solid_is_no_fault),
         cmocka_unit_test(a_model_in_degrees_keeps_its_shape_or_is_refused),
         cmocka_unit_test(strips_are_triangles_that_all_face_one_way),
+        cmocka_unit_test(a_record_of_strips_may_span_chunks),
         cmocka_unit_test(vertex_alpha_blends_unless_it_is_all_opaque_or_all_clear),
         cmocka_unit_test(a_ply_that_is_no_mesh_is_called_what_it_is),
         cmocka_unit_test(what_is_not_kept_is_listed),

@@ -129,14 +129,14 @@ static void find_patches(facet_fan *fan) {
 }
 
 static float4 normal_in_fan(const facet_fan *fan, const shaded_face *face) {
-    float4 own = float4_at(face->normal);
+    float4 flat = float4_at(face->normal);
     float cosine;
-    uint32_t nearest = nearest_facet(fan, own, face->group, &cosine);
+    uint32_t nearest = nearest_facet(fan, flat, face->group, &cosine);
     if (nearest == WEIR_NONE)
-        return own;
+        return flat;
     float4 normal = fan->facets[fan->facets[nearest].patch].sum;
     float least = face->group == WEIR_NO_NORMAL ? STRAY_COSINE : 0;
-    return float4_dot(normal, own) < least * float4_dot(own, own) ? own : normal;
+    return float4_dot(normal, flat) < least * float4_dot(flat, flat) ? flat : normal;
 }
 
 /* The normals of a mesh's corners */
@@ -269,12 +269,12 @@ static bool assign_normals(const normal_builder *builder, weir_heap *heap, copy_
         builder->positions[i].last_corner = WEIR_NONE;
     for (size_t corner = 0; corner < 3 * mesh->triangle_count; corner++) {
         uint32_t vertex = mesh->indices[corner], normal = builder->corners[corner];
-        uint32_t *own = &mesh->attributes[vertex].normal, *newest = &builder->positions[vertex].last_corner;
-        if (*own == WEIR_NO_NORMAL)
-            *own = normal;
-        if (*own == normal || normal == WEIR_NO_NORMAL)
+        uint32_t *first = &mesh->attributes[vertex].normal, *newest = &builder->positions[vertex].last_corner;
+        if (*first == WEIR_NO_NORMAL)
+            *first = normal;
+        if (*first == normal || normal == WEIR_NO_NORMAL)
             continue;
-        uint32_t copy = *newest;
+        uint32_t copy = copies->count ? *newest : WEIR_NONE;
         for (int tries = 1; copy != WEIR_NONE && copies->data[copy].normal != normal; tries++)
             copy = tries < MAX_FACETS ? copies->data[copy].next : WEIR_NONE;
         if (copy == WEIR_NONE) {

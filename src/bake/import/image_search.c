@@ -7,7 +7,7 @@
 #include "bake/import/files.h"
 #include "bake/import/importer.h"
 #include "bake/import/name_encoding.h"
-#include "bake/inputs/walk.h"
+#include "bake/import/walk.h"
 
 #include <glib.h>
 #include <stdio.h>
@@ -168,12 +168,12 @@ static const char *set_of_tile(weir_scene *scene, const char *path, uint32_t til
 static weir_status search_trees(weir_scene *scene, const char *model, const char *name, bool by_stem,
                                 image_match *match, weir_error *error) {
     const weir_bake_desc *desc = scene->desc;
-    char own[WEIR_PATH_MAX] = ".";
+    char model_folder[WEIR_PATH_MAX] = ".";
     if (weir_base_name(model) != model)
-        snprintf(own, sizeof own, "%.*s", (int)(weir_base_name(model) - model), model);
+        snprintf(model_folder, sizeof model_folder, "%.*s", (int)(weir_base_name(model) - model), model);
     uint32_t tile = 0;
     for (size_t i = 0; i <= desc->folder_count && !(i == 1 && match->path); i++) {
-        const char *folder = i ? desc->folders[i - 1] : own;
+        const char *folder = i ? desc->folders[i - 1] : model_folder;
         uint64_t tree = weir_hash_bytes(0, folder, strlen(folder)).low;
         WEIR_TRY(index_tree(scene, folder, tree, error));
         match_in_tree(scene, tree, name, by_stem, match, &tile);
@@ -182,7 +182,7 @@ static weir_status search_trees(weir_scene *scene, const char *model, const char
         return WEIR_OK;
     match->path = tile ? set_of_tile(scene, match->path, tile)
                        : weir_scope_string(&scene->memory, match->path, strlen(match->path));
-    return match->path ? weir_scene_check_file(scene, own, match->path, error) : WEIR_OUT_OF_MEMORY(error);
+    return match->path ? weir_scene_check_file(scene, model_folder, match->path, error) : WEIR_OUT_OF_MEMORY(error);
 }
 
 /* Finding */

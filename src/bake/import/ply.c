@@ -1,169 +1,14 @@
 /* Imports PLY, as text or in either byte order, in the two passes of chunks.h. A chunk holds records of one
  * element. */
-#include "bake/import/ply.h"
+#include "bake/import/ply_cursor.h"
 
 #include "bake/import/formats.h"
 #include "bake/import/legacy_material.h"
-#include "bake/import/text.h"
 #include "base/srgb.h"
 
-/* What a chunk's `before` holds: its element, and the numbers of its first record and triangle. */
-enum { ELEMENT, RECORD, TRIANGLE };
-
-/* By ply_type. */
-static const uint8_t TYPE_BYTES[] = {1, 1, 2, 2, 4, 4, 4, 8};
-
-/* Once `failed` is set, by the end of the data or by a word that is no number, reads give zeros. */
-typedef struct ply_cursor {
-    const char *at, *end;
-    bool text, big_endian, failed;
-} ply_cursor;
-
-static ply_cursor cursor_at(const ply_importer *ply, const weir_chunk_data *data) {
-    return (ply_cursor){.at = data->start, .end = data->end, .text = ply->file.text, .big_endian = ply->big_endian};
-}
-
-/* One case of read_value. */
-#define RETURN_AS(type, bits_type, swap)                                                                           \
-    do {                                                                                                           \
-        bits_type bits;                                                                                            \
-        type value;                                                                                                \
-        memcpy(&bits, from, sizeof bits);                                                                          \
-        bits = cursor->big_endian ? swap(bits) : bits;                                                             \
-        memcpy(&value, &bits, sizeof value);                                                                       \
-        return value;                                                                                              \
-    } while (0)
-
-__attribute__((always_inline)) static inline double read_value(ply_cursor *cursor, ply_type type) {
-    const char *from = cursor->at;
-    if (cursor->text) {
-        double value = 0;
-        cursor->failed |= !text_number(&from, &value);
-        cursor->at = from;
-        return value;
-    }
-    if (cursor->end - from < TYPE_BYTES[type]) {
-        cursor->failed = true;
-        return 0;
-    }
-    cursor->at += TYPE_BYTES[type];
-    switch (type) {
-    case PLY_I8:
-        return (int8_t)*from;
-    case PLY_U8:
-        return (uint8_t)*from;
-    case PLY_I16:
-        RETURN_AS(int16_t, uint16_t, __builtin_bswap16);
-    case PLY_U16:
-        RETURN_AS(uint16_t, uint16_t, __builtin_bswap16);
-    case PLY_I32:
-        RETURN_AS(int32_t, uint32_t, __builtin_bswap32);
-    case PLY_U32:
-        RETURN_AS(uint32_t, uint32_t, __builtin_bswap32);
-    case PLY_F32:
-        RETURN_AS(float, uint32_t, __builtin_bswap32);
-    default:
-        RETURN_AS(double, uint64_t, __builtin_bswap64);
-    }
-}
-
-static inline void skip_values(ply_cursor *cursor, ply_type type, size_t count) {
-    if (cursor->text) {
-        for (size_t i = 0; !cursor->failed && i < count; i++)
-            cursor->failed = !text_word(&cursor->at).length;
-        return;
-    }
-    cursor->failed |= count * TYPE_BYTES[type] > (size_t)(cursor->end - cursor->at);
-    if (!cursor->failed)
-        cursor->at += count * TYPE_BYTES[type];
-}
-
-static inline size_t read_count(ply_cursor *cursor, const ply_property *property) {
-    double count = read_value(cursor, property->count_type);
-    cursor->failed |= !(count >= 0 && count <= UINT32_MAX && (uint32_t)count == count);
-    return cursor->failed ? 0 : (size_t)count;
-}
-
-/* Skips blank lines. False at the end of the chunk. */
-static inline bool find_record(ply_cursor *cursor) {
-    while (cursor->text && cursor->at < cursor->end && text_is_space(*cursor->at))
-        cursor->at++;
-    return cursor->at < cursor->end;
-}
-
-/* A list property that has been found but not read. */
-typedef struct ply_list {
-    const char *start;
-    size_t count;
-    ply_type type;
-} ply_list;
-
-typedef struct ply_record {
-    double values[PLY_VALUES];
-    ply_list corners, uvs;
-} ply_record;
-
-/* Reads the single values, and finds the lists. A line of text must hold exactly one record. */
-__attribute__((always_inline)) static inline bool read_record(ply_cursor *cursor, const ply_element *element,
-                                                              ply_record *record) {
-    for (const ply_property *property = element->properties;
-         property < element->properties + element->property_count; property++) {
-        if (property->count_type == PLY_NO_TYPE) {
-            record->values[property->role] = read_value(cursor, property->type);
-            continue;
-        }
-        size_t count = read_count(cursor, property);
-        if (property->role == PLY_CORNERS)
-            record->corners = (ply_list){cursor->at, count, property->type};
-        else if (property->role == PLY_CORNER_UVS)
-            record->uvs = (ply_list){cursor->at, count, property->type};
-        skip_values(cursor, property->type, count);
-    }
-    cursor->failed |= cursor->text && !text_ends(&cursor->at);
-    if (cursor->text && !cursor->failed)
-        cursor->at = text_next_line(cursor->at, cursor->end);
-    return !cursor->failed;
-}
-
-/* Strips */
-
-typedef struct strip_reader {
-    ply_cursor cursor;
-    ply_type type;
-    size_t left, length; /* of the list, and of the current strip */
-    double last[2];
-} strip_reader;
-
-static strip_reader read_strips(ply_cursor cursor, const ply_list *list) {
-    cursor.at = list->start;
-    return (strip_reader){.cursor = cursor, .type = list->type, .left = list->count};
-}
-
-/* Skips the degenerate triangles that join strips. An unsigned list ends a strip with all ones. */
-static bool next_in_strip(strip_reader *strip, double corners[3]) {
-    while (strip->left && !strip->cursor.failed) {
-        strip->left--;
-        double index = read_value(&strip->cursor, strip->type);
-        bool is_odd = strip->length % 2;
-        corners[0] = strip->last[is_odd];
-        corners[1] = strip->last[!is_odd];
-        corners[2] = index;
-        strip->last[0] = strip->last[1];
-        strip->last[1] = index;
-        strip->length = index < 0 || index == UINT32_MAX ? 0 : strip->length + 1;
-        if (strip->length > 2 && corners[0] != corners[1] && corners[0] != index && corners[1] != index)
-            return true;
-    }
-    return false;
-}
-
-static uint64_t count_in_strips(ply_cursor cursor, const ply_list *list) {
-    strip_reader strip = read_strips(cursor, list);
-    uint64_t count = 0;
-    for (double corners[3]; next_in_strip(&strip, corners);)
-        count++;
-    return count;
-}
+/* What a chunk's `before` holds: its element, and the numbers of its first record and triangle. If it starts
+ * within a record of strips, it also has how many values remain of that. */
+enum { ELEMENT, RECORD, TRIANGLE, STRIP_VALUES };
 
 static const char MISMATCH[] = "does not hold the numbers that the header lists";
 
@@ -172,6 +17,7 @@ typedef struct ply_counter {
     ply_importer *ply;
     uint64_t element, next_record; /* where it goes on */
     size_t record_bytes;           /* the mean of the last chunk's */
+    uint64_t strip_values;         /* see take_strips */
 } ply_counter;
 
 /* What one chunk holds. */
@@ -278,6 +124,28 @@ static weir_status count_records(const ply_counter *counter, weir_chunk_data *da
     return WEIR_OK;
 }
 
+static bool cuts_strips(const ply_importer *ply, const ply_element *element) {
+    return ply->has_strips && element == ply->faces && !ply->file.text && element->property_count == 1;
+}
+
+/* As count_records does. */
+static void count_strips(ply_counter *counter, weir_chunk_data *data, ply_tally *tally) {
+    const ply_importer *ply = counter->ply;
+    ply_cursor cursor = cursor_at(ply, data);
+    *tally = (ply_tally){.element = counter->element, .sample = ply->sample, .alphas = ply->alphas};
+    data->chunk->before[STRIP_VALUES] = counter->strip_values;
+    data->end = data->start;
+    for (ply_list list; counter->next_record + tally->records < ply->faces->count &&
+                        take_strips(&cursor, ply->faces->properties, &counter->strip_values, &list);) {
+        tally->triangles += count_in_strips(cursor, &list);
+        data->end = cursor.at;
+        if (counter->strip_values)
+            break;
+        tally->records++;
+    }
+    tally->polygons = tally->triangles;
+}
+
 static void add_records(ply_counter *counter, weir_chunk *chunk, const ply_tally *tally) {
     ply_importer *ply = counter->ply;
     chunk->before[ELEMENT] = counter->element;
@@ -302,7 +170,10 @@ static weir_status count_chunk(void *context, weir_chunk_data *data, bool *done,
     }
     const ply_element *element = &ply->elements[counter->element];
     ply_tally tally = {0};
-    WEIR_TRY(count_records(counter, data, &tally, error));
+    if (cuts_strips(ply, element))
+        count_strips(counter, data, &tally);
+    else
+        WEIR_TRY(count_records(counter, data, &tally, error));
     add_records(counter, data->chunk, &tally);
     counter->record_bytes = (size_t)(data->end - data->start) / WEIR_MAX(tally.records, 1);
     bool complete = counter->next_record == element->count;
@@ -315,7 +186,8 @@ static weir_status count_chunk(void *context, weir_chunk_data *data, bool *done,
 }
 
 static size_t likely_record_bytes(const void *context) {
-    return ((const ply_counter *)context)->record_bytes;
+    const ply_counter *counter = context;
+    return cuts_strips(counter->ply, &counter->ply->elements[counter->element]) ? 0 : counter->record_bytes;
 }
 
 static bool skim_records(const void *context, weir_chunk_data *data, void *tally) {
@@ -454,9 +326,14 @@ static weir_status parse_records(void *context, const weir_chunk_data *data, wei
     if (element != ply->vertices && element != ply->faces)
         return WEIR_OK;
     ply_record record = {0};
+    const bool is_cut = cuts_strips(ply, element);
+    uint64_t strip_values = is_cut ? data->chunk->before[STRIP_VALUES] : 0;
     for (ply_cursor cursor = cursor_at(ply, data); find_record(&cursor);) {
         const char *start = cursor.at, *fault = NULL;
-        if (!read_record(&cursor, element, &record))
+        bool is_read =
+            is_cut ? take_strips(&cursor, element->properties, &strip_values, &record.corners) && cursor.at > start
+                   : read_record(&cursor, element, &record);
+        if (!is_read)
             fault = MISMATCH;
         else if (element == ply->faces && ply->has_strips)
             fault = store_strips(loader, cursor, &record, &triangle);

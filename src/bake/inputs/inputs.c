@@ -6,7 +6,7 @@
 #include "bake/core/notices.h"
 #include "bake/import/files.h"
 #include "bake/import/import.h"
-#include "bake/inputs/walk.h"
+#include "bake/import/walk.h"
 
 #include <glib.h>
 #include <stdio.h>

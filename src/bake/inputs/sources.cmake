@@ -1,1 +1,1 @@
-weir_list(SOURCES inputs.c walk.c)
+weir_list(SOURCES inputs.c)

@@ -1,6 +1,6 @@
 /* Walks a tree of folders breadth first. Links wait until all else is done, and nothing is visited twice, so a link
  * can neither loop nor give a file a second name. */
-#include "bake/inputs/walk.h"
+#include "bake/import/walk.h"
 
 #include "bake/import/files.h"
 #include "base/folder.h"

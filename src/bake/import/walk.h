@@ -1,6 +1,6 @@
 /* Finds the models and images in a tree of folders. */
-#ifndef WEIR_BAKE_INPUTS_WALK_H
-#define WEIR_BAKE_INPUTS_WALK_H
+#ifndef WEIR_BAKE_IMPORT_WALK_H
+#define WEIR_BAKE_IMPORT_WALK_H
 
 #include "base/heap.h"
 
