@@ -11,6 +11,7 @@ typedef struct signature {
 #define WEB_PAGE "it is an HTML page, saved in place of the file; download the raw file"
 #define TILE "it is a 3D Tiles "
 #define CONVERT "; Weir does not read that, so export it as glTF, OBJ or PLY"
+#define RESAVE "; Weir does not read that, so save it as PNG or TIFF"
 #define UNPACK "; unpack it first"
 
 /* In lower case, and after any white space. */
@@ -40,6 +41,11 @@ static const signature OTHER_FORMATS[] = {
     {STARTS("AC10"), "it is a DWG drawing; Weir does not read that, so save it as an ASCII DXF"},
     {STARTS("AutoCAD Binary DXF"),
      "it is a binary DXF, and Weir reads only the text form; save it as an ASCII DXF"},
+    {STARTS("GIF8"), "it is a GIF image" RESAVE},
+    {STARTS("8BPS"), "it is a Photoshop document" RESAVE},
+    {STARTS("\0\0\0\x0cjP  "), "it is a JPEG 2000 image" RESAVE},
+    {STARTS("\0\0\0\x0cJXL "), "it is a JPEG XL image" RESAVE},
+    {STARTS("#?RADIANCE"), "it is a Radiance image" RESAVE},
     {STARTS("\x1f\x8b\x08"), "it is compressed with gzip" UNPACK},
     {STARTS("PK\3\4"), "it is a ZIP archive" UNPACK},
     {STARTS("7z\xbc\xaf"), "it is a 7-Zip archive" UNPACK},

@@ -188,6 +188,11 @@ TEST(later_frames_are_listed_and_a_png_is_turned_too) {
     assert_int_equal(texel_at(decode_everywhere(turned).image, 31, 15), texel_at(frames, 0, 31));
 }
 
+TEST(an_image_of_another_format_is_named) {
+    assert_refused_as(BYTES('G', 'I', 'F', '8', '9', 'a'), WEIR_UNSUPPORTED, "it is a GIF image");
+    assert_refused_as(BYTES(0, 0, 0, 12, 'j', 'P', ' ', ' '), WEIR_UNSUPPORTED, "it is a JPEG 2000 image");
+}
+
 TEST(a_tiff_of_jpeg_2000_is_left_to_libvips) {
     if (!vips_type_find("VipsOperation", "jp2kload"))
         skip();
@@ -203,6 +208,7 @@ int main(void) {
         cmocka_unit_test(a_phone_s_jpeg_reads_as_a_clean_one),
         cmocka_unit_test(a_jpeg_that_is_not_read_is_refused_by_its_cause),
         cmocka_unit_test(later_frames_are_listed_and_a_png_is_turned_too),
+        cmocka_unit_test(an_image_of_another_format_is_named),
         cmocka_unit_test(a_tiff_of_jpeg_2000_is_left_to_libvips),
     };
     return VIPS_INIT("test") || cmocka_run_group_tests(tests, NULL, NULL);

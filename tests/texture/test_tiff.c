@@ -85,6 +85,23 @@ TEST(extra_samples_say_which_band_is_alpha) {
     check_cases(cases, WEIR_COUNT(cases));
 }
 
+static double deep_alpha_ramp(uint32_t x, uint32_t y, uint32_t sample) {
+    return sample && y ? (x + y - 1) * 255 : 0;
+}
+
+TEST(a_map_s_deep_alpha_may_run_to_255) {
+    static const tiff_case cases[] = {
+        {{GREY, 2, 16, .extra = "2", .metadata = "<GDALMetadata/>", .rest = {65535, 255}}, 0, 0xffffffff, NULL, 0},
+        {{GREY, 2, 16, .extra = "2", .rest = {65535, 255}}, 0, 0x01ffffff, NULL, 0}};
+    check_cases(cases, WEIR_COUNT(cases));
+    picture ramp =
+        decode_everywhere(tiff_generate((tiff_file){GREY, 2, 16, .extra = "2", .metadata = "<GDALMetadata/>",
+                                                    .paint = deep_alpha_ramp}))
+            .image;
+    assert_int_equal(texel_at(ramp, 1, 1), 0x01000000);
+    assert_int_equal(texel_at(ramp, 4, 4), 0x07000000);
+}
+
 TEST(a_texel_is_clear_if_all_of_its_colour_is_nodata) {
     static const tiff_case cases[] = {
         {{RGB, 3, .nodata = "0", .rest = {255, 0, 0}}, 0, 0xff0000ff, NULL, 0},
@@ -252,6 +269,7 @@ TEST(a_tiff_survives_any_cut_and_any_failed_allocation) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(extra_samples_say_which_band_is_alpha),
+        cmocka_unit_test(a_map_s_deep_alpha_may_run_to_255),
         cmocka_unit_test(a_texel_is_clear_if_all_of_its_colour_is_nodata),
         cmocka_unit_test(a_mask_is_alpha_and_overviews_are_no_loss),
         cmocka_unit_test(blocks_that_a_sparse_file_leaves_out_are_nodata_or_zero),

@@ -6,6 +6,8 @@
 #include "bake/image/tiff.h"
 #include "bake/image/tiff_bands.h"
 
+#include <math.h>
+
 enum { SMALL_STRIP_BYTES = 1 << 20 }; /* larger strips are read by scanlines */
 
 /* A libtiff handle, and the place that it has reached in the file. */
@@ -41,6 +43,7 @@ typedef struct tiff_reader {
     tiff_plane planes[WEIR_MAX_BANDS], mask;
     uint32_t plane_count, mask_bits;
     bool planar;
+    bool alpha_in_doubt; /* whether it runs to 255, or to its type's limit */
     size_t bytes_read, released_at;
 } tiff_reader;
 
@@ -253,6 +256,14 @@ static weir_status plan_mask(weir_decoder *decoder, tiff_reader *reader, double 
     return plan_plane(&decoder->facts, handle, false, &reader->mask, held, error);
 }
 
+static bool is_deep_map_with_alpha(weir_mapping file, const weir_sample_format *format) {
+    enum { GEO_KEY_DIRECTORY = 34735 };
+    weir_tiff_field field;
+    return format->has_alpha && !format->premultiplied && format->bits > 8 &&
+           (weir_tiff_find_field(file, GEO_KEY_DIRECTORY, &field) ||
+            weir_tiff_find_field(file, TIFFTAG_GDAL_METADATA, &field));
+}
+
 static weir_status open_image(weir_decoder *decoder, weir_error *error) {
     tiff_reader *reader = decoder->state = WEIR_NEW(&decoder->memory, tiff_reader, 1);
     if (!reader)
@@ -268,6 +279,7 @@ static weir_status open_image(weir_decoder *decoder, weir_error *error) {
     facts->has_alpha = reader->bands.format.has_alpha;
     WEIR_TRY(status);
     weir_samples_open(decoder, &reader->bands.format, &reader->samples);
+    reader->alpha_in_doubt = is_deep_map_with_alpha(decoder->file, &reader->bands.format);
     double held = 0;
     WEIR_TRY(plan_image(decoder, reader, &held, error));
     if (reader->mask_directory)
@@ -300,6 +312,10 @@ static bool decode_block(tiff_reader *reader, tiff_plane *plane, uint32_t column
                          ? TIFFComputeTile(tiff, column * plane->block_width, plane->top, 0, plane->sample)
                          : TIFFComputeStrip(tiff, plane->top, plane->sample);
     int failed = 0;
+    if (TIFFGetStrileOffset(tiff, block) > plane->handle->file.size) {
+        snprintf(plane->handle->cause, sizeof plane->handle->cause, "the file ends before row %u", plane->top);
+        return false;
+    }
     plane->absent[column] = !TIFFGetStrileByteCountWithErr(tiff, block, &failed) && plane->kind != RGBA_ROWS;
     if (failed || plane->absent[column])
         return !failed;
@@ -347,21 +363,41 @@ static const uint8_t *block_row(const tiff_plane *plane, uint32_t column, uint32
     return plane->absent[column] ? NULL : plane->blocks + row * plane->row_bytes;
 }
 
+/* The reader's band `index`, in one block of row `y`. */
+static weir_band find_band(const tiff_reader *reader, uint32_t index, uint32_t column, uint32_t y) {
+    const weir_tiff_bands *bands = &reader->bands;
+    if (reader->planar)
+        return (weir_band){block_row(&reader->planes[index], column, y), 0, 1};
+    return (weir_band){block_row(reader->planes, column, y), bands->chosen[index],
+                       bands->as_rgba ? 4 : bands->samples};
+}
+
+/* The texels of a block's row that lie within the image. */
+static uint32_t block_texels(const tiff_plane *plane, uint32_t column, uint32_t width) {
+    return WEIR_MIN(width - column * plane->block_width, plane->block_width);
+}
+
+/* OpenDroneMap writes alpha as 0 or 255 at any depth, as does GDAL when it widens bytes, and no tag says so. That
+ * range is taken from the first row that shows anything, if its largest alpha is 255, and until one is larger. */
+static void judge_alpha_range(tiff_reader *reader, uint32_t y, uint32_t width) {
+    weir_sample_format *format = &reader->samples.format;
+    float largest = 0;
+    for (uint32_t column = 0; column < reader->planes[0].blocks_across; column++) {
+        weir_band alpha = find_band(reader, weir_color_bands(format->model), column, y);
+        largest = fmaxf(largest, weir_samples_largest(format, alpha, block_texels(reader->planes, column, width)));
+    }
+    format->alpha_to_255 = format->alpha_to_255 ? largest <= 255 : largest == 255;
+    reader->alpha_in_doubt = format->alpha_to_255 || largest == 0;
+}
+
 static void convert_row(const tiff_reader *reader, uint32_t y, uint32_t width, uint32_t *to) {
-    const weir_tiff_bands *layout = &reader->bands;
-    const tiff_plane *planes = reader->planes;
-    uint32_t band_count = weir_color_bands(layout->format.model) + layout->format.has_alpha;
-    for (uint32_t column = 0; column < planes[0].blocks_across; column++) {
+    const weir_sample_format *format = &reader->bands.format;
+    for (uint32_t column = 0; column < reader->planes[0].blocks_across; column++) {
         weir_band bands[WEIR_MAX_BANDS] = {0};
-        for (uint32_t c = 0; c < band_count; c++) {
-            if (reader->planar)
-                bands[c] = (weir_band){block_row(&planes[c], column, y), 0, 1};
-            else
-                bands[c] = (weir_band){block_row(planes, column, y), layout->chosen[c],
-                                       layout->as_rgba ? 4 : layout->samples};
-        }
-        uint32_t left = column * planes[0].block_width;
-        weir_samples_to_rgba(&reader->samples, bands, WEIR_MIN(width - left, planes[0].block_width), to + left);
+        for (uint32_t c = 0; c < weir_color_bands(format->model) + format->has_alpha; c++)
+            bands[c] = find_band(reader, c, column, y);
+        weir_samples_to_rgba(&reader->samples, bands, block_texels(reader->planes, column, width),
+                             to + (size_t)column * reader->planes[0].block_width);
     }
 }
 
@@ -371,7 +407,7 @@ static void apply_mask(const tiff_reader *reader, uint32_t y, uint32_t width, ui
     for (uint32_t column = 0; column < mask->blocks_across; column++) {
         uint32_t *to = texels + (size_t)column * mask->block_width;
         const uint8_t *row = block_row(mask, column, y);
-        uint32_t count = WEIR_MIN(width - column * mask->block_width, mask->block_width);
+        uint32_t count = block_texels(mask, column, width);
         for (uint32_t x = 0; x < count; x++) {
             if (row && reader->mask_bits == 1 && row[x / 8] == UINT8_MAX)
                 x |= 7;
@@ -387,6 +423,8 @@ static weir_status read_rows(weir_decoder *decoder, weir_rows rows, weir_error *
     for (uint32_t y = rows.first; y < rows.first + rows.count; y++, rows.texels += rows.stride) {
         for (uint32_t i = 0; i < reader->plane_count; i++)
             WEIR_TRY(reach_row(decoder, &reader->planes[i], y, error));
+        if (reader->alpha_in_doubt)
+            judge_alpha_range(reader, y, decoder->facts.width);
         convert_row(reader, y, decoder->facts.width, rows.texels);
         if (!reader->mask_directory)
             continue;

@@ -188,6 +188,17 @@ static void load_band(weir_band band, uint32_t bits, weir_sample_type type, floa
     }
 }
 
+float weir_samples_largest(const weir_sample_format *format, weir_band band, uint32_t count) {
+    float values[CHUNK], largest = 0;
+    for (uint32_t done = 0; done < count; done += CHUNK, band.first += CHUNK * band.step) {
+        uint32_t size = WEIR_MIN(count - done, CHUNK);
+        load_band(band, format->bits, format->type, 0, size, values);
+        for (size_t x = 0; x < size; x++)
+            largest = WEIR_MAX(largest, values[x]);
+    }
+    return largest;
+}
+
 /* The nodata of floats is written as rounded decimal text, so it may miss the samples by a little. */
 static void find_nodata(const weir_sample_format *format, float values[][CHUNK], uint32_t count, bool *clear) {
     float precision = format->bits == 16 ? 0x1p-10f : 2e-6f;
@@ -212,7 +223,9 @@ static void normalise(const weir_sample_format *format, uint32_t band, uint32_t 
     bool is_alpha = band == weir_color_bands(format->model);
     weir_sample_type type = band_type(format, band);
     float half = ldexpf(1, (int)format->bits - 1), offset = 0, scale = 1;
-    if (type == WEIR_SAMPLE_SIGNED && is_alpha) {
+    if (is_alpha && format->alpha_to_255) {
+        scale = 1 / 255.0f;
+    } else if (is_alpha && type == WEIR_SAMPLE_SIGNED) {
         scale = 1 / (half - 1);
     } else if (type != WEIR_SAMPLE_FLOAT) {
         offset = type == WEIR_SAMPLE_SIGNED ? half : 0;
@@ -318,6 +331,7 @@ static bool convert_directly(const weir_sample_converter *converter, const weir_
     const weir_sample_format *format = &converter->format;
     bool plain = (format->model == WEIR_COLORS_GREY || format->model == WEIR_COLORS_RGB) &&
                  format->type == WEIR_SAMPLE_UNSIGNED && !format->inverted && !format->premultiplied &&
+                 !format->alpha_to_255 &&
                  (format->bits == 8 || (format->bits == 16 && !converter->transform && !format->has_nodata));
     uint32_t band_count = weir_color_bands(format->model) + format->has_alpha;
     bool interleaved = format->bits == 8 && bands[0].row != (const uint8_t *)to;

@@ -28,7 +28,8 @@ typedef struct weir_sample_format {
     uint32_t bits;
     bool inverted; /* colour runs the other way: 0 is white, or full ink */
     bool has_alpha, premultiplied;
-    bool has_nodata; /* a texel is clear if every colour band holds its value of `nodata` */
+    bool alpha_to_255; /* alpha is opaque at 255, whatever its depth */
+    bool has_nodata;   /* a texel is clear if every colour band holds its value of `nodata` */
     float nodata[4];
     const uint32_t *palette; /* a texel for every possible index */
     weir_mapping profile;    /* optional; it must last until the converter closes */
@@ -56,6 +57,9 @@ void weir_samples_open(weir_decoder *decoder, const weir_sample_format *format, 
 /* Call before converting. The first call does what is too slow for a look at the header. */
 weir_status weir_samples_start(weir_decoder *decoder, weir_sample_converter *converter, weir_error *error);
 void weir_samples_close(weir_sample_converter *converter);
+
+/* The largest of some samples as they are stored, or 0. */
+float weir_samples_largest(const weir_sample_format *format, weir_band band, uint32_t count);
 
 /* `bands` holds those of colour, and then any alpha. */
 void weir_samples_to_rgba(const weir_sample_converter *converter, const weir_band *bands, uint32_t count,

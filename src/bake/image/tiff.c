@@ -1,10 +1,7 @@
 /* Reads a few tags from the first image file directory of a TIFF or BigTIFF. */
 #include "bake/image/tiff.h"
 
-enum { BIG_TIFF = 43 };
-
-/* In the file's byte order. 0 if it lies outside the file. */
-static uint64_t read_number(weir_mapping file, uint64_t at, size_t size) {
+uint64_t weir_tiff_read_number(weir_mapping file, uint64_t at, size_t size) {
     if (at >= file.size || size > file.size - at)
         return 0;
     bool big_endian = file.bytes[0] == 'M';
@@ -14,41 +11,54 @@ static uint64_t read_number(weir_mapping file, uint64_t at, size_t size) {
     return value;
 }
 
-static size_t field_type_bytes(uint64_t type) {
-    enum { BYTE = 1, SHORT = 3, SIGNED_BYTE = 6, SIGNED_SHORT = 8, LONG8 = 16 };
-    if (type == BYTE || type == SIGNED_BYTE)
-        return 1;
-    if (type == SHORT || type == SIGNED_SHORT)
-        return 2;
-    return type >= LONG8 ? 8 : 4;
+/* Of an offset, and of a field's count. */
+static size_t word_bytes(weir_mapping file) {
+    enum { BIG_TIFF = 43 };
+    return weir_tiff_read_number(file, 2, 2) == BIG_TIFF ? 8 : 4;
 }
 
-/* As in libtiff, the first entry of a tag counts, and any type of whole number will do. */
-uint32_t weir_tiff_read_tag(weir_mapping file, uint16_t tag, uint32_t absent) {
-    bool big = read_number(file, 2, 2) == BIG_TIFF;
-    size_t offset_bytes = big ? 8 : 4;
-    size_t count_bytes = big ? 8 : 2;
-    uint64_t directory = read_number(file, offset_bytes, offset_bytes);
-    uint64_t entries = read_number(file, directory, count_bytes);
-    /* An entry is a tag and a type of two bytes each, a count, and the value or, if that does not fit, its offset.
-     */
-    for (uint64_t at = directory + count_bytes; entries && at < file.size; entries--, at += 4 + 2 * offset_bytes) {
-        if (read_number(file, at, 2) != tag)
+/* 0 for an unknown type. */
+static size_t type_bytes(uint32_t type) {
+    static const uint8_t sizes[] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8};
+    return type < WEIR_COUNT(sizes) ? sizes[type] : 0;
+}
+
+/* Where a directory's entries start and end. An entry is a tag and a type of two bytes each, a count, and the
+ * values or, if they do not fit, their offset. */
+static void find_entries(weir_mapping file, uint64_t directory, uint64_t *start, uint64_t *end) {
+    size_t word = word_bytes(file), count_bytes = word == 8 ? 8 : 2;
+    uint64_t count = weir_tiff_read_number(file, directory, count_bytes);
+    *start = directory + count_bytes;
+    *end = *start + WEIR_MIN(count, UINT16_MAX) * (4 + 2 * word);
+}
+
+bool weir_tiff_find_field(weir_mapping file, uint32_t tag, weir_tiff_field *field) {
+    size_t word = word_bytes(file);
+    uint64_t at, end;
+    find_entries(file, weir_tiff_read_number(file, word, word), &at, &end);
+    for (; at < end && at < file.size; at += 4 + 2 * word) {
+        if (weir_tiff_read_number(file, at, 2) != tag)
             continue;
-        size_t size = field_type_bytes(read_number(file, at + 2, 2));
-        uint64_t value_at = at + 4 + offset_bytes;
-        if (size > offset_bytes)
-            value_at = read_number(file, value_at, offset_bytes);
-        return (uint32_t)read_number(file, value_at, size);
+        *field = (weir_tiff_field){tag, (uint32_t)weir_tiff_read_number(file, at + 2, 2),
+                                   weir_tiff_read_number(file, at + 4, word), at + 4 + word};
+        if (field->count > word || field->count * type_bytes(field->type) > word)
+            field->offset = weir_tiff_read_number(file, field->offset, word);
+        return true;
     }
-    return absent;
+    return false;
+}
+
+uint32_t weir_tiff_read_tag(weir_mapping file, uint32_t tag, uint32_t absent) {
+    weir_tiff_field field;
+    if (!weir_tiff_find_field(file, tag, &field))
+        return absent;
+    return (uint32_t)weir_tiff_read_number(file, field.offset, type_bytes(field.type));
 }
 
 bool weir_tiff_directory_is_cut(weir_mapping file, uint64_t directory) {
-    bool big = read_number(file, 2, 2) == BIG_TIFF;
-    size_t offset_bytes = big ? 8 : 4, count_bytes = big ? 8 : 2;
-    uint64_t entries = read_number(file, directory, count_bytes);
-    return directory + count_bytes + entries * (4 + 2 * offset_bytes) + offset_bytes > file.size;
+    uint64_t start, end;
+    find_entries(file, directory, &start, &end);
+    return end + word_bytes(file) > file.size;
 }
 
 weir_tiff_layout weir_tiff_read_layout(weir_mapping file) {

@@ -1,11 +1,23 @@
-/* Tags that libtiff and libvips do not report as stored, and those of Exif, which has TIFF's structure. */
+/* Reads TIFF's tags as they are stored: for what libtiff and libvips do not report, and for Exif, which has the
+ * same form. */
 #ifndef WEIR_BAKE_TIFF_H
 #define WEIR_BAKE_TIFF_H
 
 #include "base/file.h"
 
-/* The value of a tag of the first directory that holds one whole number. */
-uint32_t weir_tiff_read_tag(weir_mapping file, uint16_t tag, uint32_t absent);
+/* In the file's byte order. 0 if it lies outside the file. */
+uint64_t weir_tiff_read_number(weir_mapping file, uint64_t at, size_t size);
+
+typedef struct weir_tiff_field {
+    uint32_t tag, type;
+    uint64_t count, offset; /* of its values, which may lie outside the file */
+} weir_tiff_field;
+
+/* In the first directory. As in libtiff, the first entry of a tag counts. */
+bool weir_tiff_find_field(weir_mapping file, uint32_t tag, weir_tiff_field *field);
+
+/* The first value of a field of any type of whole number. */
+uint32_t weir_tiff_read_tag(weir_mapping file, uint32_t tag, uint32_t absent);
 
 /* Whether the file ends before the directory's link to the next does. libtiff takes that for the last directory. */
 bool weir_tiff_directory_is_cut(weir_mapping file, uint64_t directory);

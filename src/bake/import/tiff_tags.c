@@ -1,24 +1,11 @@
 /* Reads the credit, orientation and GeoTIFF tags from the first image file directory of a TIFF or BigTIFF, or of
  * Exif data, which has the same form. */
+#include "bake/image/tiff.h"
 #include "bake/import/metadata.h"
 
 #include <glib.h>
 
 enum { TYPE_BYTE = 1, TYPE_ASCII = 2, TYPE_SHORT = 3, TYPE_UNDEFINED = 7, TYPE_FLOAT = 11, TYPE_DOUBLE = 12 };
-
-typedef struct tiff_field {
-    uint32_t tag, type;
-    uint64_t count, offset; /* of its values */
-} tiff_field;
-
-/* In the file's byte order. 0 if it lies outside the file. */
-static uint64_t number_at(weir_mapping tiff, uint64_t at, size_t size) {
-    uint64_t value = 0;
-    if (at > tiff.size || size > tiff.size - at)
-        return 0;
-    memcpy(&value, tiff.bytes + at, size);
-    return tiff.bytes[0] == 'M' ? GUINT64_SWAP_LE_BE(value) >> (64 - 8 * size) : value;
-}
 
 static size_t value_bytes(uint32_t type) {
     static const uint8_t sizes[] = {[TYPE_BYTE] = 1,      [TYPE_ASCII] = 1, [TYPE_SHORT] = 2,
@@ -26,14 +13,14 @@ static size_t value_bytes(uint32_t type) {
     return type < WEIR_COUNT(sizes) ? sizes[type] : 0;
 }
 
-static bool has_values(weir_mapping tiff, const tiff_field *field) {
+static bool has_values(weir_mapping tiff, const weir_tiff_field *field) {
     size_t size = value_bytes(field->type);
     return size && field->offset <= tiff.size && field->count <= (tiff.size - field->offset) / size;
 }
 
 /* Exif parts a photographer's copyright from an editor's with a NUL, and cameras fill unset fields with spaces.
  * GeoKeys point into their text, so that stays as it is. */
-static void read_text(const metadata_importer *importer, weir_mapping tiff, const tiff_field *field) {
+static void read_text(const metadata_importer *importer, weir_mapping tiff, const weir_tiff_field *field) {
     size_t length = WEIR_MIN(field->count, WEIR_MAX_ANNOTATION_BYTES);
     const char *stored = (const char *)tiff.bytes + field->offset;
     while (length && !stored[length - 1])
@@ -48,12 +35,12 @@ static void read_text(const metadata_importer *importer, weir_mapping tiff, cons
 }
 
 /* Shorts stay shorts, and reals become doubles. One value more than a record may have is enough to drop it. */
-static void read_numbers(const metadata_importer *importer, weir_mapping tiff, const tiff_field *field) {
+static void read_numbers(const metadata_importer *importer, weir_mapping tiff, const weir_tiff_field *field) {
     size_t from_size = value_bytes(field->type), to_size = field->type == TYPE_SHORT ? 2 : 8;
     size_t count = WEIR_MIN(field->count, WEIR_MAX_ANNOTATION_BYTES / to_size + 1);
     uint8_t *values = g_malloc(count * to_size);
     for (size_t i = 0; i < count; i++) {
-        uint64_t bits = number_at(tiff, field->offset + i * from_size, from_size);
+        uint64_t bits = weir_tiff_read_number(tiff, field->offset + i * from_size, from_size);
         if (field->type == TYPE_FLOAT) {
             float single;
             memcpy(&single, &bits, sizeof single);
@@ -65,33 +52,15 @@ static void read_numbers(const metadata_importer *importer, weir_mapping tiff, c
     g_free(values);
 }
 
-/* As in libtiff, the first entry of a tag counts. */
-static bool find_field(weir_mapping tiff, uint32_t tag, tiff_field *field) {
-    enum { BIG_TIFF = 43 };
-    size_t word = number_at(tiff, 2, 2) == BIG_TIFF ? 8 : 4, count_bytes = word == 8 ? 8 : 2;
-    uint64_t directory = number_at(tiff, word, word);
-    uint64_t entries = WEIR_MIN(number_at(tiff, directory, count_bytes), UINT16_MAX);
-    for (uint64_t at = directory + count_bytes; entries && at < tiff.size; entries--, at += 4 + 2 * word) {
-        if (number_at(tiff, at, 2) != tag)
-            continue;
-        *field =
-            (tiff_field){tag, (uint32_t)number_at(tiff, at + 2, 2), number_at(tiff, at + 4, word), at + 4 + word};
-        if (field->count > word || field->count * value_bytes(field->type) > word)
-            field->offset = number_at(tiff, field->offset, word);
-        return true;
-    }
-    return false;
-}
-
 void weir_metadata_read_tiff(metadata_importer *importer, weir_mapping tiff, bool is_exif) {
     enum { ORIENTATION = 274 };
     if (tiff.size < 8 || (memcmp(tiff.bytes, "II", 2) != 0 && memcmp(tiff.bytes, "MM", 2) != 0))
         return;
-    tiff_field field;
-    if (find_field(tiff, ORIENTATION, &field) && field.type == TYPE_SHORT)
-        importer->orientation = (uint32_t)number_at(tiff, field.offset, 2);
+    weir_tiff_field field;
+    if (weir_tiff_find_field(tiff, ORIENTATION, &field) && field.type == TYPE_SHORT)
+        importer->orientation = (uint32_t)weir_tiff_read_number(tiff, field.offset, 2);
     for (size_t i = 0; i < (is_exif ? WEIR_CREDIT_ANNOTATIONS : WEIR_TIFF_ANNOTATIONS); i++) {
-        if (!find_field(tiff, weir_tiff_annotations[i].kind, &field))
+        if (!weir_tiff_find_field(tiff, weir_tiff_annotations[i].kind, &field))
             continue;
         size_t kept_bytes = field.type == TYPE_FLOAT ? sizeof(double) : value_bytes(field.type);
         if (kept_bytes != weir_tiff_annotations[i].value_bytes || !has_values(tiff, &field))
