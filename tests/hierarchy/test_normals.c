@@ -162,7 +162,8 @@ TEST(a_coarse_level_looks_as_with_true_normals_in_every_format_and_across_tiles)
     double faceted = psnr(truth, coarse_picture(ball("flat.obj", OBJ_FLAT, 0, 2 * BALL_ROWS)));
     ball("tiles/east.obj", OBJ, 0, BALL_ROWS);
     ball("tiles/west.ply", PLY, BALL_ROWS, BALL_ROWS);
-    const char *models[] = {ball("zeros.ply", PLY_WITH_ZERO_NORMALS, 0, 2 * BALL_ROWS), scratch("tiles")};
+    const char *models[] = {ball("zeros.ply", PLY_WITH_ZERO_NORMALS, 0, 2 * BALL_ROWS),
+                            ball("ball.off", OFF, 0, 2 * BALL_ROWS), scratch("tiles")};
     for (size_t i = 0; i < WEIR_COUNT(models); i++) {
         double smooth = psnr(truth, coarse_picture(models[i]));
         assert_true(smooth > faceted + 12);

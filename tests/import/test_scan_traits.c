@@ -56,6 +56,15 @@ TEST(vertex_colours_give_way_to_a_texture_and_only_there) {
     assert_int_equal(model.corners[0].attributes.color, 0xff808080);
     assert_int_equal(model.corners[3].attributes.color, UINT32_MAX);
     assert_contains(model.log, "colours are dropped where it has a texture");
+
+    /* Its positions serve as its colours. */
+    const char *dae = collada("<init_from>map.png</init_from>", "", COLLADA_TRIANGLE),
+               *at = strstr(dae, "</vertices>");
+    model = import(
+        write_text("model.dae", text("%.*s<input semantic='COLOR' source='#p'/>%s", (int)(at - dae), dae, at)),
+        NULL);
+    assert_int_equal(model.corners[0].attributes.color, UINT32_MAX);
+    assert_contains(model.log, "colours are dropped where it has a texture");
 }
 
 TEST(a_texture_gives_way_to_vertex_colours_if_there_are_no_uvs) {

@@ -149,6 +149,8 @@ static weir_status take_summary(assimp_importer *importer, weir_error *error) {
     /* Faces that each have one colour were painted in CAD, and not photographed. */
     weir_legacy_materials_finish(importer->scene, importer->first_material, summary.has_colors,
                                  summary.has_gradients || !summary.has_colors);
+    if (summary.has_colors)
+        weir_legacy_materials_note_colors(importer->scene, importer->path, importer->first_material);
     weir_scene_set_up_axis(importer->scene, summary.up_axis % 3);
     return WEIR_OK;
 }

@@ -3,6 +3,7 @@
 
 #include "bake/core/batches.h"
 #include "bake/import/files.h"
+#include "bake/import/legacy_material.h"
 #include "bake/import/polygons.h"
 
 #include <stdio.h>
@@ -215,6 +216,16 @@ static weir_status read_range(const weir_scene_mesh *source, uint64_t first, uin
     return WEIR_OK;
 }
 
+static void hide_colors(const weir_scene_mesh *source, const weir_source_mesh *mesh) {
+    const weir_spooled_mesh *spooled = source->item;
+    const uint32_t *numbers = spooled->scene->mesh_materials.data + source->first_material;
+    for (size_t i = 0; spooled->parts & WEIR_RECORD_COLOR && i < mesh->vertex_count; i++) {
+        const weir_material *material = &spooled->scene->materials.data[numbers[mesh->attributes[i].material]];
+        if (weir_material_hides_colors(material))
+            mesh->attributes[i].color = WEIR_NO_ATTRIBUTES.color;
+    }
+}
+
 static weir_status load_range(const weir_scene_mesh *source, uint64_t first, uint64_t count, bool whole,
                               weir_scope *scope, weir_source_mesh *mesh, weir_error *error) {
     weir_scope scratch = {.heap = scope->heap};
@@ -222,6 +233,8 @@ static weir_status load_range(const weir_scene_mesh *source, uint64_t first, uin
     weir_status status = read_range(source, first, count, whole, &polygons, &scratch, error);
     if (status == WEIR_OK)
         status = weir_polygons_end(&polygons, error);
+    if (status == WEIR_OK)
+        hide_colors(source, mesh);
     weir_scope_free(&scratch);
     return status;
 }
