@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <zip.h>
 
 static void require(bool holds, const char *message) {
     if (holds)
@@ -171,6 +172,55 @@ static void write_text_stl(const weir_source_mesh *mesh, FILE *out) {
     fprintf(out, "endsolid mesh\n");
 }
 
+static void write_off(const weir_source_mesh *mesh, FILE *out) {
+    fprintf(out, "OFF\n%zu %zu 0\n", mesh->vertex_count, mesh->triangle_count);
+    write_positions(mesh, "", out);
+    write_faces(mesh, "3", 0, out);
+}
+
+static void write_dxf(const weir_source_mesh *mesh, FILE *out) {
+    fprintf(out, "0\nSECTION\n2\nENTITIES\n");
+    for (size_t t = 0; t < mesh->triangle_count; t++) {
+        fprintf(out, "0\n3DFACE\n8\n0\n");
+        for (size_t c = 0; c < 4; c++) {
+            vec3 p = mesh->positions[mesh->indices[3 * t + WEIR_MIN(c, 2)]];
+            fprintf(out, "1%zu\n%.6f\n2%zu\n%.6f\n3%zu\n%.6f\n", c, p.x, c, p.y, c, p.z);
+        }
+    }
+    fprintf(out, "0\nENDSEC\n0\nEOF\n");
+}
+
+static void add_part(zip_t *archive, const char *name, const char *bytes, size_t size) {
+    require(zip_file_add(archive, name, zip_source_buffer(archive, bytes, size, 0), 0) >= 0, "cannot zip a part");
+}
+
+static void write_threemf(const weir_source_mesh *mesh, FILE *out) {
+    static const char relationships[] =
+        "<Relationships><Relationship Id='a' Target='/3D/3dmodel.model' "
+        "Type='http://schemas.microsoft.com/3dmanufacturing/2013/01/3dmodel'/></Relationships>";
+    char *model, piece[4096];
+    size_t size;
+    FILE *xml = open_memstream(&model, &size);
+    fprintf(xml, "<model><resources><object id='1'><mesh><vertices>\n");
+    for (const vec3 *p = mesh->positions; p < mesh->positions + mesh->vertex_count; p++)
+        fprintf(xml, "<vertex x='%.6f' y='%.6f' z='%.6f'/>\n", p->x, p->y, p->z);
+    fprintf(xml, "</vertices><triangles>\n");
+    for (const uint32_t *t = mesh->indices; t < mesh->indices + 3 * mesh->triangle_count; t += 3)
+        fprintf(xml, "<triangle v1='%u' v2='%u' v3='%u'/>\n", t[0], t[1], t[2]);
+    fprintf(xml, "</triangles></mesh></object></resources><build><item objectid='1'/></build></model>");
+    fclose(xml);
+    zip_source_t *zipped = zip_source_buffer_create(NULL, 0, 0, NULL);
+    zip_source_keep(zipped);
+    zip_t *archive = zip_open_from_source(zipped, ZIP_TRUNCATE, NULL);
+    add_part(archive, "_rels/.rels", relationships, strlen(relationships));
+    add_part(archive, "3D/3dmodel.model", model, size);
+    require(zip_close(archive) == 0 && zip_source_open(zipped) == 0, "cannot zip a model");
+    for (zip_int64_t got; (got = zip_source_read(zipped, piece, sizeof piece)) > 0;)
+        fwrite(piece, 1, (size_t)got, out);
+    zip_source_free(zipped);
+    free(model);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name, *extension;
@@ -181,7 +231,10 @@ int main(int argc, char **argv) {
                    {"OBJ", "obj", write_obj},
                    {"OBJ, UVs and normals", "obj", write_full_obj},
                    {"STL, binary", "stl", write_binary_stl},
-                   {"STL, text", "stl", write_text_stl}};
+                   {"STL, text", "stl", write_text_stl},
+                   {"3MF", "3mf", write_threemf},
+                   {"OFF", "off", write_off},
+                   {"DXF", "dxf", write_dxf}};
     weir_heap heap = {0};
     weir_scope scope = {.heap = &heap};
     weir_source_mesh mesh = argc > 1 ? load(argv[1], 0, &scope) : generate(&scope);
