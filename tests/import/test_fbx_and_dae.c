@@ -271,8 +271,39 @@ TEST(a_dae_may_have_spaces_around_its_values_and_be_utf16) {
     assert_int_equal(import(write_file(scratch("a.dae"), wide, 2 * strlen(spaced) + 2), NULL).texture_count, 1);
 }
 
-static imported import_coloured_dae(const char *colors) {
-    char *content = replaced(plain_dae(), "<texture texture='i'/>", "<color>.5 .5 .5 1</color>");
+/* A wall of area 24 with two windows, which run opposite ways. */
+TEST(a_dae_polygon_keeps_its_holes) {
+    char *content = replaced(plain_dae(), "count='9'>0 0 0 1 0 0 0 1 0",
+                             "count='36'>0 0 0 6 0 0 6 0 4 0 0 4 1 0 1 2 0 1 2 0 3 1 0 3 4 0 1 4 0 2 5 0 2 5 0 1");
+    content = replaced(replaced(content, "count='3'", "count='12'"), "<triangles", "<polygons");
+    content = replaced(content, "<p>0 1 2</p></triangles>",
+                       "<ph><p> 0 1 2 3</p><h>4 5 6 7</h><h>8 9 10 11</h></ph></polygons>");
+    imported model = import(write_text("a.dae", content), NULL);
+    assert_at(area_of(&model), 0, -21, 0);
+    for (const corner *c = model.corners; c < model.corners + 3 * model.triangles; c += 3)
+        assert_true(triangle_normal(c[0].position, c[1].position, c[2].position).y <= 0);
+}
+
+TEST(alpha_in_a_daes_colour_map_cuts_out) {
+    picture leaf = flat_picture(0, 200, 0, 255);
+    memset(leaf.rgba, 0, 32);
+    write_png(scratch("leaf.png"), leaf);
+    imported model = import(write_text("a.dae", replaced(plain_dae(), "map.png", "leaf.png")), NULL);
+    assert_int_equal(model.materials->alpha, WEIR_ALPHA_MASK);
+}
+
+TEST(an_fbx_without_normals_is_given_them) {
+    weir_heap heap = {0};
+    const char *path = write_fbx("a.fbx", (fbx_file){0});
+    weir_scene scene = {.desc = &(weir_bake_desc){.inputs = &path, .input_count = 1}, .memory = {.heap = &heap}};
+    weir_error error;
+    assert_ok(weir_scene_import(&scene, &error));
+    assert_int_equal(scene.meshes.data->normals, WEIR_NORMALS_DERIVED);
+    weir_scene_free(&scene);
+}
+
+static imported import_coloured_dae(const char *colors, const char *diffuse) {
+    char *content = replaced(plain_dae(), "<texture texture='i'/>", diffuse);
     content = replaced(content, "<vertices id='v'>",
                        text("<source id='c'><float_array id='b' count='9'>%s</float_array><technique_common>"
                             "<accessor source='#b' count='3' stride='3'><param name='R' type='float'/><param "
@@ -284,9 +315,13 @@ static imported import_coloured_dae(const char *colors) {
 }
 
 TEST(faces_of_one_colour_are_lit_and_only_gradients_make_a_scan) {
-    assert_int_equal(import_coloured_dae("1 0 0 1 0 0 1 0 0").materials->flags, WEIR_MATERIAL_TWO_SIDED);
-    assert_near(import_coloured_dae("1 1 1 1 1 1 1 1 1").materials->base_color[0], 0.5, 0);
-    assert_true(import_coloured_dae("1 0 0 0 1 0 0 0 1").materials->flags & WEIR_MATERIAL_UNLIT);
+    const char *grey = "<color>.5 .5 .5 1</color>";
+    assert_int_equal(import_coloured_dae("1 0 0 1 0 0 1 0 0", grey).materials->flags, WEIR_MATERIAL_TWO_SIDED);
+    assert_near(import_coloured_dae("1 1 1 1 1 1 1 1 1", grey).materials->base_color[0], 0.5, 0);
+    assert_true(import_coloured_dae("1 0 0 0 1 0 0 0 1", grey).materials->flags & WEIR_MATERIAL_UNLIT);
+    imported mapped = import_coloured_dae("0 0 0 0 0 0 0 0 0", "<texture texture='i'/>");
+    assert_int_equal(mapped.corners->attributes.color, UINT32_MAX);
+    assert_contains(mapped.log, "colours are dropped");
 }
 
 int main(void) {
@@ -301,6 +336,9 @@ int main(void) {
         cmocka_unit_test(each_exporters_slots_give_their_maps),
         cmocka_unit_test(shininess_is_roughness_from_blender_and_gloss_from_autodesk),
         cmocka_unit_test(a_dae_may_have_spaces_around_its_values_and_be_utf16),
+        cmocka_unit_test(a_dae_polygon_keeps_its_holes),
+        cmocka_unit_test(alpha_in_a_daes_colour_map_cuts_out),
+        cmocka_unit_test(an_fbx_without_normals_is_given_them),
         cmocka_unit_test(faces_of_one_colour_are_lit_and_only_gradients_make_a_scan),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -60,6 +60,29 @@ TEST(a_texture_keeps_its_uvs_and_tiling) {
     assert_int_equal(shown_color(&model, 0), 0xffffff);
 }
 
+TEST(a_texture_never_cuts_holes_and_shows_the_layer_below_it) {
+    static const char parts[] = "\ft.png\n" ROOT_PART THREEMF(
+        "<basematerials id='3'><base displaycolor='#804020'/></basematerials><m:texture2d id='4' path='/t.png'/>"
+        "<m:texture2dgroup id='5' texid='4'><m:tex2coord u='0' v='0'/></m:texture2dgroup>"
+        "<m:multiproperties id='6' pids='3 5'><m:multi pindices='0 0'/></m:multiproperties>"
+        "<object id='1'>" THREEMF_SQUARE("pid='6' p1='0'", "pid='5' p1='0'") "</object>",
+        ITEM);
+    picture decal = flat_picture(0, 0, 255, 255);
+    memset(decal.rgba, 0, 32);
+    uint8_t package[8 << 10];
+    size_t size =
+        zip_parts(parts, strlen(parts), read_file(write_png(scratch("t.png"), decal)), package, sizeof package);
+    const char *path = write_file(scratch("decal.3mf"), package, size);
+    imported model = import(path, NULL);
+    assert_int_equal(model.materials[0].alpha, WEIR_ALPHA_OPAQUE);
+    assert_int_equal(model.materials[1].alpha, WEIR_ALPHA_OPAQUE);
+    assert_string_equal(model.log, "");
+    weir_bake_desc exact = {.quality = WEIR_QUALITY_LOSSLESS, .keep_gutters = true};
+    picture shown = read_png(text("%s/t.png", extract(bake(path, &exact))));
+    assert_memory_equal(pixel_at(shown, 0, 0), "\x80\x40\x20\xff", 4);
+    assert_memory_equal(pixel_at(shown, 3, 3), "\0\0\xff\xff", 4);
+}
+
 /* As Bambu Studio and OrcaSlicer write: ids repeat between parts, and a modifier is an object of type "other". */
 TEST(meshes_in_other_parts_are_placed_by_components_and_items) {
     imported model = import_parts(ROOT_PART THREEMF(
@@ -110,7 +133,6 @@ TEST(every_part_is_in_the_roots_unit_and_what_is_not_kept_is_listed) {
     assert_int_equal(model.materials[model.corners[0].attributes.material].maps[WEIR_MAP_BASE_COLOR].texture, 1);
     assert_int_equal(shown_color(&model, 3), 0x14c05c); /* halfway between #804020 and #00ff00, in linear light */
     assert_contains(model.log, "the inch");
-    assert_contains(model.log, "layers of properties");
     assert_contains(model.log, "metadata");
 }
 
@@ -164,6 +186,7 @@ int main(void) {
         cmocka_unit_test(base_materials_are_srgb_and_lit),
         cmocka_unit_test(a_colour_group_colours_corners_and_leaves_other_triangles_plain),
         cmocka_unit_test(a_texture_keeps_its_uvs_and_tiling),
+        cmocka_unit_test(a_texture_never_cuts_holes_and_shows_the_layer_below_it),
         cmocka_unit_test(meshes_in_other_parts_are_placed_by_components_and_items),
         cmocka_unit_test(prusaslicers_modifiers_are_left_out_of_its_mesh),
         cmocka_unit_test(every_part_is_in_the_roots_unit_and_what_is_not_kept_is_listed),

@@ -1,10 +1,13 @@
 /* Prepares a COLLADA file. It looks only at tags and the text between them, and passes what is not quite XML, as
  * Assimp's parser does. */
+#include "bake/assimp/holes.h"
 #include "bake/assimp/source.h"
 #include "bake/import/text.h"
 #include "base/map.h"
 
 #include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 typedef struct number_array {
     size_t start, end;
@@ -21,6 +24,14 @@ typedef struct collada_scan {
     size_t first_input;    /* the offset of that of the latest <vertices>; 0 until it is met */
     int64_t depth;
     bool has_root;
+
+    /* For polygons with holes: */
+    uint64_t position_id, loaded_id; /* of the latest mesh, and of `positions` */
+    WEIR_ARRAY(vec3) positions;
+    size_t stride, vertex_offset; /* a corner has that many indices, and this one is of its position */
+    size_t polygon_start;         /* of the <ph> that is open, or 0 */
+    WEIR_ARRAY(double) indices;
+    WEIR_ARRAY(size_t) ring_ends; /* in corners */
 } collada_scan;
 
 /* The end of the first `word` in the range, or NULL. */
@@ -85,13 +96,76 @@ static bool take_input(collada_scan *scan, text_span tag, bool is_empty) {
     model_source *source = scan->source;
     size_t start = (size_t)(tag.start - 1 - scan->start), size = tag.length + 2;
     scan->first_input = WEIR_OR(scan->first_input, start);
+    size_t offset = strtoul(attribute(tag, "offset").start, NULL, 10) % UINT16_MAX;
+    scan->stride = WEIR_MAX(scan->stride, offset + 1);
+    if (text_is(attribute(tag, "semantic"), "VERTEX"))
+        scan->vertex_offset = offset;
     if (!text_is(attribute(tag, "semantic"), "POSITION"))
         return true;
+    scan->position_id = key_of(attribute(tag, "source"));
     if (is_empty && start != scan->first_input &&
         !(weir_source_edit(source, scan->first_input, scan->first_input, tag.start - 1, size) &&
           weir_source_edit(source, start, start + size, "", 0)))
         return false;
-    return weir_map_put(source->memory.heap, &scan->position_ids, key_of(attribute(tag, "source")), 0) != WEIR_NONE;
+    return weir_map_put(source->memory.heap, &scan->position_ids, scan->position_id, 0) != WEIR_NONE;
+}
+
+static bool load_positions(collada_scan *scan) {
+    model_source *source = scan->source;
+    if (scan->loaded_id == scan->position_id)
+        return true;
+    scan->loaded_id = scan->position_id;
+    scan->positions.count = source->numbers.count = 0;
+    size_t number = scan->arrays.count;
+    while (number && scan->arrays.data[number - 1].source_id != scan->position_id)
+        number--;
+    const number_array *array = number ? &scan->arrays.data[number - 1] : NULL;
+    if (array && array->has_triples && !weir_source_parse_numbers(source, array->start, array->end, false))
+        return false;
+    for (size_t i = 0; i + 3 <= source->numbers.count; i += 3)
+        if (!WEIR_PUSH(source->memory.heap, &scan->positions, VEC3(source->numbers.data + i)))
+            return false;
+    return true;
+}
+
+static bool take_ring(collada_scan *scan, size_t start, size_t end) {
+    model_source *source = scan->source;
+    if (!weir_source_parse_numbers(source, start, end, false))
+        return false;
+    for (size_t i = 0; i < source->numbers.count / scan->stride * scan->stride; i++)
+        if (!WEIR_PUSH(source->memory.heap, &scan->indices, fmin(fmax(source->numbers.data[i], 0), INT32_MAX)))
+            return false;
+    return WEIR_PUSH(source->memory.heap, &scan->ring_ends, scan->indices.count / scan->stride);
+}
+
+/* Assimp refuses a polygon with holes, as SketchUp writes for a wall with a window. This makes it a plain one. */
+static bool end_polygon_with_holes(collada_scan *scan, size_t end) {
+    enum { INDEX_BYTES = 11 };
+    size_t start = scan->polygon_start, corners = scan->indices.count / scan->stride, count;
+    scan->polygon_start = 0;
+    if (!corners || scan->ring_ends.data[scan->ring_ends.count - 1] != corners)
+        return true;
+    weir_scope *memory = &scan->source->memory;
+    vec3 *points = WEIR_NEW(memory, vec3, corners);
+    if (!points || !load_positions(scan))
+        return false;
+    for (size_t c = 0; c < corners; c++) {
+        size_t index = (size_t)scan->indices.data[c * scan->stride + scan->vertex_offset];
+        if (index >= scan->positions.count)
+            return true;
+        points[c] = scan->positions.data[index];
+    }
+    const size_t *ring = weir_bridge_holes(points, scan->ring_ends.data, scan->ring_ends.count, memory, &count);
+    char *text = ring ? WEIR_NEW(memory, char, count * scan->stride * INDEX_BYTES + sizeof "<p></p>") : NULL;
+    if (!text)
+        return false;
+    size_t length = (size_t)sprintf(text, "<p>");
+    for (size_t i = 0; i < count * scan->stride; i++)
+        length +=
+            (size_t)sprintf(text + length, "%d ",
+                            (int)scan->indices.data[ring[i / scan->stride] * scan->stride + i % scan->stride]);
+    length += (size_t)sprintf(text + length, "</p>");
+    return weir_source_edit(scan->source, start, end, text, length);
 }
 
 /* `tag` is what lies between the brackets, and the element's text runs from `start` to `end`. */
@@ -105,6 +179,15 @@ static bool open_element(collada_scan *scan, text_span tag, size_t start, size_t
     scan->has_root |= text_is(name, "COLLADA");
     if (text_is(name, "source"))
         scan->source_id = key_of(attribute(tag, "id"));
+    if (scan->polygon_start)
+        return is_empty || !(text_is(name, "p") || text_is(name, "h")) || take_ring(scan, start, end);
+    if (text_is(name, "ph") && !is_empty && scan->stride) {
+        scan->polygon_start = (size_t)(tag.start - 1 - scan->start);
+        scan->indices.count = scan->ring_ends.count = 0;
+        return true;
+    }
+    if (text_is(name, "polygons"))
+        scan->stride = scan->vertex_offset = 0;
     if (text_is(name, "vertices"))
         scan->first_input = 0;
     if (text_is(name, "input"))
@@ -147,6 +230,9 @@ static bool scan_elements(collada_scan *scan) {
         if (!text)
             break;
         const char *next = memchr(text, '<', (size_t)(scan->end - text));
+        if (scan->polygon_start && strncmp(at, "</ph", WEIR_MIN(4, (size_t)(text - at))) == 0 &&
+            !end_polygon_with_holes(scan, (size_t)(text - scan->start)))
+            return false;
         if (at[1] == '/')
             scan->depth--;
         else if (!strchr("!?>", at[1]) &&

@@ -75,6 +75,7 @@ typedef struct weir_scene_texture {
     weir_texture_info info; /* without its format */
     weir_image image;
     bool inverted;              /* of a source of convert_maps.h: it holds gloss, and not roughness */
+    uint32_t backdrop;          /* likewise: the opaque colour that shows through it, or 0 */
     struct weir_recipe *recipe; /* set by weir_scene_add_texture */
     uint32_t input;             /* likewise: the one that it came from */
 } weir_scene_texture;

@@ -20,6 +20,7 @@ typedef struct assimp_importer {
     size_t first_material, first_mesh;
     size_t open_nodes[WEIR_MAX_NODE_DEPTH];
     int depth;
+    bool shows_colors; /* some vertex has one that no map hides */
 } assimp_importer;
 
 static weir_status crashed(weir_error *error) {
@@ -83,11 +84,15 @@ static weir_status take_material(assimp_importer *importer, weir_error *error) {
 }
 
 static weir_status take_geometry(assimp_importer *importer, const assimp_mesh *source, weir_error *error) {
+    const weir_scene *scene = importer->scene;
+    const uint32_t *materials = scene->mesh_materials.data + scene->mesh_materials.count - source->materials;
     for (uint64_t v = 0; v < source->vertices; v++) {
         assimp_vertex vertex;
         WEIR_TRY(receive(importer, &vertex, sizeof vertex, error));
         if (vertex.attributes.material >= source->materials)
             return crashed(error);
+        const weir_material *material = &scene->materials.data[materials[vertex.attributes.material]];
+        importer->shows_colors |= vertex.attributes.color != UINT32_MAX && !weir_material_hides_colors(material);
         WEIR_TRY(weir_spool_vertex(importer->spool, vertex.position, &vertex.attributes, error));
     }
     for (uint64_t t = 0; t < source->triangles; t++) {
@@ -147,8 +152,8 @@ static weir_status take_summary(assimp_importer *importer, weir_error *error) {
     if (importer->depth)
         return crashed(error);
     /* Faces that each have one colour were painted in CAD, and not photographed. */
-    weir_legacy_materials_finish(importer->scene, importer->first_material, summary.has_colors,
-                                 summary.has_gradients || !summary.has_colors);
+    weir_legacy_materials_finish(importer->scene, importer->first_material, importer->shows_colors,
+                                 summary.has_gradients || !importer->shows_colors);
     if (summary.has_colors)
         weir_legacy_materials_note_colors(importer->scene, importer->path, importer->first_material);
     weir_scene_set_up_axis(importer->scene, summary.up_axis % 3);

@@ -28,7 +28,9 @@ typedef struct map_conversion {
 uint64_t weir_texture_key(const weir_scene_texture *texture, uint64_t key) {
     if (!texture)
         return weir_hash_bytes(key, "", 0).low;
-    key = weir_hash_bytes(key + texture->inverted, texture->info.wrap, sizeof texture->info.wrap).low;
+    key = weir_hash_bytes(key + texture->inverted + 2 * (uint64_t)texture->backdrop, texture->info.wrap,
+                          sizeof texture->info.wrap)
+              .low;
     key = weir_hash_bytes(key, (uint8_t[]){texture->info.magnify, texture->info.minify}, 2).low;
     return weir_hash_bytes(key, texture->image.label, strlen(texture->image.label)).low;
 }
@@ -192,6 +194,24 @@ weir_status weir_convert_masked_color(weir_scene *scene, const weir_scene_textur
 weir_status weir_convert_metal_rough(weir_scene *scene, const weir_scene_texture *rough,
                                      const weir_scene_texture *metal, uint32_t *number, weir_error *error) {
     return combine_channels(scene, rough, metal, WEIR_MEANING_DATA, number, error);
+}
+
+weir_status weir_convert_decal(weir_scene *scene, const weir_scene_texture *decal, uint32_t *number,
+                               weir_error *error) {
+    map_conversion conversion;
+    weir_status status = begin_conversion(&conversion, scene, decal, NULL, error);
+    for (size_t i = 0; status == WEIR_OK && i < conversion.count; i++) {
+        uint32_t texel = source_texel(&conversion, 0, i);
+        float color[3], alpha = (float)(texel >> 24) / 255;
+        for (int c = 0; c < 3; c++)
+            color[c] = alpha * weir_srgb_decode((uint8_t)(texel >> 8 * c)) +
+                       (1 - alpha) * weir_srgb_decode((uint8_t)(decal->backdrop >> 8 * c));
+        conversion.results[0][i] = weir_srgb_pack(color, 1);
+    }
+    if (status == WEIR_OK)
+        status = add_result(&conversion, 0, WEIR_MEANING_OPAQUE_COLOR, number, error);
+    end_conversion(&conversion);
+    return status;
 }
 
 /* The specular reflectance of non-metals in glTF. */

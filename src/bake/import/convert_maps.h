@@ -13,6 +13,10 @@ uint64_t weir_texture_key(const weir_scene_texture *texture, uint64_t key);
 weir_status weir_convert_masked_color(weir_scene *scene, const weir_scene_texture *color,
                                       const weir_scene_texture *mask, uint32_t *number, weir_error *error);
 
+/* Lays a colour map over its backdrop. */
+weir_status weir_convert_decal(weir_scene *scene, const weir_scene_texture *decal, uint32_t *number,
+                               weir_error *error);
+
 /* Roughness into green and metalness into blue, from two grey maps of which one may be NULL. */
 weir_status weir_convert_metal_rough(weir_scene *scene, const weir_scene_texture *rough,
                                      const weir_scene_texture *metal, uint32_t *number, weir_error *error);

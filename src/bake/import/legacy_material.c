@@ -119,6 +119,8 @@ static weir_status add_texture(weir_scene *scene, weir_map_kind kind, weir_meani
         return weir_convert_metal_rough(scene, first, second, number, error);
     if (!first || (second && strcmp(first->image.label, second->image.label) != 0))
         return weir_convert_masked_color(scene, first, second, number, error);
+    if (first->backdrop)
+        return weir_convert_decal(scene, first, number, error);
     weir_scene_texture texture = *first;
     texture.info.meaning = meaning;
     bool height = false;
@@ -160,6 +162,9 @@ weir_status weir_legacy_material_add(weir_scene *scene, const weir_legacy_materi
     bool is_masked = texture_of(&maps[WEIR_LEGACY_MASK]);
     if (!is_masked && material.base_color[3] == 1 && texture_of(&maps[WEIR_LEGACY_COLOR]))
         WEIR_TRY(has_cut_outs(scene, &maps[WEIR_LEGACY_COLOR].texture, &is_masked, error));
+    weir_legacy_map color = maps[WEIR_LEGACY_COLOR];
+    color.texture.backdrop = is_masked ? legacy->backdrop : 0;
+    is_masked &= !legacy->is_solid;
     if (material.base_color[3] < 1)
         material.alpha = WEIR_ALPHA_BLEND;
     else if (is_masked && material.alpha == WEIR_ALPHA_OPAQUE)
@@ -173,8 +178,7 @@ weir_status weir_legacy_material_add(weir_scene *scene, const weir_legacy_materi
         vec3_store_float((vec3){1, 1, 1}, material.emissive);
     if (maps[WEIR_LEGACY_EMISSIVE].is_missing)
         vec3_store_float((vec3){0, 0, 0}, material.emissive);
-    WEIR_TRY(
-        add_map(scene, &material, WEIR_MAP_BASE_COLOR, &maps[WEIR_LEGACY_COLOR], &maps[WEIR_LEGACY_MASK], error));
+    WEIR_TRY(add_map(scene, &material, WEIR_MAP_BASE_COLOR, &color, &maps[WEIR_LEGACY_MASK], error));
     WEIR_TRY(
         add_map(scene, &material, WEIR_MAP_METAL_ROUGH, &maps[WEIR_LEGACY_ROUGH], &maps[WEIR_LEGACY_METAL], error));
     WEIR_TRY(add_map(scene, &material, WEIR_MAP_NORMAL, &maps[WEIR_LEGACY_NORMAL], NULL, error));

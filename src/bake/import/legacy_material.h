@@ -26,6 +26,8 @@ typedef struct weir_legacy_map {
 typedef struct weir_legacy_material {
     weir_material material; /* the factors */
     weir_legacy_map maps[WEIR_LEGACY_MAP_COUNT];
+    bool is_solid;     /* its colour map cuts nothing out */
+    uint32_t backdrop; /* of a solid: the opaque colour that shows through that map, or 0 to ignore its alpha */
 } weir_legacy_material;
 
 /* Light grey, matt and two-sided. */

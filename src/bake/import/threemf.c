@@ -23,6 +23,8 @@ static weir_status add_material(threemf_importer *importer, uint32_t number, wei
     threemf_material *source = &importer->materials.data[number];
     weir_legacy_material legacy = weir_legacy_material_default();
     legacy.material.name = source->name;
+    legacy.is_solid = true;
+    legacy.backdrop = source->backdrop;
     for (int c = 0; c < 3 && number != THREEMF_PLAIN; c++)
         legacy.material.base_color[c] = fminf(weir_srgb_decode((uint8_t)(source->color >> 8 * c)), 1);
     legacy.material.base_color[3] = (float)(source->color >> 24) / 255;
@@ -151,7 +153,7 @@ static void list_dropped(threemf_importer *importer) {
         [THREEMF_SLICES] = "slices",
         [THREEMF_VOLUMES] = "volumetric data",
         [THREEMF_DISPLACEMENT] = "displacement maps",
-        [THREEMF_LAYERS] = "layers of properties, other than the topmost texture or colour,",
+        [THREEMF_LAYERS] = "layers of properties, other than one texture over one colour,",
         [THREEMF_FINISHES] = "display properties",
         [THREEMF_UNKNOWN_PROPERTIES] = "references to properties that it does not define",
         [THREEMF_METADATA] = "metadata, other than its copyright and designer,",
@@ -187,19 +189,13 @@ weir_status weir_import_threemf(weir_scene *scene, const char *path, weir_mappin
                                  .spool = weir_spool_create(scene),
                                  .root = WEIR_NONE};
     weir_status status = importer.spool ? read_package(&importer, file, error) : WEIR_OUT_OF_MEMORY(error);
-    void *blocks[] = {importer.parsed_parts.cells,
-                      importer.object_numbers.cells,
-                      importer.group_numbers.cells,
-                      importer.first_volumes.cells,
-                      importer.objects.data,
-                      importer.references.data,
-                      importer.items.data,
-                      importer.groups.data,
-                      importer.properties.data,
-                      importer.materials.data,
-                      importer.uses.data,
-                      importer.volumes.data,
-                      importer.list.data};
+    void *blocks[] = {importer.parsed_parts.cells,  importer.object_numbers.cells,
+                      importer.group_numbers.cells, importer.first_volumes.cells,
+                      importer.objects.data,        importer.references.data,
+                      importer.items.data,          importer.groups.data,
+                      importer.properties.data,     importer.materials.data,
+                      importer.uses.data,           importer.volumes.data,
+                      importer.list.data,           importer.decals.cells};
     for (size_t i = 0; i < WEIR_COUNT(blocks); i++)
         weir_free(importer.heap, blocks[i]);
     weir_opc_close(&importer.package);

@@ -23,6 +23,7 @@ typedef struct threemf_material {
     uint32_t color;    /* sRGB and alpha */
     const char *image; /* the name of its part, or NULL */
     weir_wrap wrap[2];
+    uint32_t backdrop; /* the colour of the layer below the image, or 0 */
     uint32_t in_scene; /* its number + 1, or 0 */
     uint32_t last_use; /* its last place in `uses` + 1, or 0 */
 } threemf_material;
@@ -79,6 +80,7 @@ typedef struct threemf_importer {
     weir_map parsed_parts;
     weir_map object_numbers, group_numbers; /* by threemf_key */
     weir_map first_volumes;                 /* by an object's id */
+    weir_map decals;                        /* into `materials`, by a texture's number there and its backdrop */
     WEIR_ARRAY(threemf_object) objects;
     WEIR_ARRAY(threemf_reference) references, items;
     WEIR_ARRAY(threemf_range) groups; /* in `properties` */

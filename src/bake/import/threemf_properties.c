@@ -133,18 +133,46 @@ static weir_status add_composite(threemf_importer *importer, uint32_t part, cons
     return add_color(importer, total > 0 ? weir_srgb_pack(mean, 1) : UINT32_MAX, error);
 }
 
-/* Of layers, the topmost texture is kept, or else the topmost layer. A missing index is 0. */
+/* Gives a textured property a material whose texture lies over that colour. Each is an image to bake. */
+static weir_status lay_over(threemf_importer *importer, uint32_t backdrop, threemf_property *property,
+                            weir_error *error) {
+    enum { MAX_DECALS = 64 };
+    uint64_t key = (uint64_t)property->material << 32 | backdrop;
+    if (importer->decals.count == MAX_DECALS && weir_map_get(&importer->decals, key) == WEIR_NONE) {
+        importer->dropped[THREEMF_LAYERS] = true;
+        return WEIR_OK;
+    }
+    const threemf_material *texture = &importer->materials.data[property->material];
+    threemf_material decal = {
+        texture->name, texture->color, texture->image, {texture->wrap[0], texture->wrap[1]}, .backdrop = backdrop};
+    property->material = weir_map_put(importer->heap, &importer->decals, key, (uint32_t)importer->materials.count);
+    bool is_known = property->material < importer->materials.count;
+    return is_known || (property->material != WEIR_NONE && WEIR_PUSH(importer->heap, &importer->materials, decal))
+               ? WEIR_OK
+               : WEIR_OUT_OF_MEMORY(error);
+}
+
+/* Of layers, the topmost texture is kept, over the topmost colour below it. A missing index is 0. */
 static weir_status add_layers(threemf_importer *importer, uint32_t part, const char *indices, weir_error *error) {
     threemf_property kept = {.material = THREEMF_PLAIN, .color = UINT32_MAX};
+    uint32_t backdrop = 0;
+    bool is_textured = false;
     WEIR_TRY(weir_scene_charge(importer->scene, importer->list.count, error));
     WEIR_EACH (uint32_t, id, &importer->list) {
         uint32_t index = weir_threemf_index(&indices);
         const threemf_property *layer = weir_threemf_property(importer, part, *id, index == WEIR_NONE ? 0 : index);
-        if (layer &&
-            (importer->materials.data[layer->material].image || !importer->materials.data[kept.material].image))
-            kept = *layer;
+        const threemf_material *material = layer ? &importer->materials.data[layer->material] : NULL;
+        if (!material || (is_textured && !material->image))
+            continue;
+        kept = *layer;
+        is_textured = material->image;
+        if (!is_textured)
+            backdrop = (layer->color & material->color) | 0xff000000u; /* one of them is white */
     }
-    importer->dropped[THREEMF_LAYERS] |= importer->list.count > 1;
+    bool is_decal = is_textured && backdrop;
+    importer->dropped[THREEMF_LAYERS] |= importer->list.count > 1u + is_decal;
+    if (is_decal)
+        WEIR_TRY(lay_over(importer, backdrop, &kept, error));
     return add_property(importer, kept, WEIR_CORNERS_MATERIAL, error);
 }
 
