@@ -1,4 +1,4 @@
-/* Fuzzes the readers of BMP, TGA, TIFF, JPEG and EXR, and the conversion of their samples. */
+/* Fuzzes the readers of BMP, TGA, TIFF and JPEG, EXR's headers, and the conversion of their samples. */
 #include "bake/image/reader.h"
 #include "fuzz/fuzz.h"
 #include "texture/bitmap_files.h"
@@ -33,6 +33,8 @@ void fuzz_make_seeds(void) {
 
 void fuzz_input(const uint8_t *bytes, size_t size) {
     enum { MAX_TEXELS = 1 << 16, MAX_BYTES = 1 << 24 };
+    if (weir_libvips_reader.recognise(bytes, size))
+        return;
     weir_heap heap = {.cap = MAX_BYTES};
     weir_read_options reading = {{.bytes = bytes, .size = size},
                                  &heap,
@@ -43,9 +45,11 @@ void fuzz_input(const uint8_t *bytes, size_t size) {
     weir_decoder decoder;
     weir_error error;
     const weir_image_facts *facts = &decoder.facts;
-    /* A bake refuses what needs more memory than it has. Other fuzzers cover the other readers. */
+    /* A bake refuses what needs more memory than it has. Past the headers of an EXR, and in libvips, the parsing is
+     * not Weir's. */
     bool read = weir_decoder_open(&reading, &decoder, &error) == WEIR_OK && facts->extra_bytes < MAX_BYTES &&
-                (uint64_t)facts->width * facts->height <= MAX_TEXELS && decoder.reader != &weir_libvips_reader;
+                (uint64_t)facts->width * facts->height <= MAX_TEXELS && decoder.reader != &weir_libvips_reader &&
+                decoder.reader != &weir_exr_reader;
     uint32_t *row = read ? malloc(facts->width * sizeof *row) : NULL;
     for (uint32_t y = 0; read && y < facts->height; y++)
         read = weir_decoder_read(&decoder, (weir_rows){y, 1, row, 0, NULL}, &error) == WEIR_OK;

@@ -201,7 +201,12 @@ TEST(a_tiff_of_jpeg_2000_is_left_to_libvips) {
     assert_ptr_equal(decode(file, WEIR_SIMD_BEST).reader, &weir_libvips_reader);
 }
 
+static void ignore_warning(const char *domain, GLogLevelFlags level, const char *message, void *user) {
+    (void)domain, (void)level, (void)message, (void)user;
+}
+
 int main(void) {
+    g_log_set_handler("VIPS", G_LOG_LEVEL_WARNING, ignore_warning, NULL); /* one for each cut of a sweep */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_profile_changes_colour_at_full_depth_and_never_alpha),
         cmocka_unit_test(a_profile_that_does_not_fit_is_ignored),

@@ -68,6 +68,7 @@ TEST(extra_samples_say_which_band_is_alpha) {
          1},
         /* L 53.6 is sRGB's 128. */
         {{PHOTOMETRIC_CIELAB, 4, 16, .extra = "2", .rest = {35117, 0, 0, 65535}}, 0, 0xff808080, NULL, 1},
+        {{PHOTOMETRIC_CIELAB, 4, .extra = "1", .rest = {69, 0, 0, 128}}, 0, 0x80808080, NULL, 1},
         /* Red is L 54.3, a 80.8 and b 69.9 under D50, and green is 87.8, -79.3 and 81. */
         {{PHOTOMETRIC_CIELAB, 3, 16, .hole = {35579, 20687, 17892}, {57552, -20294, 20735}},
          0xff0000ff,

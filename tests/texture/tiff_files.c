@@ -100,7 +100,8 @@ static void write_directory(TIFF *tiff, tiff_file desc, uint32_t subfile_type) {
         desc.width /= 2;
         desc.samples = 4;
     }
-    for (uint16_t plane = 0; plane < (desc.planar ? desc.samples : 1); plane++)
+    uint16_t planes = desc.planar ? desc.samples : 1;
+    for (uint16_t plane = 0; plane < planes; plane++)
         for (uint32_t top = 0; top < desc.height; top += desc.tile + desc.strip)
             for (uint32_t left = 0; left < desc.width; left += WEIR_OR(desc.tile, desc.width))
                 if (!desc.sparse || left || top)

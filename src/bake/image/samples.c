@@ -276,7 +276,7 @@ static void convert_chunk(const weir_sample_converter *converter, const weir_ban
                           uint32_t count, uint32_t *to) {
     const weir_sample_format *format = &converter->format;
     uint32_t colors = weir_color_bands(format->model);
-    float values[WEIR_MAX_BANDS][CHUNK];
+    float values[WEIR_MAX_BANDS][CHUNK] = {0};
     const float *alpha = values[colors];
     bool clear[CHUNK];
     for (uint32_t c = 0; c < colors + format->has_alpha; c++) {
@@ -287,9 +287,13 @@ static void convert_chunk(const weir_sample_converter *converter, const weir_ban
     find_nodata(format, values, count, clear);
     for (uint32_t c = format->model == WEIR_COLORS_PALETTE; c < colors + format->has_alpha; c++)
         normalise(format, c, count, values[c]);
-    for (uint32_t c = 0; format->premultiplied && c < colors; c++)
+    for (uint32_t c = 0; format->premultiplied && c < colors; c++) {
+        float zero = 0; /* alpha multiplied the samples as they are stored */
+        normalise(format, c, 1, &zero);
         for (size_t x = 0; x < count; x++)
-            values[c][x] /= alpha[x] > 0 && alpha[x] < 1 ? alpha[x] : 1;
+            if (alpha[x] > 0 && alpha[x] < 1)
+                values[c][x] = zero + (values[c][x] - zero) / alpha[x];
+    }
     pack_colors(converter, values, count, to);
     for (size_t x = 0; x < count; x++) {
         uint32_t opacity = format->has_alpha ? weir_unorm8(alpha[x]) : 255;
@@ -334,7 +338,7 @@ static bool convert_directly(const weir_sample_converter *converter, const weir_
                  !format->alpha_to_255 &&
                  (format->bits == 8 || (format->bits == 16 && !converter->transform && !format->has_nodata));
     uint32_t band_count = weir_color_bands(format->model) + format->has_alpha;
-    bool interleaved = format->bits == 8 && bands[0].row != (const uint8_t *)to;
+    bool interleaved = format->bits == 8;
     for (uint32_t c = 0; c < band_count; c++) {
         plain &= bands[c].row != NULL;
         interleaved &= bands[c].row == bands[0].row && bands[c].first == c && bands[c].step == band_count;
@@ -380,6 +384,11 @@ void weir_samples_interleaved_to_rgba(const weir_sample_converter *converter, co
 void weir_samples_convert_in_place(const weir_sample_converter *converter, weir_rows rows, uint32_t width) {
     for (size_t y = 0; converter->transform && y < rows.count; y++) {
         uint32_t *row = rows.texels + y * rows.stride;
+        assert(row); /* or its bands would count as absent */
+        if (converter->format.model == WEIR_COLORS_RGB) {
+            cmsDoTransform(converter->transform, row, row, width);
+            continue;
+        }
         weir_band bands[WEIR_MAX_BANDS] = {0};
         uint32_t colors = weir_color_bands(converter->format.model);
         for (size_t c = 0; c <= colors; c++)

@@ -18,7 +18,9 @@ typedef enum weir_sample_type { WEIR_SAMPLE_UNSIGNED, WEIR_SAMPLE_SIGNED, WEIR_S
 enum { WEIR_MAX_BANDS = 5 }; /* CMYK and alpha */
 
 static inline uint32_t weir_color_bands(weir_color_model model) {
-    return (const uint32_t[]){1, 1, 3, 3, 4}[model];
+    if (model == WEIR_COLORS_GREY || model == WEIR_COLORS_PALETTE)
+        return 1;
+    return model == WEIR_COLORS_CMYK ? 4 : 3;
 }
 
 typedef struct weir_sample_format {
