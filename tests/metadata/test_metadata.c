@@ -182,6 +182,7 @@ TEST(an_opendronemap_model_keeps_its_zone_and_offset) {
     write_plain("odm/odm_georeferencing/coords.txt", "WGS84 UTM 16S\r\n367257 4759982\r\n-3.5 2.25 190\r\n");
     assert_contains(import(model, NULL).log, "pass --allow-folder");
     const char *pack = bake(scratch("odm"), NULL);
+    assert_int_equal(inspect(pack).up_axis, WEIR_AXIS_Z);
     const char *const packs[] = {pack, bake(extract(pack), NULL)};
     for (size_t i = 0; i < WEIR_COUNT(packs); i++) {
         assert_int_equal(metadata_of(packs[i], 0)->epsg, 32716);

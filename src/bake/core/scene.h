@@ -130,6 +130,7 @@ typedef struct weir_scene {
     uint64_t elements_left;         /* to which that input may still expand; see weir_scene_charge */
     _Atomic uint32_t files_parsing; /* how many OBJ, PLY and STL files are being parsed at this moment */
     bool up_known;
+    bool is_georeferenced; /* the model being read has sidecars that place it on a map */
 } weir_scene;
 
 /* Zeroed bytes, aligned for a pointer, that last as long as the scene. They share blocks, since an assembly has

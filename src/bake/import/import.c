@@ -50,6 +50,8 @@ static weir_status import_input(weir_scene *scene, const char *path, weir_error 
     WEIR_TRY(weir_refuse_placeholder(file.bytes, file.size, error));
     if (first == tile)
         WEIR_TRY(weir_scene_add_udim_lookup(scene, path, error));
+    if (!weir_image_recognise(file.bytes, file.size))
+        WEIR_TRY(weir_import_model_sidecars(scene, path, error));
     /* These formats have no signature. */
     if (weir_has_extension(path, "obj"))
         return weir_import_obj(scene, path, file, error);

@@ -167,7 +167,7 @@ static bool lies_on_map(box3 bounds) {
 }
 
 void weir_scene_guess_up_axis(weir_scene *scene, const char *path, box3 sample, uint32_t usual) {
-    bool map = !box3_empty(sample) && lies_on_map(sample);
+    bool map = scene->is_georeferenced || (!box3_empty(sample) && lies_on_map(sample));
     uint32_t axis = map ? WEIR_AXIS_Z : usual;
     if (!scene->up_known)
         weir_log_write(&scene->desc->log, "%s: taking %c as up, %s; --up changes that", path, "XYZ"[axis],

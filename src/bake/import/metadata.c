@@ -141,8 +141,8 @@ weir_status weir_import_metadata(weir_scene *scene, size_t asset, const char *pa
     const weir_scene_texture *last =
         scene->textures.count ? &scene->textures.data[scene->textures.count - 1] : NULL;
     bool is_image = last && last->input == scene->input && last->image.standalone;
-    if (!is_set)
-        WEIR_TRY(weir_metadata_read_sidecars(&importer, is_image, error));
+    if (is_image && !is_set)
+        WEIR_TRY(weir_metadata_read_image_sidecars(&importer, error));
     if (is_image && last->recipe->reading.upright && importer.orientation > 1 && importer.orientation <= 8)
         turn_upright(&importer, &last->info);
     return scene->memory.failed ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;

@@ -41,6 +41,9 @@ void weir_metadata_read_tiff(metadata_importer *importer, weir_mapping tiff, boo
 void weir_metadata_read_file(metadata_importer *importer, weir_mapping file);
 
 /* sidecars.c */
-weir_status weir_metadata_read_sidecars(const metadata_importer *importer, bool is_image, weir_error *error);
+
+/* Before a model's importer, as they bear on its up axis. The scene's last node is its asset's. */
+weir_status weir_import_model_sidecars(weir_scene *scene, const char *path, weir_error *error);
+weir_status weir_metadata_read_image_sidecars(const metadata_importer *importer, weir_error *error);
 
 #endif

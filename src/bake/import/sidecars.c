@@ -217,17 +217,22 @@ static weir_status read_odm_coords(const metadata_importer *importer, weir_error
     return status;
 }
 
-weir_status weir_metadata_read_sidecars(const metadata_importer *importer, bool is_image, weir_error *error) {
-    if (is_image) {
-        WEIR_TRY(read_aux_xml(importer, error));
-    } else {
-        WEIR_TRY(read_odm_coords(importer, error));
-        WEIR_TRY(read_offset_xyz(importer, error));
-    }
+weir_status weir_metadata_read_image_sidecars(const metadata_importer *importer, weir_error *error) {
+    WEIR_TRY(read_aux_xml(importer, error));
     weir_metadata so_far = weir_metadata_read(weir_node_annotations(importer->asset));
-    if (is_image && !so_far.has_texel_to_map && !so_far.control_points)
+    if (!so_far.has_texel_to_map && !so_far.control_points)
         WEIR_TRY(read_world_file(importer, error));
     bool has_crs = *so_far.crs_wkt || so_far.epsg || *so_far.crs_name ||
                    weir_annotations_find(so_far.annotations, WEIR_ANNOTATION_GEO_DOUBLES, &(size_t){0});
     return has_crs ? WEIR_OK : read_prj(importer, error);
+}
+
+weir_status weir_import_model_sidecars(weir_scene *scene, const char *path, weir_error *error) {
+    metadata_importer importer = {scene, &scene->nodes.data[scene->nodes.count - 1], path, 0};
+    WEIR_TRY(read_odm_coords(&importer, error));
+    if (!importer.asset->annotation_bytes)
+        WEIR_TRY(read_prj(&importer, error));
+    WEIR_TRY(read_offset_xyz(&importer, error));
+    scene->is_georeferenced = importer.asset->annotation_bytes > 0;
+    return WEIR_OK;
 }
