@@ -6,6 +6,7 @@ bool weir_annotation_fields(weir_fields *fields, weir_annotation *annotation) {
         return false;
     WEIR_FIELD(fields, annotation->kind);
     WEIR_FIELD(fields, annotation->size);
+    assert(!fields->to || annotation->bytes);
     weir_field_span(fields, &annotation->bytes, annotation->size);
     return !fields->failed;
 }

@@ -22,7 +22,7 @@ static const char *take_text(weir_fields *fields) {
 
 /* Steps over a 32-bit size and that many bytes. Gives NULL if they are not there. */
 static const uint8_t *take_sized(weir_fields *fields, uint32_t *size) {
-    WEIR_FIELD(fields, *size);
+    weir_field_bytes(fields, size, sizeof *size);
     const uint8_t *bytes = fields->from + fields->at;
     return weir_fields_skip(fields, *size) ? bytes : NULL;
 }
