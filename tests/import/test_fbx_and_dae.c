@@ -68,6 +68,8 @@ TEST(map_coordinates_and_degrees_keep_their_shape) {
     model =
         import_fbx((fbx_file){.model = "P: 'Lcl Translation','Lcl Translation','','A',500000.123,5400000.123,0"});
     assert_at(model.corners[2].position, 500000.123, 5400002.123, 3);
+    model = import_fbx((fbx_file){.model = "P: 'GeometricTranslation','Vector3D','Vector','',0,5400000.123,0"});
+    assert_at(model.corners[2].position, 0, 5400002.123, 3);
     model = import_fbx((fbx_file){.vertices = ON_MAP, .model = "P: 'Lcl Rotation','Lcl Rotation','','A',-90,0,0"});
     assert_at(model.corners[2].position, 500000.123, 10, -5400000.823);
 
@@ -87,6 +89,10 @@ TEST(nodes_that_floats_cannot_tell_apart_are_refused_for_their_precision) {
                                        NULL, WEIR_UNSUPPORTED);
     assert_contains(message, "precision");
     assert_contains(message, "OBJ");
+    const char *twice = "<node><translate>0 5400000.1 0</translate><translate>0 7 0</translate>";
+    assert_contains(
+        bake_refusal(write_text("a.dae", replaced(plain_dae(), "<node>", twice)), NULL, WEIR_UNSUPPORTED),
+        "precision");
 }
 
 typedef struct binary_fbx {

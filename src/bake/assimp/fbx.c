@@ -18,6 +18,18 @@ static weir_status check_version(uint64_t version, weir_error *error) {
         (unsigned)version / 1000, (unsigned)version / 100 % 10);
 }
 
+static bool is_translation(text_span property) {
+    static const char *const names[] = {"Lcl Translation", "GeometricTranslation", "RotationOffset",
+                                        "RotationPivot",   "ScalingOffset",        "ScalingPivot"};
+    return text_is_any(property, names, WEIR_COUNT(names));
+}
+
+/* Assimp makes a node of each such property, and for some another that undoes it. */
+static bool keep_both_ways(model_source *source, vec3 translation) {
+    return weir_source_keep_translation(source, translation) &&
+           weir_source_keep_translation(source, vec3_scale(translation, -1));
+}
+
 /* Binary */
 
 typedef struct binary_scan {
@@ -71,15 +83,19 @@ static bool tag_array(model_source *source, size_t start, size_t end) {
 
 /* Its name comes first, and three doubles last, each after a letter for its type. */
 static bool keep_translation(model_source *source, size_t start, size_t end) {
-    static const char name[] = "S\x0f\0\0\0Lcl Translation";
-    enum { DOUBLE_BYTES = 1 + sizeof(double) };
+    enum {
+        STRING_HEADER_BYTES = 5,
+        DOUBLE_BYTES = 1 + sizeof(double),
+        FIXED_BYTES = STRING_HEADER_BYTES + 3 * DOUBLE_BYTES
+    };
     const uint8_t *bytes = source->file.bytes;
-    if (end - start < sizeof name + 3 * DOUBLE_BYTES || memcmp(bytes + start, name, sizeof name - 1) != 0)
+    if (end - start < FIXED_BYTES || load(bytes + start + 1, 4) > end - start - FIXED_BYTES ||
+        !is_translation((text_span){(const char *)bytes + start + STRING_HEADER_BYTES, load(bytes + start + 1, 4)}))
         return true;
     double values[3];
     for (size_t i = 0; i < 3; i++)
         memcpy(&values[i], bytes + end - (3 - i) * DOUBLE_BYTES + 1, sizeof *values);
-    return weir_source_keep_translation(source, VEC3(values));
+    return keep_both_ways(source, VEC3(values));
 }
 
 /* False unless the nodes fit in their range. A list ends with a header of zeros, which the file's must have.
@@ -193,12 +209,12 @@ static bool take_string(text_scan *scan, text_span string) {
     model_source *source = scan->source;
     if (scan->depth == 1)
         scan->in_mesh = text_is(string, "Mesh");
-    if (!text_is(string, "Lcl Translation"))
+    if (!is_translation(string))
         return true;
     if (!weir_source_parse_numbers(source, scan->at, find_any(source->file, scan->at, "\r\n"), true))
         return false;
     size_t count = source->numbers.count;
-    return count < 3 || weir_source_keep_translation(source, VEC3(source->numbers.data + count - 3));
+    return count < 3 || keep_both_ways(source, VEC3(source->numbers.data + count - 3));
 }
 
 static bool scan_text(text_scan *scan) {

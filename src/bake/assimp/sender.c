@@ -158,7 +158,8 @@ static void snap_right_angles(weir_transform *transform) {
 static weir_transform transform_of(const scene_sender *sender, const struct aiNode *node, double *doubt) {
     const struct aiMatrix4x4 *m = &node->mTransformation;
     vec3 move = {m->a4, m->b4, m->c4};
-    *doubt = weir_source_restore_translation(sender->source, &move);
+    bool has_doubles = sender->source->format == SOURCE_FBX || sender->source->format == SOURCE_COLLADA;
+    *doubt = has_doubles ? weir_source_restore_translation(sender->source, &move) : 0;
     weir_transform transform = {
         {{m->a1, m->a2, m->a3, move.x}, {m->b1, m->b2, m->b3, move.y}, {m->c1, m->c2, m->c3, move.z}}};
     snap_right_angles(&transform);
@@ -172,7 +173,7 @@ static weir_transform transform_of(const scene_sender *sender, const struct aiNo
  * NOLINTNEXTLINE(misc-no-recursion): the reader stops at a pack's depth */
 static weir_status send_node(node_walk *walk, const struct aiNode *source, double scale, double doubt,
                              weir_error *error) {
-    static const double MAX_DOUBT = 0x1p-8; /* as a share of a mesh's size */
+    static const double MAX_DOUBT = 0x1p-6; /* as a share of a mesh's size */
     weir_heap *heap = walk->sender->source->memory.heap;
     double added_doubt;
     assimp_node node = {.name = text_from(&source->mName),

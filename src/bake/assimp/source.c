@@ -63,7 +63,7 @@ bool weir_source_parse_numbers(model_source *source, size_t start, size_t end, b
     size_t length = 0;
     source->numbers.count = 0;
     for (size_t at = start; at <= end; at++) {
-        char c = at < end ? (char)source->file.bytes[at] : ' ';
+        char c = (char)(at < end ? source->file.bytes[at] : ' ');
         if (!text_is_space(c) && !(c == ',' && comma_separates)) {
             if (length < sizeof word - 1)
                 word[length++] = c;
@@ -180,7 +180,7 @@ double weir_source_restore_translation(const model_source *source, vec3 *transla
             matches = box3_add(matches, all[low]);
     }
     if (box3_empty(matches))
-        return 0;
+        return vec3_largest(slack) / 2;
     *translation = box3_centre(matches);
     return vec3_largest(box3_size(matches)) / 2;
 }

@@ -34,7 +34,7 @@ typedef struct model_source {
     WEIR_ARRAY(source_edit) edits;
     WEIR_ARRAY(double) numbers;    /* the array that is being looked at */
     WEIR_ARRAY(vec3) positions;    /* those that tags stand for */
-    WEIR_ARRAY(vec3) translations; /* those of nodes that floats would round */
+    WEIR_ARRAY(vec3) translations; /* those of its nodes */
 } model_source;
 
 /* These check the file's signature, and leave it ready for Assimp. */
@@ -63,7 +63,7 @@ vec3 weir_source_position(const model_source *source, vec3 vertex);
 /* Once all translations are kept. */
 void weir_source_sort_translations(model_source *source);
 /* Replaces a translation from Assimp with the file's. Gives how far it may still be from that: more than 0 if
- * several differ by less than floats can tell. */
+ * several differ by less than floats can tell, or if Assimp has computed it. */
 double weir_source_restore_translation(const model_source *source, vec3 *translation);
 
 #endif

@@ -367,7 +367,7 @@ static bool take_list_value(dxf_parser *parser, int64_t code, double value) {
     else if (record->list == MESH_VERTICES && code == POINT + 20 && parser->points.count)
         parser->points.data[parser->points.count - 1].z = value;
     else if (record->list == MESH_FACES && code == LIST_ITEM &&
-             parser->face_list.count < record->values[MESH_FACES])
+             parser->face_list.count < whole(record->values[MESH_FACES]))
         return WEIR_PUSH(parser->heap, &parser->face_list, whole(value));
     return true;
 }

@@ -115,7 +115,7 @@ static uint32_t color_of(off_importer *off, const double *color, size_t count) {
 /* The first vertex decides whether they have colours, as files have those under a plain OFF too. */
 static weir_status read_vertex(off_importer *off, int64_t number, weir_error *error) {
     const char *at;
-    double values[16];
+    double values[16] = {0};
     size_t start = off->lines.next, column = color_column(off), uv_count = off->has_uvs ? 2 : 0;
     WEIR_TRY(next_record(&off->lines, &at, error));
     size_t count = read_numbers(&at, values, WEIR_COUNT(values));
