@@ -290,6 +290,20 @@ TEST(a_dae_polygon_keeps_its_holes) {
         assert_true(triangle_normal(c[0].position, c[1].position, c[2].position).y <= 0);
 }
 
+TEST(sketchups_models_are_lit_and_show_each_side_of_a_face_from_that_side) {
+    char *content = replaced(
+        plain_dae(), "<library_images>",
+        "<asset><contributor><authoring_tool>SketchUp 21.0</authoring_tool></contributor></asset><library_images>");
+    assert_int_equal(import(write_text("a.dae", content), NULL).materials->flags, WEIR_MATERIAL_TWO_SIDED);
+    content = replaced(content, "</triangles>",
+                       "</triangles><triangles count='1' material='back'>"
+                       "<input semantic='VERTEX' source='#v' offset='0'/><p>1 0 2</p></triangles>");
+    imported model = import(write_text("a.dae", content), NULL);
+    assert_int_equal(model.triangles, 2);
+    for (size_t i = 0; i < model.material_count; i++)
+        assert_int_equal(model.materials[i].flags, 0);
+}
+
 TEST(alpha_in_a_daes_colour_map_cuts_out) {
     picture leaf = flat_picture(0, 200, 0, 255);
     memset(leaf.rgba, 0, 32);
@@ -343,6 +357,7 @@ int main(void) {
         cmocka_unit_test(shininess_is_roughness_from_blender_and_gloss_from_autodesk),
         cmocka_unit_test(a_dae_may_have_spaces_around_its_values_and_be_utf16),
         cmocka_unit_test(a_dae_polygon_keeps_its_holes),
+        cmocka_unit_test(sketchups_models_are_lit_and_show_each_side_of_a_face_from_that_side),
         cmocka_unit_test(alpha_in_a_daes_colour_map_cuts_out),
         cmocka_unit_test(an_fbx_without_normals_is_given_them),
         cmocka_unit_test(faces_of_one_colour_are_lit_and_only_gradients_make_a_scan),

@@ -1,7 +1,7 @@
 # weir-assimp, the program in which Assimp reads models for weir_bake. It lies in lib/weir, built or installed.
 find_package(assimp 5.2 REQUIRED)
 
-add_executable(weir_assimp collada.c fbx.c holes.c importer.cpp main.c materials.c sender.c source.c
+add_executable(weir_assimp back_faces.c collada.c fbx.c holes.c importer.cpp main.c materials.c sender.c source.c
                            ../import/text.c)
 target_include_directories(weir_assimp PRIVATE ../..)
 target_link_libraries(weir_assimp PRIVATE weir_static assimp::assimp ZLIB::ZLIB m)

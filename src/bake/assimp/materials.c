@@ -41,7 +41,7 @@ static bool has_value(const struct aiMaterial *material, const char *key, float 
     return read_numbers(material, key, &found, 1) && found == value;
 }
 
-static bool is_written_by(const scene_sender *sender, const char *program) {
+bool weir_is_written_by(const scene_sender *sender, const char *program) {
     const struct aiString *generator = weir_scene_metadata(sender->scene, "SourceAsset_Generator", AI_AISTRING);
     return generator && strstr(generator->data, program);
 }
@@ -50,7 +50,7 @@ static bool is_written_by(const scene_sender *sender, const char *program) {
  * there. 3ds Max has two switches that make a roughness map one of gloss. */
 static bool holds_gloss(const scene_sender *sender, const struct aiMaterial *material, const struct slot *slot) {
     if (slot->type == aiTextureType_SHININESS)
-        return sender->source->format != SOURCE_FBX || is_written_by(sender, "FBX SDK");
+        return sender->source->format != SOURCE_FBX || weir_is_written_by(sender, "FBX SDK");
     if (has_value(material, "$raw.3dsMax|main|useGlossiness", 2))
         return false;
     return slot->is_gloss || has_value(material, "$raw.3dsMax|main|useGlossiness", 1) ||
@@ -172,7 +172,7 @@ static void read_factors(const scene_sender *sender, const struct aiMaterial *so
     read_numbers(source, "$clr.emissive", material->emissive, 3);
     bool has_shininess = read_numbers(source, "$mat.shininess", &material->shininess, 1);
     /* Blender writes its roughness r as a shininess of 100 (1 - r)^2, and its metalness as reflection. */
-    if (sender->source->format == SOURCE_FBX && is_written_by(sender, "Blender")) {
+    if (sender->source->format == SOURCE_FBX && weir_is_written_by(sender, "Blender")) {
         if (has_shininess)
             material->roughness = 1 - sqrtf(WEIR_CLAMP(material->shininess, 0, 100)) / 10;
         read_numbers(source, "$mat.reflectivity", &material->metallic, 1);
@@ -193,6 +193,7 @@ uint32_t weir_send_material(scene_sender *sender, unsigned number) {
     struct aiString name;
     if (aiGetMaterialString(source, AI_MATKEY_NAME, &name) == aiReturn_SUCCESS)
         material.name = text_from(&name);
+    material.is_one_sided = sender->has_bare_backs && !sender->has_bare_backs[number];
     read_factors(sender, source, &material);
     for (const struct slot *slot = SLOTS; slot < SLOTS + WEIR_COUNT(SLOTS); slot++) {
         assimp_map *map = &material.maps[slot->kind];

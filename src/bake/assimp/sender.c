@@ -49,10 +49,6 @@ const void *weir_scene_metadata(const struct aiScene *scene, const char *key, ai
     return NULL;
 }
 
-static vec3 vector_of(struct aiVector3D from) {
-    return (vec3){from.x, from.y, from.z};
-}
-
 static uint32_t color_of(const struct aiMesh *part, unsigned vertex) {
     if (!part->mColors[0])
         return UINT32_MAX;
@@ -224,6 +220,9 @@ weir_status weir_send_scene(scene_sender *sender, weir_error *error) {
     sender->materials = WEIR_NEW(memory, uint32_t, scene->mNumMaterials);
     sender->images = WEIR_NEW(memory, uint32_t, scene->mNumTextures);
     if (memory->failed || !index_animated_nodes(&walk))
+        return WEIR_OUT_OF_MEMORY(error);
+    walk.summary.is_drawn = weir_is_written_by(sender, "SketchUp");
+    if (walk.summary.is_drawn && !weir_find_bare_backs(sender))
         return WEIR_OUT_OF_MEMORY(error);
     weir_source_sort_translations(sender->source);
     WEIR_TRY(send_node(&walk, scene->mRootNode, 1, 0, error));

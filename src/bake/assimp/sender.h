@@ -14,6 +14,7 @@ typedef struct scene_sender {
     const struct aiScene *scene;
     /* By Assimp's number: that of its record + 1, or 0 until it is sent. */
     uint32_t *materials, *images;
+    bool *has_bare_backs; /* by Assimp's material, from weir_find_bare_backs; NULL if all have */
     uint32_t material_count, image_count;
     weir_map notices; /* has a hash of each that was sent */
 } scene_sender;
@@ -33,6 +34,15 @@ static inline assimp_text text_from(const struct aiString *string) {
 static inline uint64_t key_of_name(const char *name) {
     return weir_hash_bytes(0, name, strlen(name)).low;
 }
+
+static inline vec3 vector_of(struct aiVector3D from) {
+    return (vec3){from.x, from.y, from.z};
+}
+
+bool weir_is_written_by(const scene_sender *sender, const char *program);
+/* Sets `has_bare_backs` of each material that has a face with no other face on its back. False when out of memory.
+ */
+bool weir_find_bare_backs(scene_sender *sender);
 
 /* Each notice is sent once. */
 void weir_send_notice(scene_sender *sender, const char *format, ...) WEIR_PRINTF(2, 3);

@@ -72,6 +72,8 @@ static weir_status take_material(assimp_importer *importer, weir_error *error) {
     memcpy(material->base_color, source.base_color, sizeof source.base_color);
     memcpy(material->emissive, source.emissive, sizeof source.emissive);
     material->metallic = source.metallic;
+    if (source.is_one_sided)
+        material->flags &= ~(uint32_t)WEIR_MATERIAL_TWO_SIDED;
     if (source.roughness >= 0)
         material->roughness = source.roughness;
     else if (source.shininess >= 0)
@@ -153,7 +155,7 @@ static weir_status take_summary(assimp_importer *importer, weir_error *error) {
         return crashed(error);
     /* Faces that each have one colour were painted in CAD, and not photographed. */
     weir_legacy_materials_finish(importer->scene, importer->first_material, importer->shows_colors,
-                                 summary.has_gradients || !importer->shows_colors);
+                                 !summary.is_drawn && (summary.has_gradients || !importer->shows_colors));
     if (summary.has_colors)
         weir_legacy_materials_note_colors(importer->scene, importer->path, importer->first_material);
     weir_scene_set_up_axis(importer->scene, summary.up_axis % 3);

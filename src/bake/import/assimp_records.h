@@ -6,7 +6,7 @@
 #include "bake/import/legacy_material.h"
 
 /* The first word of the output. It changes with anything here, or in weir_attributes. */
-enum { ASSIMP_PROTOCOL = 0x57410001 };
+enum { ASSIMP_PROTOCOL = 0x57410002 };
 
 typedef enum assimp_record_kind {
     ASSIMP_FAILURE, /* weir_error; the last */
@@ -41,6 +41,7 @@ typedef struct assimp_material {
     float base_color[4], emissive[3], metallic;
     float roughness, shininess; /* negative if it has none; the second is a Phong exponent */
     uint32_t has_gloss_map;     /* the map of roughness holds its inverse */
+    uint32_t is_one_sided;
     assimp_map maps[WEIR_LEGACY_MAP_COUNT];
 } assimp_material;
 
@@ -73,6 +74,7 @@ typedef struct assimp_summary {
     uint32_t up_axis;
     uint32_t has_colors;    /* some vertex is not white */
     uint32_t has_gradients; /* the corners of some face differ in colour */
+    uint32_t is_drawn;      /* in a program that is not used for scans */
 } assimp_summary;
 
 #endif
