@@ -91,8 +91,10 @@ TEST(text_reads_as_exporters_write_it) {
         imported model = stl(blob_of(files[i]));
         assert_int_equal(model.triangles, 1);
         assert_at(area_of(&model), 0, 0, 3);
-        assert_string_equal(model.log, text("%s: taking Z as up, as the format does not say; --up changes that\n",
-                                            scratch("part.stl")));
+        const char *path = scratch("part.stl");
+        const char *dropped = text("%s: its colours are dropped, as only binary STL defines them\n", path);
+        assert_string_equal(model.log, text("%s%s: taking Z as up, as the format does not say; --up changes that\n",
+                                            strstr(files[i], "color") ? dropped : "", path));
     }
 }
 
