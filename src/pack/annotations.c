@@ -6,8 +6,12 @@ bool weir_annotation_fields(weir_fields *fields, weir_annotation *annotation) {
         return false;
     WEIR_FIELD(fields, annotation->kind);
     WEIR_FIELD(fields, annotation->size);
-    assert(!fields->to || annotation->bytes);
-    weir_field_span(fields, &annotation->bytes, annotation->size);
+    if (fields->from) {
+        annotation->bytes = fields->from + fields->at;
+        weir_fields_skip(fields, annotation->size);
+    } else if (annotation->bytes) {
+        weir_field_bytes(fields, (void *)annotation->bytes, annotation->size);
+    }
     return !fields->failed;
 }
 
