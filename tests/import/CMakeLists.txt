@@ -3,7 +3,7 @@ if(WEIR_BAKE)
   find_package(ZLIB REQUIRED)
   find_package(meshoptimizer REQUIRED)
   pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-  add_library(test_imported STATIC cad_samples.c imported.c samples.c survey.c)
+  add_library(test_imported STATIC cad_samples.c fbx_files.c imported.c samples.c survey.c)
   target_link_libraries(test_imported PUBLIC test_models assimp::assimp meshoptimizer::meshoptimizer ZLIB::ZLIB)
 endif()
 

@@ -126,6 +126,24 @@ TEST(prusaslicers_modifiers_are_left_out_of_its_mesh) {
     assert_contains(model.log, "painted");
 }
 
+TEST(a_component_that_only_orcaslicers_settings_call_a_modifier_is_left_out) {
+    imported model = import_parts(ROOT_PART THREEMF(
+        "<object id='2' type='model'>" THREEMF_SQUARE(
+            "",
+            "") "</object><object id='3' type='model'>" THREEMF_SQUARE("",
+                                                                       "") "</object>"
+                                                                           "<object id='1'><components><component "
+                                                                           "objectid='2' transform='1 0 0 0 1 0 0 "
+                                                                           "0 1 0 0 5'/><component "
+                                                                           "objectid='3'/></components></object>",
+        ITEM) "\fMetadata/model_settings.config\n<config><object id='1'><part id='2' subtype='modifier_part'/>"
+              "<part id='3' subtype='normal_part'/></object></config>");
+    assert_int_equal(model.triangles, 2);
+    assert_at(model.corners[0].position, 0, 0, 0);
+    assert_contains(model.log, "modifiers");
+    assert_null(strstr(model.log, "not in its build"));
+}
+
 TEST(every_part_is_in_the_roots_unit_and_what_is_not_kept_is_listed) {
     imported model = import_parts(THREEMF_SAMPLE);
     assert_int_equal(model.triangles, 6);
@@ -189,6 +207,7 @@ int main(void) {
         cmocka_unit_test(a_texture_never_cuts_holes_and_shows_the_layer_below_it),
         cmocka_unit_test(meshes_in_other_parts_are_placed_by_components_and_items),
         cmocka_unit_test(prusaslicers_modifiers_are_left_out_of_its_mesh),
+        cmocka_unit_test(a_component_that_only_orcaslicers_settings_call_a_modifier_is_left_out),
         cmocka_unit_test(every_part_is_in_the_roots_unit_and_what_is_not_kept_is_listed),
         cmocka_unit_test(its_copyright_and_designer_are_kept),
         cmocka_unit_test(map_coordinates_keep_their_shape),

@@ -65,6 +65,7 @@ static weir_status add_node(threemf_importer *importer, threemf_reference refere
         return WEIR_FAIL(error, WEIR_DAMAGED, "it lacks the object %" PRIu32 ", which its build uses",
                          reference.id);
     threemf_object *object = &importer->objects.data[number];
+    object->is_helper |= reference.is_helper;
     if (object->is_helper && depth) {
         importer->dropped[THREEMF_HELPERS] = true;
         return WEIR_OK;
@@ -78,9 +79,12 @@ static weir_status add_node(threemf_importer *importer, threemf_reference refere
     size_t at = scene->nodes.count;
     WEIR_TRY(weir_scene_add_node(scene, node, error));
     threemf_object parent = *object;
-    for (uint32_t i = 0; i < parent.components.count; i++)
-        WEIR_TRY(add_node(importer, importer->references.data[parent.components.first + i], parent.unit, depth + 1,
-                          error));
+    for (uint32_t i = 0; i < parent.components.count; i++) {
+        threemf_reference component = importer->references.data[parent.components.first + i];
+        component.is_helper = !depth && weir_map_get(&importer->helper_components,
+                                                     threemf_key(reference.id, component.id)) != WEIR_NONE;
+        WEIR_TRY(add_node(importer, component, parent.unit, depth + 1, error));
+    }
     weir_scene_close_node(scene, at);
     return WEIR_OK;
 }
@@ -134,15 +138,31 @@ static weir_status take_setting(void *user, const char *name, const char **attri
     return WEIR_OK;
 }
 
+/* Bambu Studio and OrcaSlicer make each volume a component, whose object need not say that it is a helper. */
+static weir_status take_part_setting(void *user, const char *name, const char **attributes, weir_error *error) {
+    settings_parser *parser = user;
+    if (strcmp(name, "object") == 0)
+        parser->volume.id = threemf_index_of(attributes, "id");
+    const char *subtype = weir_xml_attribute(attributes, "subtype");
+    if (strcmp(name, "part") != 0 || !*subtype || strcmp(subtype, "normal_part") == 0)
+        return WEIR_OK;
+    uint64_t key = threemf_key(parser->volume.id, threemf_index_of(attributes, "id"));
+    bool added = weir_map_put(parser->importer->heap, &parser->importer->helper_components, key, 0) != WEIR_NONE;
+    return added ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+}
+
 static weir_status read_slicer_settings(threemf_importer *importer, weir_error *error) {
-    weir_opc *package = &importer->package;
-    uint32_t part = weir_opc_find(package, "Metadata/Slic3r_PE_model.config");
-    importer->dropped[THREEMF_SETTINGS] =
-        part != WEIR_NONE || weir_opc_find(package, "Metadata/model_settings.config") != WEIR_NONE;
+    static const char *const names[] = {"Metadata/Slic3r_PE_model.config", "Metadata/model_settings.config"};
     settings_parser parser = {.importer = importer};
-    return part == WEIR_NONE
-               ? WEIR_OK
-               : weir_opc_parse(package, part, (weir_xml_handler){take_setting, .user = &parser}, error);
+    const weir_xml_handler handlers[] = {{take_setting, .user = &parser}, {take_part_setting, .user = &parser}};
+    for (size_t i = 0; i < WEIR_COUNT(names); i++) {
+        uint32_t part = weir_opc_find(&importer->package, names[i]);
+        if (part == WEIR_NONE)
+            continue;
+        importer->dropped[THREEMF_SETTINGS] = true;
+        WEIR_TRY(weir_opc_parse(&importer->package, part, handlers[i], error));
+    }
+    return WEIR_OK;
 }
 
 static void list_dropped(threemf_importer *importer) {
@@ -189,13 +209,21 @@ weir_status weir_import_threemf(weir_scene *scene, const char *path, weir_mappin
                                  .spool = weir_spool_create(scene),
                                  .root = WEIR_NONE};
     weir_status status = importer.spool ? read_package(&importer, file, error) : WEIR_OUT_OF_MEMORY(error);
-    void *blocks[] = {importer.parsed_parts.cells,  importer.object_numbers.cells,
-                      importer.group_numbers.cells, importer.first_volumes.cells,
-                      importer.objects.data,        importer.references.data,
-                      importer.items.data,          importer.groups.data,
-                      importer.properties.data,     importer.materials.data,
-                      importer.uses.data,           importer.volumes.data,
-                      importer.list.data,           importer.decals.cells};
+    void *blocks[] = {importer.parsed_parts.cells,
+                      importer.object_numbers.cells,
+                      importer.group_numbers.cells,
+                      importer.first_volumes.cells,
+                      importer.objects.data,
+                      importer.references.data,
+                      importer.items.data,
+                      importer.groups.data,
+                      importer.properties.data,
+                      importer.materials.data,
+                      importer.uses.data,
+                      importer.volumes.data,
+                      importer.list.data,
+                      importer.decals.cells,
+                      importer.helper_components.cells};
     for (size_t i = 0; i < WEIR_COUNT(blocks); i++)
         weir_free(importer.heap, blocks[i]);
     weir_opc_close(&importer.package);

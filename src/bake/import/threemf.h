@@ -36,6 +36,7 @@ typedef struct threemf_range {
 typedef struct threemf_reference {
     uint32_t part, id;
     weir_transform transform;
+    bool is_helper; /* by a slicer's settings */
 } threemf_reference;
 
 typedef struct threemf_object {
@@ -80,6 +81,7 @@ typedef struct threemf_importer {
     weir_map parsed_parts;
     weir_map object_numbers, group_numbers; /* by threemf_key */
     weir_map first_volumes;                 /* by an object's id */
+    weir_map helper_components;             /* has threemf_key of an object's id and its component's */
     weir_map decals;                        /* into `materials`, by a texture's number there and its backdrop */
     WEIR_ARRAY(threemf_object) objects;
     WEIR_ARRAY(threemf_reference) references, items;
