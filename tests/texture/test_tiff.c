@@ -144,6 +144,25 @@ TEST(a_mask_is_alpha_and_overviews_are_no_loss) {
         2});
 }
 
+TEST(a_mask_beside_the_image_is_alpha_unless_it_has_another_size) {
+    blob file = tiff_generate((tiff_file){RGB, 3, .hole = {1, 2, 3}, {1, 2, 3}});
+    const char *lines, *path = write_file(scratch("masked.tif"), file.bytes, file.size);
+    for (uint32_t width = 48; width <= 49; width++) {
+        blob mask = tiff_generate((tiff_file){GREY, 1, .compression = COMPRESSION_ADOBE_DEFLATE, .width = width,
+                                              .tile = 16, .rest = {255}});
+        write_file(scratch("masked.tif.msk"), mask.bytes, mask.size);
+        weir_bake_desc settings = {.quality = WEIR_QUALITY_LOSSLESS, .log = log_into(&lines)};
+        texture_probe probe = probe_open(bake(path, &settings), "masked", (weir_sampler_desc){0});
+        picture image = probe_level(&probe, 0);
+        probe_close(&probe);
+        assert_int_equal(texel_at(image, 4, 4) >> 24, width == 48 ? 0 : 255);
+        assert_int_equal(texel_at(image, 40, 8), 0xff030201);
+        assert_int_equal(strstr(lines, ".msk file that does not fit") != NULL, width == 49);
+    }
+    write_file(scratch("masked.tif.msk"), "damaged", 7);
+    assert_contains(bake_refusal(path, NULL, WEIR_DAMAGED), "masked.tif.msk");
+}
+
 TEST(blocks_that_a_sparse_file_leaves_out_are_nodata_or_zero) {
     static const tiff_case cases[] = {
         {{RGB, 3, .tile = 16, .sparse = true, .rest = {1, 2, 3}}, 0xff000000, 0xff030201, NULL, 0},
@@ -273,6 +292,7 @@ int main(void) {
         cmocka_unit_test(a_map_s_deep_alpha_may_run_to_255),
         cmocka_unit_test(a_texel_is_clear_if_all_of_its_colour_is_nodata),
         cmocka_unit_test(a_mask_is_alpha_and_overviews_are_no_loss),
+        cmocka_unit_test(a_mask_beside_the_image_is_alpha_unless_it_has_another_size),
         cmocka_unit_test(blocks_that_a_sparse_file_leaves_out_are_nodata_or_zero),
         cmocka_unit_test(every_depth_is_scaled_to_8_bits),
         cmocka_unit_test(every_layout_gives_the_same_texels),

@@ -1,6 +1,6 @@
 /* Reads TIFF and BigTIFF through libtiff, from the mapped file: strips or tiles, interleaved or in planes, sparse
- * or not, with GDAL's internal mask. It holds one row of tiles, or one small strip or scanline, of each plane that
- * it needs. */
+ * or not, with GDAL's mask inside it or beside it. It holds one row of tiles, or one small strip or scanline, of
+ * each plane that it needs. */
 #include "bake/image/pixel_convert.h"
 #include "bake/image/reader.h"
 #include "bake/image/tiff.h"
@@ -37,7 +37,8 @@ typedef struct tiff_plane {
 typedef struct tiff_reader {
     /* The image's, then the mask's, and then one for each further plane that is read by scanlines. */
     tiff_handle handles[WEIR_MAX_BANDS + 1];
-    uint32_t directory, mask_directory; /* the mask's is 0 if there is none */
+    uint32_t directory, mask_directory; /* the mask's is 0 if the file has none */
+    weir_mapping mask_file;             /* if the mask is in a file beside it */
     weir_tiff_bands bands;
     weir_sample_converter samples;
     tiff_plane planes[WEIR_MAX_BANDS], mask;
@@ -242,10 +243,37 @@ static weir_status plan_image(weir_decoder *decoder, tiff_reader *reader, double
     return WEIR_OK;
 }
 
+/* Leaves the handle closed if there is none. One that belongs to an earlier form of the image is dropped. */
+static weir_status open_mask_beside(weir_decoder *decoder, tiff_reader *reader, weir_error *error) {
+    const weir_image *image = &decoder->reading.image;
+    tiff_handle *handle = &reader->handles[1];
+    char path[WEIR_PATH_MAX];
+    if (!image->standalone || !image->path || !weir_tiff_mask_path(image->path, path) ||
+        !weir_path_same_file(path, path))
+        return WEIR_OK;
+    weir_status status = weir_file_map(path, &reader->mask_file, error);
+    if (status == WEIR_OK)
+        status = open_handle(reader->mask_file, handle, error);
+    WEIR_TRY(weir_error_name(error, status, weir_base_name(path)));
+    if (weir_tiff_long(handle->tiff, TIFFTAG_IMAGEWIDTH, 0) != decoder->facts.width ||
+        weir_tiff_long(handle->tiff, TIFFTAG_IMAGELENGTH, 0) != decoder->facts.height) {
+        weir_image_drop(&decoder->facts, "a .msk file that does not fit the image");
+        TIFFClose(handle->tiff);
+        handle->tiff = NULL;
+    }
+    return WEIR_OK;
+}
+
 static weir_status plan_mask(weir_decoder *decoder, tiff_reader *reader, double *held, weir_error *error) {
     tiff_handle *handle = &reader->handles[1];
-    WEIR_TRY(open_handle(decoder->file, handle, error));
-    WEIR_TRY(select_directory(handle, reader->mask_directory, error));
+    if (reader->mask_directory) {
+        WEIR_TRY(open_handle(decoder->file, handle, error));
+        WEIR_TRY(select_directory(handle, reader->mask_directory, error));
+    } else {
+        WEIR_TRY(open_mask_beside(decoder, reader, error));
+    }
+    if (!handle->tiff)
+        return WEIR_OK;
     reader->mask_bits = weir_tiff_short(handle->tiff, TIFFTAG_BITSPERSAMPLE, 1);
     if (reader->mask_bits != 1 && reader->mask_bits != 8)
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a TIFF mask of %u bits is not supported", reader->mask_bits);
@@ -282,8 +310,7 @@ static weir_status open_image(weir_decoder *decoder, weir_error *error) {
     reader->alpha_in_doubt = is_deep_map_with_alpha(decoder->file, &reader->bands.format);
     double held = 0;
     WEIR_TRY(plan_image(decoder, reader, &held, error));
-    if (reader->mask_directory)
-        WEIR_TRY(plan_mask(decoder, reader, &held, error));
+    WEIR_TRY(plan_mask(decoder, reader, &held, error));
     if (held > (double)facts->width * WEIR_DECODER_BASE_ROWS * 4)
         facts->extra_bytes = (uint64_t)WEIR_MIN(held, 0x1p50);
     facts->extra_reason = "a TIFF of such large tiles or strips";
@@ -426,11 +453,12 @@ static weir_status read_rows(weir_decoder *decoder, weir_rows rows, weir_error *
         if (reader->alpha_in_doubt)
             judge_alpha_range(reader, y, decoder->facts.width);
         convert_row(reader, y, decoder->facts.width, rows.texels);
-        if (!reader->mask_directory)
+        if (!reader->mask.handle)
             continue;
         WEIR_TRY(reach_row(decoder, &reader->mask, y, error));
         apply_mask(reader, y, decoder->facts.width, rows.texels);
     }
+    weir_mapping_release(reader->mask_file);
     return WEIR_OK;
 }
 
@@ -440,6 +468,7 @@ static void close_image(void *state) {
     for (size_t i = 0; i < WEIR_COUNT(reader->handles); i++)
         if (reader->handles[i].tiff)
             TIFFClose(reader->handles[i].tiff);
+    weir_file_unmap(&reader->mask_file);
 }
 
 const weir_image_reader weir_libtiff_reader = {recognise, open_image, read_rows, close_image};

@@ -1,6 +1,8 @@
 /* Reads a few tags from the first image file directory of a TIFF or BigTIFF. */
 #include "bake/image/tiff.h"
 
+#include <stdio.h>
+
 uint64_t weir_tiff_read_number(weir_mapping file, uint64_t at, size_t size) {
     if (at >= file.size || size > file.size - at)
         return 0;
@@ -71,4 +73,8 @@ weir_tiff_layout weir_tiff_read_layout(weir_mapping file) {
     bool by_rows =
         weir_tiff_read_tag(file, PLANES, 0) != SEPARATE && weir_tiff_read_tag(file, PHOTOMETRIC, 0) != YCBCR;
     return (weir_tiff_layout){0, by_rows ? 1 : weir_tiff_read_tag(file, ROWS_PER_STRIP, UINT32_MAX)};
+}
+
+bool weir_tiff_mask_path(const char *image, char path[WEIR_PATH_MAX]) {
+    return snprintf(path, WEIR_PATH_MAX, "%s.msk", image) < WEIR_PATH_MAX;
 }

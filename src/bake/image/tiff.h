@@ -22,6 +22,9 @@ uint32_t weir_tiff_read_tag(weir_mapping file, uint32_t tag, uint32_t absent);
 /* Whether the file ends before the directory's link to the next does. libtiff takes that for the last directory. */
 bool weir_tiff_directory_is_cut(weir_mapping file, uint64_t directory);
 
+/* Where GDAL keeps a mask that is not inside the image. False if that path would be too long. */
+bool weir_tiff_mask_path(const char *image, char path[WEIR_PATH_MAX]);
+
 /* The tile or strip size decides how much memory libvips takes. */
 typedef struct weir_tiff_layout {
     uint32_t tile_width; /* 0 for strips */

@@ -1,4 +1,5 @@
 /* Imports an image that is an input by itself, as an unlit quad that faces +Z and is one unit a texel. */
+#include "bake/image/tiff.h"
 #include "bake/image/udim.h"
 #include "bake/import/files.h"
 #include "bake/import/formats.h"
@@ -49,6 +50,10 @@ weir_status weir_import_image(weir_scene *scene, const char *path, weir_error *e
     uint32_t number;
     WEIR_TRY(weir_scene_add_texture(scene, texture, &number, error));
     texture = scene->textures.data[number - 1];
+    char mask[WEIR_PATH_MAX];
+    if (strcmp(texture.recipe->facts.format, "TIFF") == 0 && weir_tiff_mask_path(path, mask))
+        WEIR_TRY(weir_path_same_file(mask, mask) ? weir_scene_add_dependency(scene, mask, error)
+                                                 : weir_scene_add_lookup(scene, WEIR_LOOKUP_SIDECAR, mask, error));
     weir_material material = quad_material(asset->name, &texture, number);
 
     /* A copy for the loader, as the scene's array may move. */

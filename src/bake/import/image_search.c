@@ -197,8 +197,13 @@ static void note_missing(weir_scene *scene, const char *model, const char *name,
     else if (!g_str_is_ascii(name) && search->undecoded && !scene->desc->name_encoding)
         snprintf(cause, sizeof cause, ", and the name of %s is not UTF-8; " WEIR_ENCODING_ADVICE,
                  search->undecoded);
-    weir_log_write(&scene->desc->log, "%s: the image %s is missing%s%s", model, name,
-                   scene->desc->skip_missing_images ? ", so its map is dropped" : "", cause);
+    /* If only one is missing, the bake's failure says it all. */
+    bool skips = scene->desc->skip_missing_images;
+    if (!skips && search->missing_count == 1)
+        weir_log_write(&scene->desc->log, "%s", search->missing);
+    if (skips || search->missing_count)
+        weir_log_write(&scene->desc->log, "%s: the image %s is missing%s%s", model, name,
+                       skips ? ", so its map is dropped" : "", cause);
     size_t length = strlen(search->missing), room = sizeof search->missing - length;
     int wanted = search->missing_count++
                      ? snprintf(search->missing + length, room, "; so is %s", name)
