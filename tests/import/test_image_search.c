@@ -167,8 +167,19 @@ TEST(the_caller_is_told_where_an_image_was_looked_for) {
     assert_null(strstr((const char *)read_file(scratch("told.d")).bytes, here("t.png")));
 }
 
+TEST(a_library_that_was_renamed_with_its_model_is_found) {
+    write_text("renamed/statue.mtl", "newmtl stone\nKd 1 0 0\n");
+    imported model = import(
+        write_text("renamed/statue.obj", "mtllib scan 1.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl stone\nf 1 2 3\n"),
+        NULL);
+    assert_true(model.materials[0].base_color[0] == 1 && model.materials[0].base_color[1] == 0);
+    assert_contains(model.log, "taking statue.mtl for the library scan 1.mtl");
+    assert_null(strstr(model.log, "grey"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_library_that_was_renamed_with_its_model_is_found),
         cmocka_unit_test(every_format_finds_an_image_by_its_name_or_stem),
         cmocka_unit_test(the_closest_name_wins),
         cmocka_unit_test(the_search_stays_in_the_allowed_folders),

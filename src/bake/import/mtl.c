@@ -81,6 +81,20 @@ static weir_status open_library(mtl_libraries *libraries, text_span name, weir_e
     return index_library(libraries, (mtl_definition){path, folder, text, text + size + 1}, error);
 }
 
+/* People rename a model and its library together, and the model still has the old name inside. */
+static weir_status open_namesake(mtl_libraries *libraries, text_span stated, bool *found, weir_error *error) {
+    const char *model = weir_base_name(libraries->model);
+    char name[WEIR_PATH_MAX];
+    snprintf(name, sizeof name, "%.*s.mtl", (int)(weir_stem_end(model) - model), model);
+    weir_error cause;
+    weir_status status = open_library(libraries, (text_span){name, strlen(name)}, &cause);
+    *found = status == WEIR_OK;
+    if (*found)
+        weir_log_write(&libraries->scene->desc->log, "%s: taking %s for the library %.*s, which is missing",
+                       libraries->model, name, text_quoted_length(stated), stated.start);
+    return *found || status == WEIR_NOT_FOUND ? WEIR_OK : weir_error_copy(error, &cause);
+}
+
 /* By the specification, spaces separate names. But exporters write one name with spaces, so that is tried first. */
 weir_status weir_mtl_open(mtl_libraries *libraries, text_span names, weir_error *error) {
     bool seen;
@@ -103,6 +117,8 @@ weir_status weir_mtl_open(mtl_libraries *libraries, text_span names, weir_error 
             cause = failure;
         all_found &= status == WEIR_OK;
     }
+    if (!all_found && !libraries->definitions.count)
+        WEIR_TRY(open_namesake(libraries, names, &all_found, error));
     if (!all_found)
         weir_log_write(&libraries->scene->desc->log, "%s: %s; its materials become plain grey", libraries->model,
                        cause.message);
