@@ -1,4 +1,5 @@
-/* Decodes images to RGBA8 on one thread, beside libvips or stb_image. It writes its files below TMPDIR. */
+/* Decodes images to RGBA8 or floats on one thread, beside libvips or stb_image. It writes its files below TMPDIR.
+ */
 #include "bake/image/decoder.h"
 #include "bench.h"
 
@@ -16,16 +17,27 @@ static void exit_if(bool failed, const char *message) {
     }
 }
 
-static void run_weir(void *path) {
-    static uint32_t band[BAND_ROWS * SIDE];
+static void decode(const char *path, bool floats) {
+    static uint32_t band[BAND_ROWS * SIDE * 4];
     weir_heap heap = {0};
-    weir_read_options reading = {{.path = path}, &heap, weir_simd_resolve(WEIR_SIMD_BEST), .color = true};
+    weir_read_options reading = {
+        {.path = path}, &heap, weir_simd_resolve(WEIR_SIMD_BEST), .color = true, .floats = floats};
     weir_decoder decoder;
     weir_error error;
     exit_if(weir_decoder_open(&reading, &decoder, &error), error.message);
     for (uint32_t y = 0; y < SIDE; y += BAND_ROWS)
-        exit_if(weir_decoder_read(&decoder, (weir_rows){y, BAND_ROWS, band, SIDE, NULL}, &error), error.message);
+        exit_if(weir_decoder_read(&decoder,
+                                  (weir_rows){y, BAND_ROWS, band, SIDE * weir_texel_words(&reading), NULL}, &error),
+                error.message);
     weir_decoder_close(&decoder);
+}
+
+static void run_weir(void *path) {
+    decode(path, false);
+}
+
+static void run_weir_to_floats(void *path) {
+    decode(path, true);
 }
 
 /* It stops at 8-bit RGB. */
@@ -47,11 +59,22 @@ static void run_stb(void *path) {
     stbi_image_free(texels);
 }
 
-static void compare(const char *name, char *path, bench_contender peer) {
+static void run_stb_to_floats(void *path) {
+    int unused[3];
+    float *texels = stbi_loadf(path, unused, unused + 1, unused + 2, 4);
+    exit_if(!texels, "stb_image failed");
+    stbi_image_free(texels);
+}
+
+static void compare_with(const char *name, char *path, void (*run)(void *), bench_contender peer) {
     peer.user = path;
     bench_compare((bench_case){name, "Mtexel/s", SIDE * 1e-6 * SIDE, .kind = BENCH_RATE},
-                  (bench_contender[]){{"weir", run_weir, .user = path}, peer}, 2);
+                  (bench_contender[]){{"weir", run, .user = path}, peer}, 2);
     remove(path);
+}
+
+static void compare(const char *name, char *path, bench_contender peer) {
+    compare_with(name, path, run_weir, peer);
 }
 
 static void compare_tiffs(VipsImage *picture, char *path) {
@@ -94,6 +117,12 @@ int main(int argc, char **argv) {
     compare("BMP", path, (bench_contender){"stb_image", .run = run_stb});
     exit_if(!stbi_write_tga(path, SIDE, SIDE, 3, rgb), "cannot write a TGA");
     compare("TGA, run lengths", path, (bench_contender){"stb_image", .run = run_stb});
+    static float light[SIDE * SIDE * 3];
+    for (size_t i = 0; i < WEIR_COUNT(light); i++)
+        light[i] = ((const uint8_t *)rgb)[i] / 16.0f;
+    exit_if(!stbi_write_hdr(path, SIDE, SIDE, 3, light), "cannot write a Radiance image");
+    compare_with("Radiance, to floats", path, run_weir_to_floats,
+                 (bench_contender){"stb_image", .run = run_stb_to_floats});
     g_object_unref(picture);
     remove(folder);
     g_free(path);

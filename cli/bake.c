@@ -62,7 +62,7 @@ int cli_bake(int argc, char **argv) {
     const cli_syntax syntax = {
         "INPUT...",
         "Turns glTF, OBJ, PLY, FBX, DAE and STL models, and images, into one pack. An image is PNG, JPEG,\n"
-        "WebP, TIFF, EXR, BMP, TGA, DDS or KTX2, or a set of them with <UDIM> in its name.\n"
+        "WebP, TIFF, EXR, Radiance, BMP, TGA, DDS or KTX2, or a set of them with <UDIM> in its name.\n"
         "A folder stands for the models in it and below it, or for its images if it has no models.\n"
         "A long bake that stops resumes when it is run again, and a repeated one does only the inputs that "
         "changed.",

@@ -7,8 +7,14 @@
 static const struct {
     const char *name;
     weir_block_format format;
-} DDS_FORMATS[] = {{"bc7", WEIR_BLOCK_BC7}, {"bc1", WEIR_BLOCK_BC1}, {"bc3", WEIR_BLOCK_BC3},
-                   {"bc4", WEIR_BLOCK_BC4}, {"bc5", WEIR_BLOCK_BC5}, {"bc7", WEIR_BLOCK_BC7}};
+} DDS_FORMATS[] = {{"bc7", WEIR_BLOCK_BC7},
+                   {"bc1", WEIR_BLOCK_BC1},
+                   {"bc3", WEIR_BLOCK_BC3},
+                   {"bc4", WEIR_BLOCK_BC4},
+                   {"bc5", WEIR_BLOCK_BC5},
+                   {"bc6h", WEIR_BLOCK_BC6H},
+                   {"bc6h-signed", WEIR_BLOCK_BC6H_SIGNED},
+                   {"bc7", WEIR_BLOCK_BC7}};
 
 static int report_conversion(const weir_convert_info *info, const char *format, bool json) {
     cli_report report = {.json = json};
@@ -28,7 +34,7 @@ int cli_convert(int argc, char **argv) {
     const cli_option options[] = {
         {"output", "OUT.png|OUT.dds", "the file to write; a DDS gets every mip", CLI_TEXT, &desc.output, 'o',
          .required = true},
-        {"format", "bc1|bc3|bc4|bc5|bc7", "of a DDS (default: bc7)", CLI_CHOICE, .value = &format},
+        {"format", "bc1|bc3|bc4|bc5|bc6h|bc6h-signed|bc7", "of a DDS (default: bc7)", CLI_CHOICE, .value = &format},
         {"quality", "default|fast|high", "of the encoder", CLI_CHOICE, .value = &quality},
         {"mip", "N", "the level to read, from 0", CLI_INDEX, .value = &desc.level},
         {"layer", "N", "the layer of an array", CLI_INDEX, .value = &desc.layer},

@@ -26,7 +26,7 @@ typedef struct option_table {
 int cli_check_pack_name(const char *command, const char *output, const char *const *inputs, size_t input_count) {
     static const char *const others[] = {".gltf", ".glb",  ".obj", ".ply", ".stl", ".fbx", ".dae",  ".3ds",
                                          ".3mf",  ".usdz", ".nxs", ".nxz", ".png", ".jpg", ".jpeg", ".tif",
-                                         ".tiff", ".webp", ".exr", ".tga", ".bmp", ".dds", ".ktx2"};
+                                         ".tiff", ".webp", ".exr", ".hdr", ".tga", ".bmp", ".dds",  ".ktx2"};
     for (size_t i = 0; i < CLI_COUNT(others); i++) {
         if (!cli_has_extension(output, others[i]))
             continue;

@@ -45,7 +45,6 @@ static const signature OTHER_FORMATS[] = {
     {STARTS("8BPS"), "it is a Photoshop document" RESAVE},
     {STARTS("\0\0\0\x0cjP  "), "it is a JPEG 2000 image" RESAVE},
     {STARTS("\0\0\0\x0cJXL "), "it is a JPEG XL image" RESAVE},
-    {STARTS("#?RADIANCE"), "it is a Radiance image" RESAVE},
     {STARTS("\x1f\x8b\x08"), "it is compressed with gzip" UNPACK},
     {STARTS("PK\3\4"), "it is a ZIP archive" UNPACK},
     {STARTS("7z\xbc\xaf"), "it is a 7-Zip archive" UNPACK},

@@ -25,9 +25,12 @@ static inline uint8_t weir_unorm8(float value) {
     return (uint8_t)(int)(clamped * 255 + 0.5f); /* NOLINT(bugprone-incorrect-roundings): never negative */
 }
 
-static inline float weir_srgb_decode(uint8_t stored) {
-    float x = (float)stored * (1.0f / 255);
+static inline float weir_srgb_to_linear(float x) {
     return x < SRGB_LINEAR_KNEE * SRGB_SLOPE ? x / SRGB_SLOPE : SRGB_CURVE_DECODE(x);
+}
+
+static inline float weir_srgb_decode(uint8_t stored) {
+    return weir_srgb_to_linear((float)stored * (1.0f / 255));
 }
 
 static inline uint8_t weir_srgb_encode(float linear) {

@@ -1,4 +1,4 @@
-/* Fuzzes the readers of BMP, TGA, TIFF and JPEG, EXR's headers, and the conversion of their samples. */
+/* Fuzzes the readers of BMP, TGA, TIFF, JPEG and Radiance, EXR's headers, and the conversion of their samples. */
 #include "bake/image/reader.h"
 #include "fuzz/fuzz.h"
 #include "texture/bitmap_files.h"
@@ -26,6 +26,8 @@ void fuzz_make_seeds(void) {
         tiff_generate(
             (tiff_file){PHOTOMETRIC_YCBCR, 3, .compression = COMPRESSION_JPEG, .width = 9, 9, .tile = 16}),
         exr_generate(parts, 2, 0),
+        radiance_generate("+X 2 -Y 8",
+                          BYTES(2, 2, 0, 8, 1, 5, 135, 0, 136, 0, 136, 7, 136, 130, 3, 4, 5, 128, 1, 1, 1, 7)),
         jpeg_generate()};
     for (size_t i = 0; i < WEIR_COUNT(seeds); i++)
         fuzz_seed(seeds[i].bytes, seeds[i].size);
@@ -41,7 +43,8 @@ void fuzz_input(const uint8_t *bytes, size_t size) {
                                  weir_simd_resolve(size % 4),
                                  .upright = true,
                                  .profile = true,
-                                 .color = true};
+                                 .color = true,
+                                 .floats = size / 4 % 2};
     weir_decoder decoder;
     weir_error error;
     const weir_image_facts *facts = &decoder.facts;
@@ -50,7 +53,7 @@ void fuzz_input(const uint8_t *bytes, size_t size) {
     bool read = weir_decoder_open(&reading, &decoder, &error) == WEIR_OK && facts->extra_bytes < MAX_BYTES &&
                 (uint64_t)facts->width * facts->height <= MAX_TEXELS && decoder.reader != &weir_libvips_reader &&
                 decoder.reader != &weir_exr_reader;
-    uint32_t *row = read ? malloc(facts->width * sizeof *row) : NULL;
+    uint32_t *row = read ? malloc(facts->width * weir_texel_words(&reading) * sizeof *row) : NULL;
     for (uint32_t y = 0; read && y < facts->height; y++)
         read = weir_decoder_read(&decoder, (weir_rows){y, 1, row, 0, NULL}, &error) == WEIR_OK;
     free(row);

@@ -16,6 +16,7 @@ weir_add_test(texture_photographs SOURCES test_photographs.c LIBRARIES test_imag
 weir_add_test(texture_libvips_host SOURCES test_libvips_host.c LIBRARIES test_models PkgConfig::IMAGE_WRITERS)
 weir_add_test(texture_baking SOURCES test_baking.c LIBRARIES test_texels)
 weir_add_test(texture_convert SOURCES test_convert.c LIBRARIES test_models)
+weir_add_test(texture_range SOURCES test_range.c LIBRARIES test_images)
 weir_add_test(texture_sampler SOURCES test_sampler.c LIBRARIES test_texels)
 weir_add_test(texture_seams SOURCES test_seams.c LIBRARIES test_texels test_stage)
 if(WEIR_PROGRAMS)

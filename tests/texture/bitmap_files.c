@@ -1,4 +1,4 @@
-/* Lays out the headers of BMP, TGA and OpenEXR. */
+/* Lays out the headers of BMP, TGA, OpenEXR and Radiance. */
 #include "texture/bitmap_files.h"
 
 #include "base/fields.h"
@@ -130,5 +130,13 @@ blob exr_generate(const exr_file_part *parts, uint32_t count, uint8_t compressio
         for (size_t i = 0; i < count_channels(part) * EXR_SIDE; i++)
             put(&file, part->channels[i / EXR_SIDE].half, 2);
     }
+    return end_file(file);
+}
+
+blob radiance_generate(const char *size, blob scanlines) {
+    weir_fields file = start_file();
+    const char *header = text("#?RADIANCE\n# a comment\nFORMAT=32-bit_rle_rgbe\n\n%s\n", size);
+    put_blob(&file, (blob){(uint8_t *)header, strlen(header)});
+    put_blob(&file, scanlines);
     return end_file(file);
 }

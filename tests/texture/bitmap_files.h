@@ -1,4 +1,4 @@
-/* Writes small BMP, TGA and EXR files byte by byte, from their specifications. */
+/* Writes small BMP, TGA, EXR and Radiance files byte by byte, from their specifications. */
 #ifndef WEIR_TEST_BITMAP_FILES_H
 #define WEIR_TEST_BITMAP_FILES_H
 
@@ -44,5 +44,8 @@ typedef struct exr_file_part {
 enum { HALF_ONE = 0x3c00, HALF_HALF = 0x3800, HALF_SRGB_128 = 0x32e8 };
 
 blob exr_generate(const exr_file_part *parts, uint32_t count, uint8_t compression);
+
+/* `size` is the last line of the header, such as "-Y 2 +X 3". */
+blob radiance_generate(const char *size, blob scanlines);
 
 #endif

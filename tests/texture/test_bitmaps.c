@@ -1,4 +1,4 @@
-/* BMP, TGA, and the layers and parts of EXR. Texels are written 0xAABBGGRR. */
+/* BMP, TGA, Radiance, and the layers and parts of EXR. Texels are written 0xAABBGGRR. */
 #include "texture/bitmap_files.h"
 #include "texture/decoding.h"
 #include "texture/texels.h"
@@ -124,6 +124,39 @@ TEST(an_exr_gives_its_finished_picture_and_lists_its_other_layers) {
     assert_refused_as(exr_generate(&plain, 1, 10), WEIR_UNSUPPORTED, "HTJ2K");
 }
 
+/* Colours of 2, which clip to the primaries. */
+#define RGBE_RED 128, 0, 0, 130
+#define RGBE_GREEN 0, 128, 0, 130
+#define RGBE_BLUE 0, 0, 128, 130
+
+TEST(a_radiance_scanline_may_be_plain_or_have_runs_of_texels_or_of_bytes) {
+    assert_texels(radiance_generate("-Y 1 +X 3", BYTES(RGBE_RED, 110, 110, 110, 127, 9, 9, 9, 0)), RED, 0xff808080,
+                  0xff000000);
+    blob texel_runs = radiance_generate("-Y 1 +X 4", BYTES(RGBE_GREEN, 1, 1, 1, 2, RGBE_BLUE));
+    assert_texels(texel_runs, GREEN, GREEN, GREEN, BLUE);
+    blob byte_runs =
+        radiance_generate("-Y 1 +X 8", BYTES(2, 2, 0, 8, 2, 128, 0, 134, 0, 136, 0, 129, 0, 135, 128, 136, 130));
+    assert_texels(byte_runs, RED, BLUE, BLUE, BLUE, BLUE, BLUE, BLUE, BLUE);
+    sweep_image(texel_runs);
+    sweep_image(byte_runs);
+    assert_refused_as(radiance_generate("-Y 1 +X 2", BYTES(RGBE_RED, 1, 1, 1, 2)), WEIR_DAMAGED, "a run");
+    assert_refused_as(radiance_generate("-Y 1 +X 8", BYTES(2, 2, 0, 8, 137, 0)), WEIR_DAMAGED, "a run");
+    assert_refused_as(radiance_generate("-Y 1 +Y 1", BYTES(RGBE_RED)), WEIR_DAMAGED, "no size");
+}
+
+TEST(a_radiance_image_is_turned_as_its_axes_say) {
+    blob texels = BYTES(RGBE_RED, RGBE_GREEN, RGBE_BLUE, 0, 0, 0, 0);
+    const uint32_t black = 0xff000000;
+    assert_texels(radiance_generate("-Y 2 +X 2", texels), RED, GREEN, BLUE, black);
+    assert_texels(radiance_generate("-Y 2 -X 2", texels), GREEN, RED, black, BLUE);
+    assert_texels(radiance_generate("+Y 2 +X 2", texels), BLUE, black, RED, GREEN);
+    assert_texels(radiance_generate("+Y 2 -X 2", texels), black, BLUE, GREEN, RED);
+    assert_texels(radiance_generate("+X 2 -Y 2", texels), RED, BLUE, GREEN, black);
+    assert_texels(radiance_generate("+X 2 +Y 2", texels), GREEN, black, RED, BLUE);
+    assert_texels(radiance_generate("-X 2 -Y 2", texels), BLUE, RED, black, GREEN);
+    assert_texels(radiance_generate("-X 2 +Y 2", texels), black, GREEN, BLUE, RED);
+}
+
 TEST(a_long_list_of_losses_is_cut_between_items) {
     weir_image_facts facts = {0};
     for (int i = 0; i < 100; i++)
@@ -140,6 +173,8 @@ int main(void) {
         cmocka_unit_test(a_tga_s_descriptor_and_extension_say_whether_it_has_alpha),
         cmocka_unit_test(a_tga_s_colour_map_may_start_anywhere_or_be_unused),
         cmocka_unit_test(an_exr_gives_its_finished_picture_and_lists_its_other_layers),
+        cmocka_unit_test(a_radiance_scanline_may_be_plain_or_have_runs_of_texels_or_of_bytes),
+        cmocka_unit_test(a_radiance_image_is_turned_as_its_axes_say),
         cmocka_unit_test(a_long_list_of_losses_is_cut_between_items),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,11 +37,12 @@ static weir_status open_image(weir_decoder *decoder, weir_error *error) {
     memcpy(facts->format, info->format, sizeof facts->format);
     facts->has_alpha = info->has_alpha;
     facts->deep = info->deep;
-    facts->hdr = info->hdr;
+    facts->hdr = facts->gives_floats = info->hdr;
     reader->flipped = info->bottom_up && reading->upright;
-    facts->extra_bytes = reader->flipped ? (uint64_t)facts->width * facts->height * 4 : 0;
+    facts->extra_bytes =
+        reader->flipped ? (uint64_t)facts->width * facts->height * 4 * weir_texel_words(reading) : 0;
     facts->extra_reason = "an image that is stored bottom up";
-    if (info->has_blocks && !reader->flipped && info->block_format <= WEIR_BLOCK_BC5)
+    if (info->has_blocks && !reader->flipped && !reading->floats && info->block_format <= WEIR_BLOCK_BC5)
         facts->blocks = info->block_format == WEIR_BLOCK_BC7 ? WEIR_FORM_BC7 : WEIR_FORM_BC5;
     return WEIR_OK;
 }
@@ -58,7 +59,7 @@ static weir_status read_stored_rows(weir_decoder *decoder, weir_rows rows, weir_
                                  rows.stride * 4, .simd = decoder->reading.simd};
         return weir_codec_decode(&codec, rows.blocks, rows.texels, error);
     }
-    if (!decoder->facts.hdr || !decoder->reading.color) {
+    if (!decoder->facts.hdr || !(decoder->reading.color || decoder->reading.floats)) {
         band.row_bytes = rows.stride * 4;
         return weir_container_decode(reader->container, &band, rows.texels, error);
     }
@@ -73,7 +74,7 @@ static weir_status read_stored_rows(weir_decoder *decoder, weir_rows rows, weir_
         band.rows = WEIR_MIN(rows.count - done, STRIP_ROWS);
         WEIR_TRY(weir_container_decode(reader->container, &band, reader->halves, error));
         for (size_t y = 0; y < band.rows; y++)
-            weir_row_from_halves(reader->halves + y * width * 4, width, true, false,
+            weir_row_from_halves(&decoder->reading, reader->halves + y * width * 4, width, false,
                                  rows.texels + (done + y) * rows.stride);
     }
     return WEIR_OK;
@@ -83,15 +84,15 @@ static weir_status read_rows(weir_decoder *decoder, weir_rows rows, weir_error *
     surface_reader *reader = decoder->state;
     if (!reader->flipped)
         return read_stored_rows(decoder, rows, error);
-    size_t width = decoder->facts.width, height = decoder->facts.height;
+    size_t words = decoder->facts.width * weir_texel_words(&decoder->reading), height = decoder->facts.height;
     if (!reader->whole) {
-        reader->whole = WEIR_NEW(&decoder->memory, uint32_t, width * height);
+        reader->whole = WEIR_NEW(&decoder->memory, uint32_t, words * height);
         if (!reader->whole)
             return WEIR_OUT_OF_MEMORY(error);
-        WEIR_TRY(read_stored_rows(decoder, (weir_rows){0, (uint32_t)height, reader->whole, width, NULL}, error));
+        WEIR_TRY(read_stored_rows(decoder, (weir_rows){0, (uint32_t)height, reader->whole, words, NULL}, error));
     }
     for (size_t y = 0; y < rows.count; y++)
-        memcpy(rows.texels + y * rows.stride, reader->whole + (height - 1 - rows.first - y) * width, width * 4);
+        memcpy(rows.texels + y * rows.stride, reader->whole + (height - 1 - rows.first - y) * words, words * 4);
     return WEIR_OK;
 }
 

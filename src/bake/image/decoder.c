@@ -6,6 +6,8 @@
 #include "bake/image/reader.h"
 #include "bake/image/udim.h"
 #include "base/signatures.h"
+#include "base/sort.h"
+#include "base/srgb.h"
 
 /* The mapped pages of a larger file are released as it is read. For a smaller one that is not worth a system call.
  */
@@ -14,8 +16,8 @@ enum { SMALL_FILE_BYTES = 4 << 20 };
 static const weir_image_reader *find_reader(const uint8_t *start, size_t size) {
     /* TGA has no signature, so it goes last. */
     static const weir_image_reader *const readers[] = {
-        &weir_png_reader,       &weir_jpeg_reader, &weir_libtiff_reader, &weir_libvips_reader,
-        &weir_container_reader, &weir_exr_reader,  &weir_bmp_reader,     &weir_tga_reader};
+        &weir_png_reader, &weir_jpeg_reader,     &weir_libtiff_reader, &weir_libvips_reader, &weir_container_reader,
+        &weir_exr_reader, &weir_radiance_reader, &weir_bmp_reader,     &weir_tga_reader};
     for (size_t i = 0; start && i < WEIR_COUNT(readers); i++)
         if (readers[i]->recognise(start, size))
             return readers[i];
@@ -35,6 +37,7 @@ static void close_reader(weir_decoder *decoder) {
 static weir_status change_reader(weir_decoder *decoder, const weir_image_reader *reader, weir_error *error) {
     close_reader(decoder);
     decoder->reader = reader;
+    decoder->facts.gives_floats = false;
     return decoder->reader->open(decoder, error);
 }
 
@@ -89,6 +92,28 @@ void weir_decoder_scanned(const weir_decoder *decoder, size_t at, size_t *releas
     weir_mapping_release(decoder->reading.image.path ? decoder->file : decoder->reading.image.mapped_in);
 }
 
+/* In place. Each texel is read before its floats can reach it. */
+static void widen_row(uint32_t *row, uint32_t width, bool color) {
+    for (size_t x = width; x--;) {
+        uint32_t texel = row[x];
+        float rgba[4];
+        for (int c = 0; c < 4; c++)
+            rgba[c] =
+                color && c < 3 ? weir_srgb_decode((uint8_t)(texel >> 8 * c)) : (float)(texel >> 8 * c & 255) / 255;
+        memcpy(row + 4 * x, rgba, sizeof rgba);
+    }
+}
+
+static void finish_float_rows(const weir_decoder *decoder, weir_rows rows) {
+    const weir_image_facts *facts = &decoder->facts;
+    for (uint32_t y = 0; y < rows.count; y++, rows.texels += rows.stride) {
+        if (!facts->gives_floats)
+            widen_row(rows.texels, facts->width, decoder->reading.color);
+        for (size_t x = 0; decoder->reading.drop_alpha && facts->has_alpha && x < facts->width; x++)
+            rows.texels[4 * x + 3] = weir_float_bits(1);
+    }
+}
+
 weir_status weir_decoder_read(weir_decoder *decoder, weir_rows rows, weir_error *error) {
     const weir_read_options *reading = &decoder->reading;
     weir_status status = decoder->reader->read(decoder, rows, error);
@@ -98,6 +123,10 @@ weir_status weir_decoder_read(weir_decoder *decoder, weir_rows rows, weir_error 
     }
     WEIR_TRY(status);
     weir_decoder_scanned(decoder, decoder->file.size, &(size_t){0});
+    if (reading->floats) {
+        finish_float_rows(decoder, rows);
+        return WEIR_OK;
+    }
     uint32_t set = reading->drop_alpha && decoder->facts.has_alpha ? WEIR_OPAQUE : 0;
     uint32_t flip = reading->flip_green ? 0xff00 : 0;
     if (!set && !flip)

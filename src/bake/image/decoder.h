@@ -1,5 +1,5 @@
-/* Reads an image of any supported format from top to bottom, as RGBA8. Error messages give the cause, and leave it
- * to the caller to name the image. */
+/* Reads an image of any supported format from top to bottom, as RGBA8 or as floats. Error messages give the cause,
+ * and leave it to the caller to name the image. */
 #ifndef WEIR_BAKE_DECODER_H
 #define WEIR_BAKE_DECODER_H
 
@@ -7,7 +7,7 @@
 
 #include <weir/container.h>
 
-#define WEIR_IMAGE_FORMATS "PNG, JPEG, WebP, TIFF, EXR, BMP, TGA, DDS or KTX2"
+#define WEIR_IMAGE_FORMATS "PNG, JPEG, WebP, TIFF, EXR, Radiance, BMP, TGA, DDS or KTX2"
 
 /* Any decoder may buffer this many rows of texels. What it needs beyond them is in its `extra_bytes`. */
 enum { WEIR_DECODER_BASE_ROWS = 256 };
@@ -24,7 +24,15 @@ typedef struct weir_read_options {
     bool dxt5nm;                 /* BC3 holds normals, with X in alpha */
     bool flip_green;             /* for normal maps whose Y points down */
     bool drop_alpha;             /* make every texel opaque */
+    /* A texel is four floats and not RGBA8. Whole numbers span 0 to 1, and with `color` they become linear light.
+     * Alpha is straight. `flip_green` is not for these. */
+    bool floats;
 } weir_read_options;
+
+/* The 32-bit words of a texel. */
+static inline size_t weir_texel_words(const weir_read_options *reading) {
+    return reading->floats ? 4 : 1;
+}
 
 /* What the header says. */
 typedef struct weir_image_facts {
@@ -32,8 +40,9 @@ typedef struct weir_image_facts {
     uint32_t levels, surfaces; /* of a DDS or KTX2 file; surfaces are layers, faces and slices */
     char format[40];           /* such as "PNG" or "BC7_SRGB" */
     bool has_alpha, has_profile;
-    bool deep; /* more than 8 bits a channel */
-    bool hdr;  /* floating point */
+    bool deep;         /* more than 8 bits a channel */
+    bool hdr;          /* floating point */
+    bool gives_floats; /* if they are asked for; otherwise the decoder widens its reader's RGBA8 */
     weir_form
         blocks; /* BC7 or BC5 if the decoder can also give the blocks; otherwise 0, which is no texture's form */
     uint32_t tiles[2];    /* of a UDIM set, across and down; otherwise 0 */
@@ -49,7 +58,7 @@ typedef struct weir_image_facts {
 typedef struct weir_rows {
     uint32_t first, count;
     uint32_t *texels;
-    size_t stride;   /* in texels */
+    size_t stride;   /* in words */
     uint8_t *blocks; /* optional: takes the compressed blocks too, if the facts have `blocks` and `first` is a
                         multiple of 4 */
 } weir_rows;

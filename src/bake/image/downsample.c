@@ -119,9 +119,38 @@ WIDE_INLINE void store_part(uint32_t *row, uint32_t x, uint32_t width, wide_int 
         memcpy(row + x, &value, (width - x) * sizeof *row);
 }
 
+/* As load_every_other. NaN counts as 0, and infinity as the largest half float, lest one texel spoil every level.
+ */
+WIDE_INLINE linear_texels load_every_other_float(const uint32_t *row, uint32_t first, uint32_t width) {
+    uint32_t offsets[WIDE_LANES];
+    wide_int words[4];
+    wide_store(offsets, wide_min(2 * wide_ramp() + (int32_t)first, wide_splat((int32_t)width - 1)) * 16);
+    wide_gather_words((const uint8_t *)row, offsets, words);
+    const wide_int infinity = (wide_int)wide_float_splat(HUGE_VALF), largest = (wide_int)wide_float_splat(65504);
+    linear_texels texels;
+    WIDE_UNROLL
+    for (int i = 0; i < 4; i++) {
+        wide_int magnitude = words[i] & INT32_MAX;
+        magnitude = wide_select(magnitude < infinity, magnitude, largest & (magnitude == infinity));
+        texels.c[i] = (wide_float)(magnitude | (words[i] & INT32_MIN));
+    }
+    return texels;
+}
+
+WIDE_INLINE void store_floats(uint32_t *row, uint32_t x, uint32_t width, linear_texels texels) {
+    uint32_t offsets[WIDE_LANES];
+    uint8_t bytes[16 * WIDE_LANES];
+    wide_int words[4];
+    memcpy(words, texels.c, sizeof words);
+    wide_store(offsets, wide_ramp() * 16);
+    wide_scatter_words(bytes, offsets, words);
+    memcpy(row + 4 * (size_t)x, bytes, 16 * (size_t)WEIR_MIN(width - x, (uint32_t)WIDE_LANES));
+}
+
 /* `even` is the common case of even sides and no planes. As a constant, it unrolls the 2x2 taps and removes their
  * weights. */
-WIDE_INLINE void box_filter(const weir_downsample_input *from, weir_meaning meaning, bool even, uint32_t *to) {
+WIDE_INLINE void box_filter(const weir_downsample_input *from, weir_meaning meaning, bool even, bool floats,
+                            uint32_t *to) {
     /* The weight of a texel whose first plane is 0: negligible beside any other, but enough to average an area of
      * such texels. */
     const float GUTTER_WEIGHT = 1e-20f;
@@ -147,7 +176,8 @@ WIDE_INLINE void box_filter(const weir_downsample_input *from, weir_meaning mean
                     if (plane == 1)
                         weight *= value + GUTTER_WEIGHT;
                 }
-                linear_texels texels = to_linear(load_every_other(source, 2 * x + tap, width), meaning);
+                linear_texels texels = floats ? load_every_other_float(source, 2 * x + tap, width)
+                                              : to_linear(load_every_other(source, 2 * x + tap, width), meaning);
                 total += weight;
                 WIDE_UNROLL
                 for (int i = 0; i < 4; i++)
@@ -158,7 +188,10 @@ WIDE_INLINE void box_filter(const weir_downsample_input *from, weir_meaning mean
         WIDE_UNROLL
         for (int i = 0; i < 4; i++)
             sum.c[i] *= scale;
-        store_part(to, x, outputs, from_linear(sum, meaning));
+        if (floats)
+            store_floats(to, x, outputs, sum);
+        else
+            store_part(to, x, outputs, from_linear(sum, meaning));
         for (uint32_t plane = 1; plane <= planes; plane++)
             store_part(to + (size_t)plane * outputs, x, outputs, (wide_int)plane_sums.c[plane - 1]);
     }
@@ -166,14 +199,16 @@ WIDE_INLINE void box_filter(const weir_downsample_input *from, weir_meaning mean
 
 WIDE_INLINE void downsample_as(const weir_downsample_input *from, weir_meaning meaning, uint32_t *to) {
     if ((from->width | from->height) % 2 || from->planes)
-        box_filter(from, meaning, false, to);
+        box_filter(from, meaning, false, false, to);
     else
-        box_filter(from, meaning, true, to);
+        box_filter(from, meaning, true, false, to);
 }
 
 void WEIR_KERNEL(weir_downsample_row)(const weir_downsample_input *from, uint32_t *to) {
     /* Each call has a constant meaning, which compiles the others' steps away. */
-    if (from->meaning == WEIR_MEANING_COLOR)
+    if (from->floats)
+        box_filter(from, WEIR_MEANING_DATA, false, true, to);
+    else if (from->meaning == WEIR_MEANING_COLOR)
         downsample_as(from, WEIR_MEANING_COLOR, to);
     else if (from->meaning == WEIR_MEANING_OPAQUE_COLOR)
         downsample_as(from, WEIR_MEANING_OPAQUE_COLOR, to);

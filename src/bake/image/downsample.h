@@ -20,6 +20,7 @@ typedef struct weir_downsample_input {
     uint32_t planes;
     uint32_t y; /* of the output row */
     weir_meaning meaning;
+    bool floats; /* a texel is instead four floats, which are averaged as they are, and there are no planes */
 } weir_downsample_input;
 
 WEIR_KERNEL_DECLARE(void, weir_downsample_row, (const weir_downsample_input *from, uint32_t *to));

@@ -258,7 +258,7 @@ static weir_status open_image(weir_decoder *decoder, weir_error *error) {
     facts->width = (uint32_t)WEIR_MIN((int64_t)window[2] - window[0] + 1, UINT32_MAX);
     facts->height = (uint32_t)WEIR_MIN((int64_t)window[3] - window[1] + 1, UINT32_MAX);
     facts->has_alpha = reader->layer.channels[3];
-    facts->deep = facts->hdr = true;
+    facts->deep = facts->hdr = facts->gives_floats = true;
     memcpy(facts->format, "EXR", 4);
     return estimate_memory(reader->part, facts, error);
 }
@@ -280,10 +280,9 @@ static weir_status read_rows(weir_decoder *decoder, weir_rows rows, weir_error *
         for (size_t i = 0; reader->grey && i < width * count * 4; i += 4)
             reader->strip[i + 1] = reader->strip[i + 2] = reader->strip[i];
         /* EXR colour is premultiplied by alpha. Data is taken as it is stored. */
-        bool color = decoder->reading.color;
         for (size_t y = 0; y < count; y++)
-            weir_row_from_halves(reader->strip + y * width * 4, (uint32_t)width, color, color,
-                                 rows.texels + (done + y) * rows.stride);
+            weir_row_from_halves(&decoder->reading, reader->strip + y * width * 4, (uint32_t)width,
+                                 decoder->reading.color, rows.texels + (done + y) * rows.stride);
     }
     return WEIR_OK;
 }

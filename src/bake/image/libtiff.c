@@ -417,6 +417,10 @@ static void judge_alpha_range(tiff_reader *reader, uint32_t y, uint32_t width) {
     reader->alpha_in_doubt = format->alpha_to_255 || largest == 0;
 }
 
+static size_t texel_words(const tiff_reader *reader) {
+    return reader->samples.floats ? 4 : 1;
+}
+
 static void convert_row(const tiff_reader *reader, uint32_t y, uint32_t width, uint32_t *to) {
     const weir_sample_format *format = &reader->bands.format;
     for (uint32_t column = 0; column < reader->planes[0].blocks_across; column++) {
@@ -424,22 +428,24 @@ static void convert_row(const tiff_reader *reader, uint32_t y, uint32_t width, u
         for (uint32_t c = 0; c < weir_color_bands(format->model) + format->has_alpha; c++)
             bands[c] = find_band(reader, c, column, y);
         weir_samples_to_rgba(&reader->samples, bands, block_texels(reader->planes, column, width),
-                             to + (size_t)column * reader->planes[0].block_width);
+                             to + (size_t)column * reader->planes[0].block_width * texel_words(reader));
     }
 }
 
 /* A mask is 0 where the image is clear. */
 static void apply_mask(const tiff_reader *reader, uint32_t y, uint32_t width, uint32_t *texels) {
     const tiff_plane *mask = &reader->mask;
+    size_t words = texel_words(reader);
+    uint32_t kept_bits = reader->samples.floats ? 0 : ~WEIR_OPAQUE;
     for (uint32_t column = 0; column < mask->blocks_across; column++) {
-        uint32_t *to = texels + (size_t)column * mask->block_width;
+        uint32_t *alphas = texels + (size_t)column * mask->block_width * words + words - 1;
         const uint8_t *row = block_row(mask, column, y);
         uint32_t count = block_texels(mask, column, width);
         for (uint32_t x = 0; x < count; x++) {
             if (row && reader->mask_bits == 1 && row[x / 8] == UINT8_MAX)
                 x |= 7;
             else if (!row || !(reader->mask_bits == 1 ? row[x / 8] << x % 8 & 0x80 : row[x]))
-                to[x] &= ~WEIR_OPAQUE;
+                alphas[x * words] &= kept_bits;
         }
     }
 }

@@ -1,7 +1,8 @@
 /* Conversions of rows to RGBA8, as plain loops in shapes that compilers vectorise for each instruction set. */
 #include "bake/image/pixel_convert.h"
 
-#include "base/simd.h"
+#include "base/common.h"
+#include "codec/half.h"
 
 void WEIR_KERNEL(weir_expand_to_rgba)(const uint8_t *restrict from, int channels, uint32_t width,
                                       uint32_t *restrict to) {
@@ -56,4 +57,19 @@ void WEIR_KERNEL(weir_swap_red_and_blue)(uint32_t *row, uint32_t width, uint32_t
 void WEIR_KERNEL(weir_samples_to_8_bits)(const uint8_t *restrict from, size_t count, uint8_t *restrict to) {
     for (size_t i = 0; i < count; i++)
         to[i] = (uint8_t)(((from[2 * i] << 8 | from[2 * i + 1]) + 128) / 257);
+}
+
+void WEIR_KERNEL(weir_floats_to_halves)(const void *from, size_t count, uint16_t *to) {
+    typedef uint16_t halves __attribute__((vector_size(2 * WIDE_LANES)));
+    const float *floats = from;
+    for (size_t i = 0; i < count; i += WIDE_LANES) {
+        size_t lanes = WEIR_MIN(count - i, (size_t)WIDE_LANES);
+        wide_int bits = {0};
+        if (lanes == WIDE_LANES)
+            bits = wide_load(floats + i);
+        else
+            memcpy(&bits, floats + i, lanes * sizeof *floats);
+        halves rounded = __builtin_convertvector(half_from_float((wide_float)bits), halves);
+        memcpy(to + i, &rounded, lanes == WIDE_LANES ? sizeof rounded : lanes * sizeof *to);
+    }
 }

@@ -153,6 +153,8 @@ static weir_status open_image(weir_decoder *decoder, weir_error *error) {
     if (!next_chunk(decoder->file, &at, &chunk) || !crc_matches(chunk) || !chunk_is(chunk, "IHDR") ||
         !read_header(chunk, reader, facts))
         return WEIR_DECLINED;
+    if (facts->deep && decoder->reading.floats)
+        return WEIR_DECLINED;
     for (;;) {
         reader->next_chunk_at = at;
         if (!next_chunk(decoder->file, &at, &chunk))

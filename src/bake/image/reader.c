@@ -27,11 +27,12 @@ void weir_image_drop_frames(weir_image_facts *facts, uint32_t frames) {
         weir_image_drop(facts, "%u later frame%s of its animation", frames - 1, frames > 2 ? "s" : "");
 }
 
-void weir_row_mirror(uint32_t *row, uint32_t width) {
+void weir_row_mirror(uint32_t *row, uint32_t width, size_t words) {
     for (size_t x = 0; x < width / 2; x++) {
-        uint32_t texel = row[x];
-        row[x] = row[width - 1 - x];
-        row[width - 1 - x] = texel;
+        uint32_t held[4], *left = row + x * words, *right = row + (width - 1 - x) * words;
+        weir_texel_copy(held, left, words);
+        weir_texel_copy(left, right, words);
+        weir_texel_copy(right, held, words);
     }
 }
 
@@ -44,12 +45,16 @@ uint32_t weir_texel_from_floats(const float rgba[4], bool color) {
     return texel;
 }
 
-void weir_row_from_halves(const uint16_t *from, uint32_t width, bool color, bool premultiplied, uint32_t *to) {
+void weir_row_from_halves(const weir_read_options *reading, const uint16_t *from, uint32_t width,
+                          bool premultiplied, uint32_t *to) {
     for (uint32_t x = 0; x < width; x++, from += 4) {
         float rgba[4] = {[3] = weir_small_float(from[3], 5, 10)};
         float scale = premultiplied && rgba[3] > 0 && rgba[3] < 1 ? 1 / rgba[3] : 1;
         for (int c = 0; c < 3; c++)
             rgba[c] = weir_small_float(from[c], 5, 10) * scale;
-        to[x] = weir_texel_from_floats(rgba, color);
+        if (reading->floats)
+            memcpy(to + 4 * (size_t)x, rgba, sizeof rgba);
+        else
+            to[x] = weir_texel_from_floats(rgba, reading->color);
     }
 }

@@ -3,6 +3,7 @@
 #define WEIR_BAKE_IMAGE_READER_H
 
 #include "bake/image/decoder.h"
+#include "base/float4.h"
 
 typedef struct weir_image_reader {
     bool (*recognise)(const void *start, size_t size);
@@ -13,7 +14,8 @@ typedef struct weir_image_reader {
 } weir_image_reader;
 
 extern const weir_image_reader weir_png_reader, weir_jpeg_reader, weir_libtiff_reader, weir_orientation_reader,
-    weir_libvips_reader, weir_container_reader, weir_exr_reader, weir_bmp_reader, weir_tga_reader, weir_udim_reader;
+    weir_libvips_reader, weir_container_reader, weir_exr_reader, weir_radiance_reader, weir_bmp_reader,
+    weir_tga_reader, weir_udim_reader;
 
 /* The PNG reader is a fast path for the usual files, as libvips is slower and takes a third of a millisecond to
  * open one. For anything else, damaged files included, it returns this status and libvips takes over. So does the
@@ -40,7 +42,14 @@ void weir_image_drop(weir_image_facts *facts, const char *format, ...) WEIR_PRIN
 /* Lists all but the first frame of an animation. */
 void weir_image_drop_frames(weir_image_facts *facts, uint32_t frames);
 
-void weir_row_mirror(uint32_t *row, uint32_t width);
+static inline void weir_texel_copy(uint32_t *to, const uint32_t *from, size_t words) {
+    if (words == 1)
+        *to = *from;
+    else
+        memcpy(to, from, sizeof(float4));
+}
+
+void weir_row_mirror(uint32_t *row, uint32_t width, size_t words);
 
 /* The value of a float that is narrower than binary32, and laid out like it. */
 static inline float weir_small_float(uint32_t bits, uint32_t exponent_bits, uint32_t fraction_bits) {
@@ -60,7 +69,8 @@ static inline float weir_small_float(uint32_t bits, uint32_t exponent_bits, uint
 /* Clamps to 0..1 and rounds to RGBA8. With `color`, the floats are linear light and are encoded as sRGB. */
 uint32_t weir_texel_from_floats(const float rgba[4], bool color);
 
-/* The same for a row of RGBA half floats. With `premultiplied`, colour is first divided by alpha. */
-void weir_row_from_halves(const uint16_t *from, uint32_t width, bool color, bool premultiplied, uint32_t *to);
+/* Gives a row of RGBA half floats as `reading` asks. With `premultiplied`, colour is first divided by alpha. */
+void weir_row_from_halves(const weir_read_options *reading, const uint16_t *from, uint32_t width,
+                          bool premultiplied, uint32_t *to);
 
 #endif

@@ -35,6 +35,7 @@ void weir_samples_open(weir_decoder *decoder, const weir_sample_format *format, 
     bool always_converted = format->model == WEIR_COLORS_CMYK || format->model == WEIR_COLORS_LAB;
     facts->has_profile = fits && !always_converted && !facts->hdr;
     converter->needs_cms = always_converted || (facts->has_profile && reading->profile);
+    converter->floats = facts->gives_floats = reading->floats && facts->deep && !converter->needs_cms;
 }
 
 /* Whether the transform takes 16-bit samples. Otherwise it takes finished RGBA8 texels, or made the table. */
@@ -272,6 +273,22 @@ static void pack_colors(const weir_sample_converter *converter, float values[][C
     }
 }
 
+/* From normalised values of grey or RGB. */
+static void pack_floats(const weir_sample_converter *converter, float values[][CHUNK], const bool *clear,
+                        uint32_t count, uint32_t *to) {
+    const weir_sample_format *format = &converter->format;
+    uint32_t colors = weir_color_bands(format->model);
+    for (uint32_t c = 0; converter->color && format->type != WEIR_SAMPLE_FLOAT && c < colors; c++)
+        for (size_t x = 0; x < count; x++)
+            values[c][x] = weir_srgb_to_linear(values[c][x]);
+    for (size_t x = 0; x < count; x++) {
+        float4 texel = {values[0][x], values[1 % colors][x], values[2 % colors][x],
+                        format->has_alpha ? values[colors][x] : 1};
+        texel = clear[x] ? (float4){0} : texel;
+        memcpy(to + 4 * x, &texel, sizeof texel);
+    }
+}
+
 static void convert_chunk(const weir_sample_converter *converter, const weir_band *bands, size_t start,
                           uint32_t count, uint32_t *to) {
     const weir_sample_format *format = &converter->format;
@@ -293,6 +310,10 @@ static void convert_chunk(const weir_sample_converter *converter, const weir_ban
         for (size_t x = 0; x < count; x++)
             if (alpha[x] > 0 && alpha[x] < 1)
                 values[c][x] = zero + (values[c][x] - zero) / alpha[x];
+    }
+    if (converter->floats) {
+        pack_floats(converter, values, clear, count, to);
+        return;
     }
     pack_colors(converter, values, count, to);
     for (size_t x = 0; x < count; x++) {
@@ -343,7 +364,7 @@ static bool convert_directly(const weir_sample_converter *converter, const weir_
         plain &= bands[c].row != NULL;
         interleaved &= bands[c].row == bands[0].row && bands[c].first == c && bands[c].step == band_count;
     }
-    if (!plain || converter->table)
+    if (!plain || converter->table || converter->floats)
         return false;
     if (interleaved)
         WEIR_KERNEL_PICK(weir_expand_to_rgba, converter->simd)(bands[0].row, (int)band_count, count, to);
@@ -363,14 +384,15 @@ void weir_samples_to_rgba(const weir_sample_converter *converter, const weir_ban
     for (uint32_t c = 0; c < weir_color_bands(format->model) + format->has_alpha; c++)
         all_absent &= !bands[c].row;
     uint32_t distinct = all_absent ? 1 : count;
+    size_t words = converter->floats ? 4 : 1;
     if (!convert_directly(converter, bands, distinct, to))
         for (uint32_t done = 0; done < distinct; done += CHUNK)
-            convert_chunk(converter, bands, done, WEIR_MIN(distinct - done, CHUNK), to + done);
+            convert_chunk(converter, bands, done, WEIR_MIN(distinct - done, CHUNK), to + done * words);
     /* In place, Little CMS steps over alpha. */
     if (converter->transform && !converter->table && !transforms_words(format))
         cmsDoTransform(converter->transform, to, to, distinct);
     for (size_t x = distinct; x < count; x++)
-        to[x] = to[0];
+        weir_texel_copy(to + x * words, to, words);
 }
 
 void weir_samples_interleaved_to_rgba(const weir_sample_converter *converter, const uint8_t *row, size_t step,

@@ -1,5 +1,5 @@
-/* Turns the samples that a file stores into RGBA8 texels: any depth and colour model, associated alpha, nodata and
- * ICC profiles. A profile applies to colour only, so it never changes alpha. */
+/* Turns the samples that a file stores into RGBA8 or float texels: any depth and colour model, associated alpha,
+ * nodata and ICC profiles. A profile applies to colour only, so it never changes alpha. */
 #ifndef WEIR_BAKE_IMAGE_SAMPLES_H
 #define WEIR_BAKE_IMAGE_SAMPLES_H
 
@@ -48,6 +48,7 @@ typedef struct weir_sample_converter {
     weir_sample_format format;
     weir_simd simd;
     bool color;      /* floats are linear light */
+    bool floats;     /* it writes four floats a texel */
     bool needs_cms;  /* colours go through Little CMS */
     void *transform; /* a cmsHTRANSFORM */
     uint32_t *table; /* the texel for each index of a palette, or level of grey, once a profile is applied */

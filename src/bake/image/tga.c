@@ -213,7 +213,7 @@ static weir_status read_rows(weir_decoder *decoder, weir_rows rows, weir_error *
         packet_cursor cursor = reader->row_starts[descriptor & TOP_TO_BOTTOM ? y : decoder->facts.height - 1 - y];
         follow_row(decoder, &reader->format, &cursor, rows.texels);
         if (descriptor & RIGHT_TO_LEFT)
-            weir_row_mirror(rows.texels, width);
+            weir_row_mirror(rows.texels, width, 1);
         for (size_t x = 0; reader->premultiplied && x < width; x++)
             rows.texels[x] = unpremultiply(rows.texels[x]);
     }

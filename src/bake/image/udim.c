@@ -4,6 +4,7 @@
 
 #include "bake/image/pixel_convert.h"
 #include "bake/image/reader.h"
+#include "base/sort.h"
 
 #include <stdio.h>
 
@@ -90,6 +91,7 @@ static weir_status open_set(weir_decoder *decoder, weir_error *error) {
     facts->height = set->tile_height * facts->tiles[1];
     facts->sparse = count < facts->tiles[0] * facts->tiles[1];
     facts->extra_bytes *= facts->tiles[0];
+    facts->gives_floats = true;
     memcpy(facts->format, "UDIM", 5);
     return WEIR_OK;
 }
@@ -98,16 +100,18 @@ static weir_status read_tile(const udim_set *set, udim_tile *tile, weir_rows row
     uint32_t width = tile->decoder.facts.width, height = tile->decoder.facts.height;
     if (width == set->tile_width && height == set->tile_height)
         return weir_decoder_read(&tile->decoder, rows, error);
+    size_t words = weir_texel_words(&tile->decoder.reading);
     if (!tile->row)
-        tile->row = WEIR_NEW(&tile->decoder.memory, uint32_t, width);
+        tile->row = WEIR_NEW(&tile->decoder.memory, uint32_t, width * words);
     if (!tile->row)
         return WEIR_OUT_OF_MEMORY(error);
     for (uint64_t y = 0; y < rows.count; y++) {
         while (tile->rows_read <= (rows.first + y) * height / set->tile_height)
-            WEIR_TRY(weir_decoder_read(&tile->decoder, (weir_rows){tile->rows_read++, 1, tile->row, width, NULL},
-                                       error));
+            WEIR_TRY(weir_decoder_read(&tile->decoder,
+                                       (weir_rows){tile->rows_read++, 1, tile->row, width * words, NULL}, error));
         for (uint64_t x = 0; x < set->tile_width; x++)
-            rows.texels[y * rows.stride + x] = tile->row[x * width / set->tile_width];
+            weir_texel_copy(rows.texels + y * rows.stride + x * words,
+                            tile->row + x * width / set->tile_width * words, words);
     }
     return WEIR_OK;
 }
@@ -115,13 +119,16 @@ static weir_status read_tile(const udim_set *set, udim_tile *tile, weir_rows row
 /* `rows` are counted within the row of tiles. */
 static weir_status read_tile_row(weir_decoder *decoder, uint32_t row, weir_rows rows, weir_error *error) {
     udim_set *set = decoder->state;
-    uint32_t missing = decoder->facts.has_alpha ? 0 : WEIR_OPAQUE;
-    for (uint32_t column = 0; column < decoder->facts.tiles[0]; column++, rows.texels += set->tile_width) {
+    size_t words = weir_texel_words(&decoder->reading);
+    uint32_t missing[4] = {0};
+    if (!decoder->facts.has_alpha)
+        missing[words - 1] = decoder->reading.floats ? weir_float_bits(1) : WEIR_OPAQUE;
+    for (uint32_t column = 0; column < decoder->facts.tiles[0]; column++, rows.texels += set->tile_width * words) {
         udim_tile *tile = &set->tiles[column];
         if (!weir_udim_has(decoder, column, row)) {
             for (size_t y = 0; y < rows.count; y++)
                 for (size_t x = 0; x < set->tile_width; x++)
-                    rows.texels[y * rows.stride + x] = missing;
+                    weir_texel_copy(rows.texels + y * rows.stride + x * words, missing, words);
             continue;
         }
         if (!rows.first) {

@@ -9,10 +9,11 @@
 #include <stdlib.h>
 
 /* Files are told by extension and not by their bytes: a scanner's JSON starts as glTF does, its buffers may pass
- * for TGA, and a damaged tile must be reported and not skipped. */
+ * for TGA, and a damaged tile must be reported and not skipped. Of two formats of one tile the earlier wins, so
+ * "hdr", which ENVI also writes beside an image, is last. */
 static const char *const EXTENSIONS[] = {"glb", "gltf", "obj",  "fbx", "dae",  "3mf",  "3ds",  "lwo",
                                          "ply", "off",  "dxf",  "stl", "png",  "tif",  "tiff", "exr",
-                                         "tga", "bmp",  "webp", "jpg", "jpeg", "ktx2", "dds"};
+                                         "tga", "bmp",  "webp", "jpg", "jpeg", "ktx2", "dds",  "hdr"};
 _Static_assert(WEIR_COUNT(EXTENSIONS) == WEIR_INPUT_EXTENSIONS, "a format for each extension");
 
 typedef struct entry {

@@ -7,7 +7,7 @@
 #include <weir/bake.h>
 
 /* Formats are numbered with the models' first, and then by how much of a tile each keeps. */
-enum { WEIR_MODEL_EXTENSIONS = 12, WEIR_INPUT_EXTENSIONS = 23 };
+enum { WEIR_MODEL_EXTENSIONS = 12, WEIR_INPUT_EXTENSIONS = 24 };
 
 /* By the path's extension. WEIR_NONE for a file that is neither a model nor an image. */
 uint32_t weir_format_of(const char *path);

@@ -39,8 +39,12 @@ static weir_status write_tiles(void *user, const weir_mips *mips, weir_tile firs
     uint32_t level_width = weir_level_side(recipe->facts.width, first.level);
     uint32_t top = first.y * WEIR_PAGE_CONTENT;
     uint32_t height = WEIR_MIN(weir_level_side(recipe->facts.height, first.level) - top, WEIR_PAGE_CONTENT);
-    weir_codec_desc codec = {conversion->desc->format, 4, 4, .effort = conversion->desc->effort,
-                             .simd = recipe->reading.simd};
+    weir_codec_desc codec = {conversion->desc->format,
+                             4,
+                             4,
+                             .effort = conversion->desc->effort,
+                             .simd = recipe->reading.simd,
+                             .texels = recipe->reading.floats ? WEIR_TEXELS_RGBA16F : WEIR_TEXELS_RGBA8};
     size_t block_bytes = weir_codec_block_bytes(&codec);
     size_t block_rows = weir_divide_up(height, 4);
     /* In bytes along a row of blocks: the whole level, and the start and length of this run. */
@@ -48,16 +52,22 @@ static weir_status write_tiles(void *user, const weir_mips *mips, weir_tile firs
     size_t run_start = first.x * TILE_BLOCKS * block_bytes;
     size_t run_bytes = WEIR_MIN(row_bytes - run_start, count * TILE_BLOCKS * block_bytes);
 
-    uint32_t texels[WEIR_PAGE_CONTENT * WEIR_PAGE_CONTENT];
+    union {
+        uint32_t rgba8[WEIR_PAGE_CONTENT * WEIR_PAGE_CONTENT];
+        uint16_t halves[WEIR_PAGE_CONTENT * WEIR_PAGE_CONTENT * 4];
+    } texels;
     uint8_t tile_blocks[TILE_BLOCKS * TILE_BLOCKS * 16];
     uint8_t run_blocks[WEIR_TILES_PER_VISIT * sizeof tile_blocks];
     for (uint32_t i = 0; i < count; i++) {
         uint32_t left = (first.x + i) * WEIR_PAGE_CONTENT;
         codec.width = WEIR_MIN(level_width - left, WEIR_PAGE_CONTENT);
         codec.height = height;
-        weir_mips_gather(mips, (weir_mip_region){first.level, (int32_t)left, (int32_t)top, codec.width, height},
-                         texels);
-        WEIR_TRY(weir_codec_encode(&codec, (const uint8_t *)texels, tile_blocks, error));
+        weir_mip_region region = {first.level, (int32_t)left, (int32_t)top, codec.width, height};
+        if (recipe->reading.floats)
+            weir_mips_gather_halves(mips, region, texels.halves);
+        else
+            weir_mips_gather(mips, region, texels.rgba8);
+        WEIR_TRY(weir_codec_encode(&codec, &texels, tile_blocks, error));
         size_t tile_row_bytes = weir_divide_up(codec.width, 4) * block_bytes;
         for (size_t y = 0; y < block_rows; y++)
             memcpy(run_blocks + y * run_bytes + i * TILE_BLOCKS * block_bytes, tile_blocks + y * tile_row_bytes,
@@ -134,6 +144,10 @@ static weir_status check_output_is_not_input(const weir_convert_desc *desc, weir
     return weir_file_check_spared(desc->input, desc->output, error);
 }
 
+static bool is_bc6h(weir_block_format format) {
+    return format == WEIR_BLOCK_BC6H || format == WEIR_BLOCK_BC6H_SIGNED;
+}
+
 static weir_status prepare_recipe(converter *conversion, weir_error *error) {
     const weir_convert_desc *desc = conversion->desc;
     weir_recipe *recipe = &conversion->recipe;
@@ -145,7 +159,10 @@ static weir_status prepare_recipe(converter *conversion, weir_error *error) {
                                           .heap = &conversion->heap,
                                           .simd = weir_simd_resolve(desc->simd),
                                           .surface = {desc->level, desc->layer, desc->face, .slice = desc->slice}};
+    recipe->reading.floats = desc->dds && is_bc6h(desc->format);
     WEIR_TRY(weir_recipe_take_options(recipe, &options, error));
+    if (recipe->reading.floats && (recipe->use.cutoff > 0 || recipe->meaning == WEIR_MEANING_NORMAL))
+        return WEIR_FAIL(error, WEIR_INVALID, "BC6H holds colour or data, and no mask or normal map");
     WEIR_TRY(weir_error_name(
         error, weir_recipe_prepare(recipe, &options, options.meaning == WEIR_IMAGE_GUESS, error), desc->input));
     /* A PNG of a DDS or KTX2 file shows the values that it stores, without an sRGB curve on floats. */
@@ -173,7 +190,7 @@ static weir_status convert(converter *conversion, weir_error *error) {
 }
 
 weir_status weir_convert(const weir_convert_desc *desc, weir_convert_info *info, weir_error *error) {
-    if (!desc->input || !desc->output || (unsigned)desc->format > WEIR_BLOCK_BC4)
+    if (!desc->input || !desc->output || ((unsigned)desc->format > WEIR_BLOCK_BC4 && !is_bc6h(desc->format)))
         return WEIR_FAIL(error, WEIR_INVALID,
                          "a conversion needs an input, an output, and a format with an encoder");
     converter conversion = {.heap = {.allocator = desc->allocator}, .desc = desc};

@@ -7,6 +7,7 @@
  *
  * The levels themselves stay plain averages, so no correction feeds into the next level. Each result depends only
  * on the texel's position in its level, so neighbouring pages agree on their borders. */
+#include "bake/image/pixel_convert.h"
 #include "bake/tile/mip_levels.h"
 #include "base/srgb.h"
 
@@ -192,6 +193,17 @@ void weir_mips_gather(const weir_mips *mips, weir_mip_region region, uint32_t *t
     for (size_t y = 0; y < region.height; y++)
         memcpy(texels + y * region.width, wider_texels + (y + DILATION) * wider.width + DILATION,
                region.width * sizeof *texels);
+}
+
+void weir_mips_gather_halves(const weir_mips *mips, weir_mip_region region, uint16_t *halves) {
+    const mip_level *level = &mips->levels[region.level];
+    const weir_recipe *recipe = mips->recipe;
+    assert(region.left >= 0 && (uint32_t)region.left + region.width <= level->width);
+    for (int64_t y = region.top; y < (int64_t)region.top + region.height; y++, halves += 4 * (size_t)region.width) {
+        const uint32_t *row = level_row(level, weir_wrap_texel(y, level->height, recipe->wrap[1]));
+        WEIR_KERNEL_PICK(weir_floats_to_halves, recipe->reading.simd)
+        (row + 4 * (size_t)region.left, 4 * (size_t)region.width, halves);
+    }
 }
 
 void weir_mips_source_blocks(const weir_mips *mips, weir_mip_region region, uint8_t *blocks) {

@@ -43,6 +43,8 @@ static uint32_t rows_held(uint32_t height) {
 }
 
 static uint32_t plane_count(const weir_recipe *recipe) {
+    if (recipe->reading.floats)
+        return 0;
     if (recipe->use.normals)
         return PLANES_WITH_NORMALS;
     return recipe->covered || recipe->facts.sparse ? 1 : 0;
@@ -60,7 +62,8 @@ uint64_t weir_mips_memory(const weir_recipe *recipe) {
     uint64_t texels = 0;
     for (uint32_t level = 0; level < WEIR_MAX_LEVELS; level++)
         texels += (width >> level) * rows_held(weir_level_side(recipe->facts.height, level));
-    uint64_t bytes = texels * 4 * (1 + plane_count(recipe)) + decoder_memory(&recipe->facts);
+    uint64_t bytes =
+        texels * 4 * (weir_texel_words(&recipe->reading) + plane_count(recipe)) + decoder_memory(&recipe->facts);
     if (recipe->facts.blocks)
         bytes += texels / 2; /* a byte for each texel of the first level */
     if (recipe->use.normals)
@@ -151,7 +154,8 @@ static void downsample_rows(const weir_mips *mips, mip_task task) {
                                        .height = from->height,
                                        .planes = mips->planes,
                                        .y = y,
-                                       .meaning = mips->recipe->meaning};
+                                       .meaning = mips->recipe->meaning,
+                                       .floats = mips->recipe->reading.floats};
         for (uint32_t tap = 0; tap < weir_downsample_taps(from->height); tap++)
             input.rows[tap] = level_row(from, 2 * y + tap);
         WEIR_KERNEL_PICK(weir_downsample_row, mips->recipe->reading.simd)(&input, level_row(to, y));
@@ -278,7 +282,7 @@ static weir_status build_levels(mip_builder *builder, uint32_t thread, weir_erro
         mip_level *level = &mips->levels[number];
         level->width = weir_level_side(width, number);
         level->height = weir_level_side(height, number);
-        level->stride = (size_t)level->width * (1 + mips->planes);
+        level->stride = (size_t)level->width * (weir_texel_words(&recipe->reading) + mips->planes);
         level->texels = WEIR_NEW(&builder->memory, uint32_t, level->stride * rows_held(level->height));
     }
     if (builder->desc.keep_blocks)

@@ -39,6 +39,10 @@ typedef struct weir_mip_region {
 /* For a visitor: copies a region without row padding, with the corrections of mip_corrections.c applied. */
 void weir_mips_gather(const weir_mips *mips, weir_mip_region region, uint32_t *texels);
 
+/* The same for a recipe that reads floats, within the level's width and with no corrections. They become RGBA half
+ * floats. */
+void weir_mips_gather_halves(const weir_mips *mips, weir_mip_region region, uint16_t *halves);
+
 /* For each block of a region on the first level, the source's block that holds its first texel. */
 void weir_mips_source_blocks(const weir_mips *mips, weir_mip_region region, uint8_t *blocks);
 

@@ -68,9 +68,11 @@ void weir_recipe_warn(const weir_recipe *recipe, const weir_log *log) {
     const weir_image_facts *facts = &recipe->facts;
     const char *label = recipe->reading.image.label;
     weir_image_log_dropped(facts, label, log);
-    if (facts->hdr)
+    if (recipe->reading.floats && facts->has_alpha && !recipe->reading.drop_alpha)
+        weir_log_write(log, "%s: its alpha is dropped, as BC6H has none", label);
+    if (facts->hdr && !recipe->reading.floats)
         weir_log_write(log, "%s: its HDR range is lost: values are clipped to 0..1 and kept at 8 bits", label);
-    else if (facts->deep)
+    else if (facts->deep && !(recipe->reading.floats && facts->gives_floats))
         weir_log_write(log, "%s: only 8 bits of each channel are kept", label);
     if (facts->has_profile && recipe->exact && recipe->reading.upright && recipe->reading.color)
         weir_log_write(log, "%s: its colour profile is dropped, so that its texels stay exact", label);
