@@ -119,7 +119,7 @@ int main(int argc, char **argv) {
     compare("TGA, run lengths", path, (bench_contender){"stb_image", .run = run_stb});
     static float light[SIDE * SIDE * 3];
     for (size_t i = 0; i < WEIR_COUNT(light); i++)
-        light[i] = ((const uint8_t *)rgb)[i] / 16.0f;
+        light[i] = (float)((const uint8_t *)rgb)[i] / 16;
     exit_if(!stbi_write_hdr(path, SIDE, SIDE, 3, light), "cannot write a Radiance image");
     compare_with("Radiance, to floats", path, run_weir_to_floats,
                  (bench_contender){"stb_image", .run = run_stb_to_floats});

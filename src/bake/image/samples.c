@@ -88,7 +88,7 @@ static cmsHTRANSFORM default_cmyk_transform(const weir_sample_format *format) {
 
 static uint32_t table_size(const weir_sample_format *format) {
     if (format->model == WEIR_COLORS_PALETTE)
-        return 1u << format->bits;
+        return 1u << WEIR_MIN(format->bits, 16);
     return format->bits > 8 ? 1 << 16 : 1 << 8;
 }
 
