@@ -49,10 +49,20 @@ struct weir_lookup {
     vec2 uv;     // wrapped
     vec2 major;  // the footprint's long axis, in UV
     float ratio; // of anisotropy
+    float lod;
+    uint coarsest_level;
+};
+
+// Where a lookup falls in the nearest resident level.
+struct weir_place {
+    uint slab;
+    uvec2 slot;
+    vec2 level_size;
+    vec2 texel; // of the slot
 };
 
 // `word` is where the level's page is in the tables, or 0 for a level of the tail.
-vec4 weir_sample_level(weir_lookup lookup, uint level, out uint word) {
+weir_place weir_translate(weir_lookup lookup, uint level, out uint word) {
     uint level_words = lookup.handle + WEIR_TABLE_HEAD;
     uvec2 size = weir_level_size(lookup.size, level);
     uvec2 last_page = (size - 1u) / WEIR_PAGE_CONTENT;
@@ -69,12 +79,14 @@ vec4 weir_sample_level(weir_lookup lookup, uint level, out uint word) {
     page = min(page >> (resident_level - level), (size - 1u) / WEIR_PAGE_CONTENT);
     vec2 level_origin = in_tail ? vec2(place_in_tail & 0xffffu, place_in_tail >> 16) : -vec2(page * WEIR_PAGE_CONTENT);
     entry = in_tail ? lookup.tail_entry : entry;
-    uint slab = entry >> 18;
-    uvec2 slot = uvec2((entry >> 5) & 31u, (entry >> 10) & 255u);
+    return weir_place(entry >> 18, uvec2((entry >> 5) & 31u, (entry >> 10) & 255u), vec2(size),
+                      lookup.uv * vec2(size) + level_origin + WEIR_PAGE_BORDER);
+}
 
-    vec2 major_texels = lookup.major * vec2(size);
+vec4 weir_sample_level(weir_lookup lookup, uint level, out uint word) {
+    weir_place place = weir_translate(lookup, level, word);
+    vec2 major_texels = lookup.major * place.level_size;
     major_texels *= min(WEIR_LONGEST_STRETCH / max(length(major_texels), 1e-6), 1.0);
-    vec2 centre = lookup.uv * vec2(size) + level_origin + WEIR_PAGE_BORDER;
 
     // The taps are placed here, as a driver's own anisotropy may follow the coordinates of neighbouring pixels,
     // which jump at a page's edge. Mesa's lavapipe does, whatever gradients it is given.
@@ -83,15 +95,15 @@ vec4 weir_sample_level(weir_lookup lookup, uint level, out uint word) {
     vec4 sum = vec4(0.0);
     float tap = 0.0;
     do {
-        vec2 texel = centre + spacing * (tap - 0.5 * (taps - 1.0));
+        vec2 texel = place.texel + spacing * (tap - 0.5 * (taps - 1.0));
+        texel = lookup.nearest ? floor(texel) + 0.5 : texel;
         // The factor makes a turn too many harmless; see weir_vulkan.glsl.
-        sum += float(tap < taps) * weir_fetch(slab, slot, lookup.nearest ? floor(texel) + 0.5 : texel, lookup.srgb);
+        sum += float(tap < taps) * weir_fetch(place.slab, place.slot, texel, lookup.srgb);
     } while (++tap < taps);
     return sum / taps;
 }
 
-// `dx` and `dy` are the screen-space derivatives of `uv`. Colours come back linear.
-vec4 weir_sample_grad(uint handle, vec2 uv, vec2 dx, vec2 dy) {
+weir_lookup weir_look_up(uint handle, vec2 uv, vec2 dx, vec2 dy) {
     dx *= weir_pixel_scale();
     dy *= weir_pixel_scale();
     uint flags = weir_table(handle + 2u);
@@ -117,19 +129,75 @@ vec4 weir_sample_grad(uint handle, vec2 uv, vec2 dx, vec2 dy) {
     bool one_level = minify == WEIR_MINIFY_NEAREST || minify == WEIR_MINIFY_NEAREST_MIPMAP_NEAREST;
     lookup.ratio = minify == WEIR_MINIFY_NEAREST ? 1.0 : lookup.ratio;
 
-    // Only the finer of the two levels is reported, as a page's ancestors are wanted with it.
     float lod = min(log2(max(longest / lookup.ratio, 1.0)), float(coarsest_level));
-    lod = one_level ? floor(lod + 0.5) : lod;
-    uint level = min(uint(lod), coarsest_level);
+    lookup.lod = one_level ? floor(lod + 0.5) : lod;
+    lookup.coarsest_level = coarsest_level;
+    return lookup;
+}
+
+// `dx` and `dy` are the screen-space derivatives of `uv`. Colours come back linear.
+vec4 weir_sample_grad(uint handle, vec2 uv, vec2 dx, vec2 dy) {
+    weir_lookup lookup = weir_look_up(handle, uv, dx, dy);
+    uint level = min(uint(lookup.lod), lookup.coarsest_level);
     uint word;
     vec4 value = weir_sample_level(lookup, level, word);
+    // Only the finer of the two levels is reported, as a page's ancestors are wanted with it.
     if (word != 0u)
         weir_report(word);
-    if (lod > float(level))
-        value = mix(value, weir_sample_level(lookup, min(level + 1u, coarsest_level), word), lod - float(level));
+    float blend = lookup.lod - float(level);
+    if (blend > 0.0)
+        value = mix(value, weir_sample_level(lookup, min(level + 1u, lookup.coarsest_level), word), blend);
     return value;
 }
 
 vec4 weir_sample(uint handle, vec2 uv) {
     return weir_sample_grad(handle, uv, dFdx(uv), dFdy(uv));
+}
+
+// The Lanczos kernel of two lobes, up to a constant factor.
+vec4 weir_lanczos(vec4 x) {
+    vec4 angle = max(abs(x), 1e-3) * 3.14159265;
+    return sin(angle) * sin(0.5 * angle) / (angle * angle);
+}
+
+// The kernel along one axis, in four parts that are each `width` texels wide and of one sign. `width` is under 2, so
+// a part covers two texels at most, and one bilinear tap reads both.
+void weir_lanczos_taps(float centre, float width, out vec4 places, out vec4 weights) {
+    vec4 bounds = centre + vec4(-1.0, 0.0, 1.0, 2.0) * width;
+    vec4 ends = ceil(bounds - 0.5) + 0.5; // the first texel centre of the next part
+    vec4 first = vec4(ceil(centre - 2.0 * width - 0.5) + 0.5, ends.xyz);
+    vec4 of_second = weir_lanczos((first + 1.0 - centre) / width) * step(first + 1.5, ends);
+    weights = weir_lanczos((first - centre) / width) + of_second;
+    places = first + clamp(abs(of_second) / max(abs(weights), 1e-12), 0.0, 1.0);
+    weights /= dot(weights, vec4(1.0));
+}
+
+// For a picture that is looked at face on. Where it is shrunk, this is as sharp as an image editor's resampling, and
+// wants the same pages as weir_sample_grad, for 16 bilinear taps in place of 2. Elsewhere the two are the same.
+vec4 weir_sample_image(uint handle, vec2 uv, vec2 dx, vec2 dy) {
+    const float NARROWING = 0.85; // makes up for the blur of the mip filter, and keeps the kernel in the border
+    weir_lookup lookup = weir_look_up(handle, uv, dx, dy);
+    if (lookup.nearest || lookup.ratio > 1.25 || lookup.lod < 0.01)
+        return weir_sample_grad(handle, uv, dx, dy);
+    uint word;
+    weir_place place = weir_translate(lookup, min(uint(lookup.lod), lookup.coarsest_level), word);
+    if (word != 0u)
+        weir_report(word);
+    float width = NARROWING * clamp(length(lookup.major * place.level_size), 1.0 / NARROWING, 2.0);
+    vec4 xs, ys, x_weights, y_weights;
+    weir_lanczos_taps(place.texel.x, width, xs, x_weights);
+    weir_lanczos_taps(place.texel.y, width, ys, y_weights);
+    vec4 sum = vec4(0.0), darkest = vec4(1.0);
+    uint row = 0u;
+    do {
+        uint y = min(row, 3u);
+        mat4 texels = mat4(weir_fetch(place.slab, place.slot, vec2(xs.x, ys[y]), lookup.srgb),
+                           weir_fetch(place.slab, place.slot, vec2(xs.y, ys[y]), lookup.srgb),
+                           weir_fetch(place.slab, place.slot, vec2(xs.z, ys[y]), lookup.srgb),
+                           weir_fetch(place.slab, place.slot, vec2(xs.w, ys[y]), lookup.srgb));
+        sum += float(row < 4u) * y_weights[y] * (texels * x_weights);
+        darkest = y == 1u || y == 2u ? min(darkest, min(texels[1], texels[2])) : darkest;
+    } while (++row < 4u);
+    // In linear light the negative lobes would draw a black halo round anything bright.
+    return clamp(sum, 0.7 * darkest, vec4(1.0));
 }

@@ -131,7 +131,8 @@ typedef enum weir_material_flag {
     WEIR_MATERIAL_NO_OCCLUDER = 16, /* it hides nothing, though it is opaque; see weir_material_occlude */
     /* Glass is WEIR_ALPHA_BLEND whatever its glTF alphaMode. These say that the mode was OPAQUE, or MASK. */
     WEIR_MATERIAL_IGNORES_ALPHA = 32,
-    WEIR_MATERIAL_TESTS_ALPHA = 64
+    WEIR_MATERIAL_TESTS_ALPHA = 64,
+    WEIR_MATERIAL_IMAGE = 128 /* of a pack that is one image: weir_sample_image shows it best */
 } weir_material_flag;
 
 typedef struct weir_material_map {

@@ -27,6 +27,7 @@ layout(constant_id = 5) const bool CLIPPED = false;
 layout(constant_id = 6) const bool TINTING = false;
 layout(constant_id = 7) const bool SOLID = false;
 layout(constant_id = 8) const bool BACKING = false;
+layout(constant_id = 9) const bool IMAGE = false;
 
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 normal;
@@ -111,7 +112,8 @@ pbr_surface read_surface(vec3 to_eye) {
             vec2 uv_dx = (second_set ? uvs_dx.zw : uvs_dx.xy) * uv_transform;
             vec2 uv_dy = (second_set ? uvs_dy.zw : uvs_dy.xy) * uv_transform;
             vec2 uv = (second_set ? uvs.zw : uvs.xy) * uv_transform + vec2(map.to_u.z, map.to_v.z);
-            vec4 texel = weir_sample_grad(map.handle, uv, uv_dx, uv_dy);
+            vec4 texel = IMAGE ? weir_sample_image(map.handle, uv, uv_dx, uv_dy)
+                               : weir_sample_grad(map.handle, uv, uv_dx, uv_dy);
             surface.base_color *= (map.uses & BASE_COLOR) != 0u ? texel : vec4(1.0);
             surface.emissive *= (map.uses & EMISSIVE) != 0u ? texel.rgb : vec3(1.0);
             surface.roughness *= (map.uses & METAL_ROUGH) != 0u ? texel.g : 1.0;

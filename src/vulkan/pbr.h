@@ -32,17 +32,18 @@ enum {
     PIPELINE_TINTING = 1 << 6, /* multiplies what is behind glass by its colour */
     PIPELINE_SOLID = 1 << 7,   /* with MASKED, writes only the depth of what stops most of the light */
     PIPELINE_BACKING = 1 << 8, /* with TINTING, shows that colour where the picture is still transparent */
+    PIPELINE_IMAGE = 1 << 9,   /* samples with weir_sample_image */
 
-    PIPELINE_MASKED = 1 << 9, /* alpha-tested */
-    PIPELINE_TWO_SIDED = 1 << 10,
-    PIPELINE_MIRRORED = 1 << 11,      /* front faces wind clockwise */
-    PIPELINE_BIASED = 1 << 12,        /* pushed away from the eye, so that real geometry hides a preview */
-    PIPELINE_DEPTH_ONLY = 1 << 13,    /* no fragment shader, unless it is clipped */
-    PIPELINE_FEEDBACK_ONLY = 1 << 14, /* samples textures, and writes no colour */
-    PIPELINE_CASTING = 1 << 15,       /* draws into the shadow target */
+    PIPELINE_MASKED = 1 << 10, /* alpha-tested */
+    PIPELINE_TWO_SIDED = 1 << 11,
+    PIPELINE_MIRRORED = 1 << 12,      /* front faces wind clockwise */
+    PIPELINE_BIASED = 1 << 13,        /* pushed away from the eye, so that real geometry hides a preview */
+    PIPELINE_DEPTH_ONLY = 1 << 14,    /* no fragment shader, unless it is clipped */
+    PIPELINE_FEEDBACK_ONLY = 1 << 15, /* samples textures, and writes no colour */
+    PIPELINE_CASTING = 1 << 16,       /* draws into the shadow target */
 };
 
-enum { PBR_CONSTANT_COUNT = 9 };
+enum { PBR_CONSTANT_COUNT = 10 };
 
 /* Set 0 is weir_vulkan's. Set 1 has these bindings. */
 enum { BACKEND_SET, PBR_SET, SET_COUNT };

@@ -198,13 +198,14 @@ static uint32_t material_key(const weir_material *material, const material_block
     return key;
 }
 
-static uint32_t shading_key(const weir_draw_list *list, const weir_lighting *lighting, bool lit, bool shadowed) {
+static uint32_t shading_key(const weir_draw_list *list, const weir_lighting *lighting,
+                            const weir_material *material, bool lit, bool shadowed) {
     if (list->shrink)
         return PIPELINE_FEEDBACK_ONLY;
     if (lighting->debug)
         return PIPELINE_DEBUG;
     if (!lit)
-        return 0;
+        return material->flags & WEIR_MATERIAL_IMAGE ? PIPELINE_IMAGE : 0;
     return shadowed ? PIPELINE_LIT | PIPELINE_SHADOWED : PIPELINE_LIT;
 }
 
@@ -249,7 +250,7 @@ static weir_status draw_shading_pass(list_recorder *recorder, const weir_draw_li
             bool lit = !lighting->unlit && !lighting->debug && !(material->flags & WEIR_MATERIAL_UNLIT);
             material_block block = make_material_block(material, lit);
             bind_block(recorder, &block, sizeof block);
-            key = shading_key(list, lighting, lit, shadowed) | material_key(material, &block);
+            key = shading_key(list, lighting, material, lit, shadowed) | material_key(material, &block);
         }
         if (material->transmission > 0 && (key & PIPELINE_BLENDED) && !(key & PIPELINE_FEEDBACK_ONLY))
             WEIR_TRY(prepare_for_glass(recorder, key | rasterization_key(batch), batch, error));
