@@ -30,8 +30,14 @@ typedef __m128i wide_native;
 #error "Weir needs SSE2 or little-endian 64-bit NEON"
 #endif
 
+#ifdef __has_feature
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define WIDE_CLANG_SANITIZES
+#endif
+#endif
+
 /* Unrolling makes shifts constant and keeps arrays in registers. Under a sanitizer it only slows the build. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(WIDE_CLANG_SANITIZES)
 #define WIDE_INLINE static inline
 #define WIDE_UNROLL
 #elif defined(__clang__)

@@ -274,17 +274,27 @@ static weir_status convert_from_utf16(model_source *source, weir_error *error) {
     return WEIR_OK;
 }
 
+static weir_status scan_and_edit(collada_scan *scan, weir_error *error) {
+    model_source *source = scan->source;
+    if (!scan_elements(scan))
+        return WEIR_OUT_OF_MEMORY(error);
+    if (source->fault)
+        return WEIR_OK;
+    if (!scan->has_root)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "not a DAE: it has no <COLLADA> element");
+    WEIR_TRY(tag_positions(scan, error));
+    return weir_source_apply_edits(source) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+}
+
 weir_status weir_collada_prepare(model_source *source, weir_error *error) {
     if (weir_check_encoding(source->file, NULL) != WEIR_OK)
         WEIR_TRY(convert_from_utf16(source, error));
     const char *start = (const char *)source->file.bytes;
     collada_scan scan = {.source = source, .start = start, .end = start + source->file.size};
-    if (!scan_elements(&scan))
-        return WEIR_OUT_OF_MEMORY(error);
-    if (source->fault)
-        return WEIR_OK;
-    if (!scan.has_root)
-        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "not a DAE: it has no <COLLADA> element");
-    WEIR_TRY(tag_positions(&scan, error));
-    return weir_source_apply_edits(source) ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
+    weir_status status = scan_and_edit(&scan, error);
+    void *blocks[] = {scan.arrays.data, scan.positions.data, scan.indices.data, scan.ring_ends.data,
+                      scan.position_ids.cells};
+    for (size_t i = 0; i < WEIR_COUNT(blocks); i++)
+        weir_free(source->memory.heap, blocks[i]);
+    return status;
 }
