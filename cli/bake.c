@@ -51,6 +51,8 @@ int cli_bake(int argc, char **argv) {
         CLI_IMAGE_OPTIONS(images),
         {"keep-gutters", NULL, "let texels that no triangle uses into the mips", CLI_FLAG,
          .value = &desc.keep_gutters},
+        {"separate-maps", NULL, "never code the maps of a material together", CLI_FLAG,
+         .value = &desc.separate_maps},
         {"depfile", "FILE", "list the files that were read, for Make or Ninja", CLI_TEXT, .value = &depfile.path},
         {"shard", "I/N", "do only part I of N, from 1; `weir merge` makes the pack of all N outputs", CLI_TEXT,
          .value = &shard},

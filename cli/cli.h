@@ -244,4 +244,19 @@ weir_status cli_open_fresh_pack(const char *name, weir_bytes *bytes, weir_error 
 weir_status cli_open_shown(const char *input, const cli_model_files *model_files, const char *output,
                            weir_bytes *bytes, weir_error *error);
 
+/* How deep images are shown, as the options give it. */
+typedef struct cli_range {
+    double range[2], exposure;
+} cli_range;
+
+/* clang-format off */
+#define CLI_RANGE_OPTIONS(given) \
+    {"range", "LOW,HIGH", "the values of a deep image that show as black and white (default: by its kind)", \
+     CLI_NUMBERS, .value = (given).range}, \
+    {"exposure", "STOPS", "show a deep image brighter, or below 0 darker", CLI_NUMBERS, .value = &(given).exposure}
+/* clang-format on */
+
+/* False after a message on bad usage. */
+bool cli_range_check(const char *command, const cli_range *given);
+
 #endif

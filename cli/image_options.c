@@ -33,5 +33,8 @@ bool cli_images_finish(const char *command, cli_images *images) {
     images->options.cutoff = (float)images->cutoff;
     images->options.wrap = images->wrap;
     images->options.normal_y_down = images->normal_y == NORMAL_Y_DOWN;
-    return true;
+    images->options.range[0] = (float)images->deep.range[0];
+    images->options.range[1] = (float)images->deep.range[1];
+    images->options.exposure = (float)images->deep.exposure;
+    return cli_range_check(command, &images->deep);
 }

@@ -9,6 +9,7 @@ typedef struct cli_images {
     uint32_t meaning, normal_y;
     const char *wrap_text;
     double cutoff;
+    cli_range deep;
     /* As the library takes them: */
     weir_image_options options;
     weir_wrap wrap[2]; /* which `options` points to */
@@ -25,7 +26,8 @@ typedef struct cli_images {
      .value = &(images).options.as_stored}, \
     {"normal-y", "up|down", "where green points in the normal maps: up in glTF (default), down in Direct3D", \
      CLI_CHOICE, .value = &(images).normal_y}, \
-    {"dxt5nm", NULL, "BC3 normal maps hold X in alpha", CLI_FLAG, .value = &(images).options.dxt5nm}
+    {"dxt5nm", NULL, "BC3 normal maps hold X in alpha", CLI_FLAG, .value = &(images).options.dxt5nm}, \
+    CLI_RANGE_OPTIONS((images).deep)
 /* clang-format on */
 
 /* Fills `options` after parsing. False after a message on bad usage. */

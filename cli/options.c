@@ -284,3 +284,13 @@ bool cli_parse(int argc, char **argv, const cli_syntax *syntax, cli_arguments *a
         arguments->status = check_complete(argv[0], syntax, &table, arguments);
     return arguments->status == CLI_OK;
 }
+
+bool cli_range_check(const char *command, const cli_range *given) {
+    enum { MOST_STOPS = 32 };
+    float low = (float)given->range[0], high = (float)given->range[1];
+    if (isfinite(low) && isfinite(high) && (low != high || low == 0) && fabs(given->exposure) <= MOST_STOPS)
+        return true;
+    cli_misuse(command, "--range takes two different numbers, and --exposure one from -%d to %d", MOST_STOPS,
+               MOST_STOPS);
+    return false;
+}

@@ -2,6 +2,7 @@
 #include "cli.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -128,6 +129,11 @@ static void report_pack(cli_report *report, const weir_pack_info *info) {
     cli_report_count(report, "meshes", info->meshes);
     cli_report_count(report, "materials", info->materials);
     cli_report_count(report, "textures", info->textures);
+    if (info->joint_materials) {
+        cli_report_count(report, "joint_materials", info->joint_materials);
+        cli_report_numbers(report, "joint_bits_per_texel", &(double){round(info->joint_bits * 100.0) / 100}, 1);
+        cli_report_numbers(report, "joint_worst_map_db", &(double){round(info->joint_psnr * 100.0) / 100}, 1);
+    }
     cli_report_count(report, "pages", info->pages);
     cli_report_bytes(report, "bytes", info->bytes);
     cli_report_bytes(report, "first_picture_bytes", info->first_picture_bytes);

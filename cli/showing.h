@@ -20,6 +20,7 @@ typedef struct cli_showing {
     uint32_t shade, shadows, occlusion, samples; /* the choices above */
     uint32_t decode, fetch;                      /* choices that number as the library's enums do */
     double camera[6]; /* the eye and then the target; starts with NAN if none was given */
+    cli_range deep;
     cli_model_files files;
 } cli_showing;
 
@@ -42,6 +43,7 @@ typedef struct cli_showing {
      CLI_CHOICE, .value = &(showing).decode}, \
     {"fetch", "atlas|buffer", "how the device holds them (default: atlases on a GPU)", CLI_CHOICE, \
      .value = &(showing).fetch}, \
+    CLI_RANGE_OPTIONS((showing).deep), \
     CLI_MODEL_FILE_OPTIONS((showing).files)
 /* clang-format on */
 
@@ -49,7 +51,7 @@ typedef struct cli_showing {
 static inline bool cli_showing_check(const char *command, const cli_showing *showing) {
     const double *eye = showing->camera, *target = showing->camera + 3;
     if (eye[0] != target[0] || eye[1] != target[1] || eye[2] != target[2])
-        return true;
+        return cli_range_check(command, &showing->deep);
     cli_misuse(command, "--camera's eye and target must differ");
     return false;
 }
@@ -60,7 +62,9 @@ static inline weir_headless_desc cli_showing_device(const cli_showing *showing) 
                                 .budget_bytes = showing->budget,
                                 .samples = showing->samples == CLI_FOUR_SAMPLES ? 4 : showing->samples,
                                 .fetch = showing->fetch,
-                                .stream = {.decode = showing->decode}};
+                                .stream = {.decode = showing->decode,
+                                           .range = {(float)showing->deep.range[0], (float)showing->deep.range[1]},
+                                           .exposure = (float)showing->deep.exposure}};
 }
 
 #endif

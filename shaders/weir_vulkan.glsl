@@ -85,6 +85,7 @@ float weir_anisotropy() {
 #include "weir_feedback.glsl"
 
 #ifdef WEIR_ATLAS
+#define WEIR_JOINT
 layout(set = WEIR_SET, binding = 6) uniform sampler2D weir_atlases[]; // for each slab, as it is and as sRGB
 
 vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, bool srgb) {
@@ -94,12 +95,35 @@ vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, bool srgb) {
     return textureLod(weir_atlases[nonuniformEXT(view)], (vec2(slot * PAGE_SIDE) + texel) / size, 0.0);
 }
 #else
-vec4 weir_texel(uint slab, uint word, bool srgb) {
-    vec4 stored = unpackUnorm4x8(weir_slab_word(slab, word));
+// A shader that meets only RGBA8 slots is faster with this defined as false.
+#ifndef WEIR_ANY_FORMAT
+#define WEIR_ANY_FORMAT true
+#endif
+
+// `format` is a weir_format beyond version 1's.
+vec4 weir_declared_texel(uint slab, uint format, uint texel, bool srgb) {
+    const uint R8 = 19u, R16 = 20u, RG16 = 21u, RGBA16 = 22u;
+    uint byte = texel << (clamp(format, R8, RGBA16) - R8);
+    uint word = weir_slab_word(slab, byte >> 2) >> 8u * (byte & 3u);
+    uint next = weir_slab_word(slab, byte >> 2 | uint(format >= RGBA16));
+    vec4 grey = vec4(vec3(float(word & 255u) / 255.0), 1.0);
+    vec4 whole = vec4(unpackUnorm2x16(word), unpackUnorm2x16(next));
+    if (format == R8)
+        return srgb ? weir_from_srgb(grey) : grey;
+    if (format <= RG16)
+        return vec4(whole.rrr, format == R16 ? 1.0 : whole.g);
+    return format == RGBA16 ? whole : vec4(unpackHalf2x16(word), unpackHalf2x16(next));
+}
+
+vec4 weir_texel(uint slab, uint format, uint texel, bool srgb) {
+    if (WEIR_ANY_FORMAT && format != 0u)
+        return weir_declared_texel(slab, format, texel, srgb);
+    vec4 stored = unpackUnorm4x8(weir_slab_word(slab, texel));
     return srgb ? weir_from_srgb(stored) : stored;
 }
 
-// A buffer has no sampler, so this filters by hand. Its slots form a single column.
+// A buffer has no sampler, so this filters by hand. Its slots form a single column, so an entry has the slot's format
+// in place of that, or 0 for RGBA8.
 vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, bool srgb) {
     const uint PAGE_SIDE = 136u;
     vec2 clamped = clamp(texel - 0.5, 0.0, 134.999); // just short of the last texel, which has no neighbour
@@ -107,8 +131,9 @@ vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, bool srgb) {
     uvec2 corner = min(uvec2(clamped), PAGE_SIDE - 2u); // a NaN may survive the clamp
     uint top = (slot.y * PAGE_SIDE + corner.y) * PAGE_SIDE + corner.x;
     uint bottom = top + PAGE_SIDE;
-    return mix(mix(weir_texel(slab, top, srgb), weir_texel(slab, top + 1u, srgb), weights.x),
-               mix(weir_texel(slab, bottom, srgb), weir_texel(slab, bottom + 1u, srgb), weights.x), weights.y);
+    return mix(mix(weir_texel(slab, slot.x, top, srgb), weir_texel(slab, slot.x, top + 1u, srgb), weights.x),
+               mix(weir_texel(slab, slot.x, bottom, srgb), weir_texel(slab, slot.x, bottom + 1u, srgb), weights.x),
+               weights.y);
 }
 #endif
 

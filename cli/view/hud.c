@@ -42,7 +42,7 @@ static const struct {
     uint32_t colour;
 } SHARE_STYLES[SHARE_COUNT] = {
     [WEIR_FORMAT_GEOMETRY] = {"Geometry", 0x60a5faff}, [WEIR_FORMAT_BC7] = {"Textures, BC7", 0xfb923cff},
-    [WEIR_FORMAT_BC5] = {"Textures, BC5", 0xf472b6ff}, [WEIR_FORMAT_RGBA8] = {"Textures, RGBA8", 0x2dd4bfff},
+    [WEIR_FORMAT_BC5] = {"Other blocks", 0xf472b6ff},  [WEIR_FORMAT_RGBA8] = {"Plain texels", 0x2dd4bfff},
     [SHARE_SHADOWS] = {"Shadows", 0xa78bfaff},         [SHARE_TABLES] = {"Page tables", 0x94a3b8ff}};
 
 static uint32_t with_alpha(uint32_t colour, uint8_t alpha) {
@@ -146,14 +146,20 @@ static float draw_heading(const viewer *app, hud_canvas *canvas, float y) {
     return y + 80;
 }
 
+static uint32_t share_of_pool(uint32_t pool) {
+    if (pool < WEIR_FORMAT_BC1)
+        return pool < WEIR_FORMAT_COUNT ? pool : SHARE_SHADOWS;
+    return pool <= WEIR_FORMAT_BC6H ? WEIR_FORMAT_BC5 : WEIR_FORMAT_RGBA8;
+}
+
 /* Whatever is in no pool's slabs counts as page tables. */
 static void measure_shares(const viewer *app, uint64_t shares[SHARE_COUNT]) {
     const weir_residency_stats *stats = &app->stats.residency;
     uint64_t slab_bytes = weir_vulkan_layout(weir_headless_vulkan(app->headless)).slab_bytes;
     uint64_t in_slabs = 0;
-    for (uint32_t pool = 0; pool < stats->pool_count; pool++) {
+    for (uint32_t pool = 0; pool < WEIR_POOL_NUMBERS; pool++) {
         uint64_t bytes = stats->pools[pool].slabs * slab_bytes;
-        shares[pool < SHARE_SHADOWS ? pool : SHARE_SHADOWS] += bytes;
+        shares[share_of_pool(pool)] += bytes;
         in_slabs += bytes;
     }
     shares[SHARE_TABLES] = stats->used_bytes > in_slabs ? stats->used_bytes - in_slabs : 0;

@@ -11,7 +11,7 @@ extern "C" {
 typedef enum weir_quality {
     WEIR_QUALITY_DEFAULT,  /* textures are block-compressed */
     WEIR_QUALITY_HIGH,     /* a slower search for the same size */
-    WEIR_QUALITY_LOSSLESS, /* textures stay RGBA8, at four times the size */
+    WEIR_QUALITY_LOSSLESS, /* textures keep their exact values, at four times the size */
     /* Texture pages are stored as JPEG, at a quarter of the size, and block-compressed as they load. */
     WEIR_QUALITY_COMPACT
 } weir_quality;
@@ -39,6 +39,9 @@ typedef struct weir_image_options {
     /* For every normal map. */
     bool normal_y_down; /* green points down, as in Direct3D; it is flipped */
     bool dxt5nm;        /* a BC3 file holds X in alpha */
+    /* For inputs that are deeper than 8 bits: the values that are shown as 0 and as 1, and a change of that in
+     * stops. Default: docs/textures.md has the rules. */
+    float range[2], exposure;
 } weir_image_options;
 
 /* Told the path of each file that a pack depends on, and of each folder that was searched for inputs, from the
@@ -103,6 +106,7 @@ typedef struct weir_bake_desc {
     /* Of the names in models and on disk that are not UTF-8, as iconv spells it, such as "windows-1252". */
     const char *name_encoding;
     weir_lookup_hook lookups; /* with `files_read`, tells a cache when the pack is stale */
+    bool separate_maps;       /* never code the maps of a material together */
 } weir_bake_desc;
 
 /* Blocks until the pack is written. On failure, whatever was at `output` is untouched. `info` is optional; of a

@@ -14,7 +14,8 @@ typedef enum weir_image_file {
     WEIR_FILE_PNG, /* georeferencing goes into files beside it, as far as those can hold it */
     WEIR_FILE_TIFF,
     WEIR_FILE_BIGTIFF,
-    WEIR_FILE_AUTO /* TIFF for an image that is georeferenced, and PNG for any other */
+    WEIR_FILE_AUTO /* TIFF for an image that is georeferenced or has floats, signs or nodata, and PNG for any other
+                    */
 } weir_image_file;
 
 typedef struct weir_extract_desc {

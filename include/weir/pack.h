@@ -69,6 +69,12 @@ typedef struct weir_pack_info {
     /* Level 1 is a part of the preview, 2 all of it, 3 the roots and mip tails, and each further one a finer level
      * of every mesh and texture that has one. */
     weir_levels levels;
+    /* Of `pinned_pages`, those of each form after the first four; see docs/pack-format.md. */
+    uint32_t later_form_pins[12];
+    /* Materials whose maps are coded together. The rest are means over those, for the finest level. */
+    uint32_t joint_materials;
+    float joint_bits; /* that a texel of all its maps takes on a device that decodes per sample */
+    float joint_psnr; /* of its worst map, in dB, over the pages that are stored */
 } weir_pack_info;
 
 /* Blocks, reads only the header, and leaves `bytes` open. */

@@ -43,6 +43,7 @@ WEIR_API void weir_residency_destroy(weir_residency *residency);
 
 enum {
     WEIR_MAX_POOLS = 16,
+    WEIR_POOL_NUMBERS = 24, /* a stream has more pools than those, with the numbers of their weir_format */
     WEIR_MAX_SLABS = 65534, /* in the budget */
     WEIR_MAX_SLAB_SLOTS = 1 << 16,
     WEIR_MAX_POOL_SLOTS = 1 << 28 /* were the pool to take the whole budget */
@@ -249,8 +250,8 @@ typedef struct weir_residency_stats {
     bool moving;            /* slabs are being emptied or handed over */
     float load_frames;      /* a running mean of the frames from a load's start to its slot */
     weir_choice choice;
-    uint32_t pool_count;
-    weir_counters total, pools[WEIR_MAX_POOLS];
+    uint32_t pool_count; /* of those below WEIR_MAX_POOLS */
+    weir_counters total, pools[WEIR_POOL_NUMBERS];
     weir_error last_failure;
 } weir_residency_stats;
 

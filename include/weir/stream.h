@@ -30,6 +30,13 @@ typedef enum weir_decode {
     WEIR_DECODE_ON_RESIDENCY /* pages become RGBA8 as they load, and take four times the room */
 } weir_decode;
 
+/* Bits for what a back end can sample beyond the formats below WEIR_FORMAT_COUNT. Pages that need what it lacks are
+ * converted to one of those as they load. */
+#define WEIR_SAMPLES(format) (1u << (format))
+/* Its shaders define WEIR_JOINT for weir_texture.glsl, and so decode joint pages. It needs BC1 too. */
+#define WEIR_SAMPLES_JOINT WEIR_SAMPLES(WEIR_FORMAT_END)
+#define WEIR_SAMPLES_ALL (2 * WEIR_SAMPLES_JOINT - WEIR_SAMPLES(WEIR_FORMAT_BC1))
+
 /* The shape of slabs, which the stream and the renderer must agree on. */
 typedef struct weir_layout {
     weir_fetch fetch;
@@ -40,7 +47,11 @@ typedef struct weir_layout {
         uint32_t across, down;  /* in pages; slot s is at (s % across, s / across), or at s in a buffer */
     } shapes[WEIR_FORMAT_COUNT];
     uint32_t fixed_slabs[WEIR_FORMAT_COUNT]; /* all 0, unless it is from weir_layout_plan_fixed */
+    uint32_t samples; /* WEIR_SAMPLES bits, which the renderer sets; a layout of fixed pools ignores them */
 } weir_layout;
+
+/* The shape of a slab of any format. It has no slots if the layout does not take that format. */
+WEIR_API struct weir_slab_shape weir_layout_shape(const weir_layout *layout, weir_format format);
 
 /* The layout for a budget. Slabs of atlases grow with the budget, from 256 KiB to 4 MiB. In a buffer they are 512
  * KiB. */
@@ -79,6 +90,9 @@ typedef struct weir_stream_desc {
     weir_allocator allocator;
     weir_jobs jobs;
     weir_log log;
+    /* For all deep textures, in place of the range that each was baked with: */
+    float range[2]; /* the source's values that are to sample as 0 and as 1; zeros keep each texture's own */
+    float exposure; /* in stops */
 } weir_stream_desc;
 
 WEIR_API weir_status weir_stream_create(const weir_stream_desc *desc, weir_stream **stream, weir_error *error);
@@ -243,9 +257,10 @@ WEIR_API weir_status weir_stream_want_region(weir_stream *stream, const weir_reg
 
 /* The resident page that serves a texel. */
 typedef struct weir_texel_source {
-    uint32_t level; /* the level asked for, or the nearest coarser one that is resident */
-    bool decoded;   /* it is held as RGBA8, and stored as something else */
-    weir_place place;
+    uint32_t level;   /* the level asked for, or the nearest coarser one that is resident */
+    bool decoded;     /* it is held as RGBA8, and stored as something else */
+    weir_place place; /* of a joint page, its first plane's */
+    bool finest;      /* it is the level asked for, or predicts that so well that the pack leaves it out */
 } weir_texel_source;
 
 /* Finds the page that a shader would sample for the texture `handle`, at a UV from 0 to 1 and a mip level. */

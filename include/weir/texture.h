@@ -23,13 +23,24 @@ typedef enum weir_format {
     WEIR_FORMAT_BC7,
     WEIR_FORMAT_BC5,
     WEIR_FORMAT_RGBA8,
-    WEIR_FORMAT_COUNT
+    WEIR_FORMAT_COUNT, /* of the formats that every back end takes */
+    /* A back end gets these only if its layout declares them. Their numbers follow those of the caller's pools. One
+     * channel is to be sampled as opaque grey, and two as grey and alpha. */
+    WEIR_FORMAT_BC1 = 16,
+    WEIR_FORMAT_BC4,
+    WEIR_FORMAT_BC6H, /* unsigned */
+    WEIR_FORMAT_R8,
+    WEIR_FORMAT_R16, /* this and the next two are normalised integers */
+    WEIR_FORMAT_RG16,
+    WEIR_FORMAT_RGBA16,
+    WEIR_FORMAT_RGBA16F,
+    WEIR_FORMAT_END
 } weir_format;
 
 /* The size of a page on the device, in bytes. */
 WEIR_API uint32_t weir_format_page_bytes(weir_format format);
 
-/* "geometry", "bc7", "bc5" or "rgba8". */
+/* Such as "geometry" or "bc7". */
 WEIR_API const char *weir_format_name(weir_format format);
 
 /* Decides how a texture is filtered and stored. */
@@ -55,11 +66,13 @@ typedef enum weir_minify {
 typedef struct weir_texture_info {
     const char *name;
     uint32_t width, height;
-    uint32_t format;  /* a weir_format, before any decoding on residency */
+    uint32_t format;  /* a weir_format below WEIR_FORMAT_COUNT, before any decoding on residency */
     uint32_t meaning; /* a weir_meaning */
     uint32_t wrap[2]; /* a weir_wrap for U and for V */
     uint8_t magnify;  /* a weir_magnify */
     uint8_t minify;   /* a weir_minify */
+    /* Of a texture that is deeper than 8 bits, the source's values that sample as 0 and as 1; otherwise zeros. */
+    float range[2];
 } weir_texture_info;
 
 #ifdef __cplusplus

@@ -4,7 +4,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(DRACO REQUIRED IMPORTED_TARGET draco>=1.5)
 pkg_check_modules(PACKAGES REQUIRED IMPORTED_TARGET libzip expat)
 
-weir_gather_sources(cluster compact core extract image import inputs join merge out_of_core outline saved tile write)
+weir_gather_sources(cluster compact core extract image import inputs join joint merge out_of_core outline saved tile write)
 add_library(weir_bake bake.c ${SOURCES})
 add_library(weir::bake ALIAS weir_bake)
 

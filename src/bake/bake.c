@@ -37,7 +37,9 @@ static weir_status measure_task(const weir_scene *scene, size_t task, weir_mesh_
     const weir_scene_texture *texture = task_texture(scene, task);
     if (!texture)
         return weir_mesh_measure(scene, &scene->meshes.data[task], needs, error);
-    *needs = (weir_mesh_needs){.memory = {.what = "it", .base_bytes = weir_tiler_memory(texture), .most_lanes = 1}};
+    *needs = (weir_mesh_needs){.memory = {.what = "it",
+                                          .base_bytes = weir_tiler_memory(scene, task - scene->meshes.count),
+                                          .most_lanes = 1}};
     return WEIR_OK;
 }
 
@@ -110,23 +112,36 @@ static weir_status bake_mesh(bake_job *job, size_t number, uint32_t thread, uint
     return weir_hierarchy_build(&job->baker, thread, &desc, &job->baked.meshes[number], error);
 }
 
+/* Lists the tasks whose work is done in this one's turn, which for maps that are coded together is the first's. */
+static uint32_t list_turn(const weir_scene *scene, size_t task, uint32_t tasks[WEIR_JOINT_MAPS]) {
+    tasks[0] = (uint32_t)task;
+    if (!task_texture(scene, task))
+        return 1;
+    uint32_t count = weir_tiler_maps(scene, task - scene->meshes.count, tasks);
+    for (uint32_t i = 0; i < count; i++)
+        tasks[i] += (uint32_t)scene->meshes.count;
+    return count;
+}
+
 static weir_status run_task(void *context, size_t index, uint32_t thread, weir_error *error) {
     bake_job *job = context;
     const weir_scene *scene = &job->baked.scene;
     size_t task = job->tasks[index].value;
-    if (!weir_saved_is_due(job->baker.saved, task))
+    uint32_t tasks[WEIR_JOINT_MAPS], count = list_turn(scene, task, tasks);
+    bool is_due = false;
+    for (uint32_t i = 0; i < count; i++)
+        is_due |= weir_saved_is_due(job->baker.saved, tasks[i]);
+    if (!is_due)
         return WEIR_OK;
     weir_reservation memory;
     WEIR_TRY(reserve_memory(job, task, thread, &memory, error));
     weir_status status;
-    if (task < scene->meshes.count) {
+    if (task < scene->meshes.count)
         status = bake_mesh(job, task, thread, memory.lanes, error);
-    } else {
-        size_t texture = task - scene->meshes.count;
-        status = weir_tiler_run(&job->baker, thread, scene, texture, &job->baked.textures[texture], error);
-    }
-    if (status == WEIR_OK)
-        status = weir_saved_add_item(job->baker.saved, task, task_work(scene, task), error);
+    else
+        status = weir_tiler_run(&job->baker, thread, scene, task - scene->meshes.count, job->baked.textures, error);
+    for (uint32_t i = 0; status == WEIR_OK && i < count; i++)
+        status = weir_saved_add_item(job->baker.saved, tasks[i], task_work(scene, tasks[i]), error);
     weir_ram_return(&job->baker, &memory);
     return status;
 }
@@ -240,6 +255,8 @@ static weir_status bake_small_parts(bake_job *job, weir_error *error) {
 static weir_status run_stages(bake_job *job, weir_error *error) {
     WEIR_TRY(weir_inputs_import(&job->baker, &job->baked.scene, error));
     WEIR_TRY(weir_scene_assign_texture_uses(&job->baked.scene, error));
+    if (!job->baker.desc.separate_maps && job->baker.desc.quality != WEIR_QUALITY_COMPACT)
+        weir_scene_group_maps(&job->baked.scene);
     WEIR_TRY(weir_uv_coverage_open(&job->baked.scene, &job->cover, error));
     WEIR_TRY(check_memory(job, error));
     WEIR_TRY(weir_baker_start(&job->baker, &job->output, error));

@@ -44,7 +44,7 @@ static weir_status write_text(weir_sink sink, const char *keyword, const char *t
 }
 
 weir_status weir_png_begin(weir_png_writer *writer, const weir_png_desc *desc, weir_error *error) {
-    enum { BIT_DEPTH = 8, COLOR_TYPE_RGB = 2, COLOR_TYPE_RGBA = 6 };
+    static const uint8_t color_types[] = {0, 4, 2, 6};
     static const uint8_t signature[] = {0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'};
     static const uint8_t perceptual_intent = 0;
     static const uint8_t zlib_header[] = {0x78, 0x01}; /* deflate, with a 32 KiB window */
@@ -53,8 +53,8 @@ weir_status weir_png_begin(weir_png_writer *writer, const weir_png_desc *desc, w
     uint8_t header[13] = {0}; /* the zeros ask for the standard compression and filters, and no interlacing */
     store_big_endian(header, desc->width);
     store_big_endian(header + 4, desc->height);
-    header[8] = BIT_DEPTH;
-    header[9] = desc->channels == 4 ? COLOR_TYPE_RGBA : COLOR_TYPE_RGB;
+    header[8] = desc->deep ? 16 : 8;
+    header[9] = color_types[desc->channels - 1];
     WEIR_TRY(weir_sink_write(desc->sink, signature, sizeof signature, error));
     WEIR_TRY(write_chunk(desc->sink, "IHDR", header, sizeof header, error));
     if (desc->srgb)

@@ -1,4 +1,4 @@
-/* Writes an 8-bit RGB or RGBA PNG: in one call from an image in memory, or band by band for one of any height.
+/* Writes a PNG: in one call from an image in memory, or band by band for one of any height.
  * It allocates nothing. */
 #ifndef WEIR_EXPORT_PNG_WRITER_H
 #define WEIR_EXPORT_PNG_WRITER_H
@@ -8,10 +8,11 @@
 
 typedef struct weir_png_desc {
     uint32_t width, height;
-    uint32_t channels; /* 3 or 4 */
+    uint32_t channels; /* 1 or 2 for grey, 3 or 4 for colour; the second of each has alpha */
     bool srgb;         /* adds the chunk that says so */
     weir_sink sink;
     const char *copyright, *author; /* optional, in UTF-8 */
+    bool deep;                      /* 16 bits a sample, which only bands can have */
 } weir_png_desc;
 
 /* `pixels` are tightly packed, from the top row down, and `scratch` has weir_png_scratch_size bytes. */

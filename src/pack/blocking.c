@@ -66,13 +66,14 @@ typedef struct page_batch {
     weir_reader_op ops[BATCH_PAGES];
     weir_geometry_page geometry;
     uint32_t device[WEIR_GEOMETRY_BYTES / 4];
-    uint8_t buffers[BATCH_PAGES * 2 * WEIR_MAX_RAW_PAGE_BYTES];
 } page_batch;
 
 typedef struct sweep_context {
     weir_reader *reader;
     const weir_sweep *desc;
     page_batch *batches; /* by thread */
+    uint8_t *buffers;    /* likewise */
+    size_t buffer_bytes; /* of each thread */
 } sweep_context;
 
 /* The first batch is the preview. */
@@ -98,12 +99,16 @@ static weir_status sweep_batch(void *context, size_t number, uint32_t thread, we
     const sweep_context *sweep = context;
     page_batch *batch = &sweep->batches[thread];
     uint32_t count = list_batch(sweep->reader, number, batch->ops), device_bytes;
-    uint8_t *buffer = batch->buffers;
+    const weir_reader *reader = sweep->reader;
+    uint8_t *buffer = sweep->buffers + thread * sweep->buffer_bytes;
     for (weir_reader_op *op = batch->ops; op < batch->ops + count; op++) {
-        op->as_stored = sweep->desc->as_stored;
+        size_t size = weir_form_raw_bytes(weir_reader_page_form(reader, op->form, op->page));
+        /* Any bytes of a listed page decode, and a predicted one would only read its ancestor again. */
+        op->as_stored =
+            sweep->desc->as_stored || weir_page_tag(&reader->header, &reader->catalog, op->form, op->page);
         op->raw = buffer;
-        op->scratch = buffer + weir_form_raw_bytes(op->form);
-        buffer += 2 * (size_t)weir_form_raw_bytes(op->form);
+        op->scratch = buffer + size;
+        buffer += 2 * size;
     }
     run_ops(sweep->reader, weir_reader_read_page, batch->ops, count);
     for (weir_reader_op *op = batch->ops; op < batch->ops + count; op++) {
@@ -116,14 +121,18 @@ static weir_status sweep_batch(void *context, size_t number, uint32_t thread, we
 }
 
 weir_status weir_reader_sweep(weir_reader *reader, const weir_sweep *desc, weir_error *error) {
-    sweep_context sweep = {
-        reader, desc,
-        weir_resize(reader->memory.heap, NULL, weir_parallel_threads(desc->parallel), sizeof(page_batch))};
-    if (!sweep.batches)
-        return WEIR_OUT_OF_MEMORY(error);
-    weir_status status =
-        weir_parallel_for(desc->parallel, 0, 1 + weir_divide_up(reader->catalog.bundle_count, BATCH_BUNDLES),
-                          sweep_batch, &sweep, error);
+    size_t largest = WEIR_RGBA8_PAGE_BYTES, threads = weir_parallel_threads(desc->parallel);
+    for (int form = 0; form < WEIR_FORM_COUNT; form++)
+        if (reader->header.form_pages[form])
+            largest = WEIR_MAX(largest, weir_form_raw_bytes(form));
+    sweep_context sweep = {reader, desc, .buffer_bytes = BATCH_PAGES * 2 * largest};
+    sweep.batches = weir_resize(reader->memory.heap, NULL, threads, sizeof(page_batch));
+    sweep.buffers = weir_resize(reader->memory.heap, NULL, threads, sweep.buffer_bytes);
+    size_t batches = 1 + weir_divide_up(reader->catalog.bundle_count, BATCH_BUNDLES);
+    weir_status status = sweep.batches && sweep.buffers
+                             ? weir_parallel_for(desc->parallel, 0, batches, sweep_batch, &sweep, error)
+                             : WEIR_OUT_OF_MEMORY(error);
     weir_free(reader->memory.heap, sweep.batches);
+    weir_free(reader->memory.heap, sweep.buffers);
     return status;
 }

@@ -94,7 +94,7 @@ static void material_fields(weir_fields *fields, weir_material *material) {
     }
 }
 
-static void texture_fields(weir_fields *fields, weir_texture *texture) {
+static void version_1_texture_fields(weir_fields *fields, weir_texture *texture) {
     name_field(fields, &texture->info.name);
     WEIR_FIELD(fields, texture->info.width);
     WEIR_FIELD(fields, texture->info.height);
@@ -110,6 +110,25 @@ static void texture_fields(weir_fields *fields, weir_texture *texture) {
     weir_field_hash(fields, &texture->tail_hash);
 }
 
+static void texture_fields(weir_fields *fields, weir_texture *texture) {
+    version_1_texture_fields(fields, texture);
+    weir_texture_coding *coding = &texture->coding;
+    WEIR_FIELD(fields, coding->flags);
+    WEIR_FIELD(fields, coding->joint_map);
+    WEIR_FIELD(fields, coding->joint_group);
+    WEIR_FIELD(fields, coding->error);
+    WEIR_FIELD(fields, texture->info.range);
+    WEIR_FIELD(fields, coding->nodata);
+    uint8_t has_tags = texture->tags != NULL;
+    WEIR_FIELD(fields, has_tags);
+    if (!has_tags)
+        return;
+    fields->failed |= WEIR_MAX(texture->info.width, texture->info.height) > WEIR_MAX_TEXTURE_SIDE;
+    weir_pyramid pyramid =
+        weir_pyramid_of(fields->failed ? 1 : texture->info.width, fields->failed ? 1 : texture->info.height);
+    weir_field_span(fields, &texture->tags, weir_pyramid_pages(&pyramid));
+}
+
 static void run_fields(weir_fields *fields, weir_run *run) {
     WEIR_FIELD(fields, run->form);
     WEIR_FIELD(fields, run->first_page);
@@ -123,9 +142,9 @@ static void word_field(weir_fields *fields, uint32_t *word) {
     WEIR_FIELD(fields, *word);
 }
 
-/* No record takes four times as much in memory as in the file, which bounds what a false count can ask for. */
+/* No record takes eight times as much in memory as in the file, which bounds what a false count can ask for. */
 static void *allocate_records(weir_fields *fields, weir_scope *scope, size_t count, size_t size) {
-    fields->failed |= count * size / 4 > fields->size - fields->at;
+    fields->failed |= count * size / 8 > fields->size - fields->at;
     void *records = fields->failed ? NULL : weir_scope_alloc(scope, count, size);
     fields->failed |= !records;
     return records;
@@ -175,7 +194,7 @@ static void catalog_fields(weir_fields *fields, const weir_header *header, weir_
     RECORDS(catalog->mesh_materials, catalog->mesh_material_count, word_field);
     RECORDS(catalog->materials, weir_all_materials(header),
             (is_version_1 ? version_1_material_fields : material_fields));
-    RECORDS(catalog->textures, header->info.textures, texture_fields);
+    RECORDS(catalog->textures, header->info.textures, (is_version_1 ? version_1_texture_fields : texture_fields));
     RECORDS(catalog->runs, catalog->run_count, run_fields);
     RECORDS(catalog->joins, header->joins, join_fields);
     RECORDS(catalog->port_list_ends, header->port_lists, word_field);
@@ -237,8 +256,11 @@ bool weir_catalog_derive(weir_catalog *catalog, weir_header *header) {
         pages[WEIR_FORM_GEOMETRY] += mesh->page_count;
         materials += mesh->material_count;
     }
-    for (weir_texture *texture = catalog->textures; texture < catalog->textures + info->textures; texture++) {
+    for (weir_texture *texture = catalog->textures; texture < catalog->textures + info->textures; texture++)
         texture->pyramid = weir_pyramid_of(texture->info.width, texture->info.height);
+    if (!weir_texture_pages_derive(catalog, header))
+        return false;
+    for (weir_texture *texture = catalog->textures; texture < catalog->textures + info->textures; texture++) {
         texture->first_page = (uint32_t)pages[texture->info.format];
         texture->first_word = (uint32_t)words;
         pages[texture->info.format] += weir_pyramid_pages(&texture->pyramid);

@@ -98,6 +98,9 @@ static bool texture_is_valid(const weir_texture *texture, const weir_texture *pr
         info->minify > WEIR_MINIFY_NEAREST_MIPMAP_LINEAR || info->wrap[0] > WEIR_WRAP_MIRROR ||
         info->wrap[1] > WEIR_WRAP_MIRROR || texture->tail_page >= header->pinned_pages[info->format])
         return false;
+    bool has_range = isfinite(info->range[0]) && isfinite(info->range[1]) && info->range[0] != info->range[1];
+    if (texture->coding.flags & ~WEIR_CODING_FLAGS || (weir_form_describe(info->format)->deep && !has_range))
+        return false;
     bool same_form = previous && previous->info.format == info->format;
     if ((previous && previous->info.format > info->format) ||
         (same_form && previous->tail_page > texture->tail_page))
@@ -147,6 +150,7 @@ static const char *find_invalid_part(const weir_header *header, weir_catalog *ca
             return "a texture";
     weir_header derived = *header;
     if (!weir_catalog_derive(catalog, &derived) || derived.info.table_words != info->table_words ||
+        derived.exact_pages != header->exact_pages ||
         memcmp(derived.form_pages, header->form_pages, sizeof header->form_pages) != 0)
         return "a count";
     /* Only joins may use flat materials. */

@@ -6,7 +6,8 @@
 #include "base/heap.h"
 #include "base/material.h"
 #include "base/vector.h"
-#include "page/formats.h"
+#include "page/convert.h"
+#include "page/joint.h"
 #include "texture/pyramid.h"
 
 #include <weir/pack.h>
@@ -68,6 +69,7 @@ typedef struct weir_header {
     /* Version 1 has none of these: */
     uint32_t unpinned_root_pages; /* they follow the pinned pages of geometry */
     uint32_t joins, flat_materials, port_lists, ports;
+    uint32_t exact_pages; /* of the BC7 form, which go to the RGBA8 pool */
 } weir_header;
 
 /* A node that can move stays out of the joins above it. */
@@ -135,7 +137,12 @@ typedef struct weir_texture {
     uint32_t tail_page;                       /* a pinned page, which it may share with other tails */
     uint8_t tail_blocks[WEIR_TAIL_LEVELS][2]; /* where each level of the tail lies in that */
     weir_hash tail_hash;
+    weir_texture_coding coding;
+    const uint8_t *tags; /* the listed tag of each page, or NULL if all are plain */
     /* Not stored: */
+    const struct weir_texture *const *joint_maps; /* those of its group by their places, or NULL if it has none */
+    const struct weir_texture
+        *group[WEIR_JOINT_MAPS]; /* the same, of the group whose number is this texture's + 1 */
     weir_pyramid pyramid;
     uint32_t first_page; /* among the pages of its form */
     uint32_t first_word; /* of its page table, from the first of its pack's */
@@ -174,6 +181,8 @@ typedef struct weir_catalog {
     weir_bundle *bundles;       /* in the file's order */
     uint32_t *bundle_positions; /* in the index, of the first page of each bundle of each run */
     uint32_t bundle_count;
+    uint32_t form_tags[WEIR_FORM_COUNT]; /* a bit for each listed tag that a page of the form has, but the plain */
+    uint32_t joint_tiles;                /* how many joint pages it has, counting each once */
 } weir_catalog;
 
 static inline weir_transform weir_lattice_transform(const weir_lattice *lattice) {
@@ -272,6 +281,39 @@ weir_status weir_catalog_check_tree(const weir_node *nodes, uint32_t count, weir
 /* Checks everything that a reader relies on, and derives the rest. */
 weir_status weir_catalog_check(const weir_header *header, weir_catalog *catalog, weir_heap *heap,
                                weir_error *error);
+
+/* texture_pages.c */
+
+static inline uint8_t weir_texture_tag(const weir_texture *texture, uint32_t page) {
+    return texture->tags ? texture->tags[page] : WEIR_TAG_PLAIN;
+}
+
+/* The texture that owns a page which is not pinned, or NULL. */
+const weir_texture *weir_texture_of_page(const weir_header *header, const weir_catalog *catalog, weir_form form,
+                                         uint32_t page);
+/* The listed tag of any page. */
+uint8_t weir_page_tag(const weir_header *header, const weir_catalog *catalog, weir_form form, uint32_t page);
+/* The tile itself, unless it is predicted; and then its nearest ancestor that is not. */
+weir_tile weir_texture_stored_tile(const weir_texture *texture, weir_tile tile);
+
+/* Copies the blocks of a texture's mip tail between two pages of a form. */
+void weir_tail_copy(const weir_texture *texture, weir_form form, const uint8_t *from, uint8_t *to);
+
+/* The maps that share a joint page. The first of them carry a plane each: on a device that samples joint pages,
+ * that plane is what their own page loads. */
+typedef struct weir_joint_tile {
+    weir_joint_planes planes;
+    uint32_t count;
+    const weir_texture *maps[WEIR_JOINT_MAPS];
+    weir_tile tiles[WEIR_JOINT_MAPS];
+} weir_joint_tile;
+
+/* False unless the tile is joint and has a map for each plane, which it may lack after a merge. */
+bool weir_joint_tile_find(const weir_texture *texture, weir_tile tile, weir_joint_tile *joint);
+
+/* Fills what follows from the textures' tags and groups, in the catalog and the header. False if they are unsound.
+ */
+bool weir_texture_pages_derive(weir_catalog *catalog, weir_header *header);
 
 /* bundles.c. The order of the pages follows from the runs. False when out of memory. */
 bool weir_bundles_order(weir_catalog *catalog, weir_scope *scope);

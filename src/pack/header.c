@@ -45,6 +45,26 @@ static void count_pages_by_pool(weir_header *header) {
         weir_format pool = weir_form_describe(form)->pool;
         info->format_pages[pool] += header->form_pages[form];
         info->pinned_pages[pool] += header->pinned_pages[form];
+        if (form >= WEIR_VERSION_1_FORMS)
+            info->later_form_pins[form - WEIR_VERSION_1_FORMS] = header->pinned_pages[form];
+    }
+    info->format_pages[WEIR_FORMAT_BC7] -= header->exact_pages;
+    info->format_pages[WEIR_FORMAT_RGBA8] += header->exact_pages;
+}
+
+static void version_2_fields(weir_fields *fields, weir_header *header) {
+    enum { MOST_FORMS = WEIR_VERSION_1_FORMS + WEIR_COUNT(header->info.later_form_pins) };
+    _Static_assert((int)WEIR_FORM_COUNT <= MOST_FORMS, "the header has room for every form");
+    uint32_t *counts[] = {&header->unpinned_root_pages, &header->joins, &header->flat_materials,
+                          &header->port_lists,          &header->ports, &header->exact_pages,
+                          &header->info.joint_materials};
+    for (size_t i = 0; i < WEIR_COUNT(counts); i++)
+        WEIR_FIELD(fields, *counts[i]);
+    WEIR_FIELD(fields, header->info.joint_bits);
+    WEIR_FIELD(fields, header->info.joint_psnr);
+    for (size_t form = WEIR_VERSION_1_FORMS; form < WEIR_FORM_COUNT; form++) {
+        WEIR_FIELD(fields, header->form_pages[form]);
+        WEIR_FIELD(fields, header->pinned_pages[form]);
     }
 }
 
@@ -77,10 +97,8 @@ static void header_fields(weir_fields *fields, weir_header *header) {
         weir_page_extent_fields(fields, &header->preview[i]);
     WEIR_FIELD(fields, info->levels.count);
     WEIR_FIELD(fields, info->levels.ends);
-    uint32_t *later_counts[] = {&header->unpinned_root_pages, &header->joins, &header->flat_materials,
-                                &header->port_lists, &header->ports};
-    for (size_t i = 0; info->version > 1 && i < WEIR_COUNT(later_counts); i++)
-        WEIR_FIELD(fields, *later_counts[i]);
+    if (info->version > 1)
+        version_2_fields(fields, header);
     info->levels.bytes = info->bytes;
     info->image = flags & 1;
     info->first_picture_bytes = header->catalog.offset;
@@ -139,7 +157,8 @@ static bool counts_are_valid(const weir_header *header) {
     uint64_t records = (uint64_t)info->nodes + info->meshes + info->materials + info->textures + header->joins +
                        header->flat_materials + weir_index_parts(header);
     uint64_t words = (uint64_t)header->port_lists + header->ports;
-    return info->assets < info->nodes &&
+    return info->assets < info->nodes && header->exact_pages <= header->form_pages[WEIR_FORM_BC7] &&
+           isfinite(info->joint_bits) && isfinite(info->joint_psnr) &&
            records * WEIR_EXTENT_BYTES + words * sizeof(uint32_t) <= header->catalog.raw &&
            header->unpinned_root_pages <=
                header->form_pages[WEIR_FORM_GEOMETRY] - header->pinned_pages[WEIR_FORM_GEOMETRY] &&

@@ -112,7 +112,7 @@ static weir_status blame_page(weir_reader_op *op, weir_status status) {
     if (status != WEIR_DAMAGED)
         return status;
     char part[64];
-    snprintf(part, sizeof part, "%s page %u is damaged", weir_form_describe(op->form)->name, op->page);
+    snprintf(part, sizeof part, "%s page %u is damaged", weir_form_describe(op->form)->name, op->stored_page);
     return blame(op, status, part);
 }
 
@@ -196,14 +196,34 @@ void weir_reader_read_catalog(weir_reader *reader, weir_reader_op *op) {
         end_op(op, WEIR_OUT_OF_MEMORY(&op->read.error));
 }
 
+static weir_status decode_texture(weir_reader_op *op) {
+    const weir_reader *reader = op->reader;
+    bool is_listed = weir_listed_tag(op->codec->tag) || op->stored_page != op->page;
+    const weir_texture *texture =
+        is_listed ? weir_texture_of_page(&reader->header, &reader->catalog, op->form, op->page) : NULL;
+    WEIR_TRY(weir_unpack_texture(reader->unpacker, op->codec, op->form, texture ? texture->coding.joint_map : 0,
+                                 op->raw, op->extent.raw, &op->read.error));
+    if (!texture || op->stored_page == op->page)
+        return WEIR_OK;
+    const weir_pyramid *pyramid = &texture->pyramid;
+    weir_conversion decoding = {weir_decoded_form(op->form, op->codec->tag), WEIR_FORM_RGBA8,
+                                .simd = reader->unpacker->simd};
+    weir_page_convert(&decoding, op->raw, op->scratch);
+    weir_pyramid_enlarge(pyramid, weir_pyramid_tile(pyramid, op->stored_page - texture->first_page),
+                         (const uint32_t *)op->scratch, weir_pyramid_tile(pyramid, op->page - texture->first_page),
+                         (uint32_t *)op->raw);
+    return WEIR_OK;
+}
+
 static void page_arrived(weir_read *read, weir_status status) {
     weir_reader_op *op = end_read(read, status);
     weir_unpacker *unpacker = op->reader->unpacker;
     if (status == WEIR_OK)
         status = weir_unpack(unpacker, op->codec->hash_seed, &op->extent, read->to, op->raw, &read->error);
-    offer_to_cache(op, status);
-    if (status == WEIR_OK && !op->as_stored)
-        status = weir_unpack_texture(unpacker, op->codec, op->raw, op->extent.raw, &read->error);
+    if (read->size)
+        offer_to_cache(op, status);
+    if (status == WEIR_OK && !op->as_stored && op->form != WEIR_FORM_GEOMETRY)
+        status = decode_texture(op);
     end_op(op, blame_page(op, status));
 }
 
@@ -220,8 +240,11 @@ static void read_extent(weir_reader_op *op) {
     weir_read *read = prepare_read(op, base + extent->offset, extent->stored,
                                    extent->stored == extent->raw ? op->raw : op->scratch, page_arrived);
     read->cancelled = is_page_cancelled;
-    if (!op->codec || extent->stored > extent->raw || extent->offset > room ||
-        extent->stored > room - extent->offset)
+    uint8_t listed = op->form == WEIR_FORM_GEOMETRY
+                         ? WEIR_TAG_PLAIN
+                         : weir_page_tag(&reader->header, &reader->catalog, op->form, op->stored_page);
+    if (!op->codec || weir_listed_tag(extent->codec_tag) != listed || extent->stored > extent->raw ||
+        extent->offset > room || extent->stored > room - extent->offset)
         end_op(op, blame_page(op, WEIR_FAIL(&read->error, WEIR_DAMAGED, "its place or size is unsound")));
     else
         start_read(read, extent->hash);
@@ -283,14 +306,24 @@ static index_part *find_part(weir_reader *reader, uint32_t number) {
     return reader->parts[reader->part_count++] = part;
 }
 
+static uint32_t find_stored_page(const weir_reader *reader, const weir_reader_op *op) {
+    if (op->as_stored || op->form == WEIR_FORM_GEOMETRY ||
+        weir_page_tag(&reader->header, &reader->catalog, op->form, op->page) != WEIR_TAG_PREDICTED)
+        return op->page;
+    const weir_texture *texture = weir_texture_of_page(&reader->header, &reader->catalog, op->form, op->page);
+    weir_tile tile = weir_pyramid_tile(&texture->pyramid, op->page - texture->first_page);
+    return texture->first_page + weir_pyramid_page(&texture->pyramid, weir_texture_stored_tile(texture, tile));
+}
+
 void weir_reader_read_page(weir_reader *reader, weir_reader_op *op) {
     op->reader = reader;
+    op->stored_page = find_stored_page(reader, op);
     if (is_preview(op)) {
         op->extent = reader->header.preview[op->page];
         read_extent(op);
         return;
     }
-    op->position = weir_page_position(&reader->catalog, op->form, op->page);
+    op->position = weir_page_position(&reader->catalog, op->form, op->stored_page);
     uint32_t number = op->position / WEIR_INDEX_PART;
     weir_lock_acquire(&reader->lock);
     index_part *part = op->part = find_part(reader, number);

@@ -15,8 +15,9 @@ typedef struct weir_reader_op {
     /* For a page: */
     weir_form form;
     uint32_t page;
-    /* Two buffers of weir_form_raw_bytes. `raw` gets a texture page in its form, or a geometry page still coded,
-     * for weir_reader_decode_geometry. `scratch` holds the compressed bytes meanwhile. */
+    /* Two buffers of weir_form_raw_bytes for weir_reader_page_form, aligned for words. `raw` gets a texture page in
+     * that form, or a geometry page still coded, for weir_reader_decode_geometry. `scratch` holds the compressed
+     * bytes meanwhile. */
     uint8_t *raw, *scratch;
     bool (*cancelled)(const struct weir_reader_op *op); /* optional */
     bool as_stored; /* leave a texture page coded too, and the stored bytes at `read.to` */
@@ -29,7 +30,8 @@ typedef struct weir_reader_op {
 
     /* The reader's: */
     weir_reader *reader;
-    uint32_t position; /* of the page in the index */
+    uint32_t stored_page; /* `page`, or the ancestor that predicts it */
+    uint32_t position;    /* of that in the index */
     struct weir_index_part *part;
     struct weir_reader_op *next; /* that waits for the same part */
 } weir_reader_op;
@@ -62,6 +64,13 @@ void weir_reader_read_catalog(weir_reader *reader, weir_reader_op *op);
 /* The preview's pages need only the header. At most WEIR_READER_PAGES may be in flight. */
 void weir_reader_read_page(weir_reader *reader, weir_reader_op *op);
 enum { WEIR_READER_PAGES = 512 };
+
+/* The form that a page of the pack's `form` decodes to. */
+static inline weir_form weir_reader_page_form(const weir_reader *reader, weir_form form, uint32_t page) {
+    if (form == WEIR_FORM_GEOMETRY) /* which the preview is, and so may come before the catalog */
+        return form;
+    return weir_decoded_form(form, weir_page_tag(&reader->header, &reader->catalog, form, page));
+}
 
 /* Reads the pack's last byte, after the header. Fails with WEIR_TRUNCATED if the source lacks it, and then `limit`
  * is what the source has, if it says. One may be in flight. */

@@ -76,8 +76,8 @@ static bool reserve_scratch(weir_heap *heap, unpack_context *context, size_t byt
     return larger != NULL;
 }
 
-weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_page_codec_row *codec, uint8_t *page,
-                                size_t size, weir_error *error) {
+weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_page_codec_row *codec, weir_form form,
+                                uint32_t joint_map, uint8_t *page, size_t size, weir_error *error) {
     if (!codec->decode_texture)
         return WEIR_OK;
     unpack_context *context = take_context(unpacker);
@@ -85,8 +85,9 @@ weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_page_codec_r
         return WEIR_OUT_OF_MEMORY(error);
     weir_status status;
     if (reserve_scratch(unpacker->heap, context, codec->scratch_bytes))
-        status = codec->decode_texture(&(weir_decoder_context){context->scratch, context->zstd, unpacker->simd},
-                                       codec->form, page, size, error);
+        status = codec->decode_texture(
+            &(weir_decoder_context){context->scratch, context->zstd, unpacker->simd, codec->tag, joint_map}, form,
+            page, size, error);
     else
         status = WEIR_OUT_OF_MEMORY(error);
     return_context(unpacker, context);

@@ -22,8 +22,8 @@ void weir_unpacker_trim(weir_unpacker *unpacker); /* frees the idle contexts */
 weir_status weir_unpack(weir_unpacker *unpacker, uint32_t hash_seed, const weir_extent *extent, const void *stored,
                         void *raw, weir_error *error);
 
-/* Runs the codec's `decode_texture`, if it has one, on `size` raw bytes. */
-weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_page_codec_row *codec, uint8_t *page,
-                                size_t size, weir_error *error);
+/* Runs the codec's `decode_texture`, if it has one, on the `size` raw bytes of a page of a texture. */
+weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_page_codec_row *codec, weir_form form,
+                                uint32_t joint_map, uint8_t *page, size_t size, weir_error *error);
 
 #endif

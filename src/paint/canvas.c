@@ -114,9 +114,11 @@ weir_status weir_canvas_paint(weir_painter *painter, const marked_page *page, co
         return WEIR_OK;
     const weir_texture *texture = page->layer->table.texture;
     const uint8_t *base = stored;
-    if (weir_form_describe(texture->info.format)->block_compressed) {
-        WEIR_TRY(
-            weir_stream_page_to_rgba8(painter->stream, texture->info.format, stored, painter->base_texels, error));
+    weir_form form = weir_reader_page_form(weir_pack_reader(page->layer->table.pack), texture->info.format,
+                                           base_page_number(texture, page->tile));
+    if (form != WEIR_FORM_RGBA8) {
+        WEIR_TRY(weir_stream_convert_page(painter->stream, texture, form, WEIR_FORM_RGBA8, stored,
+                                          painter->base_texels, error));
         base = painter->base_texels;
     }
     uint8_t *texels = painter->canvases[page->canvas].texels;

@@ -67,11 +67,16 @@ static void read_copy(void *argument) {
     weir_reader_read_page(weir_pack_reader(copy->pack), &copy->op);
 }
 
+static size_t buffer_bytes(weir_open_pack *pack, weir_form form, uint32_t page) {
+    return weir_form_raw_bytes(weir_reader_page_form(weir_pack_reader(pack), form, page));
+}
+
 /* False when out of memory. */
 static bool start_read(page_copy *copy, weir_form form, uint32_t page) {
     weir_host_cache *cache = copy->cache;
-    uint8_t *raw = weir_resize(&cache->heap, NULL, 1, weir_form_raw_bytes(form));
-    uint8_t *scratch = raw ? weir_resize(&cache->heap, NULL, 1, weir_form_raw_bytes(form)) : NULL;
+    size_t size = buffer_bytes(copy->pack, form, page);
+    uint8_t *raw = weir_resize(&cache->heap, NULL, 1, size);
+    uint8_t *scratch = raw ? weir_resize(&cache->heap, NULL, 1, size) : NULL;
     if (!scratch) {
         weir_free(&cache->heap, raw);
         return false;
@@ -125,7 +130,7 @@ static page_copy *look_up(weir_host_cache *cache, uint64_t key) {
 static page_copy *add_copy(weir_host_cache *cache, weir_open_pack *pack, weir_form form, uint32_t page,
                            uint64_t evict_before) {
     weir_heap *stream_heap = weir_stream_heap(cache->stream);
-    if (!make_room(cache, sizeof(page_copy) + (size_t)2 * weir_form_raw_bytes(form), evict_before) ||
+    if (!make_room(cache, sizeof(page_copy) + 2 * buffer_bytes(pack, form, page), evict_before) ||
         !WEIR_RESERVE(stream_heap, &cache->copies, 1) ||
         !weir_map_reserve(stream_heap, &cache->by_key, cache->copies.count + 1))
         return NULL;

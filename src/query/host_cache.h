@@ -1,6 +1,6 @@
 /* Copies of pages in host memory. The device's pages cannot be read back, so rays and marks work from copies that
- * are read from the pack again. A texture page's copy is its texels in their form, and a geometry page's is a
- * weir_page_triangles. */
+ * are read from the pack again. A texture page's copy is its texels in weir_reader_page_form, and a geometry page's
+ * is a weir_page_triangles. */
 #ifndef WEIR_QUERY_HOST_CACHE_H
 #define WEIR_QUERY_HOST_CACHE_H
 

@@ -9,6 +9,10 @@
 /* Where the service runs its loads, so that the stream's other reads share those threads. */
 weir_thread_pool *weir_residency_workers(const weir_residency *residency);
 
+/* Creates the pool of that number, unless it exists. The stream's are from WEIR_MAX_POOLS on. */
+weir_status weir_pool_provide(weir_residency *residency, const weir_pool_desc *desc, uint32_t number,
+                              weir_error *error);
+
 /* Gives back the host memory that only a busier time needed. It ends the life of the last service call's commands.
  */
 void weir_residency_trim(weir_residency *residency);

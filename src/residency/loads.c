@@ -150,7 +150,7 @@ static bool claim_room(weir_residency *residency, uint32_t pool, pool_room *room
 
 void weir_loads_start(weir_residency *residency, uint32_t cap) {
     requeue_due_retries(residency);
-    pool_room room[WEIR_MAX_POOLS] = {0};
+    pool_room room[WEIR_POOL_NUMBERS] = {0};
     while (cap) {
         uint32_t number = weir_queue_first(residency);
         if (!number)

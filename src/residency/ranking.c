@@ -86,12 +86,12 @@ static size_t rank_by_gain_per_byte(weir_residency *residency) {
 
 /* What the budget has left: whole slabs, and slots in each pool's last slab. */
 typedef struct budget_left {
-    uint64_t slabs, slots[WEIR_MAX_POOLS];
+    uint64_t slabs, slots[WEIR_POOL_NUMBERS];
 } budget_left;
 
 static budget_left budget_left_by_pins(const weir_residency *residency) {
     budget_left left = {.slabs = residency->slab_limit};
-    for (uint32_t p = 0; p < residency->pool_count; p++) {
+    EACH_POOL (p, residency) {
         const pool_record *pool = residency->pools[p];
         left.slabs -= minimum_slabs(pool);
         left.slots[p] = minimum_slabs(pool) * pool->desc.slots_per_slab - pool->counters.pinned_pages;

@@ -42,7 +42,7 @@ static uint64_t add_slab_bytes(const weir_residency *residency, uint64_t bytes, 
 
 uint64_t weir_minimum_bytes(const weir_residency *residency, uint64_t reserved_bytes) {
     uint64_t slabs = 0;
-    for (uint32_t p = 0; p < residency->pool_count; p++)
+    EACH_POOL (p, residency)
         slabs += minimum_slabs(residency->pools[p]);
     return add_slab_bytes(residency, reserved_bytes, slabs);
 }
@@ -95,7 +95,7 @@ void weir_residency_destroy(weir_residency *residency) {
     }
     for (uint32_t i = 0; i < residency->slab_capacity; i++)
         weir_free(&residency->heap, residency->slabs[i].slots);
-    for (uint32_t p = 0; p < residency->pool_count; p++)
+    EACH_POOL (p, residency)
         free_pool(residency, residency->pools[p]);
     void *blocks[] = {residency->sources.data,        residency->entries.data, residency->slabs,
                       residency->slots_by_hash.cells, residency->loads.data,   residency->commands.data,
@@ -106,10 +106,10 @@ void weir_residency_destroy(weir_residency *residency) {
     weir_object_destroy(residency);
 }
 
-weir_status weir_pool_create(weir_residency *residency, const weir_pool_desc *desc, uint32_t *number,
-                             weir_error *error) {
-    if (residency->pool_count == WEIR_MAX_POOLS)
-        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a residency service has at most %d pools", WEIR_MAX_POOLS);
+weir_status weir_pool_provide(weir_residency *residency, const weir_pool_desc *desc, uint32_t number,
+                              weir_error *error) {
+    if (residency->pools[number])
+        return WEIR_OK;
     uint64_t slots_that_fit =
         desc->slot_bytes ? WEIR_MIN(residency->desc.slab_bytes / desc->slot_bytes, WEIR_MAX_SLAB_SLOTS) : 0;
     if (!slots_that_fit || desc->slots_per_slab > slots_that_fit)
@@ -131,14 +131,23 @@ weir_status weir_pool_create(weir_residency *residency, const weir_pool_desc *de
         return status;
     }
     residency->max_slab_slots = WEIR_MAX(residency->max_slab_slots, pool->desc.slots_per_slab);
-    *number = residency->pool_count;
-    residency->pools[residency->pool_count++] = pool;
+    residency->pools[number] = pool;
+    residency->pool_bits |= 1u << number;
+    return WEIR_OK;
+}
+
+weir_status weir_pool_create(weir_residency *residency, const weir_pool_desc *desc, uint32_t *number,
+                             weir_error *error) {
+    if (residency->pool_count == WEIR_MAX_POOLS)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a residency service has at most %d pools", WEIR_MAX_POOLS);
+    WEIR_TRY(weir_pool_provide(residency, desc, residency->pool_count, error));
+    *number = residency->pool_count++;
     return WEIR_OK;
 }
 
 weir_status weir_source_open(weir_residency *residency, const weir_source_desc *desc, weir_source *handle,
                              weir_error *error) {
-    if (desc->pool >= residency->pool_count)
+    if (desc->pool >= WEIR_POOL_NUMBERS || !residency->pools[desc->pool])
         return WEIR_FAIL(error, WEIR_INVALID, "there is no pool %u", desc->pool);
     uint32_t load_bytes = desc->load ? WEIR_OR(desc->load_bytes, residency->pools[desc->pool]->desc.slot_bytes) : 0;
     if (load_bytes > residency->desc.host_bytes)
@@ -220,7 +229,7 @@ static void log_refusals_and_failures(weir_residency *residency) {
     if (!residency->desc.log.write || residency->tick < residency->quiet_until)
         return;
     uint64_t refusals = 0, failures = 0;
-    for (uint32_t p = 0; p < residency->pool_count; p++) {
+    EACH_POOL (p, residency) {
         refusals += residency->pools[p]->counters.rejections + residency->pools[p]->counters.pin_refusals;
         failures += residency->pools[p]->counters.failures;
     }
@@ -255,14 +264,14 @@ static void reclaim(weir_residency *residency) {
         residency->uploaded_loads = load->next;
         weir_load_recycle(residency, load);
     }
-    for (uint32_t p = 0; p < residency->pool_count; p++)
+    EACH_POOL (p, residency)
         weir_slots_free_retired(residency, residency->pools[p]);
 }
 
 /* One page of any pool must always fit. */
 static uint64_t byte_cap(const weir_residency *residency, const weir_service_caps *caps) {
     uint64_t bytes = caps && caps->bytes ? caps->bytes : UINT64_MAX;
-    for (uint32_t p = 0; p < residency->pool_count; p++)
+    EACH_POOL (p, residency)
         bytes = WEIR_MAX(bytes, residency->pools[p]->desc.slot_bytes);
     return bytes;
 }
@@ -274,18 +283,18 @@ static void make_room_and_place(weir_residency *residency, uint32_t pool_index) 
 
 static void place_ready_pages(weir_residency *residency) {
     residency->promised_slabs = 0;
-    for (uint32_t p = 0; p < residency->pool_count; p++)
+    EACH_POOL (p, residency)
         residency->pools[p]->promised = residency->pools[p]->lent = 0;
     /* Fixed pools, and pools with pins to place, get the free slabs first. */
-    for (uint32_t p = 0; p < residency->pool_count; p++) {
+    EACH_POOL (p, residency) {
         const pool_record *pool = residency->pools[p];
         if (pool->desc.fixed_slabs || (pool->ready.first && entry_at(residency, pool->ready.first)->pins))
             make_room_and_place(residency, p);
     }
-    for (uint32_t p = 0; p < residency->pool_count; p++)
+    EACH_POOL (p, residency)
         make_room_and_place(residency, p);
     /* The caller may touch a victim before the next call, so they will have to be confirmed again. */
-    for (uint32_t p = 0; p < residency->pool_count; p++)
+    EACH_POOL (p, residency)
         residency->pools[p]->victim_count = 0;
 }
 
@@ -350,7 +359,7 @@ void weir_residency_get_stats(const weir_residency *residency, weir_residency_st
                                     .choice = residency->choice,
                                     .pool_count = residency->pool_count,
                                     .last_failure = residency->last_failure};
-    for (uint32_t p = 0; p < residency->pool_count; p++) {
+    EACH_POOL (p, residency) {
         const pool_record *pool = residency->pools[p];
         stats->pools[p] = pool->counters;
         stats->pools[p].resident_bytes = (uint64_t)pool->resident_slots * pool->desc.slot_bytes;

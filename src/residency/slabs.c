@@ -111,7 +111,7 @@ static bool create_slab(weir_residency *residency, uint32_t pool_index) {
 
 weir_status weir_slabs_set_limit(weir_residency *residency, uint32_t limit, weir_error *error) {
     if (limit > residency->slab_capacity) {
-        for (uint32_t p = 0; p < residency->pool_count; p++)
+        EACH_POOL (p, residency)
             WEIR_TRY(weir_lru_resize(residency, residency->pools[p], limit, error));
         slab_record *slabs = weir_resize(&residency->heap, residency->slabs, limit, sizeof *slabs);
         if (!slabs)
@@ -139,7 +139,7 @@ weir_status weir_slabs_set_limit(weir_residency *residency, uint32_t limit, weir
 
 /* A pool with no pages, and none on their way, gives up its slabs unless they are fixed. */
 static void drain_unused_pools(weir_residency *residency) {
-    for (uint32_t p = 0; p < residency->pool_count; p++) {
+    EACH_POOL (p, residency) {
         const pool_record *pool = residency->pools[p];
         bool unused =
             !pool->resident_slots && !pool->loading && !pool->ready_count && !pool->counters.pending_pages;
@@ -195,7 +195,7 @@ static uint32_t evictions_to_donate(const pool_record *pool) {
  * NO_POOL. */
 static uint32_t find_donor(weir_residency *residency, uint32_t taker, uint64_t least_age) {
     uint32_t best = NO_POOL;
-    for (uint32_t p = 0; p < residency->pool_count; p++) {
+    EACH_POOL (p, residency) {
         pool_record *pool = residency->pools[p];
         if (p == taker || !pool->slabs || pool->desc.fixed_slabs)
             continue;

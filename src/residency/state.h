@@ -191,8 +191,9 @@ struct weir_residency {
     float load_frames; /* a moving average of the ticks from a load's start to its slot */
 
     /* Pools and slabs. */
-    pool_record *pools[WEIR_MAX_POOLS];
-    uint32_t pool_count;
+    pool_record *pools[WEIR_POOL_NUMBERS];
+    uint32_t pool_bits;      /* one for each that exists */
+    uint32_t pool_count;     /* of those that weir_pool_create made, which are the first */
     uint32_t max_slab_slots; /* over all pools */
     uint32_t max_load_bytes; /* over all sources */
     slab_record *slabs;
@@ -386,6 +387,13 @@ static inline bool entry_is_unused(const page_entry *entry) {
 /* In these calls, `number` is an entry's. */
 
 /* residency.c */
+
+/* Loops over the numbers of the pools, in order. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `number` is a part of a declaration */
+#define EACH_POOL(number, residency)                                                                               \
+    for (uint32_t number, pools_left = (residency)->pool_bits;                                                     \
+         pools_left && (number = (uint32_t)__builtin_ctz(pools_left), true); pools_left &= pools_left - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The least budget that holds the pins, the fixed pools and a reservation of this size. */
 uint64_t weir_minimum_bytes(const weir_residency *residency, uint64_t reserved_bytes);

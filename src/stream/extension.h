@@ -20,9 +20,9 @@ const weir_stream_desc *weir_stream_settings(const weir_stream *stream); /* with
 uint64_t weir_stream_frame(const weir_stream *stream);                   /* of the latest update */
 /* Makes this update, or else the next, return WEIR_NO_MEMORY. */
 void weir_stream_note_no_memory(weir_stream *stream);
-/* Turns a page of blocks into RGBA8, with the caller's decoder if there is one. Safe from any thread. */
-weir_status weir_stream_page_to_rgba8(const weir_stream *stream, weir_form form, const uint8_t *blocks,
-                                      uint8_t *rgba, weir_error *error);
+/* Converts a page of a texture, with the caller's decoder and range if there are any. Safe from any thread. */
+weir_status weir_stream_convert_page(const weir_stream *stream, const weir_texture *texture, weir_form from,
+                                     weir_form to, const void *page, void *converted, weir_error *error);
 
 typedef enum weir_urgency { WEIR_NOT_WANTED, WEIR_WANTED_AHEAD, WEIR_NEEDED } weir_urgency;
 

@@ -1,8 +1,6 @@
 /* Plans the size and shape of slabs for a budget, and works out the least budget that a pack needs. */
 #include "stream/layout.h"
 
-#include "texture/table.h"
-
 /* A budget holds at least SLABS slabs where it can, so that pools can share it finely. */
 enum { SMALLEST_SLAB = 256 << 10, LARGEST_SLAB = 4 << 20, SLABS = 12 };
 
@@ -13,23 +11,41 @@ static uint32_t texel_bytes(weir_format pool) {
     return weir_form_describe(weir_pool_form(pool))->block_bytes / 16;
 }
 
+static struct weir_slab_shape plan_shape(weir_fetch fetch, uint64_t slab_bytes, weir_format pool) {
+    if (pool == WEIR_FORMAT_GEOMETRY || fetch == WEIR_FETCH_BUFFER)
+        return (struct weir_slab_shape){.across = 1, .down = (uint32_t)(slab_bytes / weir_format_page_bytes(pool))};
+    /* Devices pad an image whose sides are not powers of two. */
+    int bits = __builtin_ctzll(slab_bytes * 16 / weir_form_describe(weir_pool_form(pool))->block_bytes);
+    uint32_t width = 1u << (bits + 1) / 2, height = 1u << bits / 2;
+    return (struct weir_slab_shape){width, height, width / WEIR_PAGE_SIDE, height / WEIR_PAGE_SIDE};
+}
+
 static weir_layout plan_for_slab(weir_fetch fetch, uint64_t slab_bytes) {
-    slab_bytes = fetch == WEIR_FETCH_BUFFER ? BUFFER_SLAB : slab_bytes;
-    weir_layout layout = {.fetch = fetch, .slab_bytes = slab_bytes};
-    for (int pool = 0; pool < WEIR_POOL_COUNT; pool++) {
-        struct weir_slab_shape *shape = &layout.shapes[pool];
-        *shape =
-            (struct weir_slab_shape){.across = 1, .down = (uint32_t)(slab_bytes / weir_format_page_bytes(pool))};
-        if (pool == WEIR_FORMAT_GEOMETRY || fetch == WEIR_FETCH_BUFFER)
-            continue;
-        /* Devices pad an image whose sides are not powers of two. */
-        int bits = __builtin_ctzll(slab_bytes / texel_bytes(pool));
-        shape->width = 1u << (bits + 1) / 2;
-        shape->height = 1u << bits / 2;
-        shape->across = shape->width / WEIR_PAGE_SIDE;
-        shape->down = shape->height / WEIR_PAGE_SIDE;
-    }
+    weir_layout layout = {.fetch = fetch, .slab_bytes = fetch == WEIR_FETCH_BUFFER ? BUFFER_SLAB : slab_bytes};
+    for (int pool = 0; pool < WEIR_POOL_COUNT; pool++)
+        layout.shapes[pool] = plan_shape(fetch, layout.slab_bytes, pool);
     return layout;
+}
+
+static uint32_t fixed_slabs_in_all(const weir_layout *layout) {
+    uint32_t slabs = 0;
+    for (int pool = 0; pool < WEIR_POOL_COUNT; pool++)
+        slabs += layout->fixed_slabs[pool];
+    return slabs;
+}
+
+/* A renderer may have raised `slab_bytes`, so a declared format's slab is planned from the size of RGBA8's. */
+struct weir_slab_shape weir_layout_shape(const weir_layout *layout, weir_format format) {
+    if ((unsigned)format < WEIR_POOL_COUNT)
+        return layout->shapes[format];
+    weir_form form = weir_pool_form(format);
+    const struct weir_slab_shape *rgba8 = &layout->shapes[WEIR_FORMAT_RGBA8];
+    bool in_buffer = layout->fetch == WEIR_FETCH_BUFFER;
+    uint64_t slab_bytes = in_buffer ? BUFFER_SLAB : (uint64_t)rgba8->width * rgba8->height * 4;
+    if (form == WEIR_FORM_END || !(layout->samples & WEIR_SAMPLES(format)) || fixed_slabs_in_all(layout) ||
+        !slab_bytes || slab_bytes > LARGEST_SLAB || (in_buffer && weir_form_describe(form)->block_compressed))
+        return (struct weir_slab_shape){0};
+    return plan_shape(layout->fetch, slab_bytes, format);
 }
 
 weir_layout weir_layout_plan(weir_fetch fetch, uint64_t budget_bytes) {
@@ -88,16 +104,11 @@ weir_layout weir_layout_plan_fixed(uint64_t budget_bytes, const float shares[WEI
     return layout;
 }
 
-static uint32_t fixed_slabs_in_all(const weir_layout *layout) {
-    uint32_t slabs = 0;
-    for (int pool = 0; pool < WEIR_POOL_COUNT; pool++)
-        slabs += layout->fixed_slabs[pool];
-    return slabs;
-}
-
 weir_status weir_layout_check_pool(const weir_layout *layout, weir_format pool, uint32_t pins, weir_error *error) {
+    if (!fixed_slabs_in_all(layout))
+        return WEIR_OK;
     uint32_t slots = layout->fixed_slabs[pool] * weir_layout_slab_slots(layout, pool);
-    if (fixed_slabs_in_all(layout) && slots < WEIR_MAX(pins, 1))
+    if (slots < WEIR_MAX(pins, 1))
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "the fixed %s pool has %u slots, and needs at least %u",
                          weir_format_name(pool), slots, WEIR_MAX(pins, 1));
     return WEIR_OK;
@@ -107,9 +118,33 @@ bool weir_layout_decodes_on_residency(weir_fetch fetch, weir_decode decode) {
     return fetch == WEIR_FETCH_BUFFER || decode == WEIR_DECODE_ON_RESIDENCY;
 }
 
-weir_format weir_layout_pool(weir_fetch fetch, weir_decode decode, weir_form form) {
+bool weir_layout_has_pool(const weir_layout *layout, weir_format pool) {
+    if (pool < WEIR_FORMAT_COUNT)
+        return !fixed_slabs_in_all(layout) || layout->fixed_slabs[pool];
+    return weir_layout_slab_slots(layout, pool) != 0;
+}
+
+weir_format weir_layout_pool(const weir_layout *layout, weir_decode decode, weir_form form) {
     const weir_form_row *row = weir_form_describe(form);
-    return weir_layout_decodes_on_residency(fetch, decode) ? row->decoded_pool : row->pool;
+    bool decoded = weir_layout_decodes_on_residency(layout->fetch, decode);
+    if (!decoded && row->declared_pool && weir_layout_has_pool(layout, row->declared_pool))
+        return row->declared_pool;
+    if (row->declared_decoded_pool && weir_layout_has_pool(layout, row->declared_decoded_pool))
+        return row->declared_decoded_pool;
+    return decoded ? row->decoded_pool : row->pool;
+}
+
+bool weir_layout_samples_joint(const weir_layout *layout, weir_decode decode) {
+    return layout->samples & WEIR_SAMPLES_JOINT && !weir_layout_decodes_on_residency(layout->fetch, decode) &&
+           weir_layout_has_pool(layout, WEIR_FORMAT_BC1);
+}
+
+/* A buffer's slots are in one column, so there the column tells a shader which declared format a slot has. */
+uint32_t weir_layout_entry(const weir_layout *layout, weir_format pool, uint32_t level, weir_place place) {
+    uint32_t entry = weir_table_entry(level, place, weir_layout_shape(layout, pool).across);
+    if (layout->fetch == WEIR_FETCH_BUFFER)
+        return pool < WEIR_FORMAT_COUNT ? entry : entry | (uint32_t)pool << 5;
+    return pool == WEIR_FORMAT_BC4 || pool == WEIR_FORMAT_R8 ? entry | WEIR_ENTRY_NO_SRGB : entry;
 }
 
 weir_status weir_layout_check_decode(weir_fetch fetch, weir_decode decode, weir_error *error) {
@@ -124,11 +159,19 @@ uint32_t weir_layout_table_size(uint64_t words) {
 }
 
 uint64_t weir_layout_need(const weir_layout *layout, weir_decode decode, const weir_pack_info *pack) {
-    uint64_t pins[WEIR_POOL_COUNT] = {0}, slabs = 0;
+    uint64_t pins[WEIR_FORMAT_END] = {0}, slabs = 0, unsorted[WEIR_POOL_COUNT];
     for (int pool = 0; pool < WEIR_POOL_COUNT; pool++)
-        pins[weir_layout_pool(layout->fetch, decode, weir_pool_form(pool))] += pack->pinned_pages[pool];
-    for (uint32_t pool = 0; pool < WEIR_POOL_COUNT; pool++)
-        slabs += weir_divide_up(pins[pool], weir_layout_slab_slots(layout, pool));
+        unsorted[pool] = pack->pinned_pages[pool];
+    /* What the later forms leave of each pool's pins are of the form that has its name. */
+    for (int form = WEIR_FORM_COUNT; form--;) {
+        uint64_t *left = &unsorted[weir_form_describe(form)->pool];
+        uint64_t count =
+            form < WEIR_POOL_COUNT ? *left : WEIR_MIN(pack->later_form_pins[form - WEIR_POOL_COUNT], *left);
+        pins[weir_layout_pool(layout, decode, form)] += count;
+        *left -= count;
+    }
+    for (uint32_t pool = 0; pool < WEIR_FORMAT_END; pool++)
+        slabs += pins[pool] ? weir_divide_up(pins[pool], weir_layout_slab_slots(layout, pool)) : 0;
     return WEIR_OR(fixed_slabs_in_all(layout), slabs) * layout->slab_bytes + reserved_bytes(pack->table_words);
 }
 
@@ -137,7 +180,9 @@ uint64_t weir_layout_minimum_budget(weir_fetch fetch, weir_decode decode, const 
     uint64_t minimum = 0;
     for (uint64_t slab_bytes = SMALLEST_SLAB; slab_bytes <= LARGEST_SLAB; slab_bytes *= 2) {
         weir_layout layout = plan_for_slab(fetch, slab_bytes);
-        uint64_t need = weir_layout_need(&layout, decode, pack);
+        uint64_t undeclared = weir_layout_need(&layout, decode, pack);
+        layout.samples = WEIR_SAMPLES_ALL;
+        uint64_t need = WEIR_MAX(undeclared, weir_layout_need(&layout, decode, pack));
         if (slab_bytes == SMALLEST_SLAB || need > slab_bytes * SLABS)
             minimum = slab_bytes == LARGEST_SLAB ? need : WEIR_MIN(need, slab_bytes * 2 * SLABS);
     }

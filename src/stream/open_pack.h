@@ -7,21 +7,28 @@
 #include "geometry/bvh.h"
 #include "stream/extension.h"
 
-/* A pack's pages of one form, as one source of the residency service. */
+/* Those of a pack's pages of one form that go to one pool, as a source of the residency service. It numbers all the
+ * form's pages. A form's *main* set has its pinned and plain ones, and exact pages and joint planes may need more.
+ */
 typedef struct page_set {
     weir_open_pack *pack;
-    weir_source source; /* zero once closed, and if the pack has no such pages */
+    struct page_set *next; /* of its pack */
+    uint32_t serial;       /* likewise; no other ever has it */
+    weir_source source;    /* zero once closed, and if the pack has no such pages */
     weir_form form;
-    weir_format pool;             /* its pages are converted if that holds another form */
+    weir_format pool; /* its pages are converted if that holds another form */
+    bool is_main;
+    bool takes_planes;            /* joint pages load as their planes, and are not decoded */
+    bool retiring;                /* a decode switch has opened others in its place */
+    bool in_use;                  /* from its opening until its last load has finished */
     const weir_texture *textures; /* those of this form */
     uint32_t texture_count;
     uint32_t pins_arrived; /* pinned pages below this number are resident */
-    uint32_t dropped;      /* in a set that a decode switch is retiring: pages below this number are gone */
-    bool in_use;           /* from its opening until its last load has finished */
+    uint32_t dropped;      /* while it is retiring: pages below this number are gone */
 } page_set;
 
-/* A decode switch needs two sets of a form at once. They are in two banks, of which one is current. */
-enum { SET_BANKS = 2 };
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `set` is a part of a declaration */
+#define EACH_SET(set, pack) for (page_set *set = &(pack)->geometry; set; set = set->next)
 
 typedef enum pack_stage {
     READING_HEADER,
@@ -96,8 +103,8 @@ struct weir_open_pack {
     pack_outage outage;
 
     /* Pages: */
-    page_set sets[SET_BANKS][WEIR_FORM_COUNT];
-    uint32_t bank;
+    page_set geometry; /* the first of its sets */
+    uint32_t sets_opened;
     uint32_t first_word; /* of its page tables, or 0 */
 
     /* Drawing: */
@@ -116,17 +123,8 @@ struct weir_open_pack {
     size_t name_count;
 };
 
-/* Whether the decode mode decides the form's pool. Only such a form uses the second bank. */
-static inline bool form_switches(weir_form form) {
-    return weir_form_describe(form)->pool != weir_form_describe(form)->decoded_pool;
-}
-
-static inline page_set *current_set(weir_open_pack *pack, weir_form form) {
-    return &pack->sets[form_switches(form) ? pack->bank : 0][form];
-}
-
 static inline page_set *geometry_set(weir_open_pack *pack) {
-    return &pack->sets[0][WEIR_FORM_GEOMETRY];
+    return &pack->geometry;
 }
 
 /* packs.c */
@@ -154,12 +152,26 @@ void weir_outage_advance(weir_open_pack *pack);
 bool weir_names_index(weir_open_pack *pack); /* false when out of memory */
 
 /* page_sets.c */
-weir_status weir_page_set_open(page_set *set, weir_open_pack *pack, weir_form form, weir_error *error);
+weir_status weir_page_sets_open_geometry(weir_open_pack *pack, weir_error *error);
+/* Opens the sets that a texture form needs in the stream's decode mode, and pins its mip tails. */
+weir_status weir_page_sets_open_form(weir_open_pack *pack, weir_form form, weir_error *error);
+/* Neither finds one that is closed or retiring. The first is for a page that is not a plane, by its listed tag. */
+page_set *weir_page_set_of_tag(weir_open_pack *pack, weir_form form, uint8_t tag);
+page_set *weir_page_set_of_pool(weir_open_pack *pack, weir_form form, weir_format pool);
 void weir_page_set_close(page_set *set);
+void weir_page_sets_free_closed(weir_open_pack *pack); /* those that no load uses any more */
 weir_status weir_page_set_pin(const page_set *set, uint32_t first, uint32_t end, weir_error *error);
 /* WEIR_OK once the pinned pages below `end` are resident, and otherwise a load's failure or WEIR_NOT_READY. */
 weir_status weir_page_set_check_pins(page_set *set, uint32_t end, weir_error *error);
 void weir_page_set_want(const page_set *set, uint32_t page, float gain, weir_urgency urgency);
+
+/* page_loads.c */
+uint32_t weir_page_load_bytes(const page_set *set);
+void weir_page_load(void *set, weir_load *load);
+/* Which plane a page of the set is, or WEIR_NONE if it is none. */
+uint32_t weir_page_plane(const page_set *set, uint32_t page, weir_joint_tile *joint);
+/* The maps of a joint page, from the data of the upload of either plane. */
+const weir_joint_map *weir_uploaded_maps(const page_set *set, const void *data);
 /* What the host keeps of a geometry page, from the data of its upload. It may have no occluders. */
 const weir_bounded_page *weir_uploaded_page(const void *data, const void **occluders);
 

@@ -34,9 +34,8 @@ static void begin_pause(weir_open_pack *pack) {
 static void retry_pages(weir_open_pack *pack) {
     pack->outage.is_reported = false;
     pack->outage.step = OUTAGE_NONE;
-    for (int bank = 0; bank < SET_BANKS; bank++)
-        for (int form = 0; form < WEIR_FORM_COUNT; form++)
-            weir_source_forget_failures(pack->stream->residency, pack->sets[bank][form].source);
+    EACH_SET (set, pack)
+        weir_source_forget_failures(pack->stream->residency, set->source);
     pack->stream->unsettled = true;
 }
 

@@ -91,16 +91,16 @@ static void count_preview_pins(weir_open_pack *pack, uint32_t pins) {
 static void close_sets(weir_open_pack *pack, weir_form first) {
     if (first == WEIR_FORM_GEOMETRY)
         count_preview_pins(pack, 0);
-    for (int form = first; form < WEIR_FORM_COUNT; form++)
-        for (int bank = 0; bank < SET_BANKS; bank++)
-            weir_page_set_close(&pack->sets[bank][form]);
+    EACH_SET (set, pack)
+        if (set->form >= first)
+            weir_page_set_close(set);
+    weir_joint_pages_forget_pack(pack);
 }
 
-static bool is_busy(const weir_open_pack *pack) {
+static bool is_busy(weir_open_pack *pack) {
     bool busy = pack->jobs != 0;
-    for (int form = 0; form < WEIR_FORM_COUNT; form++)
-        for (int bank = 0; bank < SET_BANKS; bank++)
-            busy |= pack->sets[bank][form].in_use;
+    EACH_SET (set, pack)
+        busy |= set->in_use;
     return busy;
 }
 
@@ -146,6 +146,7 @@ void weir_packs_free_closed(weir_stream *stream) {
         EACH_EXTENSION (extension, stream, forget_pack)
             extension->hooks->forget_pack(extension->state, pack);
         weir_growth_free(pack);
+        weir_page_sets_free_closed(pack);
         weir_free(&stream->heap, pack->names);
         weir_free(&stream->heap, pack->trees.nodes.data);
         weir_reader_destroy(&pack->reader);
@@ -167,6 +168,8 @@ static weir_status refuse_budget(const weir_open_pack *pack, weir_error *error) 
         all.table_words = WEIR_MIN(all.table_words + info->table_words, (uint32_t)WEIR_TABLE_MAX_WORDS);
         for (int pool = 0; pool < WEIR_POOL_COUNT; pool++)
             all.pinned_pages[pool] += info->pinned_pages[pool];
+        for (size_t form = 0; form < WEIR_COUNT(all.later_form_pins); form++)
+            all.later_form_pins[form] += info->later_form_pins[form];
     }
     uint64_t planned = weir_layout_minimum_budget(layout->fetch, stream->desc.decode, &all);
     uint64_t needed = WEIR_MAX(planned, weir_layout_need(layout, stream->desc.decode, &all));
@@ -193,7 +196,7 @@ static weir_status start_preview(weir_open_pack *pack, weir_error *error) {
     pack->first_material_order = stream->packs.material_orders + 1;
     stream->packs.material_orders += weir_all_materials(header) + 1;
     page_set *geometry = geometry_set(pack);
-    WEIR_TRY(weir_page_set_open(geometry, pack, WEIR_FORM_GEOMETRY, error));
+    WEIR_TRY(weir_page_sets_open_geometry(pack, error));
     /* When many packs open at once, the later ones go without, lest previews leave no room for roots. */
     uint64_t bytes = (uint64_t)(stream->packs.preview_pins + header->preview_pages) * WEIR_GEOMETRY_BYTES;
     if (!stream->packs.preview_pins || bytes <= stream->desc.layout.budget_bytes / 4)
@@ -208,11 +211,8 @@ static weir_status start_roots(weir_open_pack *pack, weir_error *error) {
     pack->stage = LOADING_TAILS;
     for (uint32_t i = 0; header->info.image && i < header->info.materials; i++)
         pack->reader.catalog.materials[i].flags |= WEIR_MATERIAL_IMAGE;
-    for (int form = WEIR_FIRST_TEXTURE_FORM; form < WEIR_FORM_COUNT; form++) {
-        page_set *set = current_set(pack, form);
-        WEIR_TRY(weir_page_set_open(set, pack, form, error));
-        WEIR_TRY(weir_page_set_pin(set, 0, header->pinned_pages[form], error));
-    }
+    for (int form = WEIR_FIRST_TEXTURE_FORM; form < WEIR_FORM_COUNT; form++)
+        WEIR_TRY(weir_page_sets_open_form(pack, form, error));
     page_set *geometry = geometry_set(pack);
     geometry->pins_arrived = header->preview_pages;
     return weir_page_set_pin(geometry, header->preview_pages, header->pinned_pages[WEIR_FORM_GEOMETRY], error);
@@ -221,8 +221,9 @@ static weir_status start_roots(weir_open_pack *pack, weir_error *error) {
 /* WEIR_NOT_READY until the tails and roots have all come, and the instances are placed; then drops the preview. */
 static weir_status finish_roots(weir_open_pack *pack, weir_error *error) {
     const weir_header *header = &pack->reader.header;
-    for (int form = WEIR_FIRST_TEXTURE_FORM; pack->stage == LOADING_TAILS && form < WEIR_FORM_COUNT; form++)
-        WEIR_TRY(weir_page_set_check_pins(current_set(pack, form), header->pinned_pages[form], error));
+    for (page_set *set = pack->geometry.next; pack->stage == LOADING_TAILS && set; set = set->next)
+        if (set->is_main)
+            WEIR_TRY(weir_page_set_check_pins(set, header->pinned_pages[set->form], error));
     pack->stage = LOADING_ROOTS;
     page_set *geometry = geometry_set(pack);
     WEIR_TRY(weir_page_set_check_pins(geometry, header->pinned_pages[WEIR_FORM_GEOMETRY], error));

@@ -3,7 +3,7 @@
 #include "stream/layout.h"
 #include "stream/state.h"
 
-/* All of a pack's base tables, or one fork. */
+/* All of a pack's base tables, or one fork, or with no pack some joint records. */
 typedef struct table_range {
     weir_table_ref owner; /* of a pack's, without a texture */
     uint32_t size;
@@ -125,8 +125,15 @@ static weir_status take_range(weir_stream *stream, weir_table_ref *owner, uint32
     return WEIR_OK;
 }
 
+weir_status weir_page_tables_take(weir_stream *stream, uint32_t size, uint32_t *first_word) {
+    weir_table_ref owner = {0};
+    weir_status status = take_range(stream, &owner, size, NULL);
+    *first_word = owner.first_word;
+    return status;
+}
+
 /* An owner that was still waiting gives up the room being made for it. Another that waits asks again. */
-static void release_range(weir_stream *stream, uint32_t first_word, bool was_waiting) {
+void weir_page_tables_release(weir_stream *stream, uint32_t first_word, bool was_waiting) {
     struct page_tables *tables = stream->tables;
     size_t kept = 0;
     for (size_t i = 0; i < tables->ranges.count; i++)
@@ -153,7 +160,7 @@ weir_status weir_page_tables_add_pack(weir_open_pack *pack, weir_error *error) {
     weir_catalog *catalog = &pack->reader.catalog;
     for (const weir_texture *texture = catalog->textures; texture < catalog->textures + info->textures; texture++)
         weir_table_start(weir_stream_table(pack->stream), weir_base_table(pack, texture).first_word, &texture->info,
-                         &texture->pyramid, texture->tail_blocks);
+                         &texture->pyramid, texture->tail_blocks, texture->tags);
     for (weir_material *material = catalog->materials; material < catalog->materials + info->materials;
          material++) {
         for (size_t kind = 0; kind < WEIR_ALL_MAPS; kind++) {
@@ -166,7 +173,7 @@ weir_status weir_page_tables_add_pack(weir_open_pack *pack, weir_error *error) {
 }
 
 void weir_page_tables_remove_pack(weir_open_pack *pack) {
-    release_range(pack->stream, pack->first_word, pack->stage == AWAITING_TABLE);
+    weir_page_tables_release(pack->stream, pack->first_word, pack->stage == AWAITING_TABLE);
 }
 
 /* Until feedback tells, a fork is taken to be sampled wherever its base was, and afterwards the other way round. */
@@ -175,7 +182,7 @@ weir_status weir_table_fork(weir_table_ref *fork, weir_error *error) {
     uint32_t size = weir_table_size(&fork->texture->pyramid);
     uint32_t base = weir_base_table(fork->pack, fork->texture).first_word;
     WEIR_TRY(take_range(stream, fork, size, error));
-    weir_table_copy(weir_stream_table(stream), fork->first_word, base, size);
+    weir_table_set_words(weir_stream_table(stream), fork->first_word, weir_page_tables_words(stream) + base, size);
     weir_feedback_copy(stream, base, fork->first_word);
     return WEIR_OK;
 }
@@ -186,7 +193,7 @@ void weir_table_release_fork(const weir_table_ref *fork) {
         weir_feedback_copy(stream, fork->first_word, weir_base_table(fork->pack, fork->texture).first_word);
         weir_feedback_forget_table(stream, fork->first_word);
     }
-    release_range(stream, fork->first_word, !fork->first_word);
+    weir_page_tables_release(stream, fork->first_word, !fork->first_word);
 }
 
 weir_table_ref weir_table_at_word(const weir_stream *stream, uint32_t word) {
@@ -195,7 +202,7 @@ weir_table_ref weir_table_at_word(const weir_stream *stream, uint32_t word) {
     FIND_LAST(range, tables->ranges.data, (uint32_t)tables->ranges.count, owner.first_word, word);
     if (!tables->ranges.count || word < range->owner.first_word || word >= end_of(range))
         return (weir_table_ref){0};
-    if (range->owner.fork_user)
+    if (range->owner.fork_user || !range->owner.pack)
         return range->owner;
     weir_open_pack *pack = range->owner.pack;
     const weir_texture *texture;

@@ -7,14 +7,16 @@
 
 enum { SHORTEST_PAUSE = 2, LONGEST_PAUSE = 64 }; /* in frames */
 
-/* The set's number among its pack's, above the page's. */
 static uint64_t key_of(const page_set *set, uint32_t page) {
-    uint64_t bank = set == &set->pack->sets[0][set->form] ? 0 : 1;
-    return (bank * WEIR_FORM_COUNT + set->form) << 32 | page;
+    return (uint64_t)set->serial << 32 | page;
 }
 
-static const page_set *set_of_key(const weir_open_pack *pack, uint64_t key) {
-    return &pack->sets[(key >> 32) / WEIR_FORM_COUNT][(key >> 32) % WEIR_FORM_COUNT];
+/* NULL if it has closed. */
+static const page_set *set_of_key(weir_open_pack *pack, uint64_t key) {
+    EACH_SET (set, pack)
+        if (set->serial == key >> 32 && set->source.generation)
+            return set;
+    return NULL;
 }
 
 /* Without memory to report it, the page fails like any other. */
@@ -33,8 +35,8 @@ bool weir_growth_lacks(const page_set *set, uint32_t page) {
 static weir_status pin_again(weir_open_pack *pack, uint64_t key, weir_error *error) {
     const page_set *set = set_of_key(pack, key);
     uint32_t page = (uint32_t)key;
-    bool spent_preview = pack->stage == PACK_READY && set->form == WEIR_FORM_GEOMETRY;
-    if (!set->source.generation || spent_preview || page >= pack->reader.header.pinned_pages[set->form])
+    bool spent_preview = pack->stage == PACK_READY && set == geometry_set(pack);
+    if (!set || spent_preview || page >= pack->reader.header.pinned_pages[set->form])
         return WEIR_OK;
     return weir_page_set_pin(set, page, page + 1, error);
 }
@@ -52,9 +54,9 @@ static weir_status take_reports(weir_open_pack *pack, weir_error *error) {
     weir_stream *stream = pack->stream;
     pack_growth *growth = &pack->growth;
     for (lacking_page report; pop_report(pack, &report);) {
-        weir_source source = set_of_key(pack, report.key)->source;
-        if (!weir_map_reserve(&stream->heap, &growth->lacking, growth->lacking.count + 1) ||
-            weir_residency_drop(stream->residency, source, (uint32_t)report.key, NULL) != WEIR_OK)
+        const page_set *set = set_of_key(pack, report.key);
+        if (!set || !weir_map_reserve(&stream->heap, &growth->lacking, growth->lacking.count + 1) ||
+            weir_residency_drop(stream->residency, set->source, (uint32_t)report.key, NULL) != WEIR_OK)
             continue;
         /* The source may have grown since the load began. */
         if (report.growth_epoch == growth->epoch)

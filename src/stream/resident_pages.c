@@ -53,7 +53,7 @@ static weir_bounded_page *groups_at(const weir_stream *stream, weir_place place)
 }
 
 weir_bounded_page *weir_pack_find_bounded(const weir_open_pack *pack, uint32_t page, weir_place *place) {
-    weir_source source = pack->sets[0][WEIR_FORM_GEOMETRY].source;
+    weir_source source = pack->geometry.source;
     if (weir_residency_find(pack->stream->residency, source, page, place) != WEIR_PAGE_RESIDENT)
         return NULL;
     return groups_at(pack->stream, *place);
@@ -96,39 +96,52 @@ static void follow_geometry(weir_stream *stream, const page_set *set, const weir
     }
 }
 
-/* Brings one texture's base table in line with a command on one of its pages, or on the page of its tail. */
-static void follow_tile(const page_set *set, const weir_texture *texture, weir_tile tile,
-                        const weir_command *command) {
-    weir_open_pack *pack = set->pack;
+void weir_base_tile_set(weir_open_pack *pack, const weir_texture *texture, weir_tile tile, uint32_t entry,
+                        bool is_resident) {
     weir_table *table = weir_stream_table(pack->stream);
     const weir_pyramid *pyramid = &texture->pyramid;
+    uint32_t at = pack->first_word + texture->first_word, before = weir_table_exact_entry(table, at, pyramid, tile);
     bool is_tail = weir_tile_is_tail(pyramid, tile);
-    uint32_t at = pack->first_word + texture->first_word, level = is_tail ? 0 : tile.level;
-    uint32_t across = pack->stream->desc.layout.shapes[set->pool].across;
-    uint32_t before = weir_table_exact_entry(table, at, pyramid, tile);
-    uint32_t entry = weir_table_entry(level, command->place, across);
-    /* During a decode switch, a page of the old form keeps its entry as it moves, and is never mapped afresh. */
-    bool takes_entry =
-        set == current_set(pack, set->form) ||
-        (command->kind != WEIR_COMMAND_UPLOAD && before == weir_table_entry(level, command->from, across));
-    if (command->kind == WEIR_COMMAND_EVICT) {
-        if (!is_tail)
-            weir_table_unmap(table, at, pyramid, tile, entry);
-    } else if (takes_entry && is_tail) {
+    if (is_resident && is_tail)
         weir_table_map_tail(table, at, entry);
-    } else if (takes_entry) {
+    else if (is_resident)
         weir_table_map(table, at, pyramid, tile, entry);
-    }
+    else if (!is_tail)
+        weir_table_unmap(table, at, pyramid, tile, entry);
     if (!pack->override_count)
         return;
     EACH_EXTENSION (extension, pack->stream, base_tile_changed)
         extension->hooks->base_tile_changed(extension->state, texture, tile, before);
 }
 
+/* Brings one texture's base table in line with a command on one of its pages, or on the page of its tail. */
+static void follow_tile(const page_set *set, const weir_texture *texture, weir_tile tile,
+                        const weir_command *command) {
+    weir_open_pack *pack = set->pack;
+    const weir_layout *layout = &pack->stream->desc.layout;
+    const weir_pyramid *pyramid = &texture->pyramid;
+    uint32_t level = weir_tile_is_tail(pyramid, tile) ? 0 : tile.level;
+    uint32_t before = weir_table_exact_entry(weir_stream_table(pack->stream),
+                                             pack->first_word + texture->first_word, pyramid, tile);
+    /* During a decode switch, a page of the old form keeps its entry as it moves, and is never mapped afresh. */
+    bool moved = command->kind != WEIR_COMMAND_UPLOAD &&
+                 before == weir_layout_entry(layout, set->pool, level, command->from);
+    bool evicted = command->kind == WEIR_COMMAND_EVICT;
+    if (evicted || moved || !set->retiring)
+        weir_base_tile_set(pack, texture, tile, weir_layout_entry(layout, set->pool, level, command->place),
+                           !evicted);
+}
+
 static void follow_texture(const page_set *set, const weir_command *command) {
     if (!set->texture_count)
         return;
     const weir_texture *texture;
+    weir_joint_tile joint;
+    uint32_t plane = weir_page_plane(set, command->page, &joint);
+    if (plane != WEIR_NONE) {
+        weir_joint_pages_follow(set, &joint, plane, command);
+        return;
+    }
     if (command->page >= set->pack->reader.header.pinned_pages[set->form]) {
         FIND_LAST(texture, set->textures, set->texture_count, first_page, command->page);
         follow_tile(set, texture, weir_pyramid_tile(&texture->pyramid, command->page - texture->first_page),

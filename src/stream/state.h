@@ -18,9 +18,11 @@
  *                    cut_pages.c       the geometry pages that a cut met, and wants
  *                    feedback.c        which texture pages the shaders sampled
  *                    texture_wants.c   wanting those, and regions
- *   Loading them     page_sets.c       a pack's pages as residency sources: reading and decoding one
+ *   Loading them     page_sets.c       a pack's pages as residency sources
+ *                    page_loads.c      reading one, and converting it for its pool
  *                    decode_switch.c   changing the form that textures have on the device
  *   Using them       resident_pages.c  following arrivals, moves and evictions into the cut and the tables
+ *                    joint_pages.c     tying the planes of a joint page together
  *                    occluders.c       keeping the occluders of geometry pages
  *                    page_tables.c     room for the tables
  *                    layout.c          the shape of slabs
@@ -84,6 +86,7 @@ struct weir_stream {
     struct feedback *feedback;
     struct resident_pages *resident;
     struct page_tables *tables;
+    struct joint_pages *joint;
     extension_slot extensions[WEIR_EXTENSION_COUNT];
 
     /* As the last update left them: */
@@ -210,12 +213,28 @@ void weir_resident_pages_follow(weir_stream *stream, const weir_command *command
 /* As weir_pack_find_geometry. */
 weir_bounded_page *weir_pack_find_bounded(const weir_open_pack *pack, uint32_t page, weir_place *place);
 weir_format weir_slab_pool(const weir_stream *stream, uint32_t slab);
+/* Maps a tile or a tail of a base table by that entry, or unmaps it, and tells the extensions. */
+void weir_base_tile_set(weir_open_pack *pack, const weir_texture *texture, weir_tile tile, uint32_t entry,
+                        bool is_resident);
+
+/* joint_pages.c */
+bool weir_joint_pages_create(weir_stream *stream);
+void weir_joint_pages_destroy(weir_stream *stream);
+void weir_joint_pages_advance(weir_stream *stream);
+bool weir_joint_pages_are_limited(const weir_stream *stream); /* the budget has too little room for records */
+void weir_joint_pages_want(weir_open_pack *pack, const weir_joint_tile *joint, float gain, weir_urgency urgency);
+void weir_joint_pages_follow(const page_set *set, const weir_joint_tile *joint, uint32_t plane,
+                             const weir_command *command);
+void weir_joint_pages_forget_pack(const weir_open_pack *pack);
 
 /* page_tables.c */
 weir_status weir_page_tables_create(weir_stream *stream, weir_error *error);
 void weir_page_tables_destroy(weir_stream *stream);
 weir_status weir_page_tables_add_pack(weir_open_pack *pack, weir_error *error); /* or WEIR_NOT_READY */
 void weir_page_tables_remove_pack(weir_open_pack *pack);
+/* Room that belongs to no texture. WEIR_NOT_READY while the budget makes it. */
+weir_status weir_page_tables_take(weir_stream *stream, uint32_t size, uint32_t *first_word);
+void weir_page_tables_release(weir_stream *stream, uint32_t first_word, bool was_waiting);
 bool weir_page_tables_exist(const weir_stream *stream);
 const uint32_t *weir_page_tables_words(const weir_stream *stream);
 void weir_page_tables_retire(weir_stream *stream, uint64_t finished_frame);

@@ -8,9 +8,12 @@ static weir_status check_desc(const weir_stream_desc *desc, weir_error *error) {
     bool valid = layout->slab_bytes && layout->budget_bytes / layout->slab_bytes <= WEIR_TABLE_MAX_SLABS;
     for (uint32_t pool = 0; pool < WEIR_POOL_COUNT; pool++)
         valid &= weir_layout_slab_slots(layout, pool) && layout->shapes[pool].across <= WEIR_TABLE_MAX_ACROSS &&
-                 layout->shapes[pool].down <= WEIR_TABLE_MAX_DOWN;
+                 (pool == WEIR_FORMAT_GEOMETRY || layout->shapes[pool].down <= WEIR_TABLE_MAX_DOWN);
     if (!valid)
         return WEIR_FAIL(error, WEIR_INVALID, "a stream needs a layout from weir_layout_plan or the renderer");
+    if (!isfinite(desc->range[0]) || !isfinite(desc->range[1]) || !(fabsf(desc->exposure) <= WEIR_MOST_STOPS))
+        return WEIR_FAIL(error, WEIR_INVALID, "a range must be finite, and an exposure within %d stops",
+                         WEIR_MOST_STOPS);
     uint32_t period = desc->feedback_period;
     if (period != 1 && period != 4 && period != 16 && period != 64)
         return WEIR_FAIL(error, WEIR_INVALID, "the feedback period must be 1, 4, 16 or 64");
@@ -42,7 +45,8 @@ static weir_status create_residency(weir_stream *stream, weir_error *error) {
 static weir_status create_parts(weir_stream *stream, weir_error *error) {
     WEIR_TRY(create_residency(stream, error));
     if (!weir_instances_create(stream) || !weir_cut_jobs_create(stream) || !weir_occluders_create(stream) ||
-        !weir_views_create(stream) || !weir_feedback_create(stream) || !weir_resident_pages_create(stream))
+        !weir_views_create(stream) || !weir_feedback_create(stream) || !weir_resident_pages_create(stream) ||
+        !weir_joint_pages_create(stream))
         return WEIR_OUT_OF_MEMORY(error);
     return weir_page_tables_create(stream, error);
 }
@@ -52,6 +56,9 @@ weir_status weir_stream_create(const weir_stream_desc *desc, weir_stream **creat
     settings.host_bytes = WEIR_OR(desc->host_bytes, WEIR_MAX(desc->layout.budget_bytes / 4, 256u << 20));
     settings.upload_bytes = WEIR_OR(desc->upload_bytes, 8u << 20);
     settings.feedback_period = WEIR_OR(desc->feedback_period, 16);
+    /* Another range cannot be applied to blocks. */
+    if (desc->range[0] != desc->range[1] || desc->exposure != 0)
+        settings.layout.samples &= ~WEIR_SAMPLES(WEIR_FORMAT_BC6H);
     WEIR_TRY(check_desc(&settings, error));
     weir_stream *stream = weir_object_create(desc->allocator, settings.host_bytes, sizeof *stream);
     if (!stream)
@@ -84,6 +91,7 @@ void weir_stream_destroy(weir_stream *stream) {
     EACH_EXTENSION (extension, stream, destroy)
         extension->hooks->destroy(extension->state);
     weir_replacements_free_retired(stream);
+    weir_joint_pages_destroy(stream);
     weir_page_tables_destroy(stream);
     weir_resident_pages_destroy(stream);
     weir_feedback_destroy(stream);
@@ -139,7 +147,7 @@ static void judge_state(weir_stream *stream, const weir_frame *frame) {
     outcome->quiet_frames = busy ? 0 : outcome->quiet_frames + 1;
     stream->unsettled = false;
 
-    bool limited = stats.choice.kept_bytes < stats.choice.wanted_bytes;
+    bool limited = stats.choice.kept_bytes < stats.choice.wanted_bytes || weir_joint_pages_are_limited(stream);
     uint64_t frames_in_flight = frame->number - frame->finished - 1;
     if (outcome->quiet_frames < stream->desc.feedback_period * (limited ? 2 : 1) + frames_in_flight)
         outcome->state = WEIR_STREAM_LOADING;
@@ -156,6 +164,7 @@ static void advance(weir_stream *stream, uint64_t finished_frame) {
     weir_trim_advance(stream, finished_frame);
     weir_packs_advance(stream);
     weir_decode_switch_advance(stream);
+    weir_joint_pages_advance(stream);
     weir_occluders_advance(stream);
     weir_instances_advance(stream);
     EACH_EXTENSION (extension, stream, begin_update)

@@ -13,9 +13,18 @@ static void want_tile(const weir_table_ref *table, weir_tile tile, float gain, w
         }
     }
     /* The mip tail is pinned, so it needs no want. */
-    if (!weir_tile_is_tail(&texture->pyramid, tile))
-        weir_page_set_want(current_set(pack, texture->info.format),
-                           texture->first_page + weir_pyramid_page(&texture->pyramid, tile), gain, urgency);
+    if (weir_tile_is_tail(&texture->pyramid, tile))
+        return;
+    uint32_t page = weir_pyramid_page(&texture->pyramid, tile);
+    uint8_t tag = weir_texture_tag(texture, page);
+    if (tag == WEIR_TAG_PREDICTED)
+        return;
+    const page_set *set = weir_page_set_of_tag(pack, texture->info.format, tag);
+    weir_joint_tile joint;
+    if (set && set->takes_planes && weir_joint_tile_find(texture, tile, &joint))
+        weir_joint_pages_want(pack, &joint, gain, urgency);
+    else
+        weir_page_set_want(set, texture->first_page + page, gain, urgency);
 }
 
 void weir_want_tile_and_ancestors(const weir_table_ref *table, weir_tile tile, float pixels, weir_urgency urgency) {
@@ -76,18 +85,24 @@ weir_status weir_stream_find_texel(const weir_stream *stream, uint32_t handle, f
     WEIR_TRY(find_table(stream, handle, &table, error));
     const weir_pyramid *pyramid = &table.texture->pyramid;
     const uint32_t *words = weir_page_tables_words(stream);
-    uint32_t entry = 0;
-    if (level < pyramid->paged_levels)
-        entry = words[weir_table_word(handle, pyramid, tile_at(pyramid, level, (float[]){u, v}))];
+    uint32_t entry = 0, finest = level;
+    if (level < pyramid->paged_levels) {
+        weir_tile tile = tile_at(pyramid, level, (float[]){u, v});
+        entry = words[weir_table_word(handle, pyramid, tile)];
+        finest = weir_texture_stored_tile(table.texture, tile).level;
+    }
     if (entry) {
         found->level = weir_entry_level(entry);
     } else {
         found->level = WEIR_CLAMP(level, pyramid->paged_levels, pyramid->levels - 1);
         entry = words[handle + WEIR_TABLE_TAIL];
     }
+    if (entry & WEIR_ENTRY_JOINT)
+        entry = words[weir_entry_record(entry)];
     weir_format pool = weir_slab_pool(stream, weir_entry_slab(entry));
-    found->decoded = weir_pool_form(pool) != table.texture->info.format;
-    found->place =
-        (weir_place){weir_entry_slab(entry), weir_entry_slot(entry, stream->desc.layout.shapes[pool].across)};
+    found->finest = found->level <= finest;
+    found->decoded = pool == WEIR_FORMAT_RGBA8 && table.texture->info.format != WEIR_FORM_RGBA8;
+    found->place = (weir_place){weir_entry_slab(entry),
+                                weir_entry_slot(entry, weir_layout_shape(&stream->desc.layout, pool).across)};
     return WEIR_OK;
 }

@@ -4,12 +4,12 @@
 
 #include "base/simd.h"
 #include "base/srgb.h"
+#include "codec/half.h"
 #include "page/formats.h"
 
 enum {
     CACHE_SIDE = 8, /* the cache of decoded blocks is direct-mapped by a block's position, modulo this */
     CACHED_BLOCKS = CACHE_SIDE * CACHE_SIDE,
-    BLOCK_BYTES = 16, /* of 4x4 compressed texels */
     CONTENT_BITS = 7, /* from a texel's coordinate to its page's */
     FEEDBACK_PAIRS = WEIR_FEEDBACK_WORDS / 2,
     FEEDBACK_PROBES = 16,
@@ -30,7 +30,7 @@ typedef struct batch_state {
     bool nearest_magnified, nearest_minified, blends_levels;
     int32_t coarsest_level;
     const uint8_t *cached[CACHED_BLOCKS]; /* the block that each of `decoded` came from */
-    uint32_t decoded[CACHED_BLOCKS][16];
+    uint32_t decoded[CACHED_BLOCKS][32];  /* as RGBA8, or BC6H as half floats */
 } batch_state;
 
 /* Adds the run to the feedback buffer, as the shader does: a lock-free hash table of keys and counts, with
@@ -58,17 +58,67 @@ WIDE_INLINE void report_page(batch_state *state, uint32_t word) {
     state->wanted_count++;
 }
 
-/* One texel of a block-compressed page, as RGBA8. */
-static uint32_t block_texel(batch_state *state, const uint8_t *page, weir_format format, uint32_t x, uint32_t y) {
-    const uint8_t *block = page + (y / 4 * WEIR_PAGE_BLOCKS + x / 4) * BLOCK_BYTES;
-    uint32_t line = y / 4 % CACHE_SIDE * CACHE_SIDE + x / 4 % CACHE_SIDE;
+/* One texel of a page in its form, or decoded if that is compressed. Each `way` has its own part of the cache. */
+static const void *find_texel(batch_state *state, const uint8_t *page, weir_format format, uint32_t x, uint32_t y,
+                              uint32_t way) {
+    const weir_form_row *form = weir_form_describe(weir_pool_form(format));
+    if (!form->block_compressed)
+        return page + (size_t)(y * WEIR_PAGE_SIDE + x) * (form->block_bytes / 16);
+    const uint8_t *block = page + (size_t)(y / 4 * WEIR_PAGE_BLOCKS + x / 4) * form->block_bytes;
+    uint32_t line = (y / 4 + way * CACHE_SIDE / 2) % CACHE_SIDE * CACHE_SIDE + x / 4 % CACHE_SIDE;
     if (state->cached[line] != block) {
-        weir_codec_desc codec = {weir_form_describe(weir_pool_form(format))->block_format, 4, 4,
-                                 .simd = state->sampler->simd};
+        weir_codec_desc codec = {form->block_format, 4, 4, .simd = state->sampler->simd,
+                                 .texels = form->deep ? WEIR_TEXELS_RGBA16F : WEIR_TEXELS_RGBA8};
         weir_codec_decode(&codec, block, state->decoded[line], NULL);
         state->cached[line] = block;
     }
-    return state->decoded[line][y % 4 * 4 + x % 4];
+    return &state->decoded[line][(y % 4 * 4 + x % 4) << form->deep];
+}
+
+/* Of a page of 8 bits a channel. */
+static uint32_t rgba8_texel(batch_state *state, const uint8_t *page, weir_format format, uint32_t x, uint32_t y,
+                            uint32_t way) {
+    const uint8_t *stored = find_texel(state, page, format, x, y, way);
+    uint32_t texel = *stored * 0x010101u | 0xff000000u;
+    if (format != WEIR_FORMAT_R8)
+        memcpy(&texel, stored, sizeof texel);
+    return texel;
+}
+
+/* Adds `weight` times a deep texel, which is linear already. */
+static void add_deep_texel(const void *stored, weir_format format, float weight, float sum[4]) {
+    uint32_t channels = WEIR_OR(weir_form_describe(weir_pool_form(format))->channels, 4);
+    uint16_t samples[4] = {0, UINT16_MAX};
+    memcpy(samples, stored, channels * sizeof *samples);
+    wide_int lanes = channels == 4 ? (wide_int){samples[0], samples[1], samples[2], samples[3]}
+                                   : (wide_int){samples[0], samples[0], samples[0], samples[1]};
+    bool halves = format == WEIR_FORMAT_BC6H || format == WEIR_FORMAT_RGBA16F;
+    wide_float values = halves ? half_to_float(lanes) : wide_to_float(lanes) * (1.0f / UINT16_MAX);
+    for (int c = 0; c < 4; c++)
+        sum[c] += weight * values[c];
+}
+
+/* The 2x2 texels from `x`, `y` of the map that a joint entry names, as they are when decoded on residency. */
+static void joint_texels(batch_state *state, uint32_t entry, uint32_t x, uint32_t y, uint32_t texels[WIDE_LANES]) {
+    uint32_t at = weir_entry_record(entry), latents[WEIR_JOINT_PLANES][WIDE_LANES] = {0}, planes = 0;
+    if (at + WEIR_RECORD_WORDS > state->sampler->table_words)
+        return;
+    const uint32_t *record = state->sampler->table + at;
+    for (; planes < WEIR_JOINT_PLANES && (!planes || record[planes]); planes++) {
+        weir_format format;
+        const uint8_t *page = weir_sampler_page(state->sampler, record[planes], &format);
+        if (!page || (format != WEIR_FORMAT_BC7 && format != WEIR_FORMAT_BC1))
+            return;
+        for (uint32_t k = 0; k < 4; k++)
+            latents[planes][k] = rgba8_texel(state, page, format, x + k % 2, y + k / 2, planes);
+    }
+    weir_joint_map map = {.shift = WEIR_MIN(record[0] & 31, (uint32_t)WEIR_JOINT_MOST_SHIFT)};
+    memcpy(map.offsets, record + WEIR_RECORD_OFFSETS, sizeof map.offsets);
+    memcpy(map.weights, record + WEIR_RECORD_WEIGHTS, sizeof map.weights);
+    weir_mix mix = weir_joint_mix(&map, planes);
+    for (uint32_t plane = 0; plane < planes; plane++)
+        mix.sources[plane] = latents[plane];
+    WEIR_KERNEL(weir_mix_texels)(&mix, WIDE_LANES, texels);
 }
 
 /* Truncates, and takes 1 off where that rounded up: a true comparison is -1. */
@@ -98,6 +148,7 @@ WIDE_INLINE wide_int level_side(uint32_t side, wide_int level) {
 typedef struct texel_positions {
     wide_int entry;      /* the table's entry for the page that holds them */
     wide_int resident;   /* that page's level */
+    wide_int page[2];    /* the column and row of the page that was asked for */
     wide_float texel[2]; /* the position from its corner, with texel centres at whole numbers */
 } texel_positions;
 
@@ -133,7 +184,7 @@ WIDE_INLINE texel_positions look_up_pages(batch_state *state, const wide_float u
         tail_places[i] = entry ? UINT32_MAX : state->head[WEIR_TABLE_HEAD + residents[i]];
         entries[i] = entry ? entry : state->head[WEIR_TABLE_TAIL];
     }
-    texel_positions found = {.entry = wide_load(entries), .resident = wide_load(residents)};
+    texel_positions found = {.entry = wide_load(entries), .resident = wide_load(residents), {page[0], page[1]}};
     wide_int tail_place = wide_load(tail_places);
     for (int axis = 0; axis < 2; axis++) {
         wide_int side = level_side(sides[axis], found.resident);
@@ -171,7 +222,8 @@ WIDE_INLINE void add_bilinear(batch_state *state, texel_positions found, wide_fl
     wide_store(entries, found.entry);
     for (size_t i = 0; i < WIDE_LANES; i++) {
         weir_format format = WEIR_FORMAT_GEOMETRY;
-        const uint8_t *page = weir_sampler_page(state->sampler, entries[i], &format);
+        bool joint = entries[i] & WEIR_ENTRY_JOINT;
+        const uint8_t *page = joint ? NULL : weir_sampler_page(state->sampler, entries[i], &format);
         uint32_t x = (uint32_t)whole[0][i], y = (uint32_t)whole[1][i];
         if (page && format == WEIR_FORMAT_RGBA8) {
             WIDE_UNROLL
@@ -179,8 +231,23 @@ WIDE_INLINE void add_bilinear(batch_state *state, texel_positions found, wide_fl
                 memcpy(&corners[k][i], page + ((y + k / 2) * WEIR_PAGE_SIDE + x + k % 2) * 4, 4);
             continue;
         }
+        uint32_t texels[WIDE_LANES] = {0};
+        float deep[4] = {0};
+        bool is_deep = page && weir_form_describe(weir_pool_form(format))->deep;
+        if (joint)
+            joint_texels(state, entries[i], x, y, texels);
+        for (uint32_t k = 0; page && k < 4; k++) {
+            float share =
+                (k % 2 ? fraction[0][i] : 1 - fraction[0][i]) * (k / 2 ? fraction[1][i] : 1 - fraction[1][i]);
+            if (is_deep)
+                add_deep_texel(find_texel(state, page, format, x + k % 2, y + k / 2, 0), format, share, deep);
+            else
+                texels[k] = rgba8_texel(state, page, format, x + k % 2, y + k / 2, 0);
+        }
         for (uint32_t k = 0; k < 4; k++)
-            corners[k][i] = page ? block_texel(state, page, format, x + k % 2, y + k / 2) : 0;
+            corners[k][i] = texels[k];
+        for (int c = 0; is_deep && c < 4; c++)
+            sum[c][i] += weight[i] * deep[c];
     }
     bool srgb = head_is_srgb(state->head);
     for (int k = 0; k < (state->nearest_magnified && state->nearest_minified ? 1 : 4); k++) {
@@ -190,6 +257,19 @@ WIDE_INLINE void add_bilinear(batch_state *state, texel_positions found, wide_fl
         for (int c = 0; c < 4; c++)
             sum[c] += corner_weight * decode_channel(wide_load(corners[k]), c, srgb);
     }
+}
+
+/* The level of the finest page over a tile that the pack holds. */
+static uint32_t finest_stored_level(const batch_state *state, weir_tile tile) {
+    const weir_pyramid *pyramid = state->pyramid;
+    const uint32_t *predicted = state->head + WEIR_TABLE_HEAD + pyramid->levels;
+    for (; pyramid->predicted_words && tile.level < pyramid->paged_levels;
+         tile = weir_pyramid_parent(pyramid, tile)) {
+        uint32_t page = weir_pyramid_page(pyramid, tile);
+        if (!(predicted[page / 32] >> page % 32 & 1))
+            break;
+    }
+    return tile.level;
 }
 
 /* Takes `count` samples from number `first`. Spare lanes repeat the last of them. */
@@ -215,8 +295,11 @@ static void sample_lanes(batch_state *state, size_t first, size_t count) {
     wide_int level = wide_truncate(trilinear ? lod : lod + 0.5f);
     wide_float coarser_weight = trilinear ? lod - wide_to_float(level) : wide_float_splat(0);
     texel_positions found = look_up_pages(state, uv, level, nearest, batch->feedback ? count : 0);
-    for (size_t i = 0; batch->missing_levels && i < count; i++)
-        batch->missing_levels[first + i] = (uint8_t)(found.resident[i] - level[i]);
+    for (size_t i = 0; batch->missing_levels && i < count; i++) {
+        weir_tile tile = {(uint32_t)level[i], (uint32_t)found.page[0][i], (uint32_t)found.page[1][i]};
+        batch->missing_levels[first + i] =
+            (uint8_t)WEIR_MAX(found.resident[i] - (int32_t)finest_stored_level(state, tile), 0);
+    }
     add_bilinear(state, found, 1 - coarser_weight, sum);
     if (wide_any(coarser_weight > 0))
         add_bilinear(state, look_up_pages(state, uv, wide_min(level + 1, wide_splat(coarsest)), nearest, 0),

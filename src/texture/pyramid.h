@@ -12,6 +12,7 @@ typedef struct weir_pyramid {
     uint32_t width, height;
     uint32_t levels, paged_levels;        /* the rest are the tail */
     uint32_t first_page[WEIR_MAX_LEVELS]; /* of each paged level, and then the number of pages */
+    uint32_t predicted_words;             /* of its page table's bitmap of predicted pages, if it has any */
 } weir_pyramid;
 
 /* A page by its level, column and row. The whole mip tail counts as the one tile of its first level. */
@@ -21,6 +22,10 @@ typedef struct weir_tile {
 
 weir_pyramid weir_pyramid_of(uint32_t width, uint32_t height);
 weir_tile weir_pyramid_tile(const weir_pyramid *pyramid, uint32_t page);
+
+/* Makes the RGBA8 page of a tile from that of an ancestor, by bilinear interpolation. */
+void weir_pyramid_enlarge(const weir_pyramid *pyramid, weir_tile ancestor, const uint32_t *from, weir_tile tile,
+                          uint32_t *to);
 
 static inline uint32_t weir_level_side(uint32_t side, uint32_t level) {
     return WEIR_MAX(side >> level, 1u);

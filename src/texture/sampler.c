@@ -49,19 +49,21 @@ static weir_status apply_command(weir_sampler *sampler, const weir_command *comm
         *slab = (weir_host_slab){0};
     }
     /* The stream's pools are numbered by their formats, and only textures are kept. */
-    if (command->pool == WEIR_FORMAT_GEOMETRY || command->pool >= WEIR_FORMAT_COUNT)
+    if (command->pool == WEIR_FORMAT_GEOMETRY || weir_pool_form(command->pool) == WEIR_FORM_END)
         return WEIR_OK;
     uint32_t page_bytes = weir_format_page_bytes(command->pool);
     if (command->kind == WEIR_COMMAND_CREATE_SLAB) {
-        const struct weir_slab_shape *shape = &sampler->layout.shapes[command->pool];
-        uint32_t slots = shape->across * shape->down;
+        struct weir_slab_shape shape = weir_layout_shape(&sampler->layout, command->pool);
+        uint32_t slots = shape.across * shape.down;
+        if (!slots)
+            return out_of_step(error);
         uint8_t *pages = weir_alloc(&sampler->heap, slots, page_bytes);
         if (!pages)
             return WEIR_OUT_OF_MEMORY(error);
         *slab = (weir_host_slab){.pages = pages,
                                  .format = command->pool,
                                  .page_bytes = page_bytes,
-                                 .across = shape->across,
+                                 .across = shape.across,
                                  .slots = slots};
     } else if (command->kind == WEIR_COMMAND_UPLOAD || command->kind == WEIR_COMMAND_MOVE) {
         bool moved = command->kind == WEIR_COMMAND_MOVE;
@@ -105,6 +107,10 @@ weir_status weir_sampler_sample(const weir_sampler *sampler, const weir_sample_b
     uint32_t width = head[HEAD_WIDTH], height = head[HEAD_HEIGHT];
     if (width && width <= WEIR_MAX_TEXTURE_SIDE && height && height <= WEIR_MAX_TEXTURE_SIDE)
         pyramid = weir_pyramid_of(width, height);
+    /* The first level's word says where the entries start, and so whether a bitmap lies before them. */
+    if (pyramid.paged_levels && batch->texture + WEIR_TABLE_HEAD < sampler->table_words &&
+        head[WEIR_TABLE_HEAD] != weir_table_first_entry(&pyramid))
+        pyramid.predicted_words = (uint32_t)weir_divide_up(weir_pyramid_pages(&pyramid), 32);
     if (!pyramid.levels || head_levels(head) != pyramid.levels ||
         (uint64_t)batch->texture + weir_table_size(&pyramid) > sampler->table_words)
         return WEIR_FAIL(error, WEIR_INVALID, "%u is not the handle of a texture", batch->texture);

@@ -35,7 +35,7 @@ static void set_word(weir_table *table, uint32_t at, uint32_t value) {
 }
 
 void weir_table_start(weir_table *table, uint32_t at, const weir_texture_info *info, const weir_pyramid *pyramid,
-                      const uint8_t tail_blocks[][2]) {
+                      const uint8_t tail_blocks[][2], const uint8_t *tags) {
     uint32_t first_entry = weir_table_first_entry(pyramid), paged = pyramid->paged_levels;
     /* Exporters write these minification filters by default, and mean no more by them than mipmapping. */
     bool smooth = info->magnify == WEIR_MAGNIFY_LINEAR && info->minify != WEIR_MINIFY_NEAREST;
@@ -50,13 +50,17 @@ void weir_table_start(weir_table *table, uint32_t at, const weir_texture_info *i
         set_word(table, at + WEIR_TABLE_HEAD + level,
                  level < paged ? first_entry + pyramid->first_page[level]
                                : tail_blocks[level - paged][0] * 4u | tail_blocks[level - paged][1] * 4u << 16);
-    for (uint32_t word = first_entry; word < weir_table_size(pyramid); word++)
-        set_word(table, at + word, 0);
+    uint32_t bitmap = at + WEIR_TABLE_HEAD + pyramid->levels;
+    for (uint32_t word = bitmap; word < at + weir_table_size(pyramid); word++)
+        set_word(table, word, 0);
+    for (uint32_t page = 0; pyramid->predicted_words && page < weir_pyramid_pages(pyramid); page++)
+        if (tags[page] == WEIR_TAG_PREDICTED)
+            set_word(table, bitmap + page / 32, table->words[bitmap + page / 32] | 1u << page % 32);
 }
 
-void weir_table_copy(weir_table *table, uint32_t at, uint32_t from, uint32_t size) {
-    for (uint32_t word = 0; word < size; word++)
-        set_word(table, at + word, table->words[from + word]);
+void weir_table_set_words(weir_table *table, uint32_t at, const uint32_t *words, uint32_t count) {
+    for (uint32_t word = 0; word < count; word++)
+        set_word(table, at + word, words[word]);
 }
 
 void weir_table_map_tail(weir_table *table, uint32_t at, uint32_t entry) {

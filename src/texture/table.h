@@ -2,12 +2,16 @@
  *
  *     width, height, flags, the entry of its tail's page
  *     a word for each level: where its entries start, from the table's first word; or its place in the tail's page
- *     an entry for each page, which points at the page or its nearest resident ancestor, or is 0 for the tail
+ *     if it has predicted pages, which never load, a bit for each page that says which; only the CPU sampler reads
+ * it an entry for each page, which points at the page or its nearest resident ancestor, or is 0 for the tail
+ *
+ * The entry of a joint page points at a *joint record* elsewhere in the buffer, which points at the planes.
  */
 #ifndef WEIR_TEXTURE_TABLE_H
 #define WEIR_TEXTURE_TABLE_H
 
 #include "base/heap.h"
+#include "page/joint.h"
 #include "texture/pyramid.h"
 
 #include <weir/stream.h>
@@ -15,7 +19,17 @@
 enum { WEIR_TABLE_TAIL = 3, WEIR_TABLE_HEAD = 4, WEIR_TABLE_MAX_WORDS = 1 << 27 };
 
 /* What an entry can name: slabs, and a slab's columns and rows of slots. */
-enum { WEIR_TABLE_MAX_SLABS = 1 << 14, WEIR_TABLE_MAX_ACROSS = 32, WEIR_TABLE_MAX_DOWN = 256 };
+enum { WEIR_TABLE_MAX_SLABS = 1 << 14, WEIR_TABLE_MAX_ACROSS = 32, WEIR_TABLE_MAX_DOWN = 64 };
+
+/* Bits of an entry, which only a back end that declares more than version 1's formats meets. */
+enum {
+    WEIR_ENTRY_NO_SRGB = 1 << 16, /* its atlas has no sRGB view, so the shader applies the curve */
+    WEIR_ENTRY_JOINT = 1 << 17
+};
+
+/* The words of one map's joint record: the entry of each plane or 0, the first with the map's shift for a level,
+ * and then its offsets and weights as in weir_joint_map. */
+enum { WEIR_RECORD_OFFSETS = WEIR_JOINT_PLANES, WEIR_RECORD_WEIGHTS = 4, WEIR_RECORD_WORDS = 12 };
 
 /* The host's copy of all the tables, and what the device's copy lacks. */
 typedef struct weir_table {
@@ -26,15 +40,15 @@ typedef struct weir_table {
 } weir_table;
 
 static inline uint32_t weir_table_first_entry(const weir_pyramid *pyramid) {
-    return WEIR_TABLE_HEAD + pyramid->levels;
+    return WEIR_TABLE_HEAD + pyramid->levels + pyramid->predicted_words;
 }
 
 static inline uint32_t weir_table_size(const weir_pyramid *pyramid) {
     return weir_table_first_entry(pyramid) + weir_pyramid_pages(pyramid);
 }
 
-/* An entry holds the level plus one in 5 bits, the slot's column in 5 and its row in 8, and the slab in 14.
- * `across` is the number of slots in a row of the slab. */
+/* An entry holds the level plus one in 5 bits, the slot's column in 5 and its row in 6, two flags, and the slab in
+ * 14. `across` is the number of slots in a row of the slab. */
 static inline uint32_t weir_table_entry(uint32_t level, weir_place place, uint32_t across) {
     return (level + 1) | place.slot % across << 5 | place.slot / across << 10 | place.slab << 18;
 }
@@ -49,7 +63,16 @@ static inline uint32_t weir_entry_slab(uint32_t entry) {
 }
 
 static inline uint32_t weir_entry_slot(uint32_t entry, uint32_t across) {
-    return (entry >> 10 & 255) * across + (entry >> 5 & 31);
+    return (entry >> 10 & 63) * across + (across > 1 ? entry >> 5 & 31 : 0);
+}
+
+/* A record starts at a multiple of 4 words, which takes the place of the slot and the slab. */
+static inline uint32_t weir_joint_entry(uint32_t level, uint32_t record) {
+    return (level + 1) | (record >> 2 & 2047) << 5 | WEIR_ENTRY_JOINT | record >> 13 << 18;
+}
+
+static inline uint32_t weir_entry_record(uint32_t entry) {
+    return (entry >> 5 & 2047) << 2 | entry >> 18 << 13;
 }
 
 /* The word of a page's entry, or of the tail's, in the table that starts at `at`. */
@@ -72,8 +95,8 @@ void weir_table_free(weir_heap *heap, weir_table *table);
 
 /* In all of these, `at` is the first word of the texture's table. */
 void weir_table_start(weir_table *table, uint32_t at, const weir_texture_info *info, const weir_pyramid *pyramid,
-                      const uint8_t tail_blocks[][2]);
-void weir_table_copy(weir_table *table, uint32_t at, uint32_t from, uint32_t size);
+                      const uint8_t tail_blocks[][2], const uint8_t *tags);
+void weir_table_set_words(weir_table *table, uint32_t at, const uint32_t *words, uint32_t count);
 void weir_table_map_tail(weir_table *table, uint32_t at, uint32_t entry);
 /* Sets the entries of a page and its descendants, except those that a finer page holds. */
 void weir_table_map(weir_table *table, uint32_t at, const weir_pyramid *pyramid, weir_tile top, uint32_t entry);

@@ -50,7 +50,9 @@ void weir_vulkan_require(weir_fetch fetch, VkPhysicalDeviceFeatures *features,
 /* Pools trade slabs one for one, so every slab is charged what the largest kind really costs on this device. */
 static weir_status measure_slab_bytes(weir_vulkan *vulkan, weir_error *error) {
     uint64_t largest = 0;
-    for (int format = 0; format < WEIR_FORMAT_COUNT; format++) {
+    for (int format = 0; format < WEIR_FORMAT_END; format++) {
+        if (!weir_layout_shape(&vulkan->layout, format).down)
+            continue;
         gpu_resource trial;
         WEIR_TRY(weir_vk_slab_declare(vulkan, format, &trial, error));
         largest = WEIR_MAX(largest, trial.memory_bytes);
@@ -71,6 +73,7 @@ static uint64_t most_slabs_within(const VkPhysicalDeviceLimits *limits) {
 static weir_status plan_atlases(weir_vulkan *vulkan, weir_error *error) {
     weir_layout *layout = &vulkan->layout;
     *layout = weir_layout_plan(WEIR_FETCH_ATLAS, vulkan->desc.budget_bytes);
+    layout->samples = weir_vk_atlas_formats(vulkan->desc.physical_device) | WEIR_SAMPLES_JOINT;
     WEIR_TRY(measure_slab_bytes(vulkan, error));
     /* The descriptor arrays cannot grow, so they are sized for the highest budget to come. */
     uint64_t wanted_slabs = WEIR_MAX(layout->budget_bytes, vulkan->desc.max_budget_bytes) / layout->slab_bytes + 1;
@@ -89,6 +92,7 @@ static void plan_arena(weir_vulkan *vulkan) {
     vulkan->most_budget_bytes = WEIR_MIN(most_view_bytes, MOST_ARENA_BYTES);
     vulkan->layout =
         weir_layout_plan(WEIR_FETCH_BUFFER, WEIR_MIN(vulkan->desc.budget_bytes, vulkan->most_budget_bytes));
+    vulkan->layout.samples = WEIR_SAMPLES_ALL; /* of which a buffer gets those that are not compressed */
 }
 
 static weir_status create_descriptors(weir_vulkan *vulkan, weir_error *error) {

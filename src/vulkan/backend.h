@@ -64,8 +64,9 @@ struct weir_vulkan {
 
     /* With WEIR_FETCH_BUFFER. */
     gpu_resource arena;
-    uint32_t slabs_used; /* one more than the highest slab number so far */
-    bool shares_memory;  /* with the host, as every device does but a discrete GPU */
+    uint32_t slabs_used;     /* one more than the highest slab number so far */
+    bool shares_memory;      /* with the host, as every device does but a discrete GPU */
+    bool has_declared_pages; /* some have come that are not RGBA8, so shaders must tell slots apart */
 
     gpu_resource table; /* the page tables; only a view, if they are in the arena */
     uint32_t table_words;
@@ -106,6 +107,8 @@ static inline VkDeviceSize upload_allocate(weir_vulkan *vulkan, VkDeviceSize siz
 
 /* slabs.c */
 
+/* The WEIR_SAMPLES bits of the formats that the device can filter. */
+uint32_t weir_vk_atlas_formats(VkPhysicalDevice physical_device);
 /* Declares a slab of that pool, without allocating it. */
 weir_status weir_vk_slab_declare(const weir_vulkan *vulkan, uint32_t pool, gpu_resource *slab, weir_error *error);
 weir_status weir_vk_arena_create(weir_vulkan *vulkan, weir_error *error);

@@ -144,7 +144,8 @@ weir_status weir_vk_image_create(gpu_device *device, VkImageCreateInfo info, mem
                                  weir_error *error) {
     WEIR_TRY(weir_vk_image_declare(device, info, image, error));
     WEIR_TRY(weir_vk_resource_allocate(device, use, image, error));
-    return weir_vk_image_view_create(device, image->image, info.format, &image->view, error);
+    return weir_vk_image_view_create(device, image->image, info.format, (VkComponentMapping){0}, &image->view,
+                                     error);
 }
 
 weir_status weir_vk_upload_buffer_reserve(gpu_device *device, VkDeviceSize size, VkBufferUsageFlags usage,
@@ -166,14 +167,15 @@ weir_status weir_vk_word_view_create(const gpu_device *device, VkBuffer buffer, 
     return WEIR_OK;
 }
 
-weir_status weir_vk_image_view_create(const gpu_device *device, VkImage image, VkFormat format, VkImageView *view,
-                                      weir_error *error) {
+weir_status weir_vk_image_view_create(const gpu_device *device, VkImage image, VkFormat format,
+                                      VkComponentMapping swizzle, VkImageView *view, weir_error *error) {
     VkImageAspectFlags aspect =
         format == VK_FORMAT_D32_SFLOAT ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT;
     VkImageViewCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
                                   .image = image,
                                   .viewType = VK_IMAGE_VIEW_TYPE_2D,
                                   .format = format,
+                                  .components = swizzle,
                                   .subresourceRange = whole_image(aspect)};
     VK_TRY(vkCreateImageView, device->handle, &info, NULL, view);
     return WEIR_OK;

@@ -71,8 +71,8 @@ weir_status weir_vk_upload_buffer_reserve(gpu_device *device, VkDeviceSize size,
 /* A texel buffer view of a range, with one word a texel. */
 weir_status weir_vk_word_view_create(const gpu_device *device, VkBuffer buffer, VkDeviceSize offset,
                                      VkDeviceSize size, VkBufferView *view, weir_error *error);
-weir_status weir_vk_image_view_create(const gpu_device *device, VkImage image, VkFormat format, VkImageView *view,
-                                      weir_error *error);
+weir_status weir_vk_image_view_create(const gpu_device *device, VkImage image, VkFormat format,
+                                      VkComponentMapping swizzle, VkImageView *view, weir_error *error);
 /* Bilinear, and clamped to the edge. */
 weir_status weir_vk_sampler_create(const gpu_device *device, float max_lod, VkSampler *sampler, weir_error *error);
 weir_status weir_vk_framebuffer_create(const gpu_device *device, VkRenderPass pass, const VkImageView *views,

@@ -3,6 +3,8 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #define WEIR_FRAGMENT
+#define WEIR_ANY_FORMAT ANY_FORMAT
+layout(constant_id = 10) const bool ANY_FORMAT = true;
 #include "weir_vulkan.glsl"
 #include "pbr.glsl"
 

@@ -29,21 +29,22 @@ enum {
     PIPELINE_DEBUG = 1 << 3,
     PIPELINE_SHADOWED = 1 << 4,
     PIPELINE_CLIPPED = 1 << 5,
-    PIPELINE_TINTING = 1 << 6, /* multiplies what is behind glass by its colour */
-    PIPELINE_SOLID = 1 << 7,   /* with MASKED, writes only the depth of what stops most of the light */
-    PIPELINE_BACKING = 1 << 8, /* with TINTING, shows that colour where the picture is still transparent */
-    PIPELINE_IMAGE = 1 << 9,   /* samples with weir_sample_image */
+    PIPELINE_TINTING = 1 << 6,     /* multiplies what is behind glass by its colour */
+    PIPELINE_SOLID = 1 << 7,       /* with MASKED, writes only the depth of what stops most of the light */
+    PIPELINE_BACKING = 1 << 8,     /* with TINTING, shows that colour where the picture is still transparent */
+    PIPELINE_IMAGE = 1 << 9,       /* samples with weir_sample_image */
+    PIPELINE_ANY_FORMAT = 1 << 10, /* a buffer has slots that are not RGBA8 */
 
-    PIPELINE_MASKED = 1 << 10, /* alpha-tested */
-    PIPELINE_TWO_SIDED = 1 << 11,
-    PIPELINE_MIRRORED = 1 << 12,      /* front faces wind clockwise */
-    PIPELINE_BIASED = 1 << 13,        /* pushed away from the eye, so that real geometry hides a preview */
-    PIPELINE_DEPTH_ONLY = 1 << 14,    /* no fragment shader, unless it is clipped */
-    PIPELINE_FEEDBACK_ONLY = 1 << 15, /* samples textures, and writes no colour */
-    PIPELINE_CASTING = 1 << 16,       /* draws into the shadow target */
+    PIPELINE_MASKED = 1 << 11, /* alpha-tested */
+    PIPELINE_TWO_SIDED = 1 << 12,
+    PIPELINE_MIRRORED = 1 << 13,      /* front faces wind clockwise */
+    PIPELINE_BIASED = 1 << 14,        /* pushed away from the eye, so that real geometry hides a preview */
+    PIPELINE_DEPTH_ONLY = 1 << 15,    /* no fragment shader, unless it is clipped */
+    PIPELINE_FEEDBACK_ONLY = 1 << 16, /* samples textures, and writes no colour */
+    PIPELINE_CASTING = 1 << 17,       /* draws into the shadow target */
 };
 
-enum { PBR_CONSTANT_COUNT = 10 };
+enum { PBR_CONSTANT_COUNT = 11 };
 
 /* Set 0 is weir_vulkan's. Set 1 has these bindings. */
 enum { BACKEND_SET, PBR_SET, SET_COUNT };

@@ -163,6 +163,8 @@ static weir_status draw_batch(list_recorder *recorder, uint32_t key, const weir_
     weir_pbr *pbr = recorder->pbr;
     if (recorder->commands->lists[recorder->list_index].clip_plane_count)
         key |= PIPELINE_CLIPPED;
+    if (key & PIPELINE_TEXTURED && pbr->vulkan->has_declared_pages && !uses_atlases(pbr->vulkan))
+        key |= PIPELINE_ANY_FORMAT;
     if (key != recorder->bound_key) {
         VkPipeline pipeline;
         WEIR_TRY(weir_pbr_pipeline(pbr, key, &pipeline, error));

@@ -18,7 +18,7 @@ weir_status weir_vk_shader_create(const gpu_device *device, spirv_code code, VkS
                                   weir_error *error);
 
 enum {
-    MOST_SHADER_CONSTANTS = 10,
+    MOST_SHADER_CONSTANTS = 11,
     ALL_COLOR_COMPONENTS =
         VK_COLOR_COMPONENT_R_BIT | VK_COLOR_COMPONENT_G_BIT | VK_COLOR_COMPONENT_B_BIT | VK_COLOR_COMPONENT_A_BIT
 };

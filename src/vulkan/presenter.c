@@ -169,7 +169,8 @@ static weir_status create_framebuffers(window_presenter *presenter, weir_error *
     VK_TRY(vkGetSwapchainImagesKHR, device->handle, presenter->swapchain, &count, handles);
     for (uint32_t i = 0; i < count; i++) {
         swapchain_image *image = &presenter->images[i];
-        WEIR_TRY(weir_vk_image_view_create(device, handles[i], presenter->format.format, &image->view, error));
+        WEIR_TRY(weir_vk_image_view_create(device, handles[i], presenter->format.format, (VkComponentMapping){0},
+                                           &image->view, error));
         WEIR_TRY(weir_vk_framebuffer_create(device, presenter->pass, &image->view, 1, presenter->extent,
                                             &image->framebuffer, error));
         WEIR_TRY(create_semaphore(presenter, &image->drawn, error));

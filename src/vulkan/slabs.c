@@ -8,11 +8,20 @@ static const VkBufferUsageFlags SLAB_BUFFER_USAGE =
     VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_INDEX_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
     VK_BUFFER_USAGE_TRANSFER_DST_BIT;
 
+/* Where `srgb` is absent, both views have the stored format. */
 static const struct {
     VkFormat stored, srgb;
-} ATLAS_FORMATS[WEIR_FORMAT_COUNT] = {[WEIR_FORMAT_BC7] = {VK_FORMAT_BC7_UNORM_BLOCK, VK_FORMAT_BC7_SRGB_BLOCK},
-                                      [WEIR_FORMAT_BC5] = {VK_FORMAT_BC5_UNORM_BLOCK, VK_FORMAT_BC5_UNORM_BLOCK},
-                                      [WEIR_FORMAT_RGBA8] = {VK_FORMAT_R8G8B8A8_UNORM, VK_FORMAT_R8G8B8A8_SRGB}};
+} ATLAS_FORMATS[WEIR_FORMAT_END] = {[WEIR_FORMAT_BC7] = {VK_FORMAT_BC7_UNORM_BLOCK, VK_FORMAT_BC7_SRGB_BLOCK},
+                                    [WEIR_FORMAT_BC5] = {VK_FORMAT_BC5_UNORM_BLOCK},
+                                    [WEIR_FORMAT_RGBA8] = {VK_FORMAT_R8G8B8A8_UNORM, VK_FORMAT_R8G8B8A8_SRGB},
+                                    [WEIR_FORMAT_BC1] = {VK_FORMAT_BC1_RGBA_UNORM_BLOCK},
+                                    [WEIR_FORMAT_BC4] = {VK_FORMAT_BC4_UNORM_BLOCK},
+                                    [WEIR_FORMAT_BC6H] = {VK_FORMAT_BC6H_UFLOAT_BLOCK},
+                                    [WEIR_FORMAT_R8] = {VK_FORMAT_R8_UNORM},
+                                    [WEIR_FORMAT_R16] = {VK_FORMAT_R16_UNORM},
+                                    [WEIR_FORMAT_RG16] = {VK_FORMAT_R16G16_UNORM},
+                                    [WEIR_FORMAT_RGBA16] = {VK_FORMAT_R16G16B16A16_UNORM},
+                                    [WEIR_FORMAT_RGBA16F] = {VK_FORMAT_R16G16B16A16_SFLOAT}};
 
 static const VkExtent3D PAGE_EXTENT = {WEIR_PAGE_SIDE, WEIR_PAGE_SIDE, 1};
 
@@ -89,7 +98,27 @@ weir_status weir_vk_arena_resize(weir_vulkan *vulkan, weir_error *error) {
 /* Separate slabs */
 
 static bool is_texture_pool(uint32_t pool) {
-    return pool != WEIR_FORMAT_GEOMETRY && pool < WEIR_FORMAT_COUNT;
+    return pool < WEIR_FORMAT_END && ATLAS_FORMATS[pool].stored;
+}
+
+uint32_t weir_vk_atlas_formats(VkPhysicalDevice physical_device) {
+    uint32_t formats = 0;
+    for (uint32_t format = WEIR_FORMAT_BC1; format < WEIR_FORMAT_END; format++) {
+        VkFormatProperties properties;
+        vkGetPhysicalDeviceFormatProperties(physical_device, ATLAS_FORMATS[format].stored, &properties);
+        if (properties.optimalTilingFeatures & VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT)
+            formats |= WEIR_SAMPLES(format);
+    }
+    return formats;
+}
+
+static VkComponentMapping swizzle_of(uint32_t pool) {
+    const VkComponentSwizzle RED = VK_COMPONENT_SWIZZLE_R;
+    if (pool == WEIR_FORMAT_RG16)
+        return (VkComponentMapping){RED, RED, RED, VK_COMPONENT_SWIZZLE_G};
+    if (pool == WEIR_FORMAT_BC4 || pool == WEIR_FORMAT_R8 || pool == WEIR_FORMAT_R16)
+        return (VkComponentMapping){RED, RED, RED, VK_COMPONENT_SWIZZLE_ONE};
+    return (VkComponentMapping){0};
 }
 
 weir_status weir_vk_slab_declare(const weir_vulkan *vulkan, uint32_t pool, gpu_resource *slab, weir_error *error) {
@@ -99,10 +128,10 @@ weir_status weir_vk_slab_declare(const weir_vulkan *vulkan, uint32_t pool, gpu_r
         return weir_vk_buffer_declare(&vulkan->device, slots * weir_format_page_bytes(WEIR_FORMAT_GEOMETRY),
                                       SLAB_BUFFER_USAGE, slab, error);
     }
-    const struct weir_slab_shape *shape = &vulkan->layout.shapes[pool];
-    VkImageCreateInfo info = {.flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT,
+    struct weir_slab_shape shape = weir_layout_shape(&vulkan->layout, pool);
+    VkImageCreateInfo info = {.flags = ATLAS_FORMATS[pool].srgb ? VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT : 0,
                               .format = ATLAS_FORMATS[pool].stored,
-                              .extent = {shape->width, shape->height, 1},
+                              .extent = {shape.width, shape.height, 1},
                               .usage = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
                                        VK_IMAGE_USAGE_TRANSFER_DST_BIT};
     return weir_vk_image_declare(&vulkan->device, info, slab, error);
@@ -119,10 +148,11 @@ static weir_status create_slab(weir_vulkan *vulkan, VkCommandBuffer command_buff
     vulkan->slabs[command->place.slab].stale_sets = UINT32_MAX;
     if (slab->buffer)
         return weir_vk_word_view_create(device, slab->buffer, 0, slab->size, &slab->texel_view, error);
-    WEIR_TRY(
-        weir_vk_image_view_create(device, slab->image, ATLAS_FORMATS[command->pool].stored, &slab->view, error));
-    WEIR_TRY(
-        weir_vk_image_view_create(device, slab->image, ATLAS_FORMATS[command->pool].srgb, &slab->srgb_view, error));
+    VkFormat stored = ATLAS_FORMATS[command->pool].stored,
+             srgb = WEIR_OR(ATLAS_FORMATS[command->pool].srgb, stored);
+    VkComponentMapping swizzle = swizzle_of(command->pool);
+    WEIR_TRY(weir_vk_image_view_create(device, slab->image, stored, swizzle, &slab->view, error));
+    WEIR_TRY(weir_vk_image_view_create(device, slab->image, srgb, swizzle, &slab->srgb_view, error));
     weir_vk_transition(command_buffer, slab->image, UNDEFINED, SAMPLED);
     return WEIR_OK;
 }
@@ -166,7 +196,7 @@ static uint64_t atlas_copy_key(const weir_command *command) {
 }
 
 static VkOffset3D slot_in_atlas(const weir_vulkan *vulkan, weir_format format, weir_place place) {
-    uint32_t across = vulkan->layout.shapes[format].across;
+    uint32_t across = weir_layout_shape(&vulkan->layout, format).across;
     return (VkOffset3D){.x = (int32_t)(place.slot % across * WEIR_PAGE_SIDE),
                         .y = (int32_t)(place.slot / across * WEIR_PAGE_SIDE)};
 }
@@ -270,6 +300,7 @@ weir_status weir_vk_slabs_apply(weir_vulkan *vulkan, VkCommandBuffer command_buf
     for (size_t i = 0; i < commands->slab_command_count; i++) {
         const weir_command *command = &commands->slab_commands[i];
         vulkan->slabs_used = WEIR_MAX(vulkan->slabs_used, command->place.slab + 1);
+        vulkan->has_declared_pages |= command->pool >= WEIR_FORMAT_BC1;
         bool fills_slot = command->kind == WEIR_COMMAND_MOVE || command->kind == WEIR_COMMAND_UPLOAD;
         if (fills_slot && uses_atlases(vulkan) && is_texture_pool(command->pool))
             atlas_copies[atlas_copy_count++] = (weir_keyed){atlas_copy_key(command), (uint32_t)i};

@@ -154,7 +154,7 @@ TEST(a_mangled_compact_page_is_refused_or_decodes_within_its_buffers) {
         uint32_t at = random_below(&seed, 400);
         if (!truncated)
             page[at] ^= (uint8_t)random_next(&seed);
-        weir_status status = weir_unpack_texture(&opened->unpacker, op.codec, page,
+        weir_status status = weir_unpack_texture(&opened->unpacker, op.codec, op.form, 0, page,
                                                  truncated ? random_below(&seed, size - 8) : size, &error);
         assert_true(status == WEIR_DAMAGED || (!truncated && status == WEIR_OK));
     }

@@ -193,11 +193,11 @@ static void assert_golden(const char *input, weir_quality quality, const char *e
 }
 
 TEST(a_textured_scene) {
-    assert_golden(textured_scene(), WEIR_QUALITY_DEFAULT, "89 pages fd770e8d1ace8902, catalog 7f4b23c6e04b52e8");
+    assert_golden(textured_scene(), WEIR_QUALITY_DEFAULT, "89 pages fd770e8d1ace8902, catalog 8c405fcac36f4ad0");
 }
 
 TEST(a_textured_scene_at_compact_quality) {
-    assert_golden(textured_scene(), WEIR_QUALITY_COMPACT, "89 pages 3906b95f6fb14809, catalog 7f4b23c6e04b52e8");
+    assert_golden(textured_scene(), WEIR_QUALITY_COMPACT, "89 pages 3906b95f6fb14809, catalog 8c405fcac36f4ad0");
 }
 
 TEST(a_coloured_scan) {
@@ -206,12 +206,12 @@ TEST(a_coloured_scan) {
 
 TEST(an_image_at_high_quality) {
     assert_golden(write_png(scratch("wall.png"), colour_map(333, 257, true)), WEIR_QUALITY_HIGH,
-                  "20 pages a29551a655971508, catalog 0456970688ab2fa0");
+                  "20 pages a29551a655971508, catalog 42fba65c978687be");
 }
 
 TEST(a_lossless_image) {
     assert_golden(write_png(scratch("chart.png"), colour_map(701, 129, true)), WEIR_QUALITY_LOSSLESS,
-                  "27 pages fcd988c04d5c0a56, catalog 3eb3348c7fac32ec");
+                  "27 pages fcd988c04d5c0a56, catalog 9e67d47c1ec2491c");
 }
 
 TEST(two_scans_merged) {

@@ -3,21 +3,36 @@
 #include "support/test.h"
 
 static bool sizes_overlap(const weir_page_codec_row *a, const weir_page_codec_row *b) {
-    return a->least_bytes <= b->most_bytes && b->least_bytes <= a->most_bytes;
+    for (int form = 0; form < WEIR_FORM_COUNT; form++) {
+        uint32_t size = weir_form_describe(form)->page_bytes;
+        uint32_t least =
+            WEIR_MAX(a->has_form_size ? size : a->least_bytes, b->has_form_size ? size : b->least_bytes);
+        uint32_t most = WEIR_MIN(a->has_form_size ? size : a->most_bytes, b->has_form_size ? size : b->most_bytes);
+        if ((a->forms & b->forms) >> form & 1 && least <= most)
+            return true;
+    }
+    return false;
 }
 
 TEST(a_reader_finds_each_codec_and_has_room_for_its_pages) {
     for (int codec = 0; codec < WEIR_PAGE_CODEC_COUNT; codec++) {
         const weir_page_codec_row *row = weir_page_codec_describe(codec);
-        assert_ptr_equal(weir_page_codec_find(row->form, row->tag, row->least_bytes), row);
-        assert_ptr_equal(weir_page_codec_find(row->form, row->tag, row->most_bytes), row);
-        if (row->form == WEIR_FORM_GEOMETRY) {
-            assert_non_null(row->decode_geometry);
-            assert_true(row->most_bytes <= WEIR_GEOMETRY_RAW_BYTES);
-        } else {
-            uint32_t page_bytes = weir_form_describe(row->form)->page_bytes;
-            assert_true(row->most_bytes <= page_bytes);
-            assert_true(row->decode_texture || row->least_bytes == page_bytes);
+        assert_true(row->forms);
+        for (int form = 0; form < WEIR_FORM_COUNT; form++) {
+            if (!(row->forms >> form & 1))
+                continue;
+            uint32_t page_bytes = weir_form_describe(weir_decoded_form(form, row->tag))->page_bytes;
+            uint32_t least = row->has_form_size ? page_bytes : row->least_bytes;
+            uint32_t most = row->has_form_size ? page_bytes : row->most_bytes;
+            assert_ptr_equal(weir_page_codec_find(form, row->tag, least), row);
+            assert_ptr_equal(weir_page_codec_find(form, row->tag, most), row);
+            if (form == WEIR_FORM_GEOMETRY) {
+                assert_non_null(row->decode_geometry);
+                assert_true(most <= WEIR_GEOMETRY_RAW_BYTES);
+            } else {
+                assert_true(most <= page_bytes);
+                assert_true(row->decode_texture || least == page_bytes || row->tag == WEIR_TAG_PREDICTED);
+            }
         }
     }
 }
@@ -28,7 +43,7 @@ TEST(no_page_can_be_taken_for_that_of_another_codec) {
         assert_true(row->hash_seed < WEIR_SEED_HEADER);
         for (int earlier = 0; earlier < codec; earlier++) {
             const weir_page_codec_row *other = weir_page_codec_describe(earlier);
-            bool told_apart_by_size = row->form == other->form && row->tag == other->tag;
+            bool told_apart_by_size = row->forms & other->forms && row->tag == other->tag;
             assert_true(told_apart_by_size ? !sizes_overlap(row, other) : row->hash_seed != other->hash_seed);
         }
     }
@@ -37,7 +52,7 @@ TEST(no_page_can_be_taken_for_that_of_another_codec) {
 TEST(each_form_has_a_plain_codec_of_its_own) {
     for (int form = 0; form < WEIR_FORM_COUNT; form++) {
         const weir_page_codec_row *plain = weir_page_codec_describe(weir_form_describe(form)->plain_codec);
-        assert_int_equal(plain->form, form);
+        assert_true(plain->forms >> form & 1);
         assert_true(!plain->decode_texture);
     }
 }

@@ -99,6 +99,9 @@ weir_pyramid device_check_texture(const fake_device *d, uint32_t handle) {
     const uint32_t *table = d->table + handle;
     REQUIRE(table[0] - 1 < WEIR_MAX_TEXTURE_SIDE && table[1] - 1 < WEIR_MAX_TEXTURE_SIDE);
     weir_pyramid pyramid = weir_pyramid_of(table[0], table[1]);
+    /* The bits of the predicted pages lie between the levels and the entries. */
+    if (pyramid.paged_levels && table[WEIR_TABLE_HEAD] != weir_table_first_entry(&pyramid))
+        pyramid.predicted_words = (pyramid.first_page[pyramid.paged_levels] + 31) / 32;
     REQUIRE(table[2] >> 8 == (pyramid.paged_levels << 8 | pyramid.levels));
     REQUIRE(weir_table_size(&pyramid) <= d->table_words - handle);
     slot_of_entry(d, table[WEIR_TABLE_TAIL]);

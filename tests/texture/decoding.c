@@ -43,6 +43,10 @@ decoded decode_everywhere(blob file) {
     const char *lines;
     weir_convert_desc desc = {write_file(scratch("image"), file.bytes, file.size), scratch("image.png"),
                               .threads = 1, .log = log_into(&lines)};
+    if (lone.facts.samples.bits && lone.facts.samples.type != WEIR_SAMPLE_FLOAT)
+        weir_samples_full_range(lone.facts.samples, desc.image.range);
+    else if (lone.facts.samples.bits)
+        desc.image = (weir_image_options){.meaning = WEIR_IMAGE_COLOR};
     weir_error error;
     assert_ok(weir_convert(&desc, NULL, &error));
     assert_int_equal(worst_difference(read_png(desc.output), lone.image), 0);

@@ -57,15 +57,15 @@ TEST(each_format_and_variant_gives_its_texels_whatever_its_name) {
     } cases[] = {{"a.png[palette,dither=0]", VIPS_INTERPRETATION_sRGB, 0, NULL},
                  {"a.png[interlace]", VIPS_INTERPRETATION_sRGB, 0, NULL},
                  {"a.png", VIPS_INTERPRETATION_B_W, 0, NULL},
-                 {"a.png", VIPS_INTERPRETATION_GREY16, 1, "only 8 bits"},
-                 {"a.png", VIPS_INTERPRETATION_RGB16, 1, "only 8 bits"},
+                 {"a.png", VIPS_INTERPRETATION_GREY16, 1, NULL},
+                 {"a.png", VIPS_INTERPRETATION_RGB16, 1, NULL},
                  {"a.jpg[Q=98,interlace]", VIPS_INTERPRETATION_sRGB, 2, NULL},
                  {"a.jpg[Q=98]", VIPS_INTERPRETATION_CMYK, 12, NULL},
                  {"a.webp[lossless]", VIPS_INTERPRETATION_sRGB, 0, NULL},
                  {"a.tif[tile,compression=deflate]", VIPS_INTERPRETATION_sRGB, 0, NULL},
                  {"a.tif[bigtiff]", VIPS_INTERPRETATION_sRGB, 0, NULL},
                  {"a.tif", VIPS_INTERPRETATION_CMYK, 12, NULL},
-                 {"a.tif", VIPS_INTERPRETATION_scRGB, 0, "HDR range is lost"}};
+                 {"a.tif", VIPS_INTERPRETATION_scRGB, 0, NULL}};
     for (size_t i = 0; i < WEIR_COUNT(cases); i++) {
         bool grey = cases[i].space == VIPS_INTERPRETATION_B_W || cases[i].space == VIPS_INTERPRETATION_GREY16;
         picture image = picture_paint(70, 150, grey ? greys : four_colours);
@@ -107,7 +107,7 @@ TEST(a_lone_image_s_profile_and_orientation_count) {
     assert_int_equal(texel_at(upright, 0, 63), texel_at(image, 63, 31));
 }
 
-TEST(exr_is_linear_and_premultiplied_and_its_lost_range_is_told) {
+TEST(exr_is_linear_and_premultiplied_and_clips_at_8_bits) {
     ImfRgba texels[40];
     for (int i = 0; i < 40; i++) {
         ImfFloatToHalf(i == 39 ? 0.5f : 1, &texels[i].a);
@@ -126,8 +126,8 @@ TEST(exr_is_linear_and_premultiplied_and_its_lost_range_is_told) {
         baked_level(path, &(weir_bake_desc){.quality = WEIR_QUALITY_LOSSLESS, .log = log_into(&lines)}, 0);
     assert_int_equal(texel_at(image, 0, 0), 0xff00ff89);
     assert_int_equal(texel_at(image, 0, 39), 0x8000ffbc);
-    assert_contains(lines, "light.exr: its HDR range is lost");
-    assert_int_equal(texel_at(converted(path, (weir_image_options){.meaning = WEIR_IMAGE_DATA}), 0, 0), 0xff00ff40);
+    assert_string_equal(lines, "");
+    assert_int_equal(texel_at(converted(path, (weir_image_options){.meaning = WEIR_IMAGE_DATA}), 0, 0), 0xff00ff28);
     blob bytes = read_file(path);
     bake_refusal(write_file(scratch("cut.exr"), bytes.bytes, bytes.size - 9), NULL, WEIR_DAMAGED);
 }
@@ -307,7 +307,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_format_and_variant_gives_its_texels_whatever_its_name),
         cmocka_unit_test(a_lone_image_s_profile_and_orientation_count),
-        cmocka_unit_test(exr_is_linear_and_premultiplied_and_its_lost_range_is_told),
+        cmocka_unit_test(exr_is_linear_and_premultiplied_and_clips_at_8_bits),
         cmocka_unit_test(tga_is_read_from_any_corner_and_refused_when_cut),
         cmocka_unit_test(what_only_libvips_s_other_loaders_read_is_refused),
         cmocka_unit_test(a_udim_set_is_one_texture_that_is_clean_beside_a_missing_tile),

@@ -106,7 +106,7 @@ TEST(a_missing_page_falls_back_and_bad_arguments_are_refused) {
                                .rgba = rgba,
                                .missing_levels = missing};
     assert_ok(weir_sampler_sample(probe.sampler, &batch, &error));
-    assert_memory_equal(missing, "\3\3\0", 3);
+    assert_memory_equal(missing, "\1\1\0", 3); /* levels 0 and 1 are predicted from level 2 */
     for (int i = 0; i < 12; i++)
         assert_float_equal(rgba[i], (i % 4 == 0 || i % 4 == 3), 0.01);
     for (batch.texture = 0; batch.texture < 100000; batch.texture++)

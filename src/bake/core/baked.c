@@ -102,11 +102,11 @@ void weir_baked_count_triangles(weir_baked *baked, const weir_log *log) {
 
 void weir_page_paste(weir_form form, const uint8_t *blocks, uint32_t across, uint32_t down, uint32_t x, uint32_t y,
                      uint8_t *page) {
-    size_t rows_per_block = (size_t)weir_form_describe(form)->block_bytes / WEIR_BLOCK_ROW_BYTES;
-    size_t row_bytes = (size_t)across * WEIR_BLOCK_ROW_BYTES;
+    size_t rows_per_block = weir_form_block_rows(form),
+           bytes = weir_form_describe(form)->block_bytes / rows_per_block;
     for (size_t row = 0; row < down * rows_per_block; row++)
-        memcpy(page + ((y * rows_per_block + row) * WEIR_PAGE_BLOCKS + x) * WEIR_BLOCK_ROW_BYTES,
-               blocks + row * row_bytes, row_bytes);
+        memcpy(page + ((y * rows_per_block + row) * WEIR_PAGE_BLOCKS + x) * bytes, blocks + row * across * bytes,
+               across * bytes);
 }
 
 uint32_t weir_thumbnail_prepare(weir_baked_texture *baked, size_t scene_textures) {

@@ -95,6 +95,7 @@ typedef struct weir_coarse_level {
 typedef struct weir_baked_texture {
     weir_scope memory;
     weir_texture_info info;
+    weir_texture_coding coding;
     weir_extent *pages; /* in the spill file */
     uint8_t *tail;      /* each level's blocks in turn, row by row */
     size_t tail_bytes;
@@ -135,9 +136,6 @@ static inline uint64_t weir_coarse_triangles(uint64_t mesh_triangles, uint64_t s
 /* Makes room for a colour texture's thumbnail, and gives the level that it shows: the first no larger than a page,
  * or a smaller one in a scene of very many textures. */
 uint32_t weir_thumbnail_prepare(weir_baked_texture *baked, size_t scene_textures);
-
-/* A compressed block, or one row of four RGBA8 texels. */
-enum { WEIR_BLOCK_ROW_BYTES = 16 };
 
 /* Copies `across` by `down` blocks into a page, with their corner at block `x`, `y`. */
 void weir_page_paste(weir_form form, const uint8_t *blocks, uint32_t across, uint32_t down, uint32_t x, uint32_t y,

@@ -99,7 +99,7 @@ static weir_status spill(weir_baker *baker, uint32_t thread, uint32_t hash_seed,
 weir_status weir_spill_page(weir_baker *baker, uint32_t thread, weir_page_codec codec, const void *bytes,
                             size_t size, weir_extent *extent, weir_error *error) {
     const weir_page_codec_row *row = weir_page_codec_describe(codec);
-    assert(size >= row->least_bytes && size <= row->most_bytes);
+    assert(row->has_form_size || (size >= row->least_bytes && size <= row->most_bytes));
     WEIR_TRY(spill(baker, thread, row->hash_seed, row->zstd_level, bytes, size, extent, error));
     extent->codec_tag = row->tag;
     return WEIR_OK;

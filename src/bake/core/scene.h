@@ -78,6 +78,8 @@ typedef struct weir_scene_texture {
     uint32_t backdrop;          /* likewise: the opaque colour that shows through it, or 0 */
     struct weir_recipe *recipe; /* set by weir_scene_add_texture */
     uint32_t input;             /* likewise: the one that it came from */
+    /* If it is coded together with other maps: their numbers + 1, largest first, and its place among them. */
+    uint32_t joint_maps[WEIR_JOINT_MAPS], joint_map;
 } weir_scene_texture;
 
 /* An importer's state, which must last until the meshes have been loaded. */

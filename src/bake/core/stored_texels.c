@@ -3,16 +3,19 @@
 
 #include "pack/unpack.h"
 
-static weir_status read_page(weir_baker *baker, weir_form form, const weir_extent *extent, uint8_t *page,
-                             uint8_t *stored, weir_error *error) {
-    const weir_page_codec_row *codec = weir_page_codec_find(form, extent->codec_tag, extent->raw);
+/* Gives the form that it decodes to. */
+static weir_status read_page(weir_baker *baker, const weir_baked_texture *texture, const weir_extent *extent,
+                             weir_form *form, uint8_t *page, uint8_t *stored, weir_error *error) {
+    const weir_page_codec_row *codec = weir_page_codec_find(texture->info.format, extent->codec_tag, extent->raw);
+    *form = weir_decoded_form(texture->info.format, extent->codec_tag);
     WEIR_TRY(weir_error_name(error, weir_file_read(baker->spill, extent->offset, stored, extent->stored, error),
                              baker->desc.output));
     weir_unpacker unpacker;
     weir_unpacker_init(&unpacker, &baker->heap);
     weir_status status = weir_unpack(&unpacker, codec->hash_seed, extent, stored, page, error);
     if (status == WEIR_OK)
-        status = weir_unpack_texture(&unpacker, codec, page, extent->raw, error);
+        status = weir_unpack_texture(&unpacker, codec, texture->info.format, texture->coding.joint_map, page,
+                                     extent->raw, error);
     weir_unpacker_destroy(&unpacker);
     return status;
 }
@@ -28,20 +31,31 @@ static void paste_tail_level(const weir_baked_texture *texture, const weir_pyram
     }
 }
 
-/* `work` has room for two pages of RGBA8. */
+static size_t page_room(const weir_baked_texture *texture) {
+    return WEIR_MAX(weir_form_raw_bytes(texture->info.format), WEIR_RGBA8_PAGE_BYTES);
+}
+
+/* `work` has room for two pages. */
 static weir_status decode_level(weir_baker *baker, const weir_baked_texture *texture, uint32_t level,
                                 uint32_t *work, uint32_t *texels, weir_error *error) {
     weir_form form = texture->info.format;
     weir_pyramid pyramid = weir_pyramid_of(texture->info.width, texture->info.height);
-    uint32_t *spare = work + WEIR_RGBA8_PAGE_BYTES / sizeof *work;
+    uint32_t *from = work + page_room(texture) / sizeof *work, stored = level;
+    while (stored < pyramid.paged_levels &&
+           texture->pages[pyramid.first_page[stored]].codec_tag == WEIR_TAG_PREDICTED)
+        stored++;
     if (level < pyramid.paged_levels)
-        WEIR_TRY(read_page(baker, form, &texture->pages[pyramid.first_page[level]], (uint8_t *)work,
-                           (uint8_t *)spare, error));
+        WEIR_TRY(read_page(baker, texture, &texture->pages[pyramid.first_page[stored]], &form, (uint8_t *)work,
+                           (uint8_t *)from, error));
     else
         paste_tail_level(texture, &pyramid, level, (uint8_t *)work);
-    if (form != WEIR_FORM_RGBA8)
-        WEIR_TRY(weir_form_to_rgba8(form, WEIR_SIMD_BEST, (uint8_t *)work, (uint8_t *)spare, error));
-    const uint32_t *from = (form == WEIR_FORM_RGBA8 ? work : spare) + WEIR_PAGE_BORDER * (WEIR_PAGE_SIDE + 1);
+    weir_conversion conversion = weir_conversion_of(&texture->info, &texture->coding, form, WEIR_FORM_RGBA8, NULL);
+    weir_page_convert(&conversion, work, from);
+    if (stored != level) {
+        weir_pyramid_enlarge(&pyramid, (weir_tile){stored, 0, 0}, from, (weir_tile){level, 0, 0}, work);
+        from = work;
+    }
+    from += WEIR_PAGE_BORDER * (WEIR_PAGE_SIDE + 1);
     size_t width = weir_level_side(pyramid.width, level);
     for (size_t y = 0; y < weir_level_side(pyramid.height, level); y++)
         memcpy(texels + y * width, from + y * WEIR_PAGE_SIDE, width * sizeof *from);
@@ -54,7 +68,7 @@ static weir_status read_level(weir_baker *baker, const weir_baked_texture *textu
     uint32_t level = 0;
     while (WEIR_MAX(texture->info.width, texture->info.height) >> level > side)
         level++;
-    uint32_t *work = texels ? weir_alloc(&baker->heap, 2, WEIR_RGBA8_PAGE_BYTES) : NULL;
+    uint32_t *work = texels ? weir_alloc(&baker->heap, 2, page_room(texture)) : NULL;
     weir_status status =
         work ? decode_level(baker, texture, level, work, texels, error) : WEIR_OUT_OF_MEMORY(error);
     weir_free(&baker->heap, work);

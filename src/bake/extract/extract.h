@@ -34,6 +34,7 @@ typedef struct extract_file {
     weir_image_file kind;   /* of an image */
     const weir_node *asset; /* of an image that was baked by itself, or of a sidecar */
     weir_sidecar sidecar;
+    struct extract_file *deeper; /* of a PNG that cannot hold its texture's numbers: the TIFF that does */
 } extract_file;
 
 typedef struct extract_model {
@@ -75,6 +76,7 @@ weir_status weir_extract_check_path(const extraction *job, const char *path, wei
 
 /* texture.c */
 
+bool weir_extract_needs_tiff(const weir_texture *texture); /* it has floats, or signs */
 weir_status weir_extract_texture(extraction *job, uint32_t thread, size_t number, weir_error *error);
 
 /* sidecars.c */

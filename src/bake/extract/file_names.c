@@ -121,7 +121,12 @@ static weir_status name_texture(extraction *job, uint32_t number, const char *na
     if (file->path)
         return WEIR_OK;
     file->kind = kind;
-    return name_file(job, name, kind == WEIR_FILE_PNG ? "png" : "tif", file, error);
+    WEIR_TRY(name_file(job, name, kind == WEIR_FILE_PNG ? "png" : "tif", file, error));
+    if (kind != WEIR_FILE_PNG || !weir_extract_needs_tiff(&job->reader.catalog.textures[number]))
+        return WEIR_OK;
+    file->deeper = &job->files[job->file_count++];
+    file->deeper->kind = WEIR_FILE_TIFF;
+    return name_file(job, name, "tif", file->deeper, error);
 }
 
 static weir_status name_image(extraction *job, const weir_node *asset, uint32_t texture, weir_error *error) {
@@ -129,8 +134,11 @@ static weir_status name_image(extraction *job, const weir_node *asset, uint32_t 
     if (file->path)
         return WEIR_OK;
     weir_image_file kind = job->desc.images;
+    bool needs_tiff = weir_annotations_have_georeference(weir_node_annotations(asset)) ||
+                      weir_extract_needs_tiff(&job->reader.catalog.textures[texture]) ||
+                      job->reader.catalog.textures[texture].coding.flags & WEIR_CODING_NODATA;
     if (kind == WEIR_FILE_AUTO)
-        kind = weir_annotations_have_georeference(weir_node_annotations(asset)) ? WEIR_FILE_TIFF : WEIR_FILE_PNG;
+        kind = needs_tiff ? WEIR_FILE_TIFF : WEIR_FILE_PNG;
     file->asset = asset;
     WEIR_TRY(name_texture(job, texture, asset->name, kind, error));
     return name_sidecars(job, asset, file, error);
@@ -143,7 +151,7 @@ weir_status weir_extract_name_files(extraction *job, weir_error *error) {
     size_t asset_count = 0;
     for (const weir_node *asset = next_asset(catalog, NULL); asset; asset = next_asset(catalog, asset))
         asset_count++;
-    job->files = WEIR_NEW(&job->memory, extract_file, texture_count + MAX_ASSET_FILES * asset_count);
+    job->files = WEIR_NEW(&job->memory, extract_file, 2 * (size_t)texture_count + MAX_ASSET_FILES * asset_count);
     job->models = WEIR_NEW(&job->memory, extract_model, asset_count);
     if (!job->files || !job->models)
         return WEIR_OUT_OF_MEMORY(error);

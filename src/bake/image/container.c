@@ -38,6 +38,7 @@ static weir_status open_image(weir_decoder *decoder, weir_error *error) {
     facts->has_alpha = info->has_alpha;
     facts->deep = info->deep;
     facts->hdr = facts->gives_floats = info->hdr;
+    facts->samples = (weir_deep_samples){.bits = info->hdr ? 32 : 0, .type = WEIR_SAMPLE_FLOAT};
     reader->flipped = info->bottom_up && reading->upright;
     facts->extra_bytes =
         reader->flipped ? (uint64_t)facts->width * facts->height * 4 * weir_texel_words(reading) : 0;
@@ -74,7 +75,7 @@ static weir_status read_stored_rows(weir_decoder *decoder, weir_rows rows, weir_
         band.rows = WEIR_MIN(rows.count - done, STRIP_ROWS);
         WEIR_TRY(weir_container_decode(reader->container, &band, reader->halves, error));
         for (size_t y = 0; y < band.rows; y++)
-            weir_row_from_halves(&decoder->reading, reader->halves + y * width * 4, width, false,
+            weir_row_from_halves(&decoder->reading, reader->halves + y * width * 4, width,
                                  rows.texels + (done + y) * rows.stride);
     }
     return WEIR_OK;

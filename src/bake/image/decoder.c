@@ -59,6 +59,8 @@ weir_status weir_image_check_size(const weir_image_facts *facts, weir_error *err
 weir_status weir_decoder_open(const weir_read_options *reading, weir_decoder *decoder, weir_error *error) {
     const weir_image *image = &reading->image;
     *decoder = (weir_decoder){.reading = *reading, .memory = {.heap = reading->heap}};
+    if (!reading->floats && reading->range[0] != reading->range[1])
+        return change_reader(decoder, &weir_range_reader, error);
     char tile[WEIR_PATH_MAX];
     if (image->path && weir_udim_first(image->path, tile) == tile) {
         decoder->reader = &weir_udim_reader;
@@ -92,6 +94,12 @@ void weir_decoder_scanned(const weir_decoder *decoder, size_t at, size_t *releas
     weir_mapping_release(decoder->reading.image.path ? decoder->file : decoder->reading.image.mapped_in);
 }
 
+void weir_samples_full_range(weir_deep_samples samples, float range[2]) {
+    float half = ldexpf(1, (int)samples.bits - 1);
+    range[0] = samples.type == WEIR_SAMPLE_SIGNED ? -half : 0;
+    range[1] = samples.type == WEIR_SAMPLE_FLOAT ? 1 : range[0] + 2 * half - 1;
+}
+
 /* In place. Each texel is read before its floats can reach it. */
 static void widen_row(uint32_t *row, uint32_t width, bool color) {
     for (size_t x = width; x--;) {
@@ -106,11 +114,19 @@ static void widen_row(uint32_t *row, uint32_t width, bool color) {
 
 static void finish_float_rows(const weir_decoder *decoder, weir_rows rows) {
     const weir_image_facts *facts = &decoder->facts;
+    float range[2] = {0, 1};
+    if (decoder->reading.raw)
+        weir_samples_full_range(facts->samples, range);
     for (uint32_t y = 0; y < rows.count; y++, rows.texels += rows.stride) {
         if (!facts->gives_floats)
             widen_row(rows.texels, facts->width, decoder->reading.color);
         for (size_t x = 0; decoder->reading.drop_alpha && facts->has_alpha && x < facts->width; x++)
             rows.texels[4 * x + 3] = weir_float_bits(1);
+        for (size_t x = 0; decoder->reading.flip_green && x < facts->width; x++) {
+            float green;
+            memcpy(&green, &rows.texels[4 * x + 1], sizeof green);
+            rows.texels[4 * x + 1] = weir_float_bits(range[0] + range[1] - green);
+        }
     }
 }
 

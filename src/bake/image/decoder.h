@@ -25,8 +25,14 @@ typedef struct weir_read_options {
     bool flip_green;             /* for normal maps whose Y points down */
     bool drop_alpha;             /* make every texel opaque */
     /* A texel is four floats and not RGBA8. Whole numbers span 0 to 1, and with `color` they become linear light.
-     * Alpha is straight. `flip_green` is not for these. */
+     * Alpha is straight. */
     bool floats;
+    /* With `floats`, for an image whose facts have `samples`: colour keeps the numbers that the file has. */
+    bool raw;
+    /* For RGBA8 of such an image, unless they are equal: the numbers that become 0 and 255, or with `linear` 0 and
+     * 1 in linear light. */
+    float range[2];
+    bool linear;
 } weir_read_options;
 
 /* The 32-bit words of a texel. */
@@ -34,12 +40,27 @@ static inline size_t weir_texel_words(const weir_read_options *reading) {
     return reading->floats ? 4 : 1;
 }
 
+typedef enum weir_sample_type { WEIR_SAMPLE_UNSIGNED, WEIR_SAMPLE_SIGNED, WEIR_SAMPLE_FLOAT } weir_sample_type;
+
+/* The numbers that a raw reading gives. */
+typedef struct weir_deep_samples {
+    uint32_t bits; /* 0 if the image can be read only at 8 */
+    weir_sample_type type;
+    bool has_nodata; /* one value, in every colour band, is all that makes a texel clear */
+    float nodata;
+} weir_deep_samples;
+
+/* What whole numbers can span, or 0 to 1 for floats. */
+void weir_samples_full_range(weir_deep_samples samples, float range[2]);
+
 /* What the header says. */
 typedef struct weir_image_facts {
     uint32_t width, height;
     uint32_t levels, surfaces; /* of a DDS or KTX2 file; surfaces are layers, faces and slices */
     char format[40];           /* such as "PNG" or "BC7_SRGB" */
     bool has_alpha, has_profile;
+    bool grey; /* it has one band of colour */
+    weir_deep_samples samples;
     bool deep;         /* more than 8 bits a channel */
     bool hdr;          /* floating point */
     bool gives_floats; /* if they are asked for; otherwise the decoder widens its reader's RGBA8 */

@@ -120,11 +120,12 @@ WIDE_INLINE void store_part(uint32_t *row, uint32_t x, uint32_t width, wide_int 
 }
 
 /* As load_every_other. NaN counts as 0, and infinity as the largest half float, lest one texel spoil every level.
- */
-WIDE_INLINE linear_texels load_every_other_float(const uint32_t *row, uint32_t first, uint32_t width) {
+ * `*weights` gets what its colour counts for. */
+WIDE_INLINE linear_texels load_every_other_float(const weir_downsample_input *from, const uint32_t *row,
+                                                 uint32_t first, wide_float *weights) {
     uint32_t offsets[WIDE_LANES];
     wide_int words[4];
-    wide_store(offsets, wide_min(2 * wide_ramp() + (int32_t)first, wide_splat((int32_t)width - 1)) * 16);
+    wide_store(offsets, wide_min(2 * wide_ramp() + (int32_t)first, wide_splat((int32_t)from->width - 1)) * 16);
     wide_gather_words((const uint8_t *)row, offsets, words);
     const wide_int infinity = (wide_int)wide_float_splat(HUGE_VALF), largest = (wide_int)wide_float_splat(65504);
     linear_texels texels;
@@ -133,6 +134,13 @@ WIDE_INLINE linear_texels load_every_other_float(const uint32_t *row, uint32_t f
         wide_int magnitude = words[i] & INT32_MAX;
         magnitude = wide_select(magnitude < infinity, magnitude, largest & (magnitude == infinity));
         texels.c[i] = (wide_float)(magnitude | (words[i] & INT32_MIN));
+    }
+    *weights = wide_float_splat(1);
+    if (from->meaning == WEIR_MEANING_COLOR)
+        *weights = wide_float_max(texels.c[3], wide_float_splat(0)) + MIN_ALPHA_WEIGHT;
+    if (from->skips_voids) {
+        wide_int counts = (texels.c[3] > 0) & ((words[0] & INT32_MAX) < (wide_int)wide_float_splat(1e30f));
+        *weights = (wide_float)((wide_int)*weights & counts);
     }
     return texels;
 }
@@ -147,10 +155,42 @@ WIDE_INLINE void store_floats(uint32_t *row, uint32_t x, uint32_t width, linear_
     memcpy(row + 4 * (size_t)x, bytes, 16 * (size_t)WEIR_MIN(width - x, (uint32_t)WIDE_LANES));
 }
 
+static void filter_floats(const weir_downsample_input *from, uint32_t *to) {
+    uint32_t outputs = WEIR_MAX(from->width / 2, 1u);
+    for (uint32_t x = 0; x < outputs; x += WIDE_LANES) {
+        wide_float at = wide_to_float(wide_min(wide_ramp() + (int32_t)x, wide_splat((int32_t)outputs - 1)));
+        linear_texels sum = {0};
+        wide_float total = {0}, color_total = {0};
+        for (uint32_t row = 0; row < weir_downsample_taps(from->height); row++) {
+            for (uint32_t tap = 0; tap < weir_downsample_taps(from->width); tap++) {
+                wide_float weight = tap_weight(from->height, row, wide_float_splat((float)from->y)) *
+                                    tap_weight(from->width, tap, at);
+                wide_float color_weight;
+                linear_texels texels = load_every_other_float(from, from->rows[row], 2 * x + tap, &color_weight);
+                color_weight *= weight;
+                total += weight;
+                color_total += color_weight;
+                WIDE_UNROLL
+                for (int i = 0; i < 3; i++)
+                    sum.c[i] += color_weight * texels.c[i] * (from->squares ? texels.c[i] : wide_float_splat(1));
+                sum.c[3] += weight * texels.c[3];
+            }
+        }
+        wide_float scale = 1 / wide_float_max(color_total, wide_float_splat(1e-20f));
+        WIDE_UNROLL
+        for (int i = 0; i < 3; i++)
+            sum.c[i] = from->squares ? wide_sqrt(sum.c[i] * scale) : sum.c[i] * scale;
+        sum.c[3] /= total;
+        /* What has only voids under it is one too. */
+        if (from->skips_voids)
+            sum.c[0] = wide_float_select(color_total > 0, sum.c[0], wide_float_splat(-1e31f));
+        store_floats(to, x, outputs, sum);
+    }
+}
+
 /* `even` is the common case of even sides and no planes. As a constant, it unrolls the 2x2 taps and removes their
  * weights. */
-WIDE_INLINE void box_filter(const weir_downsample_input *from, weir_meaning meaning, bool even, bool floats,
-                            uint32_t *to) {
+WIDE_INLINE void box_filter(const weir_downsample_input *from, weir_meaning meaning, bool even, uint32_t *to) {
     /* The weight of a texel whose first plane is 0: negligible beside any other, but enough to average an area of
      * such texels. */
     const float GUTTER_WEIGHT = 1e-20f;
@@ -176,8 +216,7 @@ WIDE_INLINE void box_filter(const weir_downsample_input *from, weir_meaning mean
                     if (plane == 1)
                         weight *= value + GUTTER_WEIGHT;
                 }
-                linear_texels texels = floats ? load_every_other_float(source, 2 * x + tap, width)
-                                              : to_linear(load_every_other(source, 2 * x + tap, width), meaning);
+                linear_texels texels = to_linear(load_every_other(source, 2 * x + tap, width), meaning);
                 total += weight;
                 WIDE_UNROLL
                 for (int i = 0; i < 4; i++)
@@ -188,10 +227,7 @@ WIDE_INLINE void box_filter(const weir_downsample_input *from, weir_meaning mean
         WIDE_UNROLL
         for (int i = 0; i < 4; i++)
             sum.c[i] *= scale;
-        if (floats)
-            store_floats(to, x, outputs, sum);
-        else
-            store_part(to, x, outputs, from_linear(sum, meaning));
+        store_part(to, x, outputs, from_linear(sum, meaning));
         for (uint32_t plane = 1; plane <= planes; plane++)
             store_part(to + (size_t)plane * outputs, x, outputs, (wide_int)plane_sums.c[plane - 1]);
     }
@@ -199,15 +235,15 @@ WIDE_INLINE void box_filter(const weir_downsample_input *from, weir_meaning mean
 
 WIDE_INLINE void downsample_as(const weir_downsample_input *from, weir_meaning meaning, uint32_t *to) {
     if ((from->width | from->height) % 2 || from->planes)
-        box_filter(from, meaning, false, false, to);
+        box_filter(from, meaning, false, to);
     else
-        box_filter(from, meaning, true, false, to);
+        box_filter(from, meaning, true, to);
 }
 
 void WEIR_KERNEL(weir_downsample_row)(const weir_downsample_input *from, uint32_t *to) {
     /* Each call has a constant meaning, which compiles the others' steps away. */
     if (from->floats)
-        box_filter(from, WEIR_MEANING_DATA, false, true, to);
+        filter_floats(from, to);
     else if (from->meaning == WEIR_MEANING_COLOR)
         downsample_as(from, WEIR_MEANING_COLOR, to);
     else if (from->meaning == WEIR_MEANING_OPAQUE_COLOR)

@@ -20,7 +20,10 @@ typedef struct weir_downsample_input {
     uint32_t planes;
     uint32_t y; /* of the output row */
     weir_meaning meaning;
-    bool floats; /* a texel is instead four floats, which are averaged as they are, and there are no planes */
+    bool floats; /* a texel is instead four floats, and there are no planes */
+    /* For floats, whose colour is weighted by alpha if its meaning is that: */
+    bool squares;     /* colour has a curve, for which squaring it stands in at any scale */
+    bool skips_voids; /* a texel that is clear, or not finite, or huge, has no weight at all */
 } weir_downsample_input;
 
 WEIR_KERNEL_DECLARE(void, weir_downsample_row, (const weir_downsample_input *from, uint32_t *to));

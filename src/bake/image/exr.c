@@ -29,7 +29,7 @@ typedef struct exr_reader {
     weir_exr_layer layer;
     bool grey;
     weir_exr_file *file;
-    uint16_t *strip;
+    float *strip;
 } exr_reader;
 
 static bool recognise(const void *start, size_t size) {
@@ -259,6 +259,8 @@ static weir_status open_image(weir_decoder *decoder, weir_error *error) {
     facts->height = (uint32_t)WEIR_MIN((int64_t)window[3] - window[1] + 1, UINT32_MAX);
     facts->has_alpha = reader->layer.channels[3];
     facts->deep = facts->hdr = facts->gives_floats = true;
+    facts->samples = (weir_deep_samples){.bits = 32, .type = WEIR_SAMPLE_FLOAT};
+    facts->grey = reader->grey;
     memcpy(facts->format, "EXR", 4);
     return estimate_memory(reader->part, facts, error);
 }
@@ -267,7 +269,7 @@ static weir_status read_rows(weir_decoder *decoder, weir_rows rows, weir_error *
     exr_reader *reader = decoder->state;
     size_t width = decoder->facts.width;
     if (!reader->file) {
-        reader->strip = WEIR_NEW(&decoder->memory, uint16_t, width * STRIP_ROWS * 4);
+        reader->strip = WEIR_NEW(&decoder->memory, float, width *STRIP_ROWS * 4);
         if (!reader->strip)
             return WEIR_OUT_OF_MEMORY(error);
         WEIR_TRY(weir_exr_open(decoder->file.bytes, decoder->file.size, &reader->layer, reader->part.data_window,
@@ -281,7 +283,7 @@ static weir_status read_rows(weir_decoder *decoder, weir_rows rows, weir_error *
             reader->strip[i + 1] = reader->strip[i + 2] = reader->strip[i];
         /* EXR colour is premultiplied by alpha. Data is taken as it is stored. */
         for (size_t y = 0; y < count; y++)
-            weir_row_from_halves(&decoder->reading, reader->strip + y * width * 4, (uint32_t)width,
+            weir_row_from_floats(&decoder->reading, reader->strip + y * width * 4, (uint32_t)width,
                                  decoder->reading.color, rows.texels + (done + y) * rows.stride);
     }
     return WEIR_OK;

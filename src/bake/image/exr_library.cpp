@@ -10,6 +10,7 @@
 #include <ImfRgbaFile.h>
 #include <cstring>
 #include <memory>
+#include <vector>
 
 namespace {
 
@@ -81,26 +82,29 @@ weir_status weir_exr_open(const uint8_t *bytes, size_t size, const weir_exr_laye
     return current_failure(error);
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): OpenEXR writes through it */
-weir_status weir_exr_read(weir_exr_file *file, uint32_t first, uint32_t count, uint16_t *halves,
-                          weir_error *error) try {
+weir_status weir_exr_read(weir_exr_file *file, uint32_t first, uint32_t count, float *rgba, weir_error *error) try {
     Imath::Box2i rows = file->window;
     rows.min.y += static_cast<int>(first);
     rows.max.y = rows.min.y + static_cast<int>(count) - 1;
     size_t width = static_cast<size_t>(rows.size().x) + 1;
+    if (file->chroma) {
+        std::vector<Imf::Rgba> texels(width * count);
+        char *origin =
+            Imf::Slice::Make(Imf::HALF, texels.data(), rows, sizeof(Imf::Rgba), width * sizeof(Imf::Rgba)).base;
+        file->chroma->setFrameBuffer(reinterpret_cast<Imf::Rgba *>(origin), 1, width);
+        file->chroma->readPixels(rows.min.y, rows.max.y);
+        for (const Imf::Rgba &texel : texels)
+            for (float value : {texel.r, texel.g, texel.b, texel.a})
+                *rgba++ = value;
+        return WEIR_OK;
+    }
     Imf::FrameBuffer slices;
     for (int c = 0; c < 4; c++) {
         /* A channel that the file lacks is filled, and no name in a file starts with a control character. */
         const char absent[] = {static_cast<char>(1 + c), 0};
         slices.insert(file->layer->channels[c] ? file->layer->channels[c] : absent,
-                      Imf::Slice::Make(Imf::HALF, halves + c, rows, sizeof(Imf::Rgba), width * sizeof(Imf::Rgba), 1,
+                      Imf::Slice::Make(Imf::FLOAT, rgba + c, rows, 4 * sizeof(float), width * 4 * sizeof(float), 1,
                                        1, c == 3 ? 1 : 0));
-    }
-    if (file->chroma) {
-        char *origin = slices[file->layer->channels[0]].base;
-        file->chroma->setFrameBuffer(reinterpret_cast<Imf::Rgba *>(origin), 1, width);
-        file->chroma->readPixels(rows.min.y, rows.max.y);
-        return WEIR_OK;
     }
     Imf::InputPart part(*file->parts, file->layer->part);
     part.setFrameBuffer(slices);

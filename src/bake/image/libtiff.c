@@ -280,6 +280,7 @@ static weir_status plan_mask(weir_decoder *decoder, tiff_reader *reader, double 
     if (weir_tiff_short(handle->tiff, TIFFTAG_SAMPLESPERPIXEL, 1) != 1)
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a TIFF with a mask for each band is not supported");
     decoder->facts.has_alpha = true;
+    decoder->facts.samples.has_nodata = false;
     *held += index_bytes(handle->tiff);
     return plan_plane(&decoder->facts, handle, false, &reader->mask, held, error);
 }

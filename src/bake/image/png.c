@@ -153,8 +153,6 @@ static weir_status open_image(weir_decoder *decoder, weir_error *error) {
     if (!next_chunk(decoder->file, &at, &chunk) || !crc_matches(chunk) || !chunk_is(chunk, "IHDR") ||
         !read_header(chunk, reader, facts))
         return WEIR_DECLINED;
-    if (facts->deep && decoder->reading.floats)
-        return WEIR_DECLINED;
     for (;;) {
         reader->next_chunk_at = at;
         if (!next_chunk(decoder->file, &at, &chunk))
@@ -223,7 +221,7 @@ static bool convert_row(const weir_decoder *decoder, const png_reader *reader, c
         }
         return highest < reader->palette_size;
     }
-    if (decoder->facts.deep && reader->samples.transform) {
+    if (decoder->facts.deep && (reader->samples.transform || reader->samples.floats)) {
         for (size_t i = 0; i < reader->line_bytes - 1; i++)
             reader->converted[i] = row[i ^ 1];
         weir_samples_interleaved_to_rgba(&reader->samples, reader->converted, reader->channels, width, to);

@@ -74,6 +74,7 @@ static weir_status open_image(weir_decoder *decoder, weir_error *error) {
     weir_image_facts *facts = &decoder->facts;
     memcpy(facts->format, "Radiance", 9);
     facts->deep = facts->hdr = facts->gives_floats = true;
+    facts->samples = (weir_deep_samples){.bits = 32, .type = WEIR_SAMPLE_FLOAT};
     return read_resolution(line, facts, error);
 }
 

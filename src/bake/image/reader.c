@@ -45,16 +45,24 @@ uint32_t weir_texel_from_floats(const float rgba[4], bool color) {
     return texel;
 }
 
-void weir_row_from_halves(const weir_read_options *reading, const uint16_t *from, uint32_t width,
-                          bool premultiplied, uint32_t *to) {
+void weir_row_from_floats(const weir_read_options *reading, const float *from, uint32_t width, bool premultiplied,
+                          uint32_t *to) {
     for (uint32_t x = 0; x < width; x++, from += 4) {
-        float rgba[4] = {[3] = weir_small_float(from[3], 5, 10)};
-        float scale = premultiplied && rgba[3] > 0 && rgba[3] < 1 ? 1 / rgba[3] : 1;
-        for (int c = 0; c < 3; c++)
-            rgba[c] = weir_small_float(from[c], 5, 10) * scale;
+        float rgba[4] = {from[0], from[1], from[2], from[3]};
+        for (int c = 0; premultiplied && rgba[3] > 0 && rgba[3] < 1 && c < 3; c++)
+            rgba[c] *= 1 / rgba[3];
         if (reading->floats)
             memcpy(to + 4 * (size_t)x, rgba, sizeof rgba);
         else
             to[x] = weir_texel_from_floats(rgba, reading->color);
+    }
+}
+
+void weir_row_from_halves(const weir_read_options *reading, const uint16_t *from, uint32_t width, uint32_t *to) {
+    for (uint32_t x = 0; x < width; x++, from += 4, to += weir_texel_words(reading)) {
+        float rgba[4];
+        for (int c = 0; c < 4; c++)
+            rgba[c] = weir_small_float(from[c], 5, 10);
+        weir_row_from_floats(reading, rgba, 1, false, to);
     }
 }

@@ -15,7 +15,7 @@ typedef struct weir_image_reader {
 
 extern const weir_image_reader weir_png_reader, weir_jpeg_reader, weir_libtiff_reader, weir_orientation_reader,
     weir_libvips_reader, weir_container_reader, weir_exr_reader, weir_radiance_reader, weir_bmp_reader,
-    weir_tga_reader, weir_udim_reader;
+    weir_tga_reader, weir_udim_reader, weir_range_reader;
 
 /* The PNG reader is a fast path for the usual files, as libvips is slower and takes a third of a millisecond to
  * open one. For anything else, damaged files included, it returns this status and libvips takes over. So does the
@@ -69,8 +69,9 @@ static inline float weir_small_float(uint32_t bits, uint32_t exponent_bits, uint
 /* Clamps to 0..1 and rounds to RGBA8. With `color`, the floats are linear light and are encoded as sRGB. */
 uint32_t weir_texel_from_floats(const float rgba[4], bool color);
 
-/* Gives a row of RGBA half floats as `reading` asks. With `premultiplied`, colour is first divided by alpha. */
-void weir_row_from_halves(const weir_read_options *reading, const uint16_t *from, uint32_t width,
-                          bool premultiplied, uint32_t *to);
+/* Both give a row of RGBA as `reading` asks. With `premultiplied`, colour is first divided by alpha. */
+void weir_row_from_floats(const weir_read_options *reading, const float *from, uint32_t width, bool premultiplied,
+                          uint32_t *to);
+void weir_row_from_halves(const weir_read_options *reading, const uint16_t *from, uint32_t width, uint32_t *to);
 
 #endif

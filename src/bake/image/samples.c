@@ -20,6 +20,18 @@ static bool profile_fits(weir_mapping profile, weir_color_model model) {
            memcmp(profile.bytes + SPACE_AT, spaces[model], 4) == 0;
 }
 
+/* A profile leaves 16 bits. */
+static weir_deep_samples describe_samples(const weir_sample_converter *converter) {
+    const weir_sample_format *format = &converter->format;
+    if (converter->needs_cms)
+        return (weir_deep_samples){.bits = 16, .type = WEIR_SAMPLE_UNSIGNED};
+    weir_deep_samples samples = {format->bits, format->type,
+                                 format->has_nodata && !format->has_alpha && !format->inverted, format->nodata[0]};
+    for (uint32_t c = 1; c < weir_color_bands(format->model); c++)
+        samples.has_nodata &= memcmp(&format->nodata[c], &format->nodata[0], sizeof(float)) == 0;
+    return samples;
+}
+
 void weir_samples_open(weir_decoder *decoder, const weir_sample_format *format, weir_sample_converter *converter) {
     weir_image_facts *facts = &decoder->facts;
     const weir_read_options *reading = &decoder->reading;
@@ -35,7 +47,14 @@ void weir_samples_open(weir_decoder *decoder, const weir_sample_format *format, 
     bool always_converted = format->model == WEIR_COLORS_CMYK || format->model == WEIR_COLORS_LAB;
     facts->has_profile = fits && !always_converted && !facts->hdr;
     converter->needs_cms = always_converted || (facts->has_profile && reading->profile);
-    converter->floats = facts->gives_floats = reading->floats && facts->deep && !converter->needs_cms;
+    converter->applies_profile = converter->needs_cms;
+    facts->grey = format->model == WEIR_COLORS_GREY;
+    facts->samples = (weir_deep_samples){0};
+    if (facts->deep && !always_converted)
+        facts->samples = describe_samples(converter);
+    converter->raw = reading->raw && facts->samples.bits;
+    converter->floats = facts->gives_floats =
+        converter->raw || (reading->floats && facts->deep && !converter->needs_cms);
 }
 
 /* Whether the transform takes 16-bit samples. Otherwise it takes finished RGBA8 texels, or made the table. */
@@ -44,7 +63,8 @@ static bool transforms_words(const weir_sample_format *format) {
 }
 
 /* Closes `source`. NULL if it is no usable profile. */
-static cmsHTRANSFORM transform_to_srgb(cmsHPROFILE source, const weir_sample_format *format) {
+static cmsHTRANSFORM transform_to_srgb(cmsHPROFILE source, const weir_sample_converter *converter) {
+    const weir_sample_format *format = &converter->format;
     cmsUInt32Number layout = TYPE_RGBA_8, flags = 0;
     if (format->model == WEIR_COLORS_GREY || format->model == WEIR_COLORS_LAB) {
         layout = format->model == WEIR_COLORS_GREY ? TYPE_GRAY_16 : TYPE_Lab_16 | EXTRA_SH(1);
@@ -58,7 +78,8 @@ static cmsHTRANSFORM transform_to_srgb(cmsHPROFILE source, const weir_sample_for
     cmsHPROFILE srgb = cmsCreate_sRGBProfile();
     cmsHTRANSFORM transform = NULL;
     if (source && srgb)
-        transform = cmsCreateTransform(source, layout, srgb, TYPE_RGBA_8, INTENT_RELATIVE_COLORIMETRIC, flags);
+        transform = cmsCreateTransform(source, layout, srgb, converter->raw ? TYPE_RGBA_16 : TYPE_RGBA_8,
+                                       INTENT_RELATIVE_COLORIMETRIC, flags);
     if (source)
         cmsCloseProfile(source);
     if (srgb)
@@ -66,12 +87,12 @@ static cmsHTRANSFORM transform_to_srgb(cmsHPROFILE source, const weir_sample_for
     return transform;
 }
 
-static cmsHTRANSFORM transform_from_bytes(weir_mapping profile, const weir_sample_format *format) {
-    return transform_to_srgb(cmsOpenProfileFromMem(profile.bytes, (cmsUInt32Number)profile.size), format);
+static cmsHTRANSFORM transform_from_bytes(weir_mapping profile, const weir_sample_converter *converter) {
+    return transform_to_srgb(cmsOpenProfileFromMem(profile.bytes, (cmsUInt32Number)profile.size), converter);
 }
 
 /* For inks with no profile of their own, the press profile that libvips comes with. */
-static cmsHTRANSFORM default_cmyk_transform(const weir_sample_format *format) {
+static cmsHTRANSFORM default_cmyk_transform(const weir_sample_converter *converter) {
     if (!weir_libvips_begin())
         return NULL;
     VipsBlob *blob = NULL;
@@ -79,7 +100,7 @@ static cmsHTRANSFORM default_cmyk_transform(const weir_sample_format *format) {
     if (vips_profile_load("cmyk", &blob, NULL) == 0) {
         weir_mapping profile;
         profile.bytes = vips_blob_get(blob, &profile.size);
-        transform = transform_from_bytes(profile, format);
+        transform = transform_from_bytes(profile, converter);
         vips_area_unref(VIPS_AREA(blob));
     }
     weir_libvips_end();
@@ -99,9 +120,14 @@ static weir_status make_table(weir_decoder *decoder, weir_sample_converter *conv
         return WEIR_OUT_OF_MEMORY(error);
     if (converter->format.palette)
         cmsDoTransform(converter->transform, converter->format.palette, converter->table, size);
-    for (uint32_t i = 0; !converter->format.palette && i < size; i++)
-        cmsDoTransform(converter->transform, &(uint16_t){(uint16_t)(i * (UINT16_MAX / (size - 1)))},
-                       &converter->table[i], 1);
+    for (uint32_t i = 0; !converter->format.palette && i < size; i++) {
+        union {
+            uint32_t texel;
+            uint16_t words[4];
+        } made = {0};
+        cmsDoTransform(converter->transform, &(uint16_t){(uint16_t)(i * (UINT16_MAX / (size - 1)))}, &made, 1);
+        converter->table[i] = converter->raw ? made.words[1] : made.texel;
+    }
     return WEIR_OK;
 }
 
@@ -110,11 +136,11 @@ weir_status weir_samples_start(weir_decoder *decoder, weir_sample_converter *con
     if (!converter->needs_cms || converter->transform)
         return WEIR_OK;
     if (format->model == WEIR_COLORS_LAB)
-        converter->transform = transform_to_srgb(cmsCreateLab4Profile(NULL), format);
+        converter->transform = transform_to_srgb(cmsCreateLab4Profile(NULL), converter);
     else if (format->profile.size)
-        converter->transform = transform_from_bytes(format->profile, format);
+        converter->transform = transform_from_bytes(format->profile, converter);
     if (!converter->transform && format->model == WEIR_COLORS_CMYK)
-        converter->transform = default_cmyk_transform(format);
+        converter->transform = default_cmyk_transform(converter);
     if (!converter->transform && format->model > WEIR_COLORS_RGB)
         return WEIR_OUT_OF_MEMORY(error);
     converter->needs_cms = converter->transform != NULL; /* a damaged profile is ignored */
@@ -273,18 +299,42 @@ static void pack_colors(const weir_sample_converter *converter, float values[][C
     }
 }
 
-/* From normalised values of grey or RGB. */
+/* Takes normalised grey or RGB back to whole numbers, through any profile. */
+static void restore_numbers(const weir_sample_converter *converter, float values[][CHUNK], uint32_t count) {
+    const weir_sample_format *format = &converter->format;
+    uint16_t words[CHUNK][4] = {0};
+    uint32_t colors = weir_color_bands(format->model);
+    float half = ldexpf(1, (int)format->bits - 1), offset = format->type == WEIR_SAMPLE_SIGNED ? half : 0;
+    bool has_profile = converter->applies_profile;
+    for (uint32_t c = 0; c < colors; c++)
+        for (size_t x = 0; x < count; x++)
+            words[x][c] = unorm16(values[c][x]);
+    if (converter->transform && !converter->table)
+        cmsDoTransform(converter->transform, words, words, count);
+    for (uint32_t c = 0; c < colors; c++) {
+        for (size_t x = 0; x < count; x++) {
+            if (has_profile)
+                values[c][x] = (float)(converter->table ? converter->table[words[x][0]] : words[x][c]);
+            else
+                values[c][x] = rintf(values[c][x] * (2 * half - 1)) - offset;
+        }
+    }
+}
+
+/* From values of grey or RGB, which are normalised unless they are raw. */
 static void pack_floats(const weir_sample_converter *converter, float values[][CHUNK], const bool *clear,
                         uint32_t count, uint32_t *to) {
     const weir_sample_format *format = &converter->format;
     uint32_t colors = weir_color_bands(format->model);
-    for (uint32_t c = 0; converter->color && format->type != WEIR_SAMPLE_FLOAT && c < colors; c++)
+    for (uint32_t c = 0; converter->color && !converter->raw && format->type != WEIR_SAMPLE_FLOAT && c < colors;
+         c++)
         for (size_t x = 0; x < count; x++)
             values[c][x] = weir_srgb_to_linear(values[c][x]);
     for (size_t x = 0; x < count; x++) {
         float4 texel = {values[0][x], values[1 % colors][x], values[2 % colors][x],
                         format->has_alpha ? values[colors][x] : 1};
-        texel = clear[x] ? (float4){0} : texel;
+        if (clear[x])
+            texel = converter->raw ? (float4){texel[0], texel[1], texel[2], 0} : (float4){0};
         memcpy(to + 4 * x, &texel, sizeof texel);
     }
 }
@@ -302,7 +352,9 @@ static void convert_chunk(const weir_sample_converter *converter, const weir_ban
         load_band(band, format->bits, band_type(format, c), absent, count, values[c]);
     }
     find_nodata(format, values, count, clear);
-    for (uint32_t c = format->model == WEIR_COLORS_PALETTE; c < colors + format->has_alpha; c++)
+    bool stays_raw = converter->raw && !format->inverted && !format->premultiplied && !converter->applies_profile;
+    for (uint32_t c = stays_raw ? colors : format->model == WEIR_COLORS_PALETTE; c < colors + format->has_alpha;
+         c++)
         normalise(format, c, count, values[c]);
     for (uint32_t c = 0; format->premultiplied && c < colors; c++) {
         float zero = 0; /* alpha multiplied the samples as they are stored */
@@ -311,6 +363,8 @@ static void convert_chunk(const weir_sample_converter *converter, const weir_ban
             if (alpha[x] > 0 && alpha[x] < 1)
                 values[c][x] = zero + (values[c][x] - zero) / alpha[x];
     }
+    if (converter->raw && !stays_raw && format->type != WEIR_SAMPLE_FLOAT)
+        restore_numbers(converter, values, count);
     if (converter->floats) {
         pack_floats(converter, values, clear, count, to);
         return;

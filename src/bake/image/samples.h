@@ -13,8 +13,6 @@ typedef enum weir_color_model {
     WEIR_COLORS_CMYK
 } weir_color_model;
 
-typedef enum weir_sample_type { WEIR_SAMPLE_UNSIGNED, WEIR_SAMPLE_SIGNED, WEIR_SAMPLE_FLOAT } weir_sample_type;
-
 enum { WEIR_MAX_BANDS = 5 }; /* CMYK and alpha */
 
 static inline uint32_t weir_color_bands(weir_color_model model) {
@@ -47,11 +45,14 @@ typedef struct weir_band {
 typedef struct weir_sample_converter {
     weir_sample_format format;
     weir_simd simd;
-    bool color;      /* floats are linear light */
-    bool floats;     /* it writes four floats a texel */
-    bool needs_cms;  /* colours go through Little CMS */
-    void *transform; /* a cmsHTRANSFORM */
-    uint32_t *table; /* the texel for each index of a palette, or level of grey, once a profile is applied */
+    bool color;           /* floats are linear light */
+    bool floats;          /* it writes four floats a texel */
+    bool raw;             /* and those of colour are the numbers as they are stored */
+    bool needs_cms;       /* colours go through Little CMS */
+    bool applies_profile; /* it did so at first, which it stops if the profile proves damaged */
+    void *transform;      /* a cmsHTRANSFORM */
+    uint32_t *table; /* the texel for each index of a palette, or level of grey, once a profile is applied; if raw,
+                        a grey of 16 bits */
 } weir_sample_converter;
 
 /* Also sets the decoder's facts of depth, alpha and profile. A profile that does not fit the colour model is

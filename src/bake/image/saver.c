@@ -8,6 +8,7 @@
 #include "pack/annotations.h"
 
 #include <glib.h>
+#include <math.h>
 
 enum { BAND_ROWS = WEIR_PAGE_CONTENT };
 /* A band is filtered in place. Its texels start this many bytes into its buffer, so that the filtered rows, which
@@ -21,6 +22,7 @@ typedef struct image_saver {
     weir_scope memory;
     uint64_t file_size;
     uint32_t channels;
+    uint32_t sample_bytes;
     uint32_t band_count;
     weir_band *round; /* the bands being made at once */
     uint32_t round_capacity;
@@ -46,7 +48,7 @@ static weir_status append(void *user, const void *bytes, size_t size, weir_error
 /* TIFF 6.0, little-endian. BigTIFF differs in that its offsets and counts take 8 bytes rather than 4. */
 
 enum { TIFF_HEADER_BYTES = 16 }; /* BigTIFF's; a classic header leaves half of them zero */
-enum { TIFF_MAX_ENTRIES = 24, TIFF_MAX_DIRECTORY_BYTES = 1024 };
+enum { TIFF_MAX_ENTRIES = 26, TIFF_MAX_DIRECTORY_BYTES = 1024 };
 enum { TIFF_ASCII = 2, TIFF_SHORT = 3, TIFF_LONG = 4, TIFF_DOUBLE = 12, TIFF_LONG8 = 16 };
 enum {
     TAG_IMAGE_WIDTH = 256,
@@ -59,9 +61,12 @@ enum {
     TAG_ROWS_PER_STRIP = 278,
     TAG_STRIP_BYTE_COUNTS = 279,
     TAG_PREDICTOR = 317,
-    TAG_EXTRA_SAMPLES = 338
+    TAG_EXTRA_SAMPLES = 338,
+    TAG_SAMPLE_FORMAT = 339,
+    TAG_GDAL_NODATA = 42113
 };
-enum { COMPRESSION_DEFLATE = 8, PHOTOMETRIC_RGB = 2, PREDICTOR_HORIZONTAL = 2, EXTRA_UNASSOCIATED_ALPHA = 2 };
+enum { COMPRESSION_DEFLATE = 8, PHOTOMETRIC_GREY = 1, PHOTOMETRIC_RGB = 2, EXTRA_UNASSOCIATED_ALPHA = 2 };
+enum { PREDICTOR_HORIZONTAL = 2, PREDICTOR_FLOATING_POINT = 3 };
 
 typedef struct tiff_entry {
     uint16_t tag, type;
@@ -89,13 +94,31 @@ static tiff_entry put_strip_array(const image_saver *saver, weir_fields *trailer
                         .value = saver->band_count == 1 ? value : array_offset};
 }
 
-static tiff_entry put_bits_per_sample(const image_saver *saver, weir_fields *trailer) {
-    uint64_t array_offset = saver->file_size + trailer->at;
-    uint64_t shorts = 0;
-    for (uint32_t channel = 0; channel < saver->channels; channel++)
-        shorts = shorts << 16 | 8;
-    WEIR_FIELD(trailer, shorts);
-    return (tiff_entry){TAG_BITS_PER_SAMPLE, TIFF_SHORT, saver->channels, saver->bigtiff ? shorts : array_offset};
+/* Values that do not fit in their entry go in the trailer. */
+static tiff_entry put_values(const image_saver *saver, weir_fields *trailer, tiff_entry entry, const uint8_t *bytes,
+                             size_t size) {
+    if (size <= tiff_offset_size(saver)) {
+        memcpy(&entry.value, bytes, size);
+    } else {
+        entry.value = saver->file_size + trailer->at;
+        weir_field_span(trailer, &bytes, size);
+        weir_fields_skip(trailer, size % 2);
+    }
+    return entry;
+}
+
+static tiff_entry put_for_each_channel(const image_saver *saver, weir_fields *trailer, uint16_t tag,
+                                       uint32_t value) {
+    const uint16_t values[4] = {(uint16_t)value, (uint16_t)value, (uint16_t)value, (uint16_t)value};
+    return put_values(saver, trailer, (tiff_entry){tag, TIFF_SHORT, saver->channels, 0}, (const uint8_t *)values,
+                      saver->channels * sizeof *values);
+}
+
+static tiff_entry put_nodata(const image_saver *saver, weir_fields *trailer) {
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    size_t size = strlen(g_ascii_dtostr(text, sizeof text, saver->desc->samples.nodata)) + 1;
+    return put_values(saver, trailer, (tiff_entry){TAG_GDAL_NODATA, TIFF_ASCII, size, 0}, (const uint8_t *)text,
+                      size);
 }
 
 /* Adds an entry for each annotation that is a known tag, and returns the new count. */
@@ -106,17 +129,10 @@ static size_t put_annotations(const image_saver *saver, weir_fields *trailer, ti
         const uint8_t *bytes = weir_annotations_find(saver->desc->annotations, tag->kind, &size);
         if (!size || size % tag->value_bytes)
             continue;
-        tiff_entry *entry = &entries[count++];
-        *entry = (tiff_entry){(uint16_t)tag->kind, TIFF_ASCII, size / tag->value_bytes, 0};
+        tiff_entry entry = {(uint16_t)tag->kind, TIFF_ASCII, size / tag->value_bytes, 0};
         if (tag->value_bytes > 1)
-            entry->type = tag->value_bytes == 2 ? TIFF_SHORT : TIFF_DOUBLE;
-        if (size <= tiff_offset_size(saver)) {
-            memcpy(&entry->value, bytes, size);
-        } else {
-            entry->value = saver->file_size + trailer->at;
-            weir_field_span(trailer, &bytes, size);
-            weir_fields_skip(trailer, size % 2);
-        }
+            entry.type = tag->value_bytes == 2 ? TIFF_SHORT : TIFF_DOUBLE;
+        entries[count++] = put_values(saver, trailer, entry, bytes, size);
     }
     return count;
 }
@@ -129,22 +145,28 @@ static int compare_tags(const void *a, const void *b) {
 static uint64_t put_directory(const image_saver *saver, weir_fields *trailer) {
     tiff_entry strip_offsets = put_strip_array(saver, trailer, TAG_STRIP_OFFSETS);
     tiff_entry strip_sizes = put_strip_array(saver, trailer, TAG_STRIP_BYTE_COUNTS);
-    tiff_entry bits_per_sample = put_bits_per_sample(saver, trailer);
-    tiff_entry entries[TIFF_MAX_ENTRIES] = {{TAG_IMAGE_WIDTH, TIFF_LONG, 1, saver->desc->width},
-                                            {TAG_IMAGE_LENGTH, TIFF_LONG, 1, saver->desc->height},
-                                            bits_per_sample,
-                                            {TAG_COMPRESSION, TIFF_SHORT, 1, COMPRESSION_DEFLATE},
-                                            {TAG_PHOTOMETRIC_INTERPRETATION, TIFF_SHORT, 1, PHOTOMETRIC_RGB},
-                                            strip_offsets,
-                                            {TAG_SAMPLES_PER_PIXEL, TIFF_SHORT, 1, saver->channels},
-                                            {TAG_ROWS_PER_STRIP, TIFF_LONG, 1, BAND_ROWS},
-                                            strip_sizes,
-                                            {TAG_PREDICTOR, TIFF_SHORT, 1, PREDICTOR_HORIZONTAL}};
+    tiff_entry bits_per_sample = put_for_each_channel(saver, trailer, TAG_BITS_PER_SAMPLE, 8 * saver->sample_bytes);
+    const weir_deep_samples *samples = &saver->desc->samples;
+    tiff_entry entries[TIFF_MAX_ENTRIES] = {
+        {TAG_IMAGE_WIDTH, TIFF_LONG, 1, saver->desc->width},
+        {TAG_IMAGE_LENGTH, TIFF_LONG, 1, saver->desc->height},
+        bits_per_sample,
+        {TAG_COMPRESSION, TIFF_SHORT, 1, COMPRESSION_DEFLATE},
+        {TAG_PHOTOMETRIC_INTERPRETATION, TIFF_SHORT, 1, saver->desc->grey ? PHOTOMETRIC_GREY : PHOTOMETRIC_RGB},
+        strip_offsets,
+        {TAG_SAMPLES_PER_PIXEL, TIFF_SHORT, 1, saver->channels},
+        {TAG_ROWS_PER_STRIP, TIFF_LONG, 1, BAND_ROWS},
+        strip_sizes,
+        {TAG_PREDICTOR, TIFF_SHORT, 1, saver->sample_bytes == 4 ? PREDICTOR_FLOATING_POINT : PREDICTOR_HORIZONTAL}};
     uint64_t entry_count = 0;
     while (entries[entry_count].tag)
         entry_count++;
     if (saver->desc->alpha)
         entries[entry_count++] = (tiff_entry){TAG_EXTRA_SAMPLES, TIFF_SHORT, 1, EXTRA_UNASSOCIATED_ALPHA};
+    if (samples->type != WEIR_SAMPLE_UNSIGNED) /* TIFF numbers the same types from 1 */
+        entries[entry_count++] = put_for_each_channel(saver, trailer, TAG_SAMPLE_FORMAT, samples->type + 1);
+    if (samples->has_nodata)
+        entries[entry_count++] = put_nodata(saver, trailer);
     entry_count = put_annotations(saver, trailer, entries, entry_count);
     qsort(entries, entry_count, sizeof *entries, compare_tags);
     uint64_t directory_offset = saver->file_size + trailer->at;
@@ -191,6 +213,45 @@ static weir_band_framing band_framing(const image_saver *saver, uint32_t number)
     return number + 1 == saver->band_count ? WEIR_BAND_LAST_PART : WEIR_BAND_PART;
 }
 
+static size_t texel_words(const weir_save_desc *desc) {
+    return desc->samples.bits ? 4 : 1;
+}
+
+static uint32_t stored_sample(const image_saver *saver, const uint32_t *texel, size_t channel) {
+    bool is_alpha = saver->desc->alpha && channel + 1 == saver->channels;
+    channel = is_alpha ? 3 : channel;
+    if (saver->sample_bytes != 2)
+        return saver->sample_bytes == 1 ? *texel >> 8 * channel & 255 : texel[channel];
+    float value, opaque = saver->desc->samples.type == WEIR_SAMPLE_SIGNED ? INT16_MAX : UINT16_MAX;
+    memcpy(&value, texel + channel, sizeof value);
+    value *= is_alpha ? opaque : 1;
+    return (uint32_t)(int32_t)(value + copysignf(0.5f, value)) & UINT16_MAX;
+}
+
+/* A row that is not 8-bit colour. PNG differences the bytes of big-endian samples, and TIFF its little-endian whole
+ * numbers; or of floats the bytes, with the high ones of the whole row first. `row` has room for its samples. */
+static void append_other_row(const image_saver *saver, weir_band *band, const uint32_t *texels, uint8_t *row) {
+    size_t channels = saver->channels, bytes = saver->sample_bytes, count = saver->desc->width * channels;
+    bool differences_numbers = saver->tiff && bytes == 2;
+    uint32_t left[4] = {0};
+    for (size_t i = 0; i < count; texels += texel_words(saver->desc)) {
+        for (size_t c = 0; c < channels; c++, i++) {
+            uint32_t sample = stored_sample(saver, texels, c);
+            if (differences_numbers)
+                memcpy(row + 2 * i, &(uint16_t){(uint16_t)(sample - left[c])}, 2);
+            for (size_t byte = 0; !differences_numbers && byte < bytes; byte++)
+                row[bytes == 4 ? byte * count + i : i * bytes + byte] = (uint8_t)(sample >> 8 * (bytes - 1 - byte));
+            left[c] = sample;
+        }
+    }
+    uint8_t *to = band->filtered + band->filtered_size;
+    size_t size = count * bytes, distance = bytes == 2 ? 2 * channels : channels;
+    memcpy(to, row, size);
+    for (size_t i = distance; !differences_numbers && i < size; i++)
+        to[i] = (uint8_t)(row[i] - row[i - distance]);
+    band->filtered_size += size;
+}
+
 static weir_status make_band(void *context, size_t index, uint32_t thread, weir_error *error) {
     const image_saver *saver = context;
     const weir_save_desc *desc = saver->desc;
@@ -200,13 +261,16 @@ static weir_status make_band(void *context, size_t index, uint32_t thread, weir_
     weir_rows rows = {.first = top,
                       .count = WEIR_MIN(desc->height - top, BAND_ROWS),
                       .texels = (uint32_t *)(band->filtered + TEXELS_OFFSET),
-                      .stride = desc->width};
+                      .stride = desc->width * texel_words(desc)};
     WEIR_TRY(desc->fill(desc->user, rows, thread, error));
     band->filtered_size = 0;
     for (size_t y = 0; y < rows.count; y++) {
         if (!saver->tiff)
             weir_png_start_row(band, WEIR_PNG_FILTER_SUB);
-        weir_band_append_sub(band, rows.texels + y * rows.stride, desc->width, saver->channels);
+        if (saver->sample_bytes == 1 && !desc->grey)
+            weir_band_append_sub(band, rows.texels + y * rows.stride, desc->width, saver->channels);
+        else
+            append_other_row(saver, band, rows.texels + y * rows.stride, band->deflated);
     }
     return weir_error_name(error, weir_band_deflate(band, band_framing(saver, number), false, error), desc->name);
 }
@@ -227,7 +291,7 @@ static weir_status write_round(image_saver *saver, uint32_t thread, weir_error *
 }
 
 static size_t band_buffer_size(const weir_save_desc *desc) {
-    return TEXELS_OFFSET + (size_t)desc->width * sizeof(uint32_t) * WEIR_MIN(desc->height, BAND_ROWS);
+    return TEXELS_OFFSET + desc->width * texel_words(desc) * sizeof(uint32_t) * WEIR_MIN(desc->height, BAND_ROWS);
 }
 
 static weir_status allocate_bands(image_saver *saver, weir_error *error) {
@@ -252,7 +316,8 @@ static weir_status begin_png(image_saver *saver, weir_error *error) {
                          .channels = saver->channels,
                          .sink = {append, saver},
                          .copyright = copyright,
-                         .author = author};
+                         .author = author,
+                         .deep = saver->sample_bytes == 2};
     weir_status status = weir_png_begin(&saver->png, &png, error);
     g_free(copyright);
     g_free(author);
@@ -274,11 +339,14 @@ static weir_status save(image_saver *saver, uint32_t thread, weir_error *error) 
 
 weir_status weir_image_save(const weir_save_desc *saving, uint32_t thread, weir_error *error) {
     uint32_t band_count = (uint32_t)weir_divide_up(saving->height, BAND_ROWS);
-    uint64_t worst_file_size =
-        (uint64_t)weir_band_deflate_bound(band_buffer_size(saving)) * band_count + saving->annotations.size;
+    uint32_t channels = (saving->grey ? 1 : 3) + saving->alpha, sample_bytes = WEIR_OR(saving->samples.bits / 8, 1);
+    size_t band_bytes = (size_t)saving->width * channels * sample_bytes * WEIR_MIN(saving->height, BAND_ROWS);
+    uint64_t worst_file_size = (uint64_t)(weir_band_deflate_bound(band_bytes) + 2 * sizeof(uint64_t)) * band_count +
+                               TIFF_MAX_DIRECTORY_BYTES + saving->annotations.size;
     image_saver saver = {.desc = saving,
                          .memory = {.heap = saving->heap},
-                         .channels = saving->alpha ? 4 : 3,
+                         .channels = channels,
+                         .sample_bytes = sample_bytes,
                          .band_count = band_count,
                          .tiff = saving->kind != WEIR_FILE_PNG,
                          .bigtiff = saving->kind == WEIR_FILE_BIGTIFF || worst_file_size > UINT32_MAX};

@@ -14,8 +14,12 @@ typedef struct weir_save_desc {
     const char *name; /* for messages */
     uint32_t width, height;
     bool alpha; /* store the texels' fourth channel */
+    bool grey;  /* store only the first of the other three */
+    /* 16 or 32 bits for more than RGBA8: a texel is then four floats. Whole numbers are as they are to be stored,
+     * but for alpha, which is from 0 to 1. A PNG has neither floats, signs nor nodata. */
+    weir_deep_samples samples;
     weir_image_file kind;
-    /* Fills one band with RGBA8 texels: WEIR_PAGE_CONTENT rows, or what is left. Calls start from the top down,
+    /* Fills one band with texels: WEIR_PAGE_CONTENT rows, or what is left. Calls start from the top down,
      * and overlap on any threads. */
     weir_status (*fill)(void *user, weir_rows rows, uint32_t thread, weir_error *error);
     void *user;

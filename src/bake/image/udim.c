@@ -70,7 +70,13 @@ static weir_status open_set(weir_decoder *decoder, weir_error *error) {
         if (!set->present[index])
             continue;
         WEIR_TRY(open_tile(decoder, &set->tiles[0], error));
-        count++;
+        /* Tiles of different depths meet at 8 bits. */
+        if (!count++)
+            facts->samples =
+                (weir_deep_samples){.bits = tile_facts->samples.bits, .type = tile_facts->samples.type};
+        else if (facts->samples.bits != tile_facts->samples.bits || facts->samples.type != tile_facts->samples.type)
+            facts->samples.bits = 0;
+        facts->grey = tile_facts->grey && (facts->grey || count == 1);
         set->tile_width = WEIR_MAX(set->tile_width, tile_facts->width);
         set->tile_height = WEIR_MAX(set->tile_height, tile_facts->height);
         facts->tiles[0] = WEIR_MAX(facts->tiles[0], index % WEIR_UDIM_COLUMNS + 1);

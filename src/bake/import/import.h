@@ -11,4 +11,7 @@ weir_status weir_scene_import(weir_scene *scene, weir_error *error);
  * texture with several uses is duplicated, so this may add textures and change maps. */
 weir_status weir_scene_assign_texture_uses(weir_scene *scene, weir_error *error);
 
+/* After that: decides which maps of each material are coded together. */
+void weir_scene_group_maps(weir_scene *scene);
+
 #endif

@@ -1,8 +1,10 @@
 /* Adds textures to the scene, and afterwards tells each how the materials use it: the alpha cutoff whose coverage
- * its levels must keep, or the normal map whose lost detail must widen its roughness. */
+ * its levels must keep, or the normal map whose lost detail must widen its roughness, and which others it is coded
+ * with. */
 #include "bake/import/importer.h"
 #include "bake/tile/recipe.h"
 #include "base/sort.h"
+#include "texture/pyramid.h"
 
 static weir_status push_texture(weir_scene *scene, weir_scene_texture texture, const weir_recipe *recipe,
                                 uint32_t *number, weir_error *error) {
@@ -30,12 +32,14 @@ weir_status weir_scene_add_texture(weir_scene *scene, weir_scene_texture texture
 
     WEIR_TRY(
         weir_recipe_prepare(&recipe, &desc->images, standalone && desc->images.meaning == WEIR_IMAGE_GUESS, error));
+    WEIR_TRY(weir_recipe_keep_depth(&recipe, &desc->images, error));
     weir_recipe_warn(&recipe, &desc->log);
     if (recipe.facts.surfaces > 1)
         weir_log_write(&desc->log, "%s: only the first of its %u layers, faces or slices is baked",
                        texture.image.label, recipe.facts.surfaces);
     /* The texels of a palette or of pixel art are unrelated, and a compressed block would mix their colours. */
     enum { MOST_PALETTE_TEXELS = 512 * 512 };
+    recipe.nearest = info->magnify == WEIR_MAGNIFY_NEAREST || info->minify == WEIR_MINIFY_NEAREST;
     if (info->magnify == WEIR_MAGNIFY_NEAREST && !recipe.facts.blocks)
         recipe.exact |= (uint64_t)recipe.facts.width * recipe.facts.height <= MOST_PALETTE_TEXELS;
     /* A model's UDIM set is one image, which must not repeat. */
@@ -126,4 +130,62 @@ weir_status weir_scene_assign_texture_uses(weir_scene *scene, weir_error *error)
     WEIR_EACH (weir_material, material, &scene->materials)
         WEIR_TRY(assign_material_uses(scene, material, error));
     return WEIR_OK;
+}
+
+/* Blocks that the source has are kept as they are, and a map with no pages has nothing to share. */
+static bool may_be_joint(const weir_scene *scene, uint32_t number) {
+    const weir_recipe *recipe = recipe_of(scene, number);
+    return recipe && !scene->textures.data[number - 1].joint_maps[0] && !recipe->exact && !recipe->nearest &&
+           !recipe->reading.floats && !recipe->facts.blocks &&
+           WEIR_MAX(recipe->facts.width, recipe->facts.height) > WEIR_TAIL_SIDE;
+}
+
+/* Whether the texels of `map` lie on those of a level of `larger`. */
+static bool lies_on_level(const weir_recipe *map, const weir_recipe *larger) {
+    uint32_t level = weir_pyramid_of(larger->facts.width, larger->facts.height).levels -
+                     weir_pyramid_of(map->facts.width, map->facts.height).levels;
+    return map->wrap[0] == larger->wrap[0] && map->wrap[1] == larger->wrap[1] && level < WEIR_MAX_LEVELS &&
+           weir_level_side(larger->facts.width, level) == map->facts.width &&
+           weir_level_side(larger->facts.height, level) == map->facts.height;
+}
+
+/* Groups the maps that lie on map `first`, if there are any. Emission comes last, as it is mostly black. */
+static void group_with(const weir_scene *scene, weir_material *material, int first) {
+    const weir_material_map *largest = weir_map_of(material, first);
+    uint32_t numbers[WEIR_JOINT_MAPS] = {largest->texture}, count = 1;
+    for (int kind = 0; kind < WEIR_ALL_MAPS && count < WEIR_JOINT_MAPS; kind++) {
+        const weir_material_map *map = weir_map_of(material, kind);
+        bool is_new = may_be_joint(scene, map->texture);
+        for (uint32_t i = 0; i < count; i++)
+            is_new &= numbers[i] != map->texture;
+        if (is_new && same_placement(map, largest) &&
+            lies_on_level(recipe_of(scene, map->texture), recipe_of(scene, largest->texture)))
+            numbers[count++] = map->texture;
+    }
+    for (uint32_t i = 0; count > 1 && i < count; i++) {
+        memcpy(scene->textures.data[numbers[i] - 1].joint_maps, numbers, sizeof numbers);
+        scene->textures.data[numbers[i] - 1].joint_map = i;
+    }
+}
+
+/* A texture that several materials use is coded with the maps of the first. */
+void weir_scene_group_maps(weir_scene *scene) {
+    WEIR_EACH (weir_material, material, &scene->materials) {
+        for (uint32_t tried = 0, turn = 0; turn < WEIR_ALL_MAPS; turn++) {
+            int largest = -1;
+            uint64_t most_texels = 0;
+            for (int kind = 0; kind < WEIR_ALL_MAPS; kind++) {
+                const weir_recipe *recipe = recipe_of(scene, weir_map_of(material, kind)->texture);
+                if (!(tried >> kind & 1) && may_be_joint(scene, weir_map_of(material, kind)->texture) &&
+                    (uint64_t)recipe->facts.width * recipe->facts.height > most_texels) {
+                    most_texels = (uint64_t)recipe->facts.width * recipe->facts.height;
+                    largest = kind;
+                }
+            }
+            if (largest < 0)
+                break;
+            tried |= 1u << largest;
+            group_with(scene, material, largest);
+        }
+    }
 }

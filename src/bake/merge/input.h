@@ -10,9 +10,9 @@ typedef struct merge_input {
     /* The page that was read last. */
     weir_reader_op op;
     bool has_page;
-    weir_geometry_page geometry;                       /* its groups, if it is geometry */
-    uint32_t raw[WEIR_PAGE_SIDE * WEIR_PAGE_SIDE];     /* decompressed */
-    uint32_t decoded[WEIR_PAGE_SIDE * WEIR_PAGE_SIDE]; /* its vertices and indices, or its texels */
+    weir_geometry_page geometry;                   /* its groups, if it is geometry */
+    uint32_t raw[WEIR_MAX_RAW_PAGE_BYTES / 4];     /* decompressed */
+    uint32_t decoded[WEIR_MAX_RAW_PAGE_BYTES / 4]; /* its vertices and indices, or its texels */
 } merge_input;
 
 /* Copies a mesh's root to the spill file. */

@@ -130,6 +130,18 @@ static weir_status add_meshes(merge_job *job, weir_error *error) {
     return WEIR_OK;
 }
 
+/* A group takes the number + 1 of the first of its maps that is kept. */
+static uint32_t renumber_group(const merge_job *job, const weir_texture *texture) {
+    for (size_t i = 0; texture->joint_maps && i < WEIR_JOINT_MAPS; i++) {
+        const weir_texture *map = texture->joint_maps[i];
+        uint32_t number =
+            map ? job->source->numbers[MERGE_TEXTURES][map - job->input->reader.catalog.textures] : WEIR_NONE;
+        if (number != WEIR_NONE)
+            return number + 1;
+    }
+    return 0;
+}
+
 static weir_status add_textures(merge_job *job, weir_error *error) {
     weir_scene *scene = &job->baked.scene;
     for (uint32_t i = 0; i < job->source->counts[MERGE_TEXTURES]; i++) {
@@ -138,7 +150,9 @@ static weir_status add_textures(merge_job *job, weir_error *error) {
             continue;
         const weir_texture *texture = &job->input->reader.catalog.textures[i];
         weir_baked_texture *baked = &job->baked.textures[number];
-        *baked = (weir_baked_texture){.memory = {.heap = &job->baker.heap}, .info = texture->info};
+        *baked = (weir_baked_texture){
+            .memory = {.heap = &job->baker.heap}, .info = texture->info, .coding = texture->coding};
+        baked->coding.joint_group = renumber_group(job, texture);
         baked->info.name = copy_text(scene, texture->info.name);
         scene->textures.data[number].info = baked->info;
         size_t count = weir_pyramid_pages(&texture->pyramid);

@@ -42,14 +42,15 @@ weir_status weir_merge_root(merge_input *input, weir_baker *baker, const weir_me
 
 size_t weir_tail_gather(const weir_texture *texture, const uint8_t *page, uint8_t *tail) {
     const weir_pyramid *pyramid = &texture->pyramid;
-    size_t rows_per_block = (size_t)weir_form_describe(texture->info.format)->block_bytes / WEIR_BLOCK_ROW_BYTES;
+    size_t rows_per_block = weir_form_block_rows(texture->info.format);
+    size_t bytes = weir_form_describe(texture->info.format)->block_bytes / rows_per_block;
     size_t size = 0;
     for (uint32_t level = pyramid->paged_levels; level < pyramid->levels; level++) {
         const uint8_t *at = texture->tail_blocks[level - pyramid->paged_levels];
         size_t rows = weir_tail_blocks(pyramid->height, level) * rows_per_block;
-        size_t row_bytes = (size_t)weir_tail_blocks(pyramid->width, level) * WEIR_BLOCK_ROW_BYTES;
+        size_t row_bytes = (size_t)weir_tail_blocks(pyramid->width, level) * bytes;
         for (size_t row = 0; row < rows; row++) {
-            size_t offset = ((at[1] * rows_per_block + row) * WEIR_PAGE_BLOCKS + at[0]) * WEIR_BLOCK_ROW_BYTES;
+            size_t offset = ((at[1] * rows_per_block + row) * WEIR_PAGE_BLOCKS + at[0]) * bytes;
             memcpy(tail + size, page + offset, row_bytes);
             size += row_bytes;
         }

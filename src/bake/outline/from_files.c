@@ -53,10 +53,10 @@ static weir_status load_texture(weir_loaded_model *model, size_t number, uint32_
     const weir_scene_texture *texture = &model->baked.scene.textures.data[number];
     if (!weir_meaning_is_color(texture->info.meaning))
         return WEIR_OK;
-    weir_reservation memory = {.what = "it", .base_bytes = weir_tiler_memory(texture)};
+    weir_reservation memory = {.what = "it", .base_bytes = weir_tiler_memory(&model->baked.scene, number)};
     WEIR_TRY(weir_error_name(error, weir_ram_reserve(&model->baker, thread, &memory, error), texture->image.label));
     weir_status status =
-        weir_tiler_run(&model->baker, thread, &model->baked.scene, number, &model->baked.textures[number], error);
+        weir_tiler_run(&model->baker, thread, &model->baked.scene, number, model->baked.textures, error);
     weir_ram_return(&model->baker, &memory);
     return status;
 }

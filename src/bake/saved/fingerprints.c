@@ -22,7 +22,11 @@ weir_hash weir_settings_hash(const weir_bake_desc *desc) {
                                  images->wrap ? images->wrap[1] : WEIR_NONE,
                                  images->as_stored,
                                  images->normal_y_down,
-                                 images->dxt5nm};
+                                 images->dxt5nm,
+                                 weir_float_bits(images->range[0]),
+                                 weir_float_bits(images->range[1]),
+                                 weir_float_bits(images->exposure),
+                                 desc->separate_maps};
     weir_hash hash = weir_hash_bytes(0, settings, sizeof settings);
     /* These names may divide an OBJ file. */
     for (size_t i = 0; i < desc->separate_count; i++)

@@ -91,6 +91,13 @@ bool weir_saved_divide_items(weir_saved *saved, weir_work_measures measures) {
         item->share_end = share_before(desc->shard * stretch, start, work, divisible);
         starts[item->key.input] += work;
     }
+    /* Maps that are coded together go with the first. */
+    for (size_t i = 0; i < scene->textures.count; i++) {
+        const weir_work_item *first =
+            &saved->textures.data[WEIR_OR(scene->textures.data[i].joint_maps[0], i + 1) - 1];
+        saved->textures.data[i].share_start = first->share_start;
+        saved->textures.data[i].share_end = first->share_end;
+    }
     weir_free(&saved->baker->heap, starts);
     return true;
 }
@@ -111,7 +118,15 @@ static void texture_fields(weir_record *record, void *object) {
                                       .info = scene->textures.data[numbered->number].info};
     uint32_t thumbnail_texels = baked->thumbnail_width * baked->thumbnail_height;
     uint32_t tail_bytes = (uint32_t)baked->tail_bytes;
+    weir_texture_coding *coding = &baked->coding;
     WEIR_RECORD_FIELD(record, baked->info.format);
+    WEIR_RECORD_FIELD(record, baked->info.range);
+    WEIR_RECORD_FIELD(record, coding->flags);
+    WEIR_RECORD_FIELD(record, coding->nodata);
+    WEIR_RECORD_FIELD(record, coding->error);
+    /* Its group's number changes with the other inputs. */
+    coding->joint_group = scene->textures.data[numbered->number].joint_maps[0];
+    coding->joint_map = (uint8_t)scene->textures.data[numbered->number].joint_map;
     WEIR_RECORD_FIELD(record, thumbnail_texels);
     WEIR_RECORD_FIELD(record, tail_bytes);
     weir_pyramid pyramid = weir_pyramid_of(baked->info.width, baked->info.height);

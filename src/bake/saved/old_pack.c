@@ -15,7 +15,7 @@ struct weir_old_pack {
     weir_lock lock; /* guards the rest: the page of roots that was read last */
     uint32_t root_page;
     weir_geometry_page groups;
-    uint32_t raw[WEIR_MAX_RAW_PAGE_BYTES / 4], decoded[WEIR_MAX_RAW_PAGE_BYTES / 4];
+    uint32_t raw[WEIR_GEOMETRY_RAW_BYTES / 4], decoded[WEIR_GEOMETRY_RAW_BYTES / 4];
 };
 
 static weir_status list_pages(weir_old_pack *pack, weir_error *error) {

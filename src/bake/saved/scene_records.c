@@ -87,6 +87,8 @@ static void texture_fields(weir_record *record, const scene_slice *slice, size_t
     WEIR_RECORD_FIELD(record, info->magnify);
     WEIR_RECORD_FIELD(record, info->minify);
     WEIR_RECORD_FIELD(record, slice->scene->textures.data[number].input);
+    WEIR_RECORD_FIELD(record, slice->scene->textures.data[number].joint_maps);
+    WEIR_RECORD_FIELD(record, slice->scene->textures.data[number].joint_map);
 }
 
 static void (*const ELEMENT_FIELDS[])(weir_record *record, const scene_slice *slice, size_t number) = {

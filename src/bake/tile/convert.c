@@ -2,7 +2,7 @@
  * stream, so the image need not fit in memory. */
 #include "bake/image/saver.h"
 #include "bake/image/udim.h"
-#include "bake/tile/mips.h"
+#include "bake/tile/deep_pages.h"
 #include "base/memory.h"
 #include "base/thread.h"
 
@@ -17,6 +17,7 @@ typedef struct converter {
     weir_parallel *parallel;
     weir_output output;
     weir_dds_layout layout;
+    float bc6h_range[2]; /* the floats that become 0 and 1 */
     /* For a PNG: */
     weir_decoder decoder;
     weir_lock turn; /* guards the decoder and the two fields below */
@@ -31,8 +32,8 @@ static weir_status write_at(const converter *conversion, uint64_t offset, const 
 }
 
 /* Encodes a run of tiles, and writes each row of its blocks where that belongs in the file. */
-static weir_status write_tiles(void *user, const weir_mips *mips, weir_tile first, uint32_t count, uint32_t thread,
-                               weir_error *error) {
+static weir_status write_tiles(void *user, const weir_mips *const *mips, weir_tile first, uint32_t count,
+                               uint32_t thread, weir_error *error) {
     (void)thread;
     const converter *conversion = user;
     const weir_recipe *recipe = &conversion->recipe;
@@ -64,9 +65,9 @@ static weir_status write_tiles(void *user, const weir_mips *mips, weir_tile firs
         codec.height = height;
         weir_mip_region region = {first.level, (int32_t)left, (int32_t)top, codec.width, height};
         if (recipe->reading.floats)
-            weir_mips_gather_halves(mips, region, texels.halves);
+            weir_deep_gather_halves(mips[0], region, conversion->bc6h_range, recipe->reading.simd, texels.halves);
         else
-            weir_mips_gather(mips, region, texels.rgba8);
+            weir_mips_gather(mips[0], region, texels.rgba8);
         WEIR_TRY(weir_codec_encode(&codec, &texels, tile_blocks, error));
         size_t tile_row_bytes = weir_divide_up(codec.width, 4) * block_bytes;
         for (size_t y = 0; y < block_rows; y++)
@@ -95,8 +96,10 @@ static weir_status write_dds(converter *conversion, weir_error *error) {
         return WEIR_FAIL(error, WEIR_IO, "%s: it needs %" PRIu64 " bytes of disk space, and %" PRIu64 " are free",
                          desc->output, conversion->layout.file_bytes, free_bytes);
     WEIR_TRY(write_at(conversion, 0, header, conversion->layout.level_at[0], error));
-    weir_mips_desc mips = {
-        .recipe = &conversion->recipe, .parallel = conversion->parallel, .visit = write_tiles, .user = conversion};
+    weir_mips_desc mips = {.recipes = {&conversion->recipe},
+                           .parallel = conversion->parallel,
+                           .visit = write_tiles,
+                           .user = conversion};
     return weir_mips_run(&mips, 0, error);
 }
 
@@ -171,13 +174,47 @@ static weir_status prepare_recipe(converter *conversion, weir_error *error) {
     return WEIR_OK;
 }
 
+/* 8 bits show a deep image as a pack would. BC6H has its numbers, unless it is given a range or an exposure. */
+static weir_status choose_range(converter *conversion, uint64_t max_ram, weir_error *error) {
+    weir_recipe *recipe = &conversion->recipe, raw = *recipe;
+    raw.reading.floats = false;
+    WEIR_TRY(weir_recipe_keep_depth(&raw, &conversion->desc->image, error));
+    float full[2], range[2];
+    weir_samples_full_range(raw.facts.samples, full);
+    bool has_range = raw.range[0] != raw.range[1];
+    for (int i = 0; i < 2; i++)
+        conversion->bc6h_range[i] =
+            has_range && raw.reading.raw ? (raw.range[i] - full[0]) / (full[1] - full[0]) : (float)i;
+    weir_range_expose(conversion->bc6h_range, raw.exposure, true);
+    if (recipe->reading.floats)
+        return WEIR_OK;
+    memcpy(recipe->range, raw.range, sizeof raw.range);
+    recipe->exposure = raw.exposure;
+    /* A DDS or KTX2 file is shown as it is stored. */
+    if (!raw.reading.raw || (raw.facts.levels && !has_range && raw.exposure == 0))
+        return WEIR_OK;
+    WEIR_TRY(weir_recipe_check_memory(&raw, raw.facts.extra_bytes, 0, max_ram, error));
+    weir_extremes extremes = WEIR_NO_EXTREMES;
+    if (!has_range && !raw.linear)
+        WEIR_TRY(weir_recipe_find_extremes(&raw, &extremes, error));
+    weir_recipe_choose_range(&raw, extremes, range);
+    if (range[0] == full[0] && range[1] == full[1] && !raw.shows_extremes)
+        return WEIR_OK;
+    memcpy(recipe->reading.range, range, sizeof range);
+    recipe->reading.linear = raw.linear;
+    recipe->shows_extremes = raw.shows_extremes;
+    recipe->facts.extra_bytes = raw.facts.extra_bytes;
+    return WEIR_OK;
+}
+
 static weir_status convert(converter *conversion, weir_error *error) {
     const weir_convert_desc *desc = conversion->desc;
     const weir_recipe *recipe = &conversion->recipe;
     WEIR_TRY(check_output_is_not_input(desc, error));
     WEIR_TRY(prepare_recipe(conversion, error));
-    uint64_t needed = desc->dds ? weir_mips_memory(recipe) : recipe->facts.extra_bytes;
     uint64_t max_ram = WEIR_OR(desc->max_ram, weir_os_memory());
+    WEIR_TRY(choose_range(conversion, max_ram, error));
+    uint64_t needed = desc->dds ? weir_mips_memory(recipe) : recipe->facts.extra_bytes;
     WEIR_TRY(weir_recipe_check_memory(recipe, needed, 0, max_ram, error));
     weir_recipe_warn(recipe, &desc->log);
     WEIR_TRY(weir_error_name(error, weir_output_open(desc->output, &conversion->output, error), desc->output));

@@ -7,7 +7,6 @@
  *
  * The levels themselves stay plain averages, so no correction feeds into the next level. Each result depends only
  * on the texel's position in its level, so neighbouring pages agree on their borders. */
-#include "bake/image/pixel_convert.h"
 #include "bake/tile/mip_levels.h"
 #include "base/srgb.h"
 
@@ -18,11 +17,8 @@ static uint32_t alpha_cutoff(const weir_mips *mips) {
     return (uint32_t)WEIR_CLAMP(ceilf(mips->recipe->use.cutoff * 255), 1, 255);
 }
 
-weir_status weir_mips_count_alphas(void *user, const weir_mips *mips, weir_tile first, uint32_t count,
-                                   uint32_t thread, weir_error *error) {
-    (void)thread;
-    (void)error;
-    mip_level *level = &((weir_mips *)user)->levels[first.level];
+void weir_mips_count_alphas(weir_mips *mips, weir_tile first, uint32_t count) {
+    mip_level *level = &mips->levels[first.level];
     uint32_t left = first.x * WEIR_PAGE_CONTENT, right = WEIR_MIN(left + count * WEIR_PAGE_CONTENT, level->width);
     uint32_t top = first.y * WEIR_PAGE_CONTENT, bottom = WEIR_MIN(top + WEIR_PAGE_CONTENT, level->height);
     uint32_t histogram[256] = {0};
@@ -35,7 +31,6 @@ weir_status weir_mips_count_alphas(void *user, const weir_mips *mips, weir_tile 
     }
     for (int alpha = 0; alpha < 256; alpha++)
         level->alpha_histogram[alpha] += histogram[alpha];
-    return WEIR_OK;
 }
 
 static double count_alphas_from(const mip_level *level, uint32_t alpha) {
@@ -84,9 +79,8 @@ static uint32_t preserve_alpha_coverage(const mip_level *level, uint32_t cutoff,
 }
 
 /* The length of the mean normal gives a von Mises-Fisher lobe, whose 2 / kappa adds to the square of GGX's alpha.
- * That alpha is roughness squared, and roughness is green times the material's `factor`. `coverage` points into the
- * level's planes, which lie `width` apart. */
-static uint32_t add_normal_variance(const float *coverage, size_t width, float factor, uint32_t texel) {
+ * That alpha is roughness squared, and roughness is green times the material's `factor`. */
+uint32_t weir_add_normal_variance(const float *coverage, size_t width, float factor, uint32_t texel) {
     if (!(*coverage > 0))
         return texel;
     float x = coverage[width] / *coverage, y = coverage[2 * width] / *coverage, z = coverage[3 * width] / *coverage;
@@ -100,9 +94,7 @@ static uint32_t add_normal_variance(const float *coverage, size_t width, float f
     return (texel & ~0xff00u) | (uint32_t)weir_unorm8(roughness / factor) << 8;
 }
 
-/* Copies a region with its alpha and roughness corrected. `on_chart` is optional, and gets 1 for each texel that is
- * not gutter. Returns how many those are. */
-static size_t copy_region(const weir_mips *mips, weir_mip_region region, uint32_t *texels, uint8_t *on_chart) {
+size_t weir_mips_copy_region(const weir_mips *mips, weir_mip_region region, uint32_t *texels, uint8_t *on_chart) {
     const mip_level *level = &mips->levels[region.level];
     const weir_recipe *recipe = mips->recipe;
     bool inside = region.left >= 0 && (uint32_t)region.left + region.width <= level->width;
@@ -128,7 +120,7 @@ static size_t copy_region(const weir_mips *mips, weir_mip_region region, uint32_
         if (region.level && recipe->use.normals)
             for (uint32_t x = 0; x < region.width; x++)
                 texels[x] =
-                    add_normal_variance(coverage + columns[x], level->width, recipe->use.roughness, texels[x]);
+                    weir_add_normal_variance(coverage + columns[x], level->width, recipe->use.roughness, texels[x]);
         if (on_chart) {
             for (uint32_t x = 0; x < region.width; x++) {
                 on_chart[x] = coverage[columns[x]] > 0;
@@ -178,14 +170,14 @@ static bool needs_dilation(const weir_recipe *recipe, uint32_t level) {
 
 void weir_mips_gather(const weir_mips *mips, weir_mip_region region, uint32_t *texels) {
     if (!needs_dilation(mips->recipe, region.level)) {
-        copy_region(mips, region, texels, NULL);
+        weir_mips_copy_region(mips, region, texels, NULL);
         return;
     }
     weir_mip_region wider = {region.level, region.left - DILATION, region.top - DILATION,
                              region.width + 2 * DILATION, region.height + 2 * DILATION};
     uint32_t wider_texels[MAX_REGION_SIDE * MAX_REGION_SIDE];
     uint8_t filled[MAX_REGION_SIDE * MAX_REGION_SIDE];
-    size_t count = copy_region(mips, wider, wider_texels, filled);
+    size_t count = weir_mips_copy_region(mips, wider, wider_texels, filled);
     bool has_chart_and_gutter = count && count < (size_t)wider.width * wider.height;
     if (has_chart_and_gutter)
         for (uint32_t round = 1; round <= DILATION; round++)
@@ -195,14 +187,17 @@ void weir_mips_gather(const weir_mips *mips, weir_mip_region region, uint32_t *t
                region.width * sizeof *texels);
 }
 
-void weir_mips_gather_halves(const weir_mips *mips, weir_mip_region region, uint16_t *halves) {
+void weir_mips_gather_floats(const weir_mips *mips, weir_mip_region region, float *texels) {
     const mip_level *level = &mips->levels[region.level];
-    const weir_recipe *recipe = mips->recipe;
-    assert(region.left >= 0 && (uint32_t)region.left + region.width <= level->width);
-    for (int64_t y = region.top; y < (int64_t)region.top + region.height; y++, halves += 4 * (size_t)region.width) {
-        const uint32_t *row = level_row(level, weir_wrap_texel(y, level->height, recipe->wrap[1]));
-        WEIR_KERNEL_PICK(weir_floats_to_halves, recipe->reading.simd)
-        (row + 4 * (size_t)region.left, 4 * (size_t)region.width, halves);
+    const weir_wrap *wrap = mips->recipe->wrap;
+    for (int64_t y = region.top; y < (int64_t)region.top + region.height; y++) {
+        const uint32_t *row = level_row(level, weir_wrap_texel(y, level->height, wrap[1]));
+        for (int64_t x = region.left, end = x + region.width; x < end;) {
+            size_t run = x >= 0 && x < level->width ? (size_t)(WEIR_MIN(end, (int64_t)level->width) - x) : 1;
+            memcpy(texels, row + 4 * (size_t)weir_wrap_texel(x, level->width, wrap[0]), run * 4 * sizeof *texels);
+            texels += 4 * run;
+            x += (int64_t)run;
+        }
     }
 }
 

@@ -56,10 +56,16 @@ static inline uint8_t *source_block_row(const weir_mips *mips, uint32_t y) {
     return mips->blocks + ring_position(y) / 4 * weir_divide_up(mips->levels[0].width, 4) * 16;
 }
 
-/* Alpha thresholds need a pass before the real one. This visitor, whose `user` is the weir_mips, fills each level's
- * histogram, and the thresholds are then chosen from those. */
-weir_status weir_mips_count_alphas(void *user, const weir_mips *mips, weir_tile first, uint32_t count,
-                                   uint32_t thread, weir_error *error);
+/* Alpha thresholds need a pass before the real one, which fills each level's histogram a run of tiles at a time.
+ * The thresholds are then chosen from those. */
+void weir_mips_count_alphas(weir_mips *mips, weir_tile first, uint32_t count);
 void weir_mips_choose_alpha_thresholds(weir_mips *mips);
+
+/* Copies a region with its alpha and roughness corrected. `on_chart` is optional, and gets 1 for each texel that is
+ * not gutter. Returns how many those are. */
+size_t weir_mips_copy_region(const weir_mips *mips, weir_mip_region region, uint32_t *texels, uint8_t *on_chart);
+
+/* Raises a texel's roughness. `coverage` points into planes that lie `width` apart. */
+uint32_t weir_add_normal_variance(const float *coverage, size_t width, float factor, uint32_t texel);
 
 #endif

@@ -5,7 +5,10 @@
  * Beside its texels, a row may have planes of floats that are filtered with it: which texels lie on UV charts, and
  * the normals that widen a roughness map (see mip_levels.h). An alpha-tested texture is read twice. The first pass
  * only counts each level's alphas, so that the second can scale them to let the same share of texels pass the
- * cutoff. */
+ * cutoff.
+ *
+ * The maps of a material go through the steps together. A smaller one is read only as fast as the first makes its
+ * level of that size, so that all have the same rows at hand. */
 #include "bake/image/downsample.h"
 #include "bake/image/udim.h"
 #include "bake/tile/mip_levels.h"
@@ -14,6 +17,7 @@ enum { TEXELS_PER_TASK = 1 << 15, NORMAL_STRIP_ROWS = 16 };
 
 typedef struct mip_task {
     enum { DECODE, FILL_PLANES, DOWNSAMPLE, VISIT } kind;
+    uint32_t map; /* which builder's it is */
     uint32_t level;
     uint32_t first, count; /* rows, or for VISIT tiles of `tile_row` */
     uint32_t tile_row;
@@ -30,13 +34,20 @@ typedef struct normal_reader {
 
 typedef struct mip_builder {
     weir_mips mips;
-    weir_mips_desc desc;
-    weir_scope memory;
+    struct mip_run *run;
+    uint32_t map;
     weir_decoder decoder;
     normal_reader normals;
-    WEIR_ARRAY(mip_task) tasks;
-    bool counting_alphas; /* this is the pass that only fills the alpha histograms */
 } mip_builder;
+
+typedef struct mip_run {
+    weir_mips_desc desc;
+    weir_scope memory;
+    WEIR_ARRAY(mip_task) tasks;
+    bool counting_alphas; /* this is a pass that only fills one map's alpha histograms */
+    uint32_t count;
+    mip_builder builders[];
+} mip_run;
 
 static uint32_t rows_held(uint32_t height) {
     return WEIR_MIN(height, HEAD_ROWS + RING_ROWS);
@@ -84,8 +95,8 @@ static weir_status decode_rows(mip_builder *builder, mip_task task, weir_error *
         WEIR_TRY(weir_error_name(error, weir_decoder_read(&builder->decoder, rows, error), label));
         y += rows.count;
     }
-    uint64_t progress = builder->counting_alphas ? 0 : (uint64_t)task.count * level->width;
-    return weir_parallel_advance(builder->desc.parallel, progress, error);
+    uint64_t progress = builder->run->counting_alphas ? 0 : (uint64_t)task.count * level->width;
+    return weir_parallel_advance(builder->run->desc.parallel, progress, error);
 }
 
 /* 1 for each texel of a row that triangles cover, and 0 for gutters and missing UDIM tiles. */
@@ -148,14 +159,18 @@ static weir_status fill_planes(mip_builder *builder, mip_task task, weir_error *
 }
 
 static void downsample_rows(const weir_mips *mips, mip_task task) {
+    const weir_recipe *recipe = mips->recipe;
     const mip_level *from = &mips->levels[task.level - 1], *to = &mips->levels[task.level];
     for (uint32_t y = task.first; y < task.first + task.count; y++) {
-        weir_downsample_input input = {.width = from->width,
-                                       .height = from->height,
-                                       .planes = mips->planes,
-                                       .y = y,
-                                       .meaning = mips->recipe->meaning,
-                                       .floats = mips->recipe->reading.floats};
+        weir_downsample_input input = {
+            .width = from->width,
+            .height = from->height,
+            .planes = mips->planes,
+            .y = y,
+            .meaning = recipe->reading.floats && !recipe->reading.raw ? WEIR_MEANING_DATA : recipe->meaning,
+            .floats = recipe->reading.floats,
+            .squares = recipe->reading.raw && recipe->reading.color && !recipe->linear && !recipe->shows_extremes,
+            .skips_voids = recipe->reading.raw && (recipe->shows_extremes || recipe->facts.samples.has_nodata)};
         for (uint32_t tap = 0; tap < weir_downsample_taps(from->height); tap++)
             input.rows[tap] = level_row(from, 2 * y + tap);
         WEIR_KERNEL_PICK(weir_downsample_row, mips->recipe->reading.simd)(&input, level_row(to, y));
@@ -163,15 +178,22 @@ static void downsample_rows(const weir_mips *mips, mip_task task) {
 }
 
 static weir_status visit_tiles(mip_builder *builder, mip_task task, uint32_t thread, weir_error *error) {
+    const mip_run *run = builder->run;
     weir_tile first = {task.level, task.first, task.tile_row};
-    if (builder->counting_alphas) /* a visitor like any other, whose `user` is the mips that it writes to */
-        return weir_mips_count_alphas(&builder->mips, &builder->mips, first, task.count, thread, error);
-    return builder->desc.visit(builder->desc.user, &builder->mips, first, task.count, thread, error);
+    if (run->counting_alphas) {
+        weir_mips_count_alphas(&builder->mips, first, task.count);
+        return WEIR_OK;
+    }
+    const weir_mips *all[WEIR_JOINT_MAPS] = {0};
+    for (uint32_t map = 0; map < run->count; map++)
+        all[map] = &run->builders[map].mips;
+    return run->desc.visit(run->desc.user, all, first, task.count, thread, error);
 }
 
 static weir_status run_task(void *context, size_t index, uint32_t thread, weir_error *error) {
-    mip_builder *builder = context;
-    mip_task task = builder->tasks.data[index];
+    mip_run *run = context;
+    mip_task task = run->tasks.data[index];
+    mip_builder *builder = &run->builders[task.map];
     if (task.kind == DECODE)
         return decode_rows(builder, task, error);
     if (task.kind == FILL_PLANES)
@@ -184,19 +206,24 @@ static weir_status run_task(void *context, size_t index, uint32_t thread, weir_e
 
 /* Splits `all` into tasks of at most `max_count` rows or tiles. False when out of memory. */
 static bool add_tasks(mip_builder *builder, mip_task all, uint32_t max_count) {
+    all.map = builder->map;
     for (uint32_t end = all.first + all.count; all.first < end; all.first += max_count) {
         all.count = WEIR_MIN(end - all.first, max_count);
-        if (!WEIR_PUSH(builder->memory.heap, &builder->tasks, all))
+        if (!WEIR_PUSH(builder->run->memory.heap, &builder->run->tasks, all))
             return false;
     }
     return true;
 }
 
 /* Each band that is decoded completes one row of tiles, so that every step has work for the other threads. */
-static bool plan_decoding(mip_builder *builder) {
+static bool plan_decoding(mip_builder *builder, const mip_builder *leader) {
     mip_level *level = &builder->mips.levels[0];
-    level->rows_planned =
-        WEIR_MIN(level->rows_done ? level->rows_done + WEIR_PAGE_CONTENT : HEAD_ROWS, level->height);
+    if (builder == leader)
+        level->rows_planned =
+            WEIR_MIN(level->rows_done ? level->rows_done + WEIR_PAGE_CONTENT : HEAD_ROWS, level->height);
+    else
+        level->rows_planned =
+            leader->mips.levels[leader->mips.level_count - builder->mips.level_count].rows_planned;
     mip_task band = {.kind = DECODE, .first = level->rows_done, .count = level->rows_planned - level->rows_done};
     if (!add_tasks(builder, band, HEAD_ROWS))
         return false;
@@ -225,55 +252,74 @@ static bool plan_tiles(mip_builder *builder, uint32_t number) {
     for (; level->next_tile_row <= down; level->next_tile_row++) {
         if (level->rows_done < WEIR_MIN(level->next_tile_row * WEIR_PAGE_CONTENT + HEAD_ROWS, level->height))
             break;
-        if (!add_tasks(builder, (mip_task){VISIT, number, 0, across, level->next_tile_row % down},
+        if (!add_tasks(builder, (mip_task){VISIT, 0, number, 0, across, level->next_tile_row % down},
                        WEIR_TILES_PER_VISIT))
             return false;
     }
     return true;
 }
 
-static weir_status run_steps(mip_builder *builder, uint32_t thread, weir_error *error) {
-    weir_mips *mips = &builder->mips;
-    WEIR_TRY(weir_recipe_open(mips->recipe, &builder->decoder, error));
-    for (mip_level *level = mips->levels; level < mips->levels + mips->level_count; level++) {
-        level->rows_done = 0;
-        level->next_tile_row = 1;
+/* False when out of memory. */
+static bool plan_step(mip_builder *first, const mip_builder *end) {
+    bool planned = true;
+    for (mip_builder *builder = first; builder < end; builder++) {
+        planned &= plan_decoding(builder, first);
+        for (uint32_t number = 1; number < builder->mips.level_count; number++)
+            planned &= plan_downsampling(builder, number);
+    }
+    for (uint32_t number = 0; number < first->mips.level_count; number++)
+        planned &= plan_tiles(first, number);
+    return planned;
+}
+
+static weir_status open_normals(mip_builder *builder, weir_error *error) {
+    normal_reader *normals = &builder->normals;
+    weir_recipe recipe = *builder->mips.recipe->use.normals;
+    recipe.reading.floats = recipe.reading.raw = false;
+    normals->rows_read = 0;
+    return weir_recipe_open(&recipe, &normals->decoder, error);
+}
+
+static weir_status run_steps(mip_builder *first, const mip_builder *end, uint32_t thread, weir_error *error) {
+    mip_run *run = first->run;
+    for (mip_builder *builder = first; builder < end; builder++) {
+        WEIR_TRY(weir_recipe_open(builder->mips.recipe, &builder->decoder, error));
+        if (builder->mips.planes == PLANES_WITH_NORMALS)
+            WEIR_TRY(open_normals(builder, error));
+        for (uint32_t number = 0; number < builder->mips.level_count; number++) {
+            builder->mips.levels[number].rows_done = 0;
+            builder->mips.levels[number].next_tile_row = 1;
+        }
     }
     for (;;) {
-        builder->tasks.count = 0;
-        bool planned = plan_decoding(builder);
-        for (uint32_t number = 1; number < mips->level_count; number++)
-            planned &= plan_downsampling(builder, number);
-        for (uint32_t number = 0; number < mips->level_count; number++)
-            planned &= plan_tiles(builder, number);
-        if (!planned)
+        run->tasks.count = 0;
+        if (!plan_step(first, end))
             return WEIR_OUT_OF_MEMORY(error);
-        if (!builder->tasks.count)
+        if (!run->tasks.count)
             return WEIR_OK;
-        WEIR_TRY(weir_parallel_for(builder->desc.parallel, thread, builder->tasks.count, run_task, builder, error));
-        for (uint32_t number = 0; number < mips->level_count; number++)
-            mips->levels[number].rows_done = mips->levels[number].rows_planned;
+        WEIR_TRY(weir_parallel_for(run->desc.parallel, thread, run->tasks.count, run_task, run, error));
+        for (mip_builder *builder = first; builder < end; builder++)
+            for (uint32_t number = 0; number < builder->mips.level_count; number++)
+                builder->mips.levels[number].rows_done = builder->mips.levels[number].rows_planned;
     }
 }
 
-static weir_status open_normals(mip_builder *builder, const weir_recipe *recipe, weir_error *error) {
+static void allocate_normals(mip_builder *builder, const weir_recipe *recipe) {
     normal_reader *normals = &builder->normals;
+    weir_scope *memory = &builder->run->memory;
     uint32_t width = builder->mips.levels[0].width;
     size_t stride = weir_round_up(recipe->facts.width, WEIR_NORMAL_ROW_ALIGNMENT);
-    normals->strip = WEIR_NEW(&builder->memory, uint32_t, stride * NORMAL_STRIP_ROWS);
-    normals->columns = WEIR_NEW(&builder->memory, uint32_t, width + 1);
+    normals->strip = WEIR_NEW(memory, uint32_t, stride * NORMAL_STRIP_ROWS);
+    normals->columns = WEIR_NEW(memory, uint32_t, width + 1);
     for (int axis = 0; axis < 3; axis++)
-        normals->axes[axis] = WEIR_NEW(&builder->memory, float, stride);
-    if (builder->memory.failed)
-        return WEIR_OUT_OF_MEMORY(error);
-    for (uint64_t x = 0; x <= width; x++)
+        normals->axes[axis] = WEIR_NEW(memory, float, stride);
+    for (uint64_t x = 0; normals->columns && x <= width; x++)
         normals->columns[x] = (uint32_t)(x * recipe->facts.width / width);
-    return weir_recipe_open(recipe, &normals->decoder, error);
 }
 
-static weir_status build_levels(mip_builder *builder, uint32_t thread, weir_error *error) {
+static void allocate_levels(mip_builder *builder, const weir_recipe *recipe) {
     weir_mips *mips = &builder->mips;
-    const weir_recipe *recipe = builder->desc.recipe;
+    weir_scope *memory = &builder->run->memory;
     mips->recipe = recipe;
     uint32_t width = recipe->facts.width, height = recipe->facts.height;
     mips->planes = plane_count(recipe);
@@ -283,36 +329,53 @@ static weir_status build_levels(mip_builder *builder, uint32_t thread, weir_erro
         level->width = weir_level_side(width, number);
         level->height = weir_level_side(height, number);
         level->stride = (size_t)level->width * (weir_texel_words(&recipe->reading) + mips->planes);
-        level->texels = WEIR_NEW(&builder->memory, uint32_t, level->stride * rows_held(level->height));
+        level->texels = WEIR_NEW(memory, uint32_t, level->stride * rows_held(level->height));
     }
-    if (builder->desc.keep_blocks)
-        mips->blocks =
-            WEIR_NEW(&builder->memory, uint8_t, weir_round_up(width, 4) * weir_round_up(rows_held(height), 4));
-    if (builder->memory.failed)
+    if (builder->run->desc.keep_blocks)
+        mips->blocks = WEIR_NEW(memory, uint8_t, weir_round_up(width, 4) * weir_round_up(rows_held(height), 4));
+    if (mips->planes == PLANES_WITH_NORMALS)
+        allocate_normals(builder, recipe->use.normals);
+}
+
+static weir_status build_levels(mip_run *run, uint32_t thread, weir_error *error) {
+    mip_builder *end = run->builders + run->count;
+    for (uint32_t map = 0; map < run->count; map++) {
+        run->builders[map].run = run;
+        run->builders[map].map = map;
+        allocate_levels(&run->builders[map], run->desc.recipes[map]);
+    }
+    if (run->memory.failed)
         return WEIR_OUT_OF_MEMORY(error);
-    if (recipe->use.normals)
-        WEIR_TRY(open_normals(builder, recipe->use.normals, error));
-    if (recipe->use.cutoff > 0 && recipe->meaning == WEIR_MEANING_COLOR) {
-        builder->counting_alphas = true;
-        WEIR_TRY(run_steps(builder, thread, error));
-        weir_mips_choose_alpha_thresholds(mips);
-        builder->counting_alphas = false;
+    run->counting_alphas = true;
+    for (mip_builder *builder = run->builders; builder < end; builder++) {
+        const weir_recipe *recipe = builder->mips.recipe;
+        if (recipe->use.cutoff > 0 && recipe->meaning == WEIR_MEANING_COLOR && !recipe->reading.floats) {
+            WEIR_TRY(run_steps(builder, builder + 1, thread, error));
+            weir_mips_choose_alpha_thresholds(&builder->mips);
+        }
     }
-    return run_steps(builder, thread, error);
+    run->counting_alphas = false;
+    return run_steps(run->builders, end, thread, error);
 }
 
 weir_status weir_mips_run(const weir_mips_desc *desc, uint32_t thread, weir_error *error) {
-    weir_heap *heap = desc->recipe->reading.heap;
-    mip_builder *builder = weir_alloc(heap, 1, sizeof *builder);
-    if (!builder)
+    weir_heap *heap = desc->recipes[0]->reading.heap;
+    uint32_t count = 1;
+    while (count < WEIR_JOINT_MAPS && desc->recipes[count])
+        count++;
+    mip_run *run = weir_alloc(heap, 1, sizeof *run + count * sizeof(mip_builder));
+    if (!run)
         return WEIR_OUT_OF_MEMORY(error);
-    builder->desc = *desc;
-    builder->memory.heap = heap;
-    weir_status status = build_levels(builder, thread, error);
-    weir_decoder_close(&builder->decoder);
-    weir_decoder_close(&builder->normals.decoder);
-    weir_scope_free(&builder->memory);
-    weir_free(heap, builder->tasks.data);
-    weir_free(heap, builder);
+    run->desc = *desc;
+    run->memory.heap = heap;
+    run->count = count;
+    weir_status status = build_levels(run, thread, error);
+    for (uint32_t map = 0; map < count; map++) {
+        weir_decoder_close(&run->builders[map].decoder);
+        weir_decoder_close(&run->builders[map].normals.decoder);
+    }
+    weir_scope_free(&run->memory);
+    weir_free(heap, run->tasks.data);
+    weir_free(heap, run);
     return status;
 }

@@ -68,12 +68,22 @@ void weir_recipe_warn(const weir_recipe *recipe, const weir_log *log) {
     const weir_image_facts *facts = &recipe->facts;
     const char *label = recipe->reading.image.label;
     weir_image_log_dropped(facts, label, log);
-    if (recipe->reading.floats && facts->has_alpha && !recipe->reading.drop_alpha)
+    if (recipe->reading.raw) {
+        uint32_t most_bits = facts->samples.type == WEIR_SAMPLE_FLOAT ? 32 : 24;
+        if (facts->samples.bits > most_bits)
+            weir_log_write(log, "%s: its samples are kept as 32-bit floats, which have 24 bits of precision",
+                           label);
+        if (!recipe->exact && !recipe->reading.image.standalone)
+            weir_log_write(log, "%s: it is kept as BC6H if it passes 1, and otherwise at 8 bits a channel", label);
+    } else if (recipe->reading.floats && weir_recipe_has_alpha(recipe)) {
         weir_log_write(log, "%s: its alpha is dropped, as BC6H has none", label);
-    if (facts->hdr && !recipe->reading.floats)
+    }
+    if (facts->hdr && !recipe->reading.floats && !recipe->shows_extremes)
         weir_log_write(log, "%s: its HDR range is lost: values are clipped to 0..1 and kept at 8 bits", label);
     else if (facts->deep && !(recipe->reading.floats && facts->gives_floats))
         weir_log_write(log, "%s: only 8 bits of each channel are kept", label);
+    if (!facts->samples.bits && (recipe->range[0] != recipe->range[1] || recipe->exposure != 0))
+        weir_log_write(log, "%s: the range and exposure are for deep images, and do not change this one", label);
     if (facts->has_profile && recipe->exact && recipe->reading.upright && recipe->reading.color)
         weir_log_write(log, "%s: its colour profile is dropped, so that its texels stay exact", label);
 }

@@ -2,7 +2,7 @@
 #ifndef WEIR_BAKE_RECIPE_H
 #define WEIR_BAKE_RECIPE_H
 
-#include "bake/image/decoder.h"
+#include "bake/image/range.h"
 #include "bake/tile/bounded_mapping.h"
 
 /* What a material asks of a texture's mips. */
@@ -19,7 +19,12 @@ typedef struct weir_recipe {
     weir_meaning meaning;
     weir_wrap wrap[2];
     weir_texture_use use;
-    bool exact; /* the first level must stay as it is read */
+    bool exact;   /* the first level must stay as it is read */
+    bool nearest; /* it is sampled without interpolation */
+    /* If it is read raw; see depth.c. */
+    bool linear;              /* its colour is linear light */
+    bool shows_extremes;      /* it is data of one channel, such as heights */
+    float range[2], exposure; /* as the caller gave them */
     /* A bit for each texel that a triangle covers, in rows of whole words; NULL if there are no gutters. */
     _Atomic uint64_t *covered;
     weir_bounded_mapping *bitmaps; /* that holds `covered` */
@@ -45,6 +50,16 @@ weir_status weir_recipe_prepare(weir_recipe *recipe, const weir_image_options *o
 
 /* Sets the meaning, wrap and cutoff of a standalone image. */
 weir_status weir_recipe_take_options(weir_recipe *recipe, const weir_image_options *options, weir_error *error);
+
+/* Has a prepared recipe read raw numbers, if its image is deep and should stay so. */
+weir_status weir_recipe_keep_depth(weir_recipe *recipe, const weir_image_options *options, weir_error *error);
+/* For such a recipe: reads its whole image for its extremes, and gives the range that it is shown over. */
+weir_status weir_recipe_find_extremes(const weir_recipe *recipe, weir_extremes *extremes, weir_error *error);
+void weir_recipe_choose_range(const weir_recipe *recipe, weir_extremes extremes, float range[2]);
+
+static inline bool weir_recipe_has_alpha(const weir_recipe *recipe) {
+    return recipe->facts.has_alpha && !recipe->reading.drop_alpha;
+}
 
 /* Starts a zeroed or used decoder on the image, which must be as it was. A failure names it. */
 weir_status weir_recipe_open(const weir_recipe *recipe, weir_decoder *decoder, weir_error *error);

@@ -1,1 +1,2 @@
-weir_list(SOURCES convert.c uv_coverage.c mip_corrections.c mips.c recipe.c tiler.c)
+weir_list(SOURCES convert.c deep_pages.c depth.c encode_pages.c mip_corrections.c mips.c prediction.c recipe.c tiler.c
+  uv_coverage.c)

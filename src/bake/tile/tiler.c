@@ -1,32 +1,42 @@
-/* The visitor of mips.c that makes a texture's pages: it gathers each tile with its border, encodes it, and adds it
- * to the spill file or to the mip tail. */
+/* Chooses each texture's form, and is the visitor of mips.c that has its tiles encoded, or restores them from saved
+ * work. It also keeps what is measured on the way: the thumbnail, the range and the error. */
 #include "bake/tile/tiler.h"
 
-#include "bake/compact/compact.h"
-#include "bake/core/baked.h"
 #include "bake/saved/saved.h"
-#include "bake/tile/mips.h"
+#include "bake/tile/deep_pages.h"
+#include "bake/tile/tiling.h"
 
-enum { PAGE_TEXELS = WEIR_PAGE_SIDE * WEIR_PAGE_SIDE, MIN_PAGES_SAVED_IN_RUNS = 1024 };
+enum { MIN_PAGES_SAVED_IN_RUNS = 1024 };
 
-typedef struct texture_tiler {
-    weir_baker *baker;
-    const weir_recipe *recipe;
-    weir_baked_texture *baked;
-    weir_pyramid pyramid;
-    bool keep_blocks;                    /* the source is already in the pages' form */
-    uint32_t thumbnail_level;            /* or WEIR_NONE */
-    const weir_work_item *item;          /* if its tiles are saved as they are made */
-    size_t tail_starts[WEIR_MAX_LEVELS]; /* the byte offset of each level in the mip tail */
-} texture_tiler;
+/* The form that holds a raw reading exactly. */
+static weir_form choose_deep_form(const weir_recipe *recipe) {
+    bool words = recipe->facts.samples.type != WEIR_SAMPLE_FLOAT && recipe->facts.samples.bits <= 16;
+    if (!recipe->facts.grey || recipe->linear)
+        return words ? WEIR_FORM_RGBA16 : WEIR_FORM_RGBA32F;
+    if (weir_recipe_has_alpha(recipe))
+        return words ? WEIR_FORM_RG16 : WEIR_FORM_RG32F;
+    return words ? WEIR_FORM_R16 : WEIR_FORM_R32F;
+}
 
-/* A compressed source keeps its form, except that colour cannot stay BC5, which has no sRGB variant. */
-static weir_form choose_form(const weir_recipe *recipe) {
+/* A compressed source keeps its form, except that colour cannot stay BC5, which has no sRGB variant. Compact pages
+ * are JPEG of three channels, which costs a grey image little. */
+static weir_form choose_form(const weir_recipe *recipe, weir_quality quality) {
+    if (recipe->reading.floats)
+        return choose_deep_form(recipe);
+    bool one_channel = recipe->facts.grey && !weir_recipe_has_alpha(recipe) && !recipe->use.normals &&
+                       recipe->meaning != WEIR_MEANING_NORMAL;
     if (recipe->exact)
-        return WEIR_FORM_RGBA8;
+        return one_channel ? WEIR_FORM_R8 : WEIR_FORM_RGBA8;
+    if (one_channel && quality != WEIR_QUALITY_COMPACT)
+        return WEIR_FORM_BC4;
     if (recipe->facts.blocks == WEIR_FORM_BC7 || weir_meaning_is_color(recipe->meaning))
         return WEIR_FORM_BC7;
     return recipe->meaning == WEIR_MEANING_NORMAL ? WEIR_FORM_BC5 : WEIR_OR(recipe->facts.blocks, WEIR_FORM_BC7);
+}
+
+/* Light, and a model's floats, which are light if they pass 1. */
+static bool may_be_bc6h(const weir_recipe *recipe) {
+    return recipe->reading.floats && !recipe->exact && (recipe->linear || !recipe->reading.image.standalone);
 }
 
 static uint64_t page_count(const weir_scene_texture *texture) {
@@ -34,181 +44,221 @@ static uint64_t page_count(const weir_scene_texture *texture) {
     return weir_pyramid_pages(&pyramid);
 }
 
-uint64_t weir_tiler_memory(const weir_scene_texture *texture) {
-    return weir_mips_memory(texture->recipe) + page_count(texture) * sizeof(weir_extent);
+uint32_t weir_tiler_maps(const weir_scene *scene, size_t number, uint32_t numbers[WEIR_JOINT_MAPS]) {
+    const weir_scene_texture *texture = &scene->textures.data[number];
+    uint32_t count = 1;
+    numbers[0] = (uint32_t)number;
+    for (; count < WEIR_JOINT_MAPS && texture->joint_maps[count]; count++)
+        numbers[count] = texture->joint_maps[count] - 1;
+    return texture->joint_map ? 0 : count;
+}
+
+uint64_t weir_tiler_memory(const weir_scene *scene, size_t number) {
+    uint32_t numbers[WEIR_JOINT_MAPS];
+    uint64_t bytes = 0;
+    for (uint32_t i = weir_tiler_maps(scene, number, numbers); i--;) {
+        const weir_scene_texture *texture = &scene->textures.data[numbers[i]];
+        bytes += weir_mips_memory(texture->recipe) + page_count(texture) * sizeof(weir_extent);
+    }
+    return bytes;
 }
 
 uint64_t weir_tiler_page_bytes(const weir_scene_texture *texture) {
-    return page_count(texture) * weir_form_describe(choose_form(texture->recipe))->page_bytes;
+    const weir_recipe *recipe = texture->recipe;
+    weir_form form = may_be_bc6h(recipe) ? WEIR_FORM_BC6H : choose_form(recipe, WEIR_QUALITY_DEFAULT);
+    return page_count(texture) * weir_form_describe(form)->page_bytes;
 }
 
-static bool blocks_match(const uint32_t *decoded, const uint32_t *wanted, size_t stride, uint32_t ignored_bits) {
-    uint32_t differences = 0;
-    for (size_t i = 0; i < 16; i++)
-        differences |= (decoded[i / 4 * stride + i % 4] | ignored_bits) ^ wanted[i / 4 * stride + i % 4];
-    return !differences;
-}
-
-/* Avoids a second generation of loss: a source block is kept wherever it decodes to the texels that belong there,
- * and each run of other blocks is encoded. */
-static weir_status reuse_or_encode_blocks(const texture_tiler *tiler, const weir_mips *mips, weir_mip_region region,
-                                          weir_codec_desc codec, const uint32_t *texels, uint8_t *blocks,
-                                          weir_error *error) {
-    uint32_t decoded[PAGE_TEXELS];
-    /* Encoders leave an opaque texture's alpha a step or two short. */
-    uint32_t ignored_bits = tiler->recipe->reading.drop_alpha ? 3u << 24 : 0;
-    weir_mips_source_blocks(mips, region, blocks);
-    WEIR_TRY(weir_codec_decode(&codec, blocks, decoded, error));
-    size_t width = region.width;
-    codec.row_bytes = width * 4;
-    codec.height = 4;
-    for (size_t y = 0; y < region.height; y += 4, blocks += width * 4) {
-        for (size_t x = 0; x < width;) {
-            size_t at = y * width + x;
-            uint32_t run = 0;
-            while (x + run < width && !blocks_match(decoded + at + run, texels + at + run, width, ignored_bits))
-                run += 4;
-            codec.width = run;
-            if (run)
-                WEIR_TRY(weir_codec_encode(&codec, (const uint8_t *)(texels + at), blocks + x * 4, error));
-            x += run + 4; /* past the block that matched */
-        }
-    }
-    return WEIR_OK;
-}
-
-/* Along one axis, the texels of page `index` that are in use: its content and borders, in whole blocks. */
-static uint32_t texels_in_page(uint32_t side, uint32_t level, uint32_t index) {
-    uint32_t content = WEIR_MIN(weir_level_side(side, level) - index * WEIR_PAGE_CONTENT, WEIR_PAGE_CONTENT);
-    return (uint32_t)weir_round_up(content + 2 * WEIR_PAGE_BORDER, 4);
-}
-
-static weir_status encode_region(const texture_tiler *tiler, const weir_mips *mips, weir_mip_region region,
-                                 void *blocks, weir_error *error) {
-    weir_form form = tiler->baked->info.format;
-    uint32_t texels[PAGE_TEXELS];
-    weir_mips_gather(mips, region, texels);
-    if (form == WEIR_FORM_RGBA8) {
-        memcpy(blocks, texels, (size_t)region.width * region.height * sizeof *texels);
-        return WEIR_OK;
-    }
-    const weir_bake_desc *desc = &tiler->baker->desc;
-    weir_codec_desc codec = {weir_form_describe(form)->block_format, region.width, region.height,
-                             .effort = desc->quality == WEIR_QUALITY_HIGH ? WEIR_EFFORT_HIGH : WEIR_EFFORT_DEFAULT,
-                             .simd = desc->simd};
-    if (tiler->keep_blocks && region.level == 0)
-        return reuse_or_encode_blocks(tiler, mips, region, codec, texels, blocks, error);
-    return weir_codec_encode(&codec, (const uint8_t *)texels, blocks, error);
-}
-
-/* What lies beyond the border of a partial page is never sampled, and stays zero. */
-static weir_status encode_tile(const texture_tiler *tiler, const weir_mips *mips, weir_tile tile, uint32_t thread,
-                               weir_error *error) {
-    weir_baked_texture *baked = tiler->baked;
-    weir_mip_region region = {.level = tile.level,
-                              .left = (int32_t)tile.x * WEIR_PAGE_CONTENT - WEIR_PAGE_BORDER,
-                              .top = (int32_t)tile.y * WEIR_PAGE_CONTENT - WEIR_PAGE_BORDER,
-                              .width = texels_in_page(baked->info.width, tile.level, tile.x),
-                              .height = texels_in_page(baked->info.height, tile.level, tile.y)};
-    if (tile.level >= tiler->pyramid.paged_levels)
-        return encode_region(tiler, mips, region, baked->tail + tiler->tail_starts[tile.level], error);
-    weir_form form = baked->info.format;
-    uint8_t blocks[PAGE_TEXELS * 4], partial[sizeof blocks];
-    weir_extent *extent = &baked->pages[weir_pyramid_page(&tiler->pyramid, tile)];
-    if (tiler->baker->desc.quality == WEIR_QUALITY_COMPACT && form != WEIR_FORM_RGBA8) {
-        uint32_t texels[PAGE_TEXELS];
-        size_t size;
-        weir_mips_gather(mips, region, texels);
-        WEIR_TRY(weir_compact_encode(&baked->info, texels, region.width, region.height, tiler->baker->desc.simd,
-                                     blocks, &size, error));
-        weir_page_codec jpeg = form == WEIR_FORM_BC7 ? WEIR_PAGE_CODEC_BC7_JPEG : WEIR_PAGE_CODEC_BC5_JPEG;
-        if (size)
-            return weir_spill_page(tiler->baker, thread, jpeg, blocks, size, extent, error);
-    }
-    WEIR_TRY(encode_region(tiler, mips, region, blocks, error));
-    bool whole = region.width * region.height == PAGE_TEXELS;
-    if (!whole) {
-        memset(partial, 0, weir_form_describe(form)->page_bytes);
-        weir_page_paste(form, blocks, region.width / 4, region.height / 4, 0, 0, partial);
-    }
-    return weir_spill_page(tiler->baker, thread, weir_form_describe(form)->plain_codec, whole ? blocks : partial,
-                           weir_form_describe(form)->page_bytes, extent, error);
-}
-
-/* Consecutive pages of a row. */
+/* Consecutive tiles of a row of the first map. */
 typedef struct tile_run {
-    weir_form form;
-    weir_extent *pages;
+    texture_tiler *tiler;
+    weir_tile first;
     uint32_t count;
+    tile_errors errors;
 } tile_run;
 
 static void run_fields(weir_record *record, void *object) {
-    const tile_run *run = object;
-    weir_record_pages(record, run->form, run->pages, run->count);
+    tile_run *run = object;
+    WEIR_RECORD_FIELD(record, run->errors);
+    for (uint32_t number = 0; number < run->tiler->count; number++) {
+        const tiled_map *map = &run->tiler->maps[number];
+        weir_tile tile = run->first;
+        if (tile_of_map(run->tiler, number, &tile))
+            weir_record_pages(record, map->baked->info.format,
+                              map->baked->pages + weir_pyramid_page(&map->pyramid, tile), run->count);
+    }
 }
 
-static weir_status encode_run(const texture_tiler *tiler, const weir_mips *mips, weir_tile tile, uint32_t count,
-                              uint32_t thread, weir_error *error) {
-    for (; count; count--, tile.x++)
-        WEIR_TRY(encode_tile(tiler, mips, tile, thread, error));
+static weir_status encode_run(tile_run *run, const weir_mips *const *mips, uint32_t thread, weir_error *error) {
+    run->errors = (tile_errors){0};
+    for (weir_tile tile = run->first; tile.x < run->first.x + run->count; tile.x++)
+        WEIR_TRY(weir_tile_encode(run->tiler, mips, tile, thread, &run->errors, error));
     return WEIR_OK;
 }
 
 /* A bake that resumes within an image must read and filter it from the top, but need not encode it again. */
-static weir_status restore_or_encode_run(const texture_tiler *tiler, const weir_mips *mips, weir_tile tile,
-                                         uint32_t count, uint32_t thread, weir_error *error) {
-    uint32_t page = weir_pyramid_page(&tiler->pyramid, tile);
-    tile_run run = {tiler->baked->info.format, tiler->baked->pages + page, count};
-    weir_work_key key = weir_work_key_of_piece(tiler->item->key, "tiles", page, count);
+static weir_status restore_or_encode_run(tile_run *run, const weir_mips *const *mips, uint32_t thread,
+                                         weir_error *error) {
+    const texture_tiler *tiler = run->tiler;
+    uint32_t page = weir_pyramid_page(&tiler->maps[0].pyramid, run->first);
+    weir_work_key key = weir_work_key_of_piece(tiler->item->key, "tiles", page, run->count);
     bool found;
-    WEIR_TRY(weir_saved_find(tiler->baker->saved, thread, key, run_fields, &run, &found, error));
+    WEIR_TRY(weir_saved_find(tiler->baker->saved, thread, key, run_fields, run, &found, error));
     if (found)
         return WEIR_OK;
-    WEIR_TRY(encode_run(tiler, mips, tile, count, thread, error));
-    return weir_saved_add(tiler->baker->saved, key, run_fields, &run, 0, (uint64_t)count * PAGE_TEXELS, error);
+    WEIR_TRY(encode_run(run, mips, thread, error));
+    return weir_saved_add(tiler->baker->saved, key, run_fields, run, 0,
+                          (uint64_t)run->count * tiler->count * WEIR_PAGE_TEXELS, error);
 }
 
-static weir_status encode_tiles(void *user, const weir_mips *mips, weir_tile tile, uint32_t count, uint32_t thread,
-                                weir_error *error) {
-    const texture_tiler *tiler = user;
-    const weir_baked_texture *baked = tiler->baked;
-    if (tile.level == tiler->thumbnail_level)
-        weir_mips_gather(mips, (weir_mip_region){tile.level, 0, 0, baked->thumbnail_width, baked->thumbnail_height},
-                         baked->thumbnail);
-    if (tiler->item && tile.level < tiler->pyramid.paged_levels)
-        return restore_or_encode_run(tiler, mips, tile, count, thread, error);
-    return encode_run(tiler, mips, tile, count, thread, error);
+static void measure_run(const tile_run *run, uint32_t number, const weir_mips *mips) {
+    tiled_map *map = &run->tiler->maps[number];
+    const weir_baked_texture *baked = map->baked;
+    weir_tile tile = run->first;
+    if (!tile_of_map(run->tiler, number, &tile))
+        return;
+    weir_mip_region whole = {tile.level, 0, 0, baked->thumbnail_width, baked->thumbnail_height};
+    if (tile.level == map->thumbnail_level && map->deep_thumbnail)
+        weir_mips_gather_floats(mips, whole, map->deep_thumbnail);
+    else if (tile.level == map->thumbnail_level)
+        weir_mips_gather(mips, whole, baked->thumbnail);
+    if (tile.level)
+        return;
+    weir_extremes extremes = WEIR_NO_EXTREMES;
+    for (; map->recipe.reading.floats && !map->recipe.linear && tile.x < run->first.x + run->count; tile.x++) {
+        uint32_t left = tile.x * WEIR_PAGE_CONTENT, top = tile.y * WEIR_PAGE_CONTENT;
+        weir_mip_region content = {0, (int32_t)left, (int32_t)top,
+                                   WEIR_MIN(baked->info.width - left, WEIR_PAGE_CONTENT),
+                                   WEIR_MIN(baked->info.height - top, WEIR_PAGE_CONTENT)};
+        weir_extremes_join(&extremes, weir_deep_find_extremes(mips, content));
+    }
+    weir_lock_acquire(&run->tiler->lock);
+    weir_extremes_join(&map->extremes, extremes);
+    map->squared_error += run->errors.squared_error[number];
+    map->samples += run->errors.samples[number];
+    weir_lock_release(&run->tiler->lock);
+}
+
+static weir_status visit_tiles(void *user, const weir_mips *const *mips, weir_tile first, uint32_t count,
+                               uint32_t thread, weir_error *error) {
+    tile_run run = {.tiler = user, .first = first, .count = count};
+    if (run.tiler->item && first.level < run.tiler->maps[0].pyramid.paged_levels)
+        WEIR_TRY(restore_or_encode_run(&run, mips, thread, error));
+    else
+        WEIR_TRY(encode_run(&run, mips, thread, error));
+    for (uint32_t map = 0; map < run.tiler->count; map++)
+        measure_run(&run, map, mips[map]);
+    return WEIR_OK;
+}
+
+/* Whether floats go to BC6H may depend on their values, which then takes a pass of its own. */
+static weir_status settle_form(weir_recipe *recipe, weir_quality quality, weir_form *form, weir_error *error) {
+    bool is_map = !recipe->reading.image.standalone;
+    weir_extremes extremes = WEIR_NO_EXTREMES;
+    if (may_be_bc6h(recipe) && (is_map || weir_recipe_has_alpha(recipe)))
+        WEIR_TRY(weir_recipe_find_extremes(recipe, &extremes, error));
+    if (may_be_bc6h(recipe) && is_map && !(extremes.high > 1))
+        recipe->reading.floats = recipe->reading.raw = recipe->linear = false;
+    *form = may_be_bc6h(recipe) && !extremes.translucent ? WEIR_FORM_BC6H : choose_form(recipe, quality);
+    return WEIR_OK;
+}
+
+static weir_texture_coding describe_coding(const weir_recipe *recipe, weir_form form) {
+    weir_texture_coding coding = {0};
+    const weir_deep_samples *samples = &recipe->facts.samples;
+    if (weir_recipe_has_alpha(recipe) && form != WEIR_FORM_BC5 && form != WEIR_FORM_BC6H)
+        coding.flags |= WEIR_CODING_ALPHA;
+    if (recipe->linear)
+        coding.flags |= WEIR_CODING_LINEAR;
+    if (recipe->reading.floats && samples->type == WEIR_SAMPLE_SIGNED && samples->bits <= 16)
+        coding.flags |= WEIR_CODING_SIGNED;
+    if (recipe->reading.floats && samples->has_nodata && coding.flags & WEIR_CODING_ALPHA) {
+        coding.flags |= WEIR_CODING_NODATA;
+        coding.nodata = samples->nodata;
+    }
+    return coding;
+}
+
+static weir_status start_map(texture_tiler *tiler, tiled_map *map, const weir_scene *scene,
+                             const weir_scene_texture *texture, weir_error *error) {
+    weir_baked_texture *baked = map->baked;
+    weir_scope_free(&baked->memory);
+    *baked = (weir_baked_texture){.memory = {.heap = &tiler->baker->heap}, .info = texture->info};
+    weir_form form;
+    WEIR_TRY(settle_form(&map->recipe, tiler->baker->desc.quality, &form, error));
+    baked->info.format = form;
+    baked->coding = describe_coding(&map->recipe, form);
+    baked->coding.joint_group = texture->joint_maps[0];
+    baked->coding.joint_map = (uint8_t)texture->joint_map;
+    map->pyramid = weir_pyramid_of(baked->info.width, baked->info.height);
+    map->keep_blocks = map->recipe.facts.blocks == form;
+    map->extremes = WEIR_NO_EXTREMES;
+    if (form == WEIR_FORM_BC6H)
+        weir_recipe_choose_range(&map->recipe, map->extremes, baked->info.range);
+    for (uint32_t level = map->pyramid.paged_levels; level < map->pyramid.levels; level++) {
+        map->tail_starts[level] = baked->tail_bytes;
+        baked->tail_bytes += (size_t)weir_form_describe(form)->block_bytes *
+                             weir_tail_blocks(baked->info.width, level) *
+                             weir_tail_blocks(baked->info.height, level);
+    }
+    map->thumbnail_level = weir_meaning_is_color(map->recipe.meaning)
+                               ? weir_thumbnail_prepare(baked, scene->textures.count)
+                               : WEIR_NONE;
+    baked->pages = WEIR_NEW(&baked->memory, weir_extent, weir_pyramid_pages(&map->pyramid));
+    baked->tail = WEIR_NEW(&baked->memory, uint8_t, baked->tail_bytes);
+    if (baked->thumbnail && map->recipe.reading.floats) {
+        map->deep_thumbnail = weir_alloc(
+            &tiler->baker->heap, (size_t)baked->thumbnail_width * baked->thumbnail_height, 4 * sizeof(float));
+        baked->memory.failed |= !map->deep_thumbnail;
+    }
+    return baked->memory.failed ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
+}
+
+static void finish_map(const tiled_map *map) {
+    weir_baked_texture *baked = map->baked;
+    if (map->recipe.reading.floats)
+        weir_recipe_choose_range(&map->recipe, map->extremes, baked->info.range);
+    if (map->deep_thumbnail)
+        weir_texels_show(baked->info.range, map->recipe.linear, map->deep_thumbnail,
+                         (size_t)baked->thumbnail_width * baked->thumbnail_height, baked->thumbnail);
+    if (baked->coding.joint_group && map->samples)
+        baked->coding.error = (float)((double)map->squared_error / (double)map->samples);
+}
+
+static weir_status tile_maps(texture_tiler *tiler, const weir_scene *scene, const uint32_t *numbers,
+                             uint32_t thread, weir_error *error) {
+    weir_mips_desc mips = {.parallel = tiler->baker->parallel, .visit = visit_tiles, .user = tiler};
+    for (uint32_t map = 0; map < tiler->count; map++) {
+        WEIR_TRY(start_map(tiler, &tiler->maps[map], scene, &scene->textures.data[numbers[map]], error));
+        mips.recipes[map] = &tiler->maps[map].recipe;
+    }
+    mips.keep_blocks = tiler->maps[0].keep_blocks;
+    if (tiler->baker->saved && weir_pyramid_pages(&tiler->maps[0].pyramid) >= MIN_PAGES_SAVED_IN_RUNS)
+        tiler->item = &tiler->baker->saved->textures.data[numbers[0]];
+    WEIR_TRY(weir_mips_run(&mips, thread, error));
+    for (uint32_t map = 0; map < tiler->count; map++)
+        finish_map(&tiler->maps[map]);
+    return WEIR_OK;
 }
 
 weir_status weir_tiler_run(weir_baker *baker, uint32_t thread, const weir_scene *scene, size_t number,
                            weir_baked_texture *baked, weir_error *error) {
-    const weir_scene_texture *texture = &scene->textures.data[number];
-    const weir_recipe *recipe = texture->recipe;
-    uint32_t width = texture->info.width, height = texture->info.height;
-    *baked = (weir_baked_texture){.memory = {.heap = &baker->heap}, .info = texture->info};
-    baked->info.format = choose_form(recipe);
-    texture_tiler tiler = {.baker = baker,
-                           .recipe = recipe,
-                           .baked = baked,
-                           .pyramid = weir_pyramid_of(width, height),
-                           .keep_blocks = recipe->facts.blocks == baked->info.format};
-    if (baker->saved && weir_pyramid_pages(&tiler.pyramid) >= MIN_PAGES_SAVED_IN_RUNS)
-        tiler.item = &baker->saved->textures.data[number];
-    for (uint32_t level = tiler.pyramid.paged_levels; level < tiler.pyramid.levels; level++) {
-        tiler.tail_starts[level] = baked->tail_bytes;
-        baked->tail_bytes += (size_t)weir_form_describe(baked->info.format)->block_bytes *
-                             weir_tail_blocks(width, level) * weir_tail_blocks(height, level);
+    uint32_t numbers[WEIR_JOINT_MAPS];
+    texture_tiler tiler = {.baker = baker, .count = weir_tiler_maps(scene, number, numbers)};
+    if (!tiler.count)
+        return WEIR_OK;
+    for (uint32_t map = 0; map < tiler.count; map++) {
+        memcpy(&tiler.maps[map].recipe, scene->textures.data[numbers[map]].recipe, sizeof(weir_recipe));
+        tiler.maps[map].baked = &baked[numbers[map]];
     }
-    tiler.thumbnail_level =
-        weir_meaning_is_color(recipe->meaning) ? weir_thumbnail_prepare(baked, scene->textures.count) : WEIR_NONE;
-    baked->pages = WEIR_NEW(&baked->memory, weir_extent, weir_pyramid_pages(&tiler.pyramid));
-    baked->tail = WEIR_NEW(&baked->memory, uint8_t, baked->tail_bytes);
-    if (baked->memory.failed)
-        return WEIR_OUT_OF_MEMORY(error);
-    weir_mips_desc mips = {.recipe = recipe,
-                           .parallel = baker->parallel,
-                           .keep_blocks = tiler.keep_blocks,
-                           .visit = encode_tiles,
-                           .user = &tiler};
-    return weir_mips_run(&mips, thread, error);
+    weir_lock_init(&tiler.lock);
+    weir_status status = tile_maps(&tiler, scene, numbers, thread, error);
+    /* A tail has one form, so a texture that is all tail is kept exact as a whole. */
+    if (status == WEIR_OK && tiler.maps[0].tail_is_damaged) {
+        tiler.maps[0].recipe.exact = true;
+        status = tile_maps(&tiler, scene, numbers, thread, error);
+    }
+    weir_lock_destroy(&tiler.lock);
+    weir_free(&baker->heap, tiler.maps[0].deep_thumbnail);
+    return status;
 }

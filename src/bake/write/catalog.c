@@ -80,6 +80,20 @@ static bool paste_tail(pack_writer *writer, occupancy *taken, const weir_baked_t
     return true;
 }
 
+/* NULL if all its pages are plain. */
+static const uint8_t *list_tags(pack_writer *writer, const weir_baked_texture *baked) {
+    weir_pyramid pyramid = weir_pyramid_of(baked->info.width, baked->info.height);
+    uint8_t *tags = NULL;
+    for (uint32_t page = 0; page < weir_pyramid_pages(&pyramid) && !writer->memory.failed; page++) {
+        uint8_t tag = weir_listed_tag(baked->pages[page].codec_tag);
+        if (tag && !tags)
+            tags = WEIR_NEW(&writer->memory, uint8_t, weir_pyramid_pages(&pyramid));
+        if (tags)
+            tags[page] = tag;
+    }
+    return tags;
+}
+
 /* Appends the textures of one form to the catalog, which has `*count` so far. `renumbered` takes a map's texture
  * number in the scene to that in the catalog. */
 static weir_status pack_tails(pack_writer *writer, weir_form form, uint32_t *count, uint32_t *renumbered,
@@ -92,8 +106,12 @@ static weir_status pack_tails(pack_writer *writer, weir_form form, uint32_t *cou
         if (baked->info.format != form)
             continue;
         weir_texture *texture = &writer->catalog.textures[*count];
-        *texture =
-            (weir_texture){.info = baked->info, .tail_hash = weir_part_hash(form, baked->tail, baked->tail_bytes)};
+        *texture = (weir_texture){.info = baked->info,
+                                  .tail_hash = weir_part_hash(form, baked->tail, baked->tail_bytes),
+                                  .coding = baked->coding,
+                                  .tags = list_tags(writer, baked)};
+        if (writer->memory.failed)
+            return WEIR_OUT_OF_MEMORY(error);
         while (!paste_tail(writer, &taken, baked, texture)) {
             WEIR_TRY(add_pinned(writer, form, page_bytes, error));
             memset(writer->page, 0, page_bytes);
@@ -141,6 +159,7 @@ weir_status weir_writer_fill_catalog(pack_writer *writer, weir_error *error) {
     if (!weir_catalog_derive(catalog, writer->header))
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a pack holds at most %d pages of a format and %d of textures",
                          WEIR_MAX_PAGES, WEIR_TABLE_MAX_WORDS);
+    weir_joint_summarise(catalog, info);
     info->quantisation_error = weir_quantisation_error(catalog, info->nodes);
     return WEIR_OK;
 }

@@ -1,0 +1,51 @@
+/* Converts a texture's page from the form that it decodes to into that of a pool, or into RGBA8. */
+#ifndef WEIR_PAGE_CONVERT_H
+#define WEIR_PAGE_CONVERT_H
+
+#include "base/kernel.h"
+#include "page/formats.h"
+
+enum {
+    WEIR_CODING_SIGNED = 1, /* 16-bit samples have WEIR_SIGNED_BIAS added */
+    WEIR_CODING_LINEAR = 2, /* deep colour is linear light; otherwise it has the sRGB curve over its range */
+    WEIR_CODING_ALPHA = 4,  /* the source has alpha, though its meaning may not be colour */
+    WEIR_CODING_NODATA = 8, /* that alpha only says which texels are the source's `nodata` */
+    WEIR_CODING_FLAGS = 15,
+    WEIR_SIGNED_BIAS = 32768,
+    WEIR_MOST_STOPS = 32 /* of exposure */
+};
+
+/* How a texture's pages stand for its source, beyond its weir_texture_info. */
+typedef struct weir_texture_coding {
+    uint8_t flags;
+    uint8_t joint_map;    /* its place among the maps of its joint pages */
+    uint32_t joint_group; /* 0, or a number up to the count of textures, which it shares with those maps alone */
+    float nodata;
+    float error; /* with a group: the mean squared error of the stored pages of its finest level */
+} weir_texture_coding;
+
+typedef struct weir_conversion {
+    weir_form from, to;
+    weir_simd simd;
+    /* From a deep form: */
+    float scale, offset; /* make a stored colour 0 to 1 over the range that is shown */
+    bool color, linear;
+} weir_conversion;
+
+/* For a page of that texture. `range` is optional, and takes the place of the texture's own. */
+weir_conversion weir_conversion_of(const weir_texture_info *info, const weir_texture_coding *coding, weir_form from,
+                                   weir_form to, const float range[2]);
+
+/* The range that shows a texture so many stops brighter. */
+void weir_range_expose(float range[2], float stops, bool linear);
+
+/* The pages must not overlap. In the deep pools, colour becomes linear light. */
+void weir_page_convert(const weir_conversion *conversion, const void *from, void *to);
+
+/* A conversion works in strips of two rows of blocks. */
+enum { WEIR_STRIP_ROWS = 8, WEIR_STRIP_TEXELS = WEIR_STRIP_ROWS * WEIR_PAGE_SIDE };
+
+/* deep_texels.c. Between forms that are not compressed, of which the first is deep. */
+WEIR_KERNEL_DECLARE(void, weir_deep_strip_convert, (const weir_conversion *conversion, const void *from, void *to));
+
+#endif
