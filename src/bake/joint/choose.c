@@ -9,11 +9,14 @@
 
 #include <math.h>
 
-/* Errors are mean squares, in 8-bit steps. A map may have that of 39 dB, or a multiple of what it has when alone.
+/* Errors are weighted mean squares, in 8-bit steps. A map may have that of 39 dB, or a multiple of what it has when
+ * alone.
  */
 static const double ERROR_PER_BIT = 0.7, MOST_ERROR = 8.2, MOST_OVER_PLAIN = 1.8;
 static const double MOST_BLOCK_SHIFT = 6; /* of the mean of 8x8 texels */
-static const double SAMPLE_SLACK = 1.1;   /* refining the whole page gains about this much */
+/* Normals keep this share of their variance, or a grain would come and go from page to page in a highlight. */
+static const double MOST_GRAIN_LOST = 0.5, FAINTEST_GRAIN = 0.6;
+static const double SAMPLE_SLACK = 1.1; /* refining the whole page gains about this much */
 
 enum { SAMPLE_STEP = 9, SAMPLE_BLOCKS = 34 * 34 / SAMPLE_STEP, SAMPLE_TEXELS = 16 * SAMPLE_BLOCKS };
 enum { MOST_TRIALS = 2 + 2 * (1 + WEIR_JOINT_MAPS) };
@@ -28,6 +31,7 @@ typedef struct chooser {
     const weir_joint_desc *desc;
     uint32_t maps; /* a bit for each that still takes part */
     double plain_errors[WEIR_JOINT_MAPS];
+    double variances[WEIR_JOINT_MAPS];
     double strain[WEIR_JOINT_MAPS]; /* each one's error over what it may have, in the last fit that was judged */
     trial trials[MOST_TRIALS];      /* that passed, cheapest first */
     uint32_t trial_count;
@@ -86,8 +90,8 @@ static void measure_plain_error(chooser *choice, uint32_t map, uint8_t *blocks) 
     weir_comparison comparison = {choice->samples[map], choice->decoded, 16, choice->sample_blocks,
                                   .skips_clear = false};
     weir_differences differences = WEIR_KERNEL_PICK(weir_compare_texels, choice->desc->simd)(&comparison);
-    choice->plain_errors[map] =
-        (double)sum_squares(differences, source->channels) / (16.0 * choice->sample_blocks * source->channels);
+    choice->plain_errors[map] = source->weight * (double)sum_squares(differences, source->channels) /
+                                (16.0 * choice->sample_blocks * source->channels);
 }
 
 static void start_fit(chooser *choice, bool whole, weir_joint_result *result) {
@@ -100,7 +104,7 @@ static void start_fit(chooser *choice, bool whole, weir_joint_result *result) {
     fit->channels = channels_of(choice, choice->maps);
     EACH_MAP (map, choice->maps) {
         fit->maps[map] = whole ? desc->maps[map].texels : choice->samples[map];
-        fit->importance[map] = 3.0 / desc->maps[map].channels;
+        fit->importance[map] = 3 * desc->maps[map].weight / desc->maps[map].channels;
     }
     for (size_t plane = 0; plane < WEIR_JOINT_PLANES; plane++) {
         fit->latents[plane] = choice->latents[plane];
@@ -111,7 +115,8 @@ static void start_fit(chooser *choice, bool whole, weir_joint_result *result) {
 
 static double error_of(const chooser *choice, uint32_t map) {
     const double *errors = choice->fit.errors + 4 * map;
-    return (errors[0] + errors[1] + errors[2] + errors[3]) / choice->desc->maps[map].channels;
+    return choice->desc->maps[map].weight * (errors[0] + errors[1] + errors[2] + errors[3]) /
+           choice->desc->maps[map].channels;
 }
 
 static double worst_error(const chooser *choice) {
@@ -122,7 +127,10 @@ static double worst_error(const chooser *choice) {
 }
 
 static double error_allowed(const chooser *choice, uint32_t map) {
-    return fmax(MOST_ERROR, MOST_OVER_PLAIN * choice->plain_errors[map]);
+    double most = MOST_ERROR;
+    if (choice->desc->maps[map].form == WEIR_FORM_BC5)
+        most = WEIR_CLAMP(MOST_GRAIN_LOST * choice->variances[map], FAINTEST_GRAIN, most);
+    return fmax(most, MOST_OVER_PLAIN * choice->plain_errors[map]);
 }
 
 /* Lists the sample's fit as it stands, if it passes and is better than leaving the maps alone. Returns its cost, or
@@ -153,6 +161,8 @@ static double judge(chooser *choice, weir_page_codec codec, uint32_t first_chann
 static void run_trials(chooser *choice, double least_bits, weir_joint_result *result) {
     weir_plane_fit *fit = &choice->fit;
     start_fit(choice, false, result);
+    EACH_MAP (map, choice->maps)
+        choice->variances[map] = error_of(choice, map);
     choice->trial_count = 0;
     double best = INFINITY;
     if (least_bits <= 4) {
@@ -185,8 +195,8 @@ static void run_trials(chooser *choice, double least_bits, weir_joint_result *re
 static void balance(chooser *choice) {
     double worst = worst_error(choice) + 0.1;
     EACH_MAP (map, choice->maps)
-        choice->fit.importance[map] =
-            3.0 / choice->desc->maps[map].channels * fmax(sqrt((error_of(choice, map) + 0.1) / worst), 0.25);
+        choice->fit.importance[map] = 3 * choice->desc->maps[map].weight / choice->desc->maps[map].channels *
+                                      fmax(sqrt((error_of(choice, map) + 0.1) / worst), 0.25);
 }
 
 static void encode_whole(chooser *choice, trial chosen, weir_joint_result *result) {
@@ -227,10 +237,13 @@ static bool passes_gates(chooser *choice, weir_joint_result *result) {
                                       .sums_blocks = true};
         weir_differences differences = WEIR_KERNEL_PICK(weir_compare_texels, desc->simd)(&comparison);
         result->squared_errors[map] = sum_squares(differences, source->channels);
-        double error = (double)result->squared_errors[map] / (double)(count * source->channels);
+        double error = source->weight * (double)result->squared_errors[map] / (double)(count * source->channels);
+        /* A scratch in smooth normals is a few texels, which the means do not notice. */
+        double most_texel_error = source->form == WEIR_FORM_BC5 ? fmin(12 + 10 * sqrt(error), WEIR_MOST_TEXEL_ERROR)
+                                                                : WEIR_MOST_TEXEL_ERROR;
         choice->strain[map] =
             fmax(fmax(error / error_allowed(choice, map), differences.largest_in_block / (64.0 * MOST_BLOCK_SHIFT)),
-                 differences.largest / (double)WEIR_MOST_TEXEL_ERROR);
+                 differences.largest / most_texel_error);
         passes &= choice->strain[map] <= 1;
     }
     return passes;

@@ -11,6 +11,7 @@ typedef struct weir_joint_source {
     const uint32_t *texels; /* NULL for a map that takes no part */
     weir_form form;         /* that it would have alone */
     uint32_t channels;      /* how many of the first may vary; with 1, the next two repeat it */
+    double weight;          /* of its squared error, from 1 */
 } weir_joint_source;
 
 typedef struct weir_joint_desc {

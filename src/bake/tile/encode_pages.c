@@ -195,6 +195,43 @@ static bool alpha_allows_joint(const map_tile *part) {
     return least >= most || (least > 0 && most < 255 && !(part->map->recipe.use.cutoff > 0));
 }
 
+/* A device filters a joint page's colour before the sRGB curve, which darkens sharp contrasts. Near a mean of m
+ * steps, that is by 0.7 times the variance over m + 14, as the curve is a power of 2.4 from 14 steps below zero. */
+static bool contrast_allows_joint(const map_tile *part) {
+    const float MOST_ERROR = 8;
+    size_t width = part->region.width, count = 0;
+    float squares = 0;
+    for (size_t y = 0; part->map->recipe.reading.color && y < part->region.height; y += 4) {
+        const uint8_t *top = (const uint8_t *)(part->texels + y * width), *bottom = top + 4 * width;
+        for (size_t at = 0; at < 4 * width; at += at % 8 == 2 ? 6 : 1, count++) {
+            int a = top[at], b = top[at + 4], c = bottom[at], d = bottom[at + 4], sum = a + b + c + d;
+            float darkening =
+                0.7f / 4 * (float)(4 * (a * a + b * b + c * c + d * d) - sum * sum) / (float)(sum + 4 * 14);
+            squares += darkening * darkening;
+        }
+    }
+    return squares <= MOST_ERROR * (float)count;
+}
+
+/* An error in a normal moves a highlight, and shows by the inverse square of its width, which is roughness squared.
+ */
+static double weight_of_normals(const map_tile *parts) {
+    enum { STEP = 37 };
+    const float DULL = 0.5f, MOST = 8;
+    for (const map_tile *part = parts; part < parts + WEIR_JOINT_MAPS; part++) {
+        if (!part->texels || !part->map->recipe.use.normals)
+            continue;
+        float sum = 0, count = 0;
+        for (size_t i = 0; i < texel_count(part); i += STEP, count++) {
+            float gloss =
+                DULL * 255 / fmaxf(part->map->recipe.use.roughness * (float)(part->texels[i] >> 8 & 255), 1);
+            sum += WEIR_CLAMP(gloss * gloss * gloss * gloss, 1, MOST);
+        }
+        return sum / count;
+    }
+    return MOST / 2;
+}
+
 /* Takes the maps that it codes out of `*left`. */
 static weir_status encode_together(const map_tile *parts, uint32_t *left, tile_errors *errors, weir_error *error) {
     const map_tile *first = &parts[__builtin_ctz(*left)];
@@ -203,8 +240,10 @@ static weir_status encode_together(const map_tile *parts, uint32_t *left, tile_e
                             .simd = first->tiler->baker->desc.simd,
                             .effort = effort_of(first->tiler)};
     for (uint32_t map = 0; map < WEIR_JOINT_MAPS; map++)
-        if (*left >> map & 1 && alpha_allows_joint(&parts[map]))
-            desc.maps[map] = (weir_joint_source){parts[map].texels, form_of(&parts[map]), channels_of(&parts[map])};
+        if (*left >> map & 1 && alpha_allows_joint(&parts[map]) && contrast_allows_joint(&parts[map]))
+            desc.maps[map] =
+                (weir_joint_source){parts[map].texels, form_of(&parts[map]), channels_of(&parts[map]),
+                                    form_of(&parts[map]) == WEIR_FORM_BC5 ? weight_of_normals(parts) : 1};
     weir_joint_result result;
     weir_joint_choose(&desc, &result);
     if (!result.maps)

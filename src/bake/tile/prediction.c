@@ -10,9 +10,11 @@ typedef struct tolerance {
     uint32_t largest;
 } tolerance;
 
-/* An image that is looked at by itself loses no more than it would to BC7. */
+/* An image that is looked at by itself loses no more than it would to BC7. Nor do normals, whose grain would
+ * otherwise come and go from page to page in a highlight. */
 static tolerance tolerance_of(const weir_recipe *recipe) {
-    return recipe->reading.image.standalone ? (tolerance){0.25, 2} : (tolerance){1, 8};
+    return recipe->reading.image.standalone || recipe->meaning == WEIR_MEANING_NORMAL ? (tolerance){0.25, 2}
+                                                                                      : (tolerance){1, 8};
 }
 
 static bool is_smooth(const weir_recipe *recipe, const uint32_t *texels, uint32_t width, uint32_t height,
