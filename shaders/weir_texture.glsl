@@ -15,8 +15,8 @@
 //
 //     width, height
 //     flags: the wrap modes of U and V in 2 bits each, sRGB in bit 4, a weir_magnify in bit 5, a weir_minify from
-//         bit 6, the count of levels from bit 8, and the count of those that have pages, and so are not in the mip
-//         tail, from bit 16
+//         bit 6, the count of levels from bit 8, in bit 15 whether it is an image that is drawn by itself, and from
+//         bit 16 the count of the levels that have pages, and so are not in the mip tail
 //     the entry of the tail's page
 //     a word for each level: where its entries start, from the handle; or its x and y in the tail's page, 16 bits each
 //     an entry for each page
@@ -180,7 +180,7 @@ weir_lookup weir_look_up(uint handle, vec2 uv, vec2 dx, vec2 dy) {
     dx *= weir_pixel_scale();
     dy *= weir_pixel_scale();
     uint flags = weir_table(handle + 2u);
-    uint coarsest_level = ((flags >> 8) & 255u) - 1u;
+    uint coarsest_level = ((flags >> 8) & 127u) - 1u;
     uint minify = (flags >> 6) & 3u;
     if (minify == WEIR_MINIFY_NEAREST)
         coarsest_level -= min(coarsest_level, WEIR_UNMIPPED_LEVELS);
@@ -224,11 +224,7 @@ vec4 weir_sample_grad(uint handle, vec2 uv, vec2 dx, vec2 dy) {
     return value;
 }
 
-vec4 weir_sample(uint handle, vec2 uv) {
-    return weir_sample_grad(handle, uv, dFdx(uv), dFdy(uv));
-}
-
-// The maps of a material that share UVs, as weir_sample gives them. A map whose handle is 0 gives ones.
+// The maps of a material that share UVs, as weir_sample_grad gives them. A map whose handle is 0 gives ones.
 struct weir_maps {
     vec4 base_color, metal_rough, normal, occlusion, emissive;
 };
@@ -272,12 +268,12 @@ void weir_lanczos_taps(float centre, float width, out vec4 places, out vec4 weig
 
 // For a picture that is looked at face on. Where it is shrunk, this is as sharp as an image editor's resampling, and
 // wants the same pages as weir_sample_grad, for 16 bilinear taps in place of 2. Elsewhere the two are the same.
-vec4 weir_sample_image(uint handle, vec2 uv, vec2 dx, vec2 dy) {
+vec4 weir_sample_sharply(uint handle, vec2 uv, vec2 dx, vec2 dy, bool wanted) {
     const float NARROWING = 0.85; // makes up for the blur of the mip filter, and keeps the kernel in the border
     weir_lookup lookup = weir_look_up(handle, uv, dx, dy);
     uint word;
     weir_place place = weir_translate(lookup, min(uint(lookup.lod), lookup.coarsest_level), word);
-    if (lookup.nearest || lookup.ratio > 1.25 || lookup.lod < 0.01 || (place.entry & WEIR_ENTRY_JOINT) != 0u)
+    if (!wanted || lookup.nearest || lookup.ratio > 1.25 || lookup.lod < 0.01 || (place.entry & WEIR_ENTRY_JOINT) != 0u)
         return weir_sample_grad(handle, uv, dx, dy);
     if (word != 0u)
         weir_report(word);
@@ -298,4 +294,13 @@ vec4 weir_sample_image(uint handle, vec2 uv, vec2 dx, vec2 dy) {
     } while (++row < 4u);
     // In linear light the negative lobes would draw a black halo round anything bright.
     return weir_finish_taps(place.entry, clamp(sum, 0.7 * darkest, vec4(1.0)), lookup.srgb);
+}
+
+vec4 weir_sample_image(uint handle, vec2 uv, vec2 dx, vec2 dy) {
+    return weir_sample_sharply(handle, uv, dx, dy, true);
+}
+
+// As weir_sample_image for an image that has an instance of its own, and otherwise as weir_sample_grad.
+vec4 weir_sample(uint handle, vec2 uv) {
+    return weir_sample_sharply(handle, uv, dFdx(uv), dFdy(uv), (weir_table(handle + 2u) & 0x8000u) != 0u);
 }

@@ -237,6 +237,7 @@ weir_status weir_instance_create(weir_stream *stream, const weir_instance_desc *
         record_at(set, record->next - 1)->previous = handle->index + 1;
     pack->first_instance = handle->index + 1;
     pack->instance_count++;
+    weir_page_tables_flag_picture(pack);
     weir_bvh_insert(&set->tree, item_of(set, record));
     log_change(stream, &record->state);
     return WEIR_OK;

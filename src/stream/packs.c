@@ -209,6 +209,7 @@ static weir_status start_roots(weir_open_pack *pack, weir_error *error) {
     const weir_header *header = &pack->reader.header;
     WEIR_TRY(weir_page_tables_add_pack(pack, error));
     pack->stage = LOADING_TAILS;
+    weir_page_tables_flag_picture(pack);
     for (uint32_t i = 0; header->info.image && i < header->info.materials; i++)
         pack->reader.catalog.materials[i].flags |= WEIR_MATERIAL_IMAGE;
     for (int form = WEIR_FIRST_TEXTURE_FORM; form < WEIR_FORM_COUNT; form++)

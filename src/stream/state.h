@@ -231,6 +231,8 @@ void weir_joint_pages_forget_pack(const weir_open_pack *pack);
 weir_status weir_page_tables_create(weir_stream *stream, weir_error *error);
 void weir_page_tables_destroy(weir_stream *stream);
 weir_status weir_page_tables_add_pack(weir_open_pack *pack, weir_error *error); /* or WEIR_NOT_READY */
+/* Has shaders filter an image's pack as a picture, once it has both its tables and an instance. */
+void weir_page_tables_flag_picture(weir_open_pack *pack);
 void weir_page_tables_remove_pack(weir_open_pack *pack);
 /* Room that belongs to no texture. WEIR_NOT_READY while the budget makes it. */
 weir_status weir_page_tables_take(weir_stream *stream, uint32_t size, uint32_t *first_word);

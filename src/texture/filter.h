@@ -37,7 +37,7 @@ static inline weir_minify head_minify(const uint32_t *head) {
 }
 
 static inline uint32_t head_levels(const uint32_t *head) {
-    return (head[HEAD_FLAGS] >> 8) & 255;
+    return (head[HEAD_FLAGS] >> 8) & 127;
 }
 
 struct weir_sampler {

@@ -42,7 +42,7 @@ void weir_table_start(weir_table *table, uint32_t at, const weir_texture_info *i
     uint32_t filters = smooth ? 0 : (uint32_t)info->magnify | (uint32_t)info->minify << 1;
     set_word(table, at, info->width);
     set_word(table, at + 1, info->height);
-    set_word(table, at + 2,
+    set_word(table, at + WEIR_TABLE_FLAGS,
              info->wrap[0] | info->wrap[1] << 2 | (uint32_t)weir_meaning_is_color(info->meaning) << 4 |
                  filters << 5 | pyramid->levels << 8 | paged << 16);
     set_word(table, at + WEIR_TABLE_TAIL, 0);

@@ -2,8 +2,8 @@
  *
  *     width, height, flags, the entry of its tail's page
  *     a word for each level: where its entries start, from the table's first word; or its place in the tail's page
- *     if it has predicted pages, which never load, a bit for each page that says which; only the CPU sampler reads
- * it an entry for each page, which points at the page or its nearest resident ancestor, or is 0 for the tail
+ *     if it has predicted pages, which never load, a bit for each page that says which, for the CPU sampler
+ *     an entry for each page, which points at the page or its nearest resident ancestor, or is 0 for the tail
  *
  * The entry of a joint page points at a *joint record* elsewhere in the buffer, which points at the planes.
  */
@@ -16,7 +16,8 @@
 
 #include <weir/stream.h>
 
-enum { WEIR_TABLE_TAIL = 3, WEIR_TABLE_HEAD = 4, WEIR_TABLE_MAX_WORDS = 1 << 27 };
+enum { WEIR_TABLE_PICTURE = 1 << 15 }; /* of its flags: it is an image that is drawn by itself */
+enum { WEIR_TABLE_FLAGS = 2, WEIR_TABLE_TAIL = 3, WEIR_TABLE_HEAD = 4, WEIR_TABLE_MAX_WORDS = 1 << 27 };
 
 /* What an entry can name: slabs, and a slab's columns and rows of slots. */
 enum { WEIR_TABLE_MAX_SLABS = 1 << 14, WEIR_TABLE_MAX_ACROSS = 32, WEIR_TABLE_MAX_DOWN = 64 };

@@ -102,7 +102,7 @@ weir_pyramid device_check_texture(const fake_device *d, uint32_t handle) {
     /* The bits of the predicted pages lie between the levels and the entries. */
     if (pyramid.paged_levels && table[WEIR_TABLE_HEAD] != weir_table_first_entry(&pyramid))
         pyramid.predicted_words = (pyramid.first_page[pyramid.paged_levels] + 31) / 32;
-    REQUIRE(table[2] >> 8 == (pyramid.paged_levels << 8 | pyramid.levels));
+    REQUIRE((table[2] & ~(uint32_t)WEIR_TABLE_PICTURE) >> 8 == (pyramid.paged_levels << 8 | pyramid.levels));
     REQUIRE(weir_table_size(&pyramid) <= d->table_words - handle);
     slot_of_entry(d, table[WEIR_TABLE_TAIL]);
     for (uint32_t level = 0; level < pyramid.levels; level++) {
