@@ -215,16 +215,42 @@ static weir_status decode_texture(weir_reader_op *op) {
     return WEIR_OK;
 }
 
-static void page_arrived(weir_read *read, weir_status status) {
-    weir_reader_op *op = end_read(read, status);
-    weir_unpacker *unpacker = op->reader->unpacker;
-    if (status == WEIR_OK)
-        status = weir_unpack(unpacker, op->codec->hash_seed, &op->extent, read->to, op->raw, &read->error);
-    if (read->size)
-        offer_to_cache(op, status);
+static weir_status unpack_page(weir_reader_op *op) {
+    return weir_unpack(op->reader->unpacker, op->codec->hash_seed, &op->extent, op->read.to, op->raw,
+                       &op->read.error);
+}
+
+static void end_page(weir_reader_op *op, weir_status status) {
     if (status == WEIR_OK && !op->as_stored && op->form != WEIR_FORM_GEOMETRY)
         status = decode_texture(op);
     end_op(op, blame_page(op, status));
+}
+
+static void read_or_share(weir_reader_op *op);
+
+static void page_arrived(weir_read *read, weir_status status) {
+    weir_reader_op *op = end_read(read, status), *waiting = NULL;
+    if (status == WEIR_OK)
+        status = unpack_page(op);
+    if (read->size)
+        offer_to_cache(op, status);
+    if (op->leads)
+        waiting = weir_shared_reads_end(&op->reader->unpacker->shared_reads, op, status == WEIR_OK);
+    end_page(op, status);
+    for (weir_reader_op *next; waiting; waiting = next) {
+        next = waiting->next;
+        read_or_share(waiting);
+    }
+}
+
+static void read_or_share(weir_reader_op *op) {
+    weir_sharing sharing = op->may_share && weir_tag_is_joint(op->codec->tag)
+                               ? weir_shared_reads_join(&op->reader->unpacker->shared_reads, op)
+                               : WEIR_MUST_READ;
+    if (sharing == WEIR_COPIED)
+        end_page(op, unpack_page(op));
+    else if (sharing == WEIR_MUST_READ)
+        start_read(&op->read, op->extent.hash);
 }
 
 static bool is_preview(const weir_reader_op *op) {
@@ -247,7 +273,7 @@ static void read_extent(weir_reader_op *op) {
         extent->offset > room || extent->stored > room - extent->offset)
         end_op(op, blame_page(op, WEIR_FAIL(&read->error, WEIR_DAMAGED, "its place or size is unsound")));
     else
-        start_read(read, extent->hash);
+        read_or_share(op);
 }
 
 static void look_up(const index_part *part, weir_reader_op *op) {
@@ -317,6 +343,7 @@ static uint32_t find_stored_page(const weir_reader *reader, const weir_reader_op
 
 void weir_reader_read_page(weir_reader *reader, weir_reader_op *op) {
     op->reader = reader;
+    op->leads = NULL;
     op->stored_page = find_stored_page(reader, op);
     if (is_preview(op)) {
         op->extent = reader->header.preview[op->page];

@@ -21,6 +21,7 @@ typedef struct weir_reader_op {
     uint8_t *raw, *scratch;
     bool (*cancelled)(const struct weir_reader_op *op); /* optional */
     bool as_stored; /* leave a texture page coded too, and the stored bytes at `read.to` */
+    bool may_share; /* the read of a joint page */
 
     /* Results: */
     weir_extent extent; /* the page's size and hash */
@@ -33,7 +34,8 @@ typedef struct weir_reader_op {
     uint32_t stored_page; /* `page`, or the ancestor that predicts it */
     uint32_t position;    /* of that in the index */
     struct weir_index_part *part;
-    struct weir_reader_op *next; /* that waits for the same part */
+    weir_shared_read *leads;
+    struct weir_reader_op *next; /* that waits for the same part, or shared read */
 } weir_reader_op;
 
 struct weir_reader {

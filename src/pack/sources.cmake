@@ -1,2 +1,2 @@
 weir_list(SOURCES annotations.c assets.c blocking.c bundles.c bytes.c catalog.c catalog_checks.c header.c order.c reader.c
-  texture_pages.c unpack.c verify.c)
+  shared_reads.c texture_pages.c unpack.c verify.c)

@@ -14,6 +14,7 @@ typedef struct weir_unpack_context {
 void weir_unpacker_init(weir_unpacker *unpacker, weir_heap *heap) {
     *unpacker = (weir_unpacker){.heap = heap};
     weir_lock_init(&unpacker->lock);
+    weir_shared_reads_init(&unpacker->shared_reads, heap);
 }
 
 static void destroy_context(weir_heap *heap, unpack_context *context) {
@@ -24,6 +25,7 @@ static void destroy_context(weir_heap *heap, unpack_context *context) {
 }
 
 void weir_unpacker_trim(weir_unpacker *unpacker) {
+    weir_shared_reads_trim(&unpacker->shared_reads);
     weir_lock_acquire(&unpacker->lock);
     for (unpack_context *context; (context = unpacker->idle) != NULL;) {
         unpacker->idle = context->next;
@@ -34,6 +36,7 @@ void weir_unpacker_trim(weir_unpacker *unpacker) {
 
 void weir_unpacker_destroy(weir_unpacker *unpacker) {
     weir_unpacker_trim(unpacker);
+    weir_shared_reads_destroy(&unpacker->shared_reads);
     weir_lock_destroy(&unpacker->lock);
 }
 

@@ -2,8 +2,8 @@
 #ifndef WEIR_PACK_UNPACK_H
 #define WEIR_PACK_UNPACK_H
 
-#include "base/thread.h"
 #include "pack/format.h"
+#include "pack/shared_reads.h"
 
 /* Keeps as many decoders' contexts as have been in use at once. Shared by the readers of a stream. */
 typedef struct weir_unpacker {
@@ -11,11 +11,12 @@ typedef struct weir_unpacker {
     weir_simd simd;
     weir_lock lock; /* guards `idle` */
     struct weir_unpack_context *idle;
+    weir_shared_reads shared_reads;
 } weir_unpacker;
 
 void weir_unpacker_init(weir_unpacker *unpacker, weir_heap *heap);
 void weir_unpacker_destroy(weir_unpacker *unpacker);
-void weir_unpacker_trim(weir_unpacker *unpacker); /* frees the idle contexts */
+void weir_unpacker_trim(weir_unpacker *unpacker); /* frees the idle contexts, and the bytes of shared reads */
 
 /* Decompresses an extent into `raw` and checks its hash. `stored` may be `raw` itself when the extent is not
  * compressed. A failure's sentence reads on from "X is damaged:". */

@@ -206,6 +206,7 @@ void weir_page_load(void *user, weir_load *load) {
     state->op.done = page_read;
     state->op.cancelled = is_cancelled;
     state->op.as_stored = state->plane != WEIR_NONE;
+    state->op.may_share = true;
     state->op.form = set->form;
     state->op.page = load->page;
     state->op.raw = state->is_converted ? spare : load->data;

@@ -1,4 +1,5 @@
 /* Runs the programs in examples/ on a generated pack, and checks their reports and pictures. */
+#include "support/material.h"
 #include "support/program.h"
 #include "support/stage.h"
 
@@ -58,6 +59,21 @@ TEST(opengl_and_vulkan_agree) {
 TEST(opengl_and_vulkan_agree_when_opengl_samples_blocks) {
     RUN("gles_render", rings(), scratch("gles.png"), "4", "per-sample");
     assert_true(psnr_against_vulkan() >= 35);
+}
+
+TEST(opengl_draws_joint_and_deep_packs_with_the_formats_of_version_1) {
+    const char *inputs[] = {write_material("joint", 1024, 256, false), write_deep_image("heights", 700, 500, false),
+                            write_deep_image("light", 700, 500, true)};
+    for (size_t i = 0; i < WEIR_COUNT(inputs); i++) {
+        const char *pack = bake(inputs[i], NULL);
+        stage shown = stage_open(pack, (weir_headless_desc){.width = 480, .height = 360});
+        picture drawn = stage_settle(&shown);
+        stage_close(&shown);
+        RUN("gles_render", pack, scratch("gles.png"), "32");
+        assert_true(psnr(read_png(scratch("gles.png")), drawn) >= 40);
+        RUN("gles_render", pack, scratch("gles.png"), "32", "per-sample");
+        assert_true(psnr(read_png(scratch("gles.png")), drawn) >= 40);
+    }
 }
 
 TEST(opengl_settles_without_holes_in_pools_that_are_too_small) {
@@ -148,6 +164,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(opengl_and_vulkan_agree),
         cmocka_unit_test(opengl_and_vulkan_agree_when_opengl_samples_blocks),
+        cmocka_unit_test(opengl_draws_joint_and_deep_packs_with_the_formats_of_version_1),
         cmocka_unit_test(opengl_settles_without_holes_in_pools_that_are_too_small),
         cmocka_unit_test(the_engine_draws_moved_instances_and_a_named_texture_with_its_own_hooks),
         cmocka_unit_test(terrain_and_a_pack_trade_slabs_within_one_budget)};

@@ -3,7 +3,7 @@
  * The inputs come from whole numbers, so that no maths library can alter them. The packs are read by
  * docs/pack-format.md alone, with none of Weir's own parsing. Offsets and stored sizes are left out, as they depend
  * on zstd's version. A change that means to alter packs replaces the hashes, which a failure prints. */
-#include "support/model.h"
+#include "support/material.h"
 
 #include <inttypes.h>
 #include <weir/merge.h>
@@ -12,7 +12,7 @@
 /* Offsets in an extent, which starts with the 8-byte position of its stored bytes. */
 enum { STORED_SIZE_AT = 8, RAW_SIZE_AT = 12, HASH_AT = 16, EXTENT_BYTES = 32 };
 
-enum { INDEX_PART_PAGES = 256, FORMATS = 4 };
+enum { INDEX_PART_PAGES = 256, FORMATS = 4, LATER_FORMS = 9 };
 
 /* Offsets in the header. */
 enum {
@@ -21,7 +21,8 @@ enum {
     CATALOG_AT = 152,
     LATTICE_AT = 184,
     PREVIEW_COUNT_AT = 236,
-    PREVIEW_AT = 240
+    PREVIEW_AT = 240,
+    LATER_FORM_PAGES_AT = 1432
 };
 
 /* A little-endian number of `size` bytes. */
@@ -42,7 +43,7 @@ static void hash_bytes(uint64_t *hash, const uint8_t *bytes, size_t size) {
 /* The raw bytes of an extent whose offset counts from `start`. */
 static blob unpack(const uint8_t *start, const uint8_t *extent) {
     const uint8_t *stored = start + read_le(extent, 8);
-    size_t stored_size = read_le(extent + STORED_SIZE_AT, 4), size = read_le(extent + RAW_SIZE_AT, 4);
+    size_t stored_size = read_le(extent + STORED_SIZE_AT, 4), size = read_le(extent + RAW_SIZE_AT, 3);
     blob raw = {keep(size, 1), size};
     if (stored_size == size)
         memcpy(raw.bytes, stored, size);
@@ -67,6 +68,8 @@ static const char *hashes_of(const char *path) {
     size_t page_count = 0;
     for (size_t format = 0; format < FORMATS; format++)
         page_count += read_le(file + FORMAT_PAGES_AT + 4 * format, 4);
+    for (size_t form = 0; form < LATER_FORMS; form++)
+        page_count += read_le(file + LATER_FORM_PAGES_AT + 8 * form, 4);
     size_t listed = page_count - preview_pages;
     size_t parts = (listed + INDEX_PART_PAGES - 1) / INDEX_PART_PAGES;
     /* The catalog ends with the extents of the index's parts, which hold offsets and so are not hashed. */
@@ -214,6 +217,18 @@ TEST(a_lossless_image) {
                   "27 pages fcd988c04d5c0a56, catalog 9e67d47c1ec2491c");
 }
 
+TEST(a_joint_material) {
+    assert_golden(write_material("joint", 1024, 200, false), WEIR_QUALITY_DEFAULT,
+                  "81 pages cfd53a10f3e0673e, catalog 8b7e8e34e5179c24");
+}
+
+TEST(deep_images) {
+    assert_golden(write_deep_image("heights", 301, 140, false), WEIR_QUALITY_DEFAULT,
+                  "17 pages 8901c2829c7e8867, catalog 7455f66399f6d0cd");
+    assert_golden(write_deep_image("light", 301, 140, true), WEIR_QUALITY_DEFAULT,
+                  "17 pages 01d303dc82034570, catalog c2bda757a6d04077");
+}
+
 TEST(two_scans_merged) {
     const char *inputs[] = {bake(coloured_scan(true), NULL), bake(coloured_scan(false), NULL)};
     weir_error error;
@@ -226,6 +241,7 @@ int main(void) {
         cmocka_unit_test(a_textured_scene), cmocka_unit_test(a_textured_scene_at_compact_quality),
         cmocka_unit_test(a_coloured_scan),  cmocka_unit_test(an_image_at_high_quality),
         cmocka_unit_test(a_lossless_image), cmocka_unit_test(two_scans_merged),
+        cmocka_unit_test(a_joint_material), cmocka_unit_test(deep_images),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

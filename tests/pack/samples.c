@@ -1,6 +1,8 @@
 /* Bakes the sample packs from generated meshes and maps. */
 #include "pack/samples.h"
 
+#include "support/material.h"
+
 #include <weir/merge.h>
 
 static picture map_of(map_content content, uint32_t width) {
@@ -66,6 +68,10 @@ static const char *sample_tree(void) {
 }
 
 const char *sample(uint32_t number) {
+    if (number > 9)
+        return bake(write_deep_image("deep", 140, 8, number == 11), NULL);
+    if (number == 9)
+        return bake(write_material("joint", 512, 16, true), NULL);
     return number < 3    ? sample_asset(number)
            : number < 7  ? sample_image(number - 3)
            : number == 7 ? sample_tree()

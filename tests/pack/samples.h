@@ -10,9 +10,9 @@ const char *sample_scene(void);
 const char *sample_image(weir_quality quality);
 const char *sample_asset(uint32_t number);
 
-enum { SAMPLE_COUNT = 9 };
+enum { SAMPLE_COUNT = 12 };
 
-/* All of those, and a tree of nodes over meshes without textures. */
+/* All of those, a tree of nodes over meshes without textures, a joint material and deep images. */
 const char *sample(uint32_t number);
 
 #endif

@@ -138,6 +138,12 @@ const char *write_png(const char *path, picture image) {
     return path;
 }
 
+const char *write_deep_png(const char *path, const uint16_t *values, uint32_t width, uint32_t height) {
+    png_image png = {.version = PNG_IMAGE_VERSION, .width = width, .height = height, .format = PNG_FORMAT_LINEAR_Y};
+    assert_true(png_image_write_to_file(&png, path, 0, values, 0, NULL));
+    return path;
+}
+
 picture read_png(const char *path) {
     png_image png = {.version = PNG_IMAGE_VERSION};
     if (!png_image_begin_read_from_file(&png, path))

@@ -53,6 +53,8 @@ picture picture_create(uint32_t width, uint32_t height);
 /* Opaque, with smooth colour, fine grain and hard edges, like a photograph. */
 picture picture_generate(uint32_t width, uint32_t height, uint64_t seed);
 const char *write_png(const char *path, picture image);
+/* Of 16-bit grey. */
+const char *write_deep_png(const char *path, const uint16_t *values, uint32_t width, uint32_t height);
 picture read_png(const char *path);
 
 static inline uint8_t *pixel_at(picture image, uint32_t x, uint32_t y) {

@@ -17,6 +17,8 @@ weir_add_test(texture_libvips_host SOURCES test_libvips_host.c LIBRARIES test_mo
 weir_add_test(texture_baking SOURCES test_baking.c LIBRARIES test_texels)
 weir_add_test(texture_convert SOURCES test_convert.c LIBRARIES test_models)
 weir_add_test(texture_range SOURCES test_range.c LIBRARIES test_images)
+weir_add_test(texture_deep SOURCES test_deep.c LIBRARIES test_images test_stage)
+weir_add_test(texture_joint SOURCES test_joint.c LIBRARIES test_texels test_stage)
 weir_add_test(texture_sampler SOURCES test_sampler.c LIBRARIES test_texels)
 weir_add_test(texture_seams SOURCES test_seams.c LIBRARIES test_texels test_stage)
 weir_add_test(texture_sharpness SOURCES test_sharpness.c LIBRARIES test_texels test_stage)
