@@ -136,6 +136,7 @@ static joint_record *start_record(weir_stream *stream, uint64_t key, const weir_
     struct joint_pages *joint = stream->joint;
     if (!joint->first_free)
         return NULL;
+    assert(joint->records.data);
     joint_record *record = &joint->records.data[joint->first_free - 1];
     weir_map_add(&joint->by_key, key, joint->first_free - 1);
     joint->first_free = record->next_free;

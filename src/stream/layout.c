@@ -141,7 +141,9 @@ bool weir_layout_samples_joint(const weir_layout *layout, weir_decode decode) {
 
 /* A buffer's slots are in one column, so there the column tells a shader which declared format a slot has. */
 uint32_t weir_layout_entry(const weir_layout *layout, weir_format pool, uint32_t level, weir_place place) {
-    uint32_t entry = weir_table_entry(level, place, weir_layout_shape(layout, pool).across);
+    uint32_t across = weir_layout_shape(layout, pool).across;
+    assert(across);
+    uint32_t entry = weir_table_entry(level, place, across);
     if (layout->fetch == WEIR_FETCH_BUFFER)
         return pool < WEIR_FORMAT_COUNT ? entry : entry | (uint32_t)pool << 5;
     return pool == WEIR_FORMAT_BC4 || pool == WEIR_FORMAT_R8 ? entry | WEIR_ENTRY_NO_SRGB : entry;

@@ -12,16 +12,16 @@ static const VkBufferUsageFlags SLAB_BUFFER_USAGE =
 static const struct {
     VkFormat stored, srgb;
 } ATLAS_FORMATS[WEIR_FORMAT_END] = {[WEIR_FORMAT_BC7] = {VK_FORMAT_BC7_UNORM_BLOCK, VK_FORMAT_BC7_SRGB_BLOCK},
-                                    [WEIR_FORMAT_BC5] = {VK_FORMAT_BC5_UNORM_BLOCK},
+                                    [WEIR_FORMAT_BC5] = {.stored = VK_FORMAT_BC5_UNORM_BLOCK},
                                     [WEIR_FORMAT_RGBA8] = {VK_FORMAT_R8G8B8A8_UNORM, VK_FORMAT_R8G8B8A8_SRGB},
-                                    [WEIR_FORMAT_BC1] = {VK_FORMAT_BC1_RGBA_UNORM_BLOCK},
-                                    [WEIR_FORMAT_BC4] = {VK_FORMAT_BC4_UNORM_BLOCK},
-                                    [WEIR_FORMAT_BC6H] = {VK_FORMAT_BC6H_UFLOAT_BLOCK},
-                                    [WEIR_FORMAT_R8] = {VK_FORMAT_R8_UNORM},
-                                    [WEIR_FORMAT_R16] = {VK_FORMAT_R16_UNORM},
-                                    [WEIR_FORMAT_RG16] = {VK_FORMAT_R16G16_UNORM},
-                                    [WEIR_FORMAT_RGBA16] = {VK_FORMAT_R16G16B16A16_UNORM},
-                                    [WEIR_FORMAT_RGBA16F] = {VK_FORMAT_R16G16B16A16_SFLOAT}};
+                                    [WEIR_FORMAT_BC1] = {.stored = VK_FORMAT_BC1_RGBA_UNORM_BLOCK},
+                                    [WEIR_FORMAT_BC4] = {.stored = VK_FORMAT_BC4_UNORM_BLOCK},
+                                    [WEIR_FORMAT_BC6H] = {.stored = VK_FORMAT_BC6H_UFLOAT_BLOCK},
+                                    [WEIR_FORMAT_R8] = {.stored = VK_FORMAT_R8_UNORM},
+                                    [WEIR_FORMAT_R16] = {.stored = VK_FORMAT_R16_UNORM},
+                                    [WEIR_FORMAT_RG16] = {.stored = VK_FORMAT_R16G16_UNORM},
+                                    [WEIR_FORMAT_RGBA16] = {.stored = VK_FORMAT_R16G16B16A16_UNORM},
+                                    [WEIR_FORMAT_RGBA16F] = {.stored = VK_FORMAT_R16G16B16A16_SFLOAT}};
 
 static const VkExtent3D PAGE_EXTENT = {WEIR_PAGE_SIDE, WEIR_PAGE_SIDE, 1};
 

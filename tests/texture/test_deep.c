@@ -64,7 +64,7 @@ static double error_of_round_trip(tiff_file file, weir_quality quality) {
     extract(baked(file, (weir_bake_desc){.quality = quality}), WEIR_FILE_TIFF);
     TIFFSetWarningHandler(NULL);
     TIFF *tiff = TIFFOpen(scratch("out/deep.tif"), "r");
-    uint16_t bits, samples;
+    uint16_t bits = 0, samples = 0;
     assert_true(TIFFGetField(tiff, TIFFTAG_BITSPERSAMPLE, &bits) &&
                 TIFFGetField(tiff, TIFFTAG_SAMPLESPERPIXEL, &samples));
     assert_true(bits == file.bits && samples == file.samples);

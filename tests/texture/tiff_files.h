@@ -7,7 +7,7 @@
 #include <tiffio.h>
 
 /* Zeros give 48 by 40 texels of uncompressed bytes, in one interleaved strip. */
-typedef struct tiff_file {
+typedef struct tiff_file { /* NOLINT(clang-analyzer-optin.performance.Padding): tests give these in order */
     uint16_t photometric, samples, bits, type, compression, orientation;
     uint32_t width, height;
     const char *mode;     /* for TIFFOpen */

@@ -34,12 +34,12 @@ static size_t buffer_bytes(const weir_texture *texture) {
 }
 
 /* `buffers` are two, one after the other. */
-static weir_status decode_page(const extracted_texture *from, uint32_t page, uint8_t *buffers, plain_page *decoded,
+static weir_status decode_page(const extracted_texture *from, uint32_t page, void *buffers, plain_page *decoded,
                                weir_error *error) {
     weir_reader_op op = {.form = from->texture->info.format,
                          .page = page,
                          .raw = buffers,
-                         .scratch = buffers + buffer_bytes(from->texture)};
+                         .scratch = (uint8_t *)buffers + buffer_bytes(from->texture)};
     WEIR_TRY(weir_extract_read_page(from->job, &op, error));
     weir_form form = weir_reader_page_form(&from->job->reader, op.form, page);
     *decoded = (plain_page){form, op.raw};
@@ -86,7 +86,7 @@ static void copy_deep_texels(const extracted_texture *from, weir_form form, cons
     for (; count--; texel += texel_bytes, to += 4) {
         float rgba[4] = {[3] = 1};
         if (channels > colors)
-            rgba[3] = read_sample(form, texel, colors) / (whole_numbers ? UINT16_MAX : 1);
+            rgba[3] = read_sample(form, texel, colors) / (whole_numbers ? (float)UINT16_MAX : 1);
         for (size_t c = 0; c < colors; c++) {
             rgba[c] = read_sample(form, texel, c);
             if (texture->coding.flags & WEIR_CODING_SIGNED)

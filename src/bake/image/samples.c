@@ -28,7 +28,8 @@ static weir_deep_samples describe_samples(const weir_sample_converter *converter
     weir_deep_samples samples = {format->bits, format->type,
                                  format->has_nodata && !format->has_alpha && !format->inverted, format->nodata[0]};
     for (uint32_t c = 1; c < weir_color_bands(format->model); c++)
-        samples.has_nodata &= memcmp(&format->nodata[c], &format->nodata[0], sizeof(float)) == 0;
+        samples.has_nodata &=
+            format->nodata[c] == samples.nodata || (isnan(format->nodata[c]) && isnan(samples.nodata));
     return samples;
 }
 

@@ -115,7 +115,7 @@ static void measure_residuals(const weir_plane_fit *fit, const int *channels, we
 
 /* Each latent as a combination of variables. Returns how many have any variance. */
 static int find_components(const weir_plane_fit *fit, uint32_t mask, int most, double axes[4][WEIR_VARIABLES]) {
-    int channels[WEIR_VARIABLES], count = 0;
+    int channels[WEIR_VARIABLES] = {0}, count = 0;
     weir_symmetric residuals;
     residuals.side = list_bits(mask & fit->channels & fit->known, channels);
     measure_residuals(fit, channels, &residuals);

@@ -32,7 +32,7 @@ void WEIR_KERNEL(weir_moments_update)(const uint32_t *const sources[WEIR_MIX_SOU
                                       uint32_t changed, uint32_t known, weir_moments *moments) {
     enum { VECTORS = 8, STEP = 2 * WIDE_LANES * VECTORS };
     /* Those that changed come first, and each is multiplied with itself and all that follow. */
-    int order[WEIR_VARIABLES], rows = __builtin_popcount(changed), columns = 0;
+    int order[WEIR_VARIABLES] = {0}, rows = __builtin_popcount(changed), columns = 0;
     for (int pass = 0; pass < 2; pass++)
         for (uint32_t left = pass ? known & ~changed : changed; left; left &= left - 1)
             order[columns++] = __builtin_ctz(left);

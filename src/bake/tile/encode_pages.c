@@ -298,9 +298,11 @@ static void gather(const map_tile *part) {
         part->texels[i] = (part->texels[i] & 0xffff) | 0xff000000u;
 }
 
-static __attribute__((noinline)) weir_status encode_8_bits(map_tile *parts, uint32_t left, tile_errors *errors,
-                                                           weir_error *error) {
+static __attribute__((noinline)) weir_status encode_8_bits(const map_tile *located, uint32_t left,
+                                                           tile_errors *errors, weir_error *error) {
     uint32_t texels[WEIR_JOINT_MAPS][WEIR_PAGE_TEXELS];
+    map_tile parts[WEIR_JOINT_MAPS];
+    memcpy(parts, located, sizeof parts);
     for (uint32_t map = 0; map < WEIR_JOINT_MAPS; map++) {
         if (!(left >> map & 1))
             continue;
@@ -332,6 +334,7 @@ weir_status weir_tile_encode(texture_tiler *tiler, const weir_mips *const *mips,
         parts[map].thread = thread;
         present |= 1u << map;
     }
+    assert(present & 1);
     return tiler->maps[0].recipe.reading.floats ? encode_deep(parts, error)
                                                 : encode_8_bits(parts, present, errors, error);
 }

@@ -243,7 +243,7 @@ static weir_status tile_maps(texture_tiler *tiler, const weir_scene *scene, cons
 
 weir_status weir_tiler_run(weir_baker *baker, uint32_t thread, const weir_scene *scene, size_t number,
                            weir_baked_texture *baked, weir_error *error) {
-    uint32_t numbers[WEIR_JOINT_MAPS];
+    uint32_t numbers[WEIR_JOINT_MAPS] = {0};
     texture_tiler tiler = {.baker = baker, .count = weir_tiler_maps(scene, number, numbers)};
     if (!tiler.count)
         return WEIR_OK;
