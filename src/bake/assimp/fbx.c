@@ -139,24 +139,31 @@ static void move_offsets(const binary_scan *scan, const uint8_t *original) {
     }
 }
 
-static weir_status prepare_binary(model_source *source, weir_error *error) {
+static weir_status scan_and_edit(binary_scan *scan, weir_error *error) {
+    model_source *source = scan->source;
     const uint8_t *original = source->file.bytes;
-    source->fault = "its nodes do not fit in it";
-    if (source->file.size < FIRST_NODE)
-        return WEIR_OK;
-    uint64_t version = load(original + VERSION_OFFSET, 4);
-    WEIR_TRY(check_version(version, error));
-    binary_scan scan = {.source = source, .word = version < WIDE_VERSION ? 4 : 8};
-    if (!scan_nodes(&scan, FIRST_NODE, source->file.size, 0, false))
-        return scan.out_of_memory ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
+    if (!scan_nodes(scan, FIRST_NODE, source->file.size, 0, false))
+        return scan->out_of_memory ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
     source->fault = NULL;
     if (!weir_source_apply_edits(source))
         return WEIR_OUT_OF_MEMORY(error);
-    if (version < WIDE_VERSION && source->file.size > UINT32_MAX)
+    if (scan->word == 4 && source->file.size > UINT32_MAX)
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "its positions " SOURCE_NEEDS_PRECISION);
     if (source->edits.count)
-        move_offsets(&scan, original);
+        move_offsets(scan, original);
     return WEIR_OK;
+}
+
+static weir_status prepare_binary(model_source *source, weir_error *error) {
+    source->fault = "its nodes do not fit in it";
+    if (source->file.size < FIRST_NODE)
+        return WEIR_OK;
+    uint64_t version = load(source->file.bytes + VERSION_OFFSET, 4);
+    WEIR_TRY(check_version(version, error));
+    binary_scan scan = {.source = source, .word = version < WIDE_VERSION ? 4 : 8};
+    weir_status status = scan_and_edit(&scan, error);
+    weir_free(source->memory.heap, scan.nodes.data);
+    return status;
 }
 
 /* Text */
