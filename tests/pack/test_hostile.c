@@ -3,7 +3,7 @@
 #include "pack/content.h"
 #include "pack/loose.h"
 #include "pack/player.h"
-#include "support/model.h"
+#include "support/material.h"
 
 #include <weir/merge.h>
 
@@ -408,6 +408,29 @@ TEST(a_catalog_that_would_shrink_past_the_limit_is_stored_plain) {
     assert_true(inspect(pack).bytes > NAME_BYTES);
 }
 
+TEST(false_tags_and_joint_groups_are_refused_or_harmless) {
+    blob file = read_file(bake(write_material("joint", 512, 64, true), NULL));
+    uint64_t seed = 1;
+    uint32_t refused = 0, trials = 60;
+    for (uint32_t trial = 0; trial < trials; trial++) {
+        loose_pack pack = loose_parse(file);
+        weir_texture *texture = &pack.catalog.textures[random_below(&seed, MATERIAL_MAPS)];
+        assert_non_null(texture->tags);
+        if (trial % 6 == 0)
+            texture->coding.joint_group = random_below(&seed, MATERIAL_MAPS + 2);
+        else if (trial % 6 == 1)
+            texture->coding.joint_map = (uint8_t)random_below(&seed, WEIR_JOINT_MAPS + 1);
+        else
+            ((uint8_t *)texture->tags)[random_below(&seed, weir_pyramid_pages(&texture->pyramid))] =
+                (uint8_t)random_below(&seed, WEIR_LISTED_TAGS + 1);
+        blob changed = loose_build(&pack);
+        weir_status verified = verify(changed), streamed = stream(changed);
+        assert_true(verified == WEIR_OK ? streamed == WEIR_OK : verified == WEIR_DAMAGED);
+        refused += verified != WEIR_OK;
+    }
+    assert_in_range(refused, trials / 2, trials - 1);
+}
+
 TEST(bad_byte_sources_are_refused) {
     weir_bytes bytes = bytes_of(read_file(IMAGE_FIXTURE)), part;
     assert_int_equal(weir_bytes_open_part(&bytes, UINT64_MAX, 2, NULL, &part, &error), WEIR_INVALID);
@@ -437,6 +460,7 @@ int main(void) {
         cmocka_unit_test(past_a_limit_a_pack_is_refused_with_little_memory),
         cmocka_unit_test(a_short_file_that_claims_millions_of_pages_costs_no_more_than_the_host_cap),
         cmocka_unit_test(a_catalog_that_would_shrink_past_the_limit_is_stored_plain),
+        cmocka_unit_test(false_tags_and_joint_groups_are_refused_or_harmless),
         cmocka_unit_test(bad_byte_sources_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
