@@ -266,9 +266,7 @@ static void read_extent(weir_reader_op *op) {
     weir_read *read = prepare_read(op, base + extent->offset, extent->stored,
                                    extent->stored == extent->raw ? op->raw : op->scratch, page_arrived);
     read->cancelled = is_page_cancelled;
-    uint8_t listed = op->form == WEIR_FORM_GEOMETRY
-                         ? WEIR_TAG_PLAIN
-                         : weir_page_tag(&reader->header, &reader->catalog, op->form, op->stored_page);
+    uint8_t listed = weir_page_tag(&reader->header, &reader->catalog, op->form, op->stored_page);
     if (!op->codec || weir_listed_tag(extent->codec_tag) != listed || extent->stored > extent->raw ||
         extent->offset > room || extent->stored > room - extent->offset)
         end_op(op, blame_page(op, WEIR_FAIL(&read->error, WEIR_DAMAGED, "its place or size is unsound")));
@@ -333,8 +331,7 @@ static index_part *find_part(weir_reader *reader, uint32_t number) {
 }
 
 static uint32_t find_stored_page(const weir_reader *reader, const weir_reader_op *op) {
-    if (op->as_stored || op->form == WEIR_FORM_GEOMETRY ||
-        weir_page_tag(&reader->header, &reader->catalog, op->form, op->page) != WEIR_TAG_PREDICTED)
+    if (op->as_stored || weir_page_tag(&reader->header, &reader->catalog, op->form, op->page) != WEIR_TAG_PREDICTED)
         return op->page;
     const weir_texture *texture = weir_texture_of_page(&reader->header, &reader->catalog, op->form, op->page);
     weir_tile tile = weir_pyramid_tile(&texture->pyramid, op->page - texture->first_page);

@@ -69,8 +69,6 @@ enum { WEIR_READER_PAGES = 512 };
 
 /* The form that a page of the pack's `form` decodes to. */
 static inline weir_form weir_reader_page_form(const weir_reader *reader, weir_form form, uint32_t page) {
-    if (form == WEIR_FORM_GEOMETRY) /* which the preview is, and so may come before the catalog */
-        return form;
     return weir_decoded_form(form, weir_page_tag(&reader->header, &reader->catalog, form, page));
 }
 

@@ -16,8 +16,9 @@ const weir_texture *weir_texture_of_page(const weir_header *header, const weir_c
 }
 
 uint8_t weir_page_tag(const weir_header *header, const weir_catalog *catalog, weir_form form, uint32_t page) {
-    const weir_texture *texture =
-        catalog->form_tags[form] ? weir_texture_of_page(header, catalog, form, page) : NULL;
+    /* The preview is geometry, and may be read before the catalog has come. */
+    bool has_tags = form != WEIR_FORM_GEOMETRY && catalog->form_tags[form];
+    const weir_texture *texture = has_tags ? weir_texture_of_page(header, catalog, form, page) : NULL;
     return texture ? weir_texture_tag(texture, page - texture->first_page) : WEIR_TAG_PLAIN;
 }
 
@@ -61,12 +62,8 @@ bool weir_joint_tile_find(const weir_texture *texture, weir_tile tile, weir_join
     return joint->count >= joint->planes.count;
 }
 
-/* Whether the smaller is the size of a level of the larger. */
 static bool sizes_match(const weir_pyramid *a, const weir_pyramid *b) {
-    const weir_pyramid *larger = a->levels > b->levels ? a : b, *smaller = larger == a ? b : a;
-    uint32_t level = larger->levels - smaller->levels;
-    return weir_level_side(larger->width, level) == smaller->width &&
-           weir_level_side(larger->height, level) == smaller->height;
+    return weir_pyramid_is_level_of(a, b) || weir_pyramid_is_level_of(b, a);
 }
 
 static bool join_group(weir_texture *textures, uint32_t count, weir_texture *texture) {

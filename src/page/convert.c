@@ -36,6 +36,13 @@ static double scale_by_power_of_two(double value, double power) {
     return ldexp(value, (int)whole);
 }
 
+weir_status weir_range_check(const float range[2], float stops, weir_error *error) {
+    if (isfinite(range[0]) && isfinite(range[1]) && fabsf(stops) <= WEIR_MOST_STOPS)
+        return WEIR_OK;
+    return WEIR_FAIL(error, WEIR_INVALID, "a range must be finite, and an exposure within %d stops",
+                     WEIR_MOST_STOPS);
+}
+
 void weir_range_expose(float range[2], float stops, bool linear) {
     const double GAMMA = 2.2;
     if (stops != 0)

@@ -36,6 +36,8 @@ typedef struct weir_conversion {
 weir_conversion weir_conversion_of(const weir_texture_info *info, const weir_texture_coding *coding, weir_form from,
                                    weir_form to, const float range[2]);
 
+/* Refuses a range or an exposure that a caller may not give. */
+weir_status weir_range_check(const float range[2], float stops, weir_error *error);
 /* The range that shows a texture so many stops brighter. */
 void weir_range_expose(float range[2], float stops, bool linear);
 

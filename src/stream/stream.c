@@ -11,9 +11,7 @@ static weir_status check_desc(const weir_stream_desc *desc, weir_error *error) {
                  (pool == WEIR_FORMAT_GEOMETRY || layout->shapes[pool].down <= WEIR_TABLE_MAX_DOWN);
     if (!valid)
         return WEIR_FAIL(error, WEIR_INVALID, "a stream needs a layout from weir_layout_plan or the renderer");
-    if (!isfinite(desc->range[0]) || !isfinite(desc->range[1]) || !(fabsf(desc->exposure) <= WEIR_MOST_STOPS))
-        return WEIR_FAIL(error, WEIR_INVALID, "a range must be finite, and an exposure within %d stops",
-                         WEIR_MOST_STOPS);
+    WEIR_TRY(weir_range_check(desc->range, desc->exposure, error));
     uint32_t period = desc->feedback_period;
     if (period != 1 && period != 4 && period != 16 && period != 64)
         return WEIR_FAIL(error, WEIR_INVALID, "the feedback period must be 1, 4, 16 or 64");

@@ -18,26 +18,26 @@ typedef struct weir_host_slab {
 } weir_host_slab;
 
 /* The head of a texture's table (table.h), and the fields of its flags. */
-enum { HEAD_WIDTH, HEAD_HEIGHT, HEAD_FLAGS };
+enum { HEAD_WIDTH, HEAD_HEIGHT };
 
 static inline weir_wrap head_wrap(const uint32_t *head, int axis) {
-    return (head[HEAD_FLAGS] >> 2 * axis) & 3;
+    return (head[WEIR_TABLE_FLAGS] >> 2 * axis) & 3;
 }
 
 static inline bool head_is_srgb(const uint32_t *head) {
-    return (head[HEAD_FLAGS] >> 4) & 1;
+    return (head[WEIR_TABLE_FLAGS] >> 4) & 1;
 }
 
 static inline weir_magnify head_magnify(const uint32_t *head) {
-    return (head[HEAD_FLAGS] >> 5) & 1;
+    return (head[WEIR_TABLE_FLAGS] >> 5) & 1;
 }
 
 static inline weir_minify head_minify(const uint32_t *head) {
-    return (head[HEAD_FLAGS] >> 6) & 3;
+    return (head[WEIR_TABLE_FLAGS] >> 6) & 3;
 }
 
 static inline uint32_t head_levels(const uint32_t *head) {
-    return (head[HEAD_FLAGS] >> 8) & 127;
+    return (head[WEIR_TABLE_FLAGS] >> 8) & 127;
 }
 
 struct weir_sampler {

@@ -20,6 +20,12 @@ weir_tile weir_pyramid_tile(const weir_pyramid *pyramid, uint32_t page) {
     return (weir_tile){level, index % across, index / across};
 }
 
+bool weir_pyramid_is_level_of(const weir_pyramid *pyramid, const weir_pyramid *larger) {
+    uint32_t level = larger->levels - pyramid->levels;
+    return larger->levels >= pyramid->levels && weir_level_side(larger->width, level) == pyramid->width &&
+           weir_level_side(larger->height, level) == pyramid->height;
+}
+
 /* Along one axis, where each texel of a page lies in its ancestor's, in 256ths of a texel. */
 static void place_in_ancestor(uint32_t side, uint32_t level, uint32_t index, uint32_t ancestor_level,
                               uint32_t ancestor_index, uint32_t places[WEIR_PAGE_SIDE]) {

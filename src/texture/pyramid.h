@@ -27,6 +27,9 @@ weir_tile weir_pyramid_tile(const weir_pyramid *pyramid, uint32_t page);
 void weir_pyramid_enlarge(const weir_pyramid *pyramid, weir_tile ancestor, const uint32_t *from, weir_tile tile,
                           uint32_t *to);
 
+/* Whether a texture has the size of a level of another. */
+bool weir_pyramid_is_level_of(const weir_pyramid *pyramid, const weir_pyramid *larger);
+
 static inline uint32_t weir_level_side(uint32_t side, uint32_t level) {
     return WEIR_MAX(side >> level, 1u);
 }

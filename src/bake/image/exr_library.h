@@ -21,7 +21,7 @@ typedef struct weir_exr_file weir_exr_file;
 /* The bytes and the layer must outlast the file. `data_window` is the one that the caller expects. */
 weir_status weir_exr_open(const uint8_t *bytes, size_t size, const weir_exr_layer *layer,
                           const int32_t data_window[4], weir_exr_file **file, weir_error *error);
-/* Whole rows of RGBA half floats, counted from the top of the data window. */
+/* Whole rows of RGBA floats, counted from the top of the data window. */
 weir_status weir_exr_read(weir_exr_file *file, uint32_t first, uint32_t count, float *rgba, weir_error *error);
 void weir_exr_close(weir_exr_file *file);
 

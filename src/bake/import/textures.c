@@ -142,11 +142,10 @@ static bool may_be_joint(const weir_scene *scene, uint32_t number) {
 
 /* Whether the texels of `map` lie on those of a level of `larger`. */
 static bool lies_on_level(const weir_recipe *map, const weir_recipe *larger) {
-    uint32_t level = weir_pyramid_of(larger->facts.width, larger->facts.height).levels -
-                     weir_pyramid_of(map->facts.width, map->facts.height).levels;
-    return map->wrap[0] == larger->wrap[0] && map->wrap[1] == larger->wrap[1] && level < WEIR_MAX_LEVELS &&
-           weir_level_side(larger->facts.width, level) == map->facts.width &&
-           weir_level_side(larger->facts.height, level) == map->facts.height;
+    weir_pyramid of_map = weir_pyramid_of(map->facts.width, map->facts.height);
+    weir_pyramid of_larger = weir_pyramid_of(larger->facts.width, larger->facts.height);
+    return map->wrap[0] == larger->wrap[0] && map->wrap[1] == larger->wrap[1] &&
+           weir_pyramid_is_level_of(&of_map, &of_larger);
 }
 
 /* Groups the maps that lie on map `first`, if there are any. Emission comes last, as it is mostly black. */

@@ -19,7 +19,6 @@ static const double MOST_GRAIN_LOST = 0.5, FAINTEST_GRAIN = 0.6;
 static const double SAMPLE_SLACK = 1.1; /* refining the whole page gains about this much */
 
 enum { SAMPLE_STEP = 9, SAMPLE_BLOCKS = 34 * 34 / SAMPLE_STEP, SAMPLE_TEXELS = 16 * SAMPLE_BLOCKS };
-enum { MOST_TRIALS = 2 + 2 * (1 + WEIR_JOINT_MAPS) };
 
 typedef struct trial {
     weir_page_codec codec;
@@ -33,8 +32,7 @@ typedef struct chooser {
     double plain_errors[WEIR_JOINT_MAPS];
     double variances[WEIR_JOINT_MAPS];
     double strain[WEIR_JOINT_MAPS]; /* each one's error over what it may have, in the last fit that was judged */
-    trial trials[MOST_TRIALS];      /* that passed, cheapest first */
-    uint32_t trial_count;
+    trial best;                     /* the cheapest that passed; its cost is infinite if none has */
     weir_plane_fit fit;
     uint32_t samples[WEIR_JOINT_MAPS][SAMPLE_TEXELS], sample_blocks;
     uint32_t latents[WEIR_JOINT_PLANES][WEIR_PAGE_TEXELS], decoded[WEIR_PAGE_TEXELS];
@@ -57,13 +55,6 @@ static uint32_t channels_of(const chooser *choice, uint32_t maps) {
     EACH_MAP (map, maps)
         channels |= ((1u << choice->desc->maps[map].channels) - 1) << 4 * map;
     return channels;
-}
-
-static uint64_t sum_squares(weir_differences differences, uint32_t channels) {
-    uint64_t sum = 0;
-    for (uint32_t c = 0; c < channels; c++)
-        sum += differences.squares[c];
-    return sum;
 }
 
 /* Blocks from all over the tile, as one column. */
@@ -90,7 +81,7 @@ static void measure_plain_error(chooser *choice, uint32_t map, uint8_t *blocks) 
     weir_comparison comparison = {choice->samples[map], choice->decoded, 16, choice->sample_blocks,
                                   .skips_clear = false};
     weir_differences differences = WEIR_KERNEL_PICK(weir_compare_texels, choice->desc->simd)(&comparison);
-    choice->plain_errors[map] = source->weight * (double)sum_squares(differences, source->channels) /
+    choice->plain_errors[map] = source->weight * (double)weir_sum_squares(differences, source->channels) /
                                 (16.0 * choice->sample_blocks * source->channels);
 }
 
@@ -133,9 +124,9 @@ static double error_allowed(const chooser *choice, uint32_t map) {
     return fmax(most, MOST_OVER_PLAIN * choice->plain_errors[map]);
 }
 
-/* Lists the sample's fit as it stands, if it passes and is better than leaving the maps alone. Returns its cost, or
- * else infinity. */
-static double judge(chooser *choice, weir_page_codec codec, uint32_t first_channels) {
+/* Keeps the sample's fit as it stands, if it passes and is better than the best so far and than leaving the maps
+ * alone. */
+static void judge(chooser *choice, weir_page_codec codec, uint32_t first_channels) {
     weir_joint_planes planes = planes_of(codec);
     double bits = 0, plain_bits = 0, plain_error = 0;
     bool passes = true;
@@ -148,13 +139,8 @@ static double judge(chooser *choice, weir_page_codec codec, uint32_t first_chann
         plain_error = fmax(plain_error, choice->plain_errors[map]);
     }
     double cost = worst_error(choice) + ERROR_PER_BIT * bits;
-    if (!passes || bits >= plain_bits || cost >= plain_error + ERROR_PER_BIT * plain_bits)
-        return INFINITY;
-    uint32_t at = choice->trial_count++;
-    for (; at && choice->trials[at - 1].cost > cost; at--)
-        choice->trials[at] = choice->trials[at - 1];
-    choice->trials[at] = (trial){codec, first_channels, cost};
-    return cost;
+    if (passes && bits < plain_bits && cost < plain_error + ERROR_PER_BIT * plain_bits && cost < choice->best.cost)
+        choice->best = (trial){codec, first_channels, cost};
 }
 
 /* Goes up from `least_bits`, and stops where more bits could not pay even with no error at all. */
@@ -163,30 +149,29 @@ static void run_trials(chooser *choice, double least_bits, weir_joint_result *re
     start_fit(choice, false, result);
     EACH_MAP (map, choice->maps)
         choice->variances[map] = error_of(choice, map);
-    choice->trial_count = 0;
-    double best = INFINITY;
+    choice->best.cost = INFINITY;
     if (least_bits <= 4) {
         weir_plane_fit_add(fit, 0, WEIR_FORM_BC1, fit->channels);
-        best = judge(choice, WEIR_PAGE_CODEC_JOINT_BC1, fit->channels);
+        judge(choice, WEIR_PAGE_CODEC_JOINT_BC1, fit->channels);
     }
     uint32_t count = (uint32_t)__builtin_popcount(choice->maps);
     /* The first plane is of all the maps, and then of all but each. */
     for (uint32_t left_out = 0; left_out < 1u << WEIR_JOINT_MAPS; left_out = WEIR_MAX(2 * left_out, 1)) {
-        if (best <= ERROR_PER_BIT * (left_out ? 12 : 8) || count == 1 || left_out & ~choice->maps)
+        if (choice->best.cost <= ERROR_PER_BIT * (left_out ? 12 : 8) || count == 1 || left_out & ~choice->maps)
             continue;
         uint32_t channels = channels_of(choice, choice->maps & ~left_out);
         weir_plane_fit_remove(fit, 1);
         weir_plane_fit_add(fit, 0, WEIR_FORM_BC7, channels);
         if (!left_out && least_bits <= 8)
-            best = fmin(best, judge(choice, WEIR_PAGE_CODEC_JOINT_BC7, channels));
-        if (best > ERROR_PER_BIT * 12 && least_bits <= 12) {
+            judge(choice, WEIR_PAGE_CODEC_JOINT_BC7, channels);
+        if (choice->best.cost > ERROR_PER_BIT * 12 && least_bits <= 12) {
             weir_plane_fit_add(fit, 1, WEIR_FORM_BC1, fit->channels);
-            best = fmin(best, judge(choice, WEIR_PAGE_CODEC_JOINT_BC7_BC1, channels));
+            judge(choice, WEIR_PAGE_CODEC_JOINT_BC7_BC1, channels);
             weir_plane_fit_remove(fit, 1);
         }
-        if (best > ERROR_PER_BIT * 16 && count > 2) {
+        if (choice->best.cost > ERROR_PER_BIT * 16 && count > 2) {
             weir_plane_fit_add(fit, 1, WEIR_FORM_BC7, fit->channels);
-            best = fmin(best, judge(choice, WEIR_PAGE_CODEC_JOINT_BC7_BC7, channels));
+            judge(choice, WEIR_PAGE_CODEC_JOINT_BC7_BC7, channels);
         }
     }
 }
@@ -236,7 +221,7 @@ static bool passes_gates(chooser *choice, weir_joint_result *result) {
         weir_comparison comparison = {source->texels, choice->decoded, desc->width, desc->height,
                                       .sums_blocks = true};
         weir_differences differences = WEIR_KERNEL_PICK(weir_compare_texels, desc->simd)(&comparison);
-        result->squared_errors[map] = sum_squares(differences, source->channels);
+        result->squared_errors[map] = weir_sum_squares(differences, source->channels);
         double error = source->weight * (double)result->squared_errors[map] / (double)(count * source->channels);
         /* A scratch in smooth normals is a few texels, which the means do not notice. */
         double most_texel_error = source->form == WEIR_FORM_BC5 ? fmin(12 + 10 * sqrt(error), WEIR_MOST_TEXEL_ERROR)
@@ -252,9 +237,9 @@ static bool passes_gates(chooser *choice, weir_joint_result *result) {
 static bool find_joint_page(chooser *choice, weir_joint_result *result) {
     for (double least_bits = 0; least_bits <= 16;) {
         run_trials(choice, least_bits, result);
-        if (!choice->trial_count)
+        if (choice->best.cost == INFINITY)
             return false;
-        encode_whole(choice, choice->trials[0], result);
+        encode_whole(choice, choice->best, result);
         if (passes_gates(choice, result))
             return true;
         least_bits = 4.0 * (result->codec - WEIR_PAGE_CODEC_JOINT_BC1 + 2);

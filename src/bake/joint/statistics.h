@@ -28,6 +28,14 @@ typedef struct weir_differences {
     uint32_t largest_in_block; /* of their sum over 8x8 texels, if that was asked for */
 } weir_differences;
 
+/* Over the first so many channels. */
+static inline uint64_t weir_sum_squares(weir_differences differences, uint32_t channels) {
+    uint64_t sum = 0;
+    for (uint32_t c = 0; c < channels; c++)
+        sum += differences.squares[c];
+    return sum;
+}
+
 typedef struct weir_comparison {
     const uint32_t *source, *result;
     uint32_t width, height;

@@ -16,10 +16,7 @@ weir_status weir_recipe_keep_depth(weir_recipe *recipe, const weir_image_options
     weir_read_options *reading = &recipe->reading;
     const weir_image_facts *facts = &recipe->facts;
     if (reading->image.standalone) {
-        if (!isfinite(options->range[0]) || !isfinite(options->range[1]) ||
-            !(fabsf(options->exposure) <= WEIR_MOST_STOPS))
-            return WEIR_FAIL(error, WEIR_INVALID, "a range must be finite, and an exposure within %d stops",
-                             WEIR_MOST_STOPS);
+        WEIR_TRY(weir_range_check(options->range, options->exposure, error));
         memcpy(recipe->range, options->range, sizeof recipe->range);
         recipe->exposure = options->exposure;
     }

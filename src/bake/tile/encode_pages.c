@@ -164,10 +164,7 @@ static weir_status encode_alone(const map_tile *part, tile_errors *errors, weir_
                                       .skips_clear = part->map->recipe.meaning == WEIR_MEANING_COLOR};
         weir_differences found = WEIR_KERNEL_PICK(weir_compare_texels, desc->simd)(&comparison);
         bool damaged = form == WEIR_FORM_BC7 && found.largest > WEIR_MOST_TEXEL_ERROR && !part->map->keep_blocks;
-        uint64_t squared_error = 0;
-        for (uint32_t c = 0; !damaged && c < channels_of(part); c++)
-            squared_error += found.squares[c];
-        add_error(part, squared_error, errors);
+        add_error(part, damaged ? 0 : weir_sum_squares(found, channels_of(part)), errors);
         if (damaged && part->extent)
             return spill(part, WEIR_PAGE_CODEC_EXACT,
                          pad_to_page(WEIR_FORM_RGBA8, part->region, part->texels, spare), WEIR_RGBA8_PAGE_BYTES,
