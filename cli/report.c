@@ -137,11 +137,19 @@ static void report_pack(cli_report *report, const weir_pack_info *info) {
     cli_report_count(report, "pages", info->pages);
     cli_report_bytes(report, "bytes", info->bytes);
     cli_report_bytes(report, "first_picture_bytes", info->first_picture_bytes);
+    if (info->geometry_bytes) {
+        cli_report_bytes(report, "geometry_bytes", info->geometry_bytes);
+        cli_report_bytes(report, "texture_bytes", info->texture_bytes);
+        cli_report_bytes(report, "catalog_bytes",
+                         info->bytes - info->first_picture_bytes - info->geometry_bytes - info->texture_bytes);
+    }
     cli_report_bytes(report, "min_budget_bytes", min_budget(info));
     cli_report_bytes(report, "min_gpu_budget_bytes", min_gpu_budget(info));
     cli_report_numbers(report, "low", info->low, 3);
     cli_report_numbers(report, "high", info->high, 3);
     cli_report_numbers(report, "quantisation_error", &info->quantisation_error, 1);
+    if (info->compact_psnr > 0)
+        cli_report_numbers(report, "worst_texture_db", &(double){round(info->compact_psnr * 100.0) / 100}, 1);
     cli_report_text(report, "up", axes[info->up_axis]);
     cli_report_count(report, "format_version", info->version);
 }

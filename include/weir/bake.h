@@ -12,9 +12,17 @@ typedef enum weir_quality {
     WEIR_QUALITY_DEFAULT,  /* textures are block-compressed */
     WEIR_QUALITY_HIGH,     /* a slower search for the same size */
     WEIR_QUALITY_LOSSLESS, /* textures keep their exact values, at four times the size */
-    /* Texture pages are stored as JPEG, at a quarter of the size, and block-compressed as they load. */
+    /* For the web: geometry and textures take a fifth or less, and longer to load. docs/compact.md has the details. */
     WEIR_QUALITY_COMPACT
 } weir_quality;
+
+/* For a smaller pack or a truer one. Zeros are the defaults. */
+typedef struct weir_precision {
+    /* Across the longest side of each mesh, from 8 to 26. Default: by the mesh's size and detail. */
+    uint32_t position_bits;
+    /* What each texture of a compact pack should reach, in dB from 25 to 55. Default: 40. */
+    float texture_psnr;
+} weir_precision;
 
 /* Which axis of the inputs points up. By default a file or its format says, and failing that it is Y. */
 typedef enum weir_up { WEIR_UP_OF_SOURCE, WEIR_UP_X, WEIR_UP_Y, WEIR_UP_Z } weir_up;
@@ -107,6 +115,7 @@ typedef struct weir_bake_desc {
     const char *name_encoding;
     weir_lookup_hook lookups; /* with `files_read`, tells a cache when the pack is stale */
     bool separate_maps;       /* never code the maps of a material together */
+    weir_precision precision;
 } weir_bake_desc;
 
 /* Blocks until the pack is written. On failure, whatever was at `output` is untouched. `info` is optional; of a

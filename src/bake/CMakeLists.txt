@@ -10,8 +10,8 @@ add_library(weir::bake ALIAS weir_bake)
 
 # All the code that decides a baked page's bytes.
 file(GLOB_RECURSE baking_code CONFIGURE_DEPENDS *.c *.cpp *.h)
-foreach(folder base codec container geometry page texture)
-  file(GLOB headers_and_sources CONFIGURE_DEPENDS ../${folder}/*.[ch])
+foreach(folder base codec container entropy geometry page texture)
+  file(GLOB headers_and_sources CONFIGURE_DEPENDS ../${folder}/*.[ch] ../${folder}/*.inc)
   list(APPEND baking_code ${headers_and_sources})
 endforeach()
 set(hash_script ${PROJECT_SOURCE_DIR}/cmake/SourceHash.cmake)

@@ -1,6 +1,8 @@
 /* The stages of a bake: import the scene, bake its meshes and textures, make the preview, and write the pack. Each
  * mesh and texture is a task, largest first, which spreads its work over idle threads. A task starts only when it
  * has reserved its memory. */
+#include "bake/bake.h"
+
 #include "bake/cluster/hierarchy.h"
 #include "bake/cluster/small_parts.h"
 #include "bake/core/baked.h"
@@ -275,10 +277,11 @@ static weir_status run_stages(bake_job *job, weir_error *error) {
     return weir_pack_write(&job->baker, &job->baked, &job->header, &job->output, error);
 }
 
-weir_status weir_bake(const weir_bake_desc *desc, weir_pack_info *info, weir_error *error) {
-    if (!desc->input_count || !desc->output || (unsigned)desc->quality > WEIR_QUALITY_COMPACT ||
-        (unsigned)desc->up > WEIR_UP_Z)
-        return WEIR_FAIL(error, WEIR_INVALID, "a bake needs an input, an output, and a known quality and up axis");
+weir_status weir_bake_observed(const weir_bake_desc *desc, weir_token_observer observer, weir_pack_info *info,
+                               weir_error *error) {
+    if (!desc->input_count || !desc->output || (unsigned)desc->up > WEIR_UP_Z)
+        return WEIR_FAIL(error, WEIR_INVALID, "a bake needs an input, an output, and a known up axis");
+    WEIR_TRY(weir_quality_check(desc->quality, desc->precision, error));
     if (desc->shard > desc->shard_count || (desc->shard_count && !desc->shard))
         return WEIR_FAIL(error, WEIR_INVALID, "a shard's number must be from 1 to the number of shards");
     if (desc->max_ram && desc->max_ram_is_for_process) {
@@ -287,6 +290,7 @@ weir_status weir_bake(const weir_bake_desc *desc, weir_pack_info *info, weir_err
     }
     bake_job job = {.tasks = NULL};
     weir_baker_init(desc, &job.baker, &job.baked);
+    job.baker.observer = observer;
     weir_saved_init(&job.saved, &job.baker, &job.baked);
     weir_status status = weir_ram_explain(&job.baker, run_stages(&job, error), error);
     weir_saved_end(&job.saved, status);
@@ -296,4 +300,8 @@ weir_status weir_bake(const weir_bake_desc *desc, weir_pack_info *info, weir_err
     weir_baker_free(&job.baker, &job.baked);
     weir_output_close(&job.output);
     return status;
+}
+
+weir_status weir_bake(const weir_bake_desc *desc, weir_pack_info *info, weir_error *error) {
+    return weir_bake_observed(desc, (weir_token_observer){0}, info, error);
 }

@@ -159,3 +159,12 @@ void weir_scope_free(weir_scope *scope) {
         weir_free(scope->heap, block);
     }
 }
+
+void *weir_scratch_take(weir_scratch *scratch, size_t size) {
+    if (size > scratch->size) {
+        weir_free(scratch->heap, scratch->bytes);
+        scratch->bytes = weir_resize(scratch->heap, NULL, 1, size);
+        scratch->size = scratch->bytes ? size : 0;
+    }
+    return scratch->bytes;
+}

@@ -70,6 +70,16 @@ void *weir_array_trim(weir_heap *heap, void *data, size_t *capacity, size_t need
     for (type *item = (array)->data; item && item < (array)->data + (array)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Workspace that is as large as the most that has been asked of it. weir_free of its `bytes` frees it. */
+typedef struct weir_scratch {
+    weir_heap *heap;
+    void *bytes;
+    size_t size;
+} weir_scratch;
+
+/* NULL when out of memory. */
+void *weir_scratch_take(weir_scratch *scratch, size_t size);
+
 /* Blocks that are freed together, on one thread. Allocate several, then check `failed` once. */
 typedef struct weir_scope {
     weir_heap *heap;

@@ -1,6 +1,8 @@
-/* Version 1's geometry codec: checks a page's records, and expands its vertices and indices with meshoptimizer.
- * Also packs and unpacks the normals and tangents of vertices. */
+/* Checks a geometry page's records, and expands their vertices and indices. Also packs and unpacks the normals and
+ * tangents of vertices. */
 #include "geometry/page.h"
+
+#include "geometry/compact_group.h"
 
 #include <math.h>
 #include <meshoptimizer.h>
@@ -105,7 +107,10 @@ void weir_group_fields(weir_fields *fields, weir_group *group, weir_link *links,
     WEIR_FIELD(fields, group->base);
     WEIR_FIELD(fields, group->vertices);
     WEIR_FIELD(fields, group->triangles);
-    WEIR_FIELD(fields, group->layout);
+    uint8_t both = (uint8_t)(group->coding * WEIR_VERTEX_LAYOUTS + group->layout);
+    WEIR_FIELD(fields, both);
+    group->layout = both % WEIR_VERTEX_LAYOUTS;
+    group->coding = both / WEIR_VERTEX_LAYOUTS;
     WEIR_FIELD(fields, group->link_count);
     WEIR_FIELD(fields, group->section_count);
     fields->failed |= group->link_count > link_room || group->section_count > section_room;
@@ -123,7 +128,7 @@ void weir_group_fields(weir_fields *fields, weir_group *group, weir_link *links,
 }
 
 static bool group_is_valid(const weir_group *group, const weir_link *links, const weir_section *sections) {
-    bool valid = group->layout < WEIR_VERTEX_LAYOUTS &&
+    bool valid = group->coding < WEIR_GROUP_CODINGS &&
                  (group->base[0] | group->base[1] | group->base[2]) >> WEIR_LATTICE_BITS == 0;
     for (size_t i = 0; i < group->link_count; i++) {
         const float *sphere = links[i].sphere;
@@ -138,8 +143,24 @@ static bool group_is_valid(const weir_group *group, const weir_link *links, cons
     return valid && triangles == group->triangles;
 }
 
-static bool decode_arrays(weir_fields *fields, const weir_group *group, uint32_t *device) {
+/* Each is a whole number of steps of 2^-bits, and the UVs are the last words of a vertex. */
+static void scale_uvs(const weir_group *group, uint8_t bits, uint32_t *words) {
+    const float step = ldexpf(1, -bits);
+    size_t stride = weir_vertex_words(group->layout);
+    size_t first = weir_vertex_words(group->layout & ~(uint32_t)(WEIR_VERTEX_UV0 | WEIR_VERTEX_UV1));
+    for (size_t set = first; set < stride; set += 2) {
+        for (uint32_t *uv = words + set; uv < words + group->vertices * stride; uv += stride) {
+            const float scaled[2] = {(float)(int32_t)uv[0] * step, (float)(int32_t)uv[1] * step};
+            memcpy(uv, scaled, sizeof scaled);
+        }
+    }
+}
+
+static bool decode_plain(weir_fields *fields, const weir_group *group, uint32_t *device) {
     uint16_t vertex_bytes = 0, index_bytes = 0, *indices = (uint16_t *)device + group->first_index;
+    uint8_t uv_bits = 0;
+    if (group->coding == WEIR_GROUP_WHOLE_UVS)
+        WEIR_FIELD(fields, uv_bits);
     WEIR_FIELD(fields, vertex_bytes);
     WEIR_FIELD(fields, index_bytes);
     const uint8_t *encoded = fields->from + fields->at;
@@ -149,15 +170,35 @@ static bool decode_arrays(weir_fields *fields, const weir_group *group, uint32_t
                                    (size_t)weir_vertex_words(group->layout) * 4, encoded, vertex_bytes) ||
         meshopt_decodeIndexBuffer(indices, count, sizeof *indices, encoded + vertex_bytes, index_bytes))
         return false;
+    if (group->coding == WEIR_GROUP_WHOLE_UVS)
+        scale_uvs(group, uv_bits, device + group->first_word);
     uint16_t highest = 0;
     for (size_t i = 0; i < count; i++)
         highest = WEIR_MAX(highest, indices[i]);
-    if (count % 2)
-        memset(indices + count, 0, 3 * sizeof *indices);
     return !count || highest < group->vertices;
 }
 
-weir_status weir_geometry_decode(const uint8_t *raw, size_t size, weir_geometry_page *page, void *device,
+static weir_status decode_arrays(weir_fields *fields, const weir_group *group, const weir_section *sections,
+                                 weir_scratch *scratch, uint32_t *device, weir_error *error) {
+    bool is_sound;
+    if (group->coding == WEIR_GROUP_COMPACT) {
+        compact_group *workspace = weir_scratch_take(scratch, sizeof *workspace);
+        if (!workspace)
+            return WEIR_OUT_OF_MEMORY(error);
+        uint16_t size = 0;
+        WEIR_FIELD(fields, size);
+        const uint8_t *bytes = fields->from + fields->at;
+        is_sound =
+            weir_fields_skip(fields, size) && weir_compact_group_decode(bytes, size, group, sections, workspace, device);
+    } else {
+        is_sound = decode_plain(fields, group, device);
+    }
+    if (group->triangles % 2)
+        memset((uint16_t *)device + group->first_index + 3 * group->triangles, 0, 3 * sizeof(uint16_t));
+    return is_sound ? WEIR_OK : WEIR_FAIL(error, WEIR_DAMAGED, "a group's vertices or triangles are unsound");
+}
+
+weir_status weir_geometry_decode(const uint8_t *raw, size_t size, weir_scratch *scratch, weir_geometry_page *page, void *device,
                                  uint32_t *used, weir_error *error) {
     weir_fields fields = weir_fields_read(raw, size);
     uint32_t links = 0, sections = 0;
@@ -166,7 +207,7 @@ weir_status weir_geometry_decode(const uint8_t *raw, size_t size, weir_geometry_
         if (page->group_count == WEIR_PAGE_GROUPS)
             return WEIR_FAIL(error, WEIR_DAMAGED, "it holds too many groups");
         weir_group *group = &page->groups[page->group_count];
-        group->first_byte = (uint16_t)fields.at;
+        *group = (weir_group){.first_byte = (uint16_t)fields.at};
         weir_group_fields(&fields, group, page->links + links, WEIR_PAGE_LINKS - links, page->sections + sections,
                           WEIR_PAGE_SECTIONS - sections);
         uint32_t bytes = weir_group_bytes(group->layout, group->vertices, group->triangles);
@@ -177,8 +218,7 @@ weir_status weir_geometry_decode(const uint8_t *raw, size_t size, weir_geometry_
         group->first_section = (uint8_t)sections;
         group->first_word = (uint16_t)(*used / 4);
         group->first_index = (uint16_t)(*used / 2 + group->vertices * weir_vertex_words(group->layout) * 2);
-        if (!decode_arrays(&fields, group, device))
-            return WEIR_FAIL(error, WEIR_DAMAGED, "a group's vertices or triangles are unsound");
+        WEIR_TRY(decode_arrays(&fields, group, page->sections + sections, scratch, device, error));
         group->bytes = (uint16_t)(fields.at - group->first_byte);
         links += group->link_count;
         sections += group->section_count;

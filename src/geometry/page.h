@@ -7,6 +7,7 @@
 
 #include "base/fields.h"
 #include "base/float4.h"
+#include "base/heap.h"
 
 enum {
     WEIR_GEOMETRY_BYTES = 32768,     /* of vertices and indices, on the device */
@@ -109,11 +110,20 @@ typedef struct weir_section {
     uint8_t link; /* among the group's own, or WEIR_NO_LINK */
 } weir_section;
 
+/* How a group's record holds its vertices and indices. */
+typedef enum weir_group_coding {
+    WEIR_GROUP_PLAIN,     /* by meshoptimizer's codecs, as the device takes them */
+    WEIR_GROUP_WHOLE_UVS, /* likewise, but with UVs as whole numbers, which compress better */
+    WEIR_GROUP_COMPACT,   /* see compact_group.h */
+    WEIR_GROUP_CODINGS
+} weir_group_coding;
+
 /* Neighbouring triangles of one level of detail, which were simplified together. */
 typedef struct weir_group {
     uint32_t base[3]; /* added to the stored positions */
     uint16_t vertices, triangles;
     uint8_t layout, link_count, section_count;
+    uint8_t coding; /* a weir_group_coding, stored above the layout */
     /* Not stored: */
     uint8_t first_link, first_section;
     uint16_t first_word, first_index; /* in the slot */
@@ -132,9 +142,10 @@ typedef struct weir_geometry_page {
 void weir_group_fields(weir_fields *fields, weir_group *group, weir_link *links, size_t link_room,
                        weir_section *sections, size_t section_room);
 
-/* Checks a page and expands it into WEIR_GEOMETRY_BYTES at `device`, of which `*used` are filled. */
-weir_status weir_geometry_decode(const uint8_t *raw, size_t size, weir_geometry_page *page, void *device,
-                                 uint32_t *used, weir_error *error);
+/* Checks a page and expands it into WEIR_GEOMETRY_BYTES at `device`, of which `*used` are filled. Only a compact
+ * group uses the scratch. */
+weir_status weir_geometry_decode(const uint8_t *raw, size_t size, weir_scratch *scratch, weir_geometry_page *page,
+                                 void *device, uint32_t *used, weir_error *error);
 
 /* A vertex as a page holds it, with defaults for what its layout lacks. */
 typedef struct weir_packed_vertex {
@@ -162,6 +173,40 @@ static inline int4 weir_geometry_offset(const void *device, const weir_group *gr
     if (group->layout & WEIR_VERTEX_WIDE)
         offset |= ((int4){(int32_t)words[2], (int32_t)(words[2] >> 10), (int32_t)(words[2] >> 20)} & 1023) << 16;
     return offset;
+}
+
+/* Writes a vertex, with its position counted from its group's base, as weir_vertex_load in weir_geometry.glsl reads
+ * it. Returns where the next goes. */
+static inline uint32_t *weir_vertex_store(const weir_packed_vertex *vertex, uint32_t layout, uint32_t *words) {
+    uint32_t x = vertex->position[0], y = vertex->position[1], z = vertex->position[2];
+    *words++ = (x & 0xffff) | y << 16;
+    *words++ = (z & 0xffff) | (layout & WEIR_VERTEX_NORMAL ? vertex->tangent << 16 : 0);
+    if (layout & WEIR_VERTEX_WIDE)
+        *words++ = (x >> 16) | (y >> 16) << 10 | (z >> 16) << 20;
+    if (layout & WEIR_VERTEX_NORMAL)
+        *words++ = vertex->normal;
+    if (layout & WEIR_VERTEX_COLOR)
+        *words++ = vertex->color;
+    if (layout & WEIR_VERTEX_GLOW)
+        *words++ = vertex->glow;
+    for (int set = 0; set < 2; set++) {
+        if (layout & WEIR_VERTEX_UV0 << set) {
+            memcpy(words, vertex->uv[set], sizeof vertex->uv[set]);
+            words += 2;
+        }
+    }
+    return words;
+}
+
+/* Where corner c of triangle t is numbered 4t + c, these look up its neighbours in a table of two-bit entries. */
+static inline uint32_t corner_after(uint32_t corner) {
+    const uint32_t table = 1 | 2 << 2 | 0 << 4;
+    return (corner & ~3u) | (table >> 2 * (corner & 3) & 3);
+}
+
+static inline uint32_t corner_before(uint32_t corner) {
+    const uint32_t table = 2 | 0 << 2 | 1 << 4;
+    return (corner & ~3u) | (table >> 2 * (corner & 3) & 3);
 }
 
 /* Three to a triangle, in the order of the group's sections. */

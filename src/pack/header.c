@@ -66,6 +66,10 @@ static void version_2_fields(weir_fields *fields, weir_header *header) {
         WEIR_FIELD(fields, header->form_pages[form]);
         WEIR_FIELD(fields, header->pinned_pages[form]);
     }
+    weir_fields_skip(fields, (MOST_FORMS - WEIR_FORM_COUNT) * 2 * sizeof(uint32_t));
+    WEIR_FIELD(fields, header->info.geometry_bytes);
+    WEIR_FIELD(fields, header->info.texture_bytes);
+    WEIR_FIELD(fields, header->info.compact_psnr);
 }
 
 /* Also fills the parts of `info` that follow from the fields. */
@@ -158,7 +162,7 @@ static bool counts_are_valid(const weir_header *header) {
                        header->flat_materials + weir_index_parts(header);
     uint64_t words = (uint64_t)header->port_lists + header->ports;
     return info->assets < info->nodes && header->exact_pages <= header->form_pages[WEIR_FORM_BC7] &&
-           isfinite(info->joint_bits) && isfinite(info->joint_psnr) &&
+           isfinite(info->joint_bits) && isfinite(info->joint_psnr) && isfinite(info->compact_psnr) &&
            records * WEIR_EXTENT_BYTES + words * sizeof(uint32_t) <= header->catalog.raw &&
            header->unpinned_root_pages <=
                header->form_pages[WEIR_FORM_GEOMETRY] - header->pinned_pages[WEIR_FORM_GEOMETRY] &&

@@ -76,7 +76,7 @@ static inline weir_form weir_reader_page_form(const weir_reader *reader, weir_fo
  * is what the source has, if it says. One may be in flight. */
 void weir_reader_measure(weir_reader *reader, weir_reader_op *op);
 
-/* Decodes a geometry page that was read well, by its codec, as weir_geometry_decode does. A failure is the
+/* Decodes a geometry page that was read well, as weir_geometry_decode does. A failure is the
  * operation's. */
 weir_status weir_reader_decode_geometry(weir_reader_op *op, weir_geometry_page *groups, void *device,
                                         uint32_t *device_bytes);

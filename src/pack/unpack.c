@@ -6,8 +6,7 @@
 typedef struct weir_unpack_context {
     ZSTD_DCtx *zstd;
     size_t zstd_bytes; /* charged to the heap */
-    void *scratch;     /* as large as any codec so far has needed */
-    size_t scratch_bytes;
+    weir_scratch scratch;
     struct weir_unpack_context *next;
 } unpack_context;
 
@@ -19,7 +18,7 @@ void weir_unpacker_init(weir_unpacker *unpacker, weir_heap *heap) {
 
 static void destroy_context(weir_heap *heap, unpack_context *context) {
     ZSTD_freeDCtx(context->zstd);
-    weir_free(heap, context->scratch);
+    weir_free(heap, context->scratch.bytes);
     weir_heap_refund(heap, context->zstd_bytes);
     weir_free(heap, context);
 }
@@ -57,6 +56,7 @@ static unpack_context *take_context(weir_unpacker *unpacker) {
         destroy_context(unpacker->heap, context);
         return NULL;
     }
+    context->scratch.heap = unpacker->heap;
     context->zstd_bytes = ZSTD_sizeof_DCtx(context->zstd);
     return context;
 }
@@ -68,15 +68,14 @@ static void return_context(weir_unpacker *unpacker, unpack_context *context) {
     weir_lock_release(&unpacker->lock);
 }
 
-static bool reserve_scratch(weir_heap *heap, unpack_context *context, size_t bytes) {
-    if (bytes <= context->scratch_bytes)
-        return true;
-    void *larger = weir_resize(heap, context->scratch, 1, bytes);
-    if (larger) {
-        context->scratch = larger;
-        context->scratch_bytes = bytes;
-    }
-    return larger != NULL;
+weir_status weir_unpack_geometry(weir_unpacker *unpacker, const uint8_t *raw, size_t size, weir_geometry_page *groups,
+                                 void *device, uint32_t *device_bytes, weir_error *error) {
+    unpack_context *context = take_context(unpacker);
+    if (!context)
+        return WEIR_OUT_OF_MEMORY(error);
+    weir_status status = weir_geometry_decode(raw, size, &context->scratch, groups, device, device_bytes, error);
+    return_context(unpacker, context);
+    return status;
 }
 
 weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_page_codec_row *codec, weir_form form,
@@ -87,9 +86,9 @@ weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_page_codec_r
     if (!context)
         return WEIR_OUT_OF_MEMORY(error);
     weir_status status;
-    if (reserve_scratch(unpacker->heap, context, codec->scratch_bytes))
+    if (weir_scratch_take(&context->scratch, codec->scratch_bytes))
         status = codec->decode_texture(
-            &(weir_decoder_context){context->scratch, context->zstd, unpacker->simd, codec->tag, joint_map}, form,
+            &(weir_decoder_context){context->scratch.bytes, context->zstd, unpacker->simd, codec->tag, joint_map}, form,
             page, size, error);
     else
         status = WEIR_OUT_OF_MEMORY(error);

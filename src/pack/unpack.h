@@ -23,6 +23,10 @@ void weir_unpacker_trim(weir_unpacker *unpacker); /* frees the idle contexts, an
 weir_status weir_unpack(weir_unpacker *unpacker, uint32_t hash_seed, const weir_extent *extent, const void *stored,
                         void *raw, weir_error *error);
 
+/* As weir_geometry_decode. */
+weir_status weir_unpack_geometry(weir_unpacker *unpacker, const uint8_t *raw, size_t size, weir_geometry_page *groups,
+                                 void *device, uint32_t *device_bytes, weir_error *error);
+
 /* Runs the codec's `decode_texture`, if it has one, on the `size` raw bytes of a page of a texture. */
 weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_page_codec_row *codec, weir_form form,
                                 uint32_t joint_map, uint8_t *page, size_t size, weir_error *error);

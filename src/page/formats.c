@@ -20,7 +20,7 @@ enum { BLOCK_PAGE_BYTES = WEIR_PAGE_TEXELS }; /* at 16 bytes for 4x4 texels */
 
 static const weir_form_row FORMS[WEIR_FORM_END] = {
     [WEIR_FORM_GEOMETRY] = {"geometry", .page_bytes = WEIR_GEOMETRY_BYTES, .pool = WEIR_FORMAT_GEOMETRY,
-                            .decoded_pool = WEIR_FORMAT_GEOMETRY, .plain_codec = WEIR_PAGE_CODEC_MESHOPT},
+                            .decoded_pool = WEIR_FORMAT_GEOMETRY, .plain_codec = WEIR_PAGE_CODEC_GROUPS},
     [WEIR_FORM_BC7] = {"bc7", BLOCKS(WEIR_BLOCK_BC7, 16), .pool = WEIR_FORMAT_BC7,
                        .decoded_pool = WEIR_FORMAT_RGBA8, .plain_codec = WEIR_PAGE_CODEC_BC7},
     [WEIR_FORM_BC5] = {"bc5", BLOCKS(WEIR_BLOCK_BC5, 16), .pool = WEIR_FORMAT_BC5,
@@ -60,8 +60,8 @@ enum {
 
 /* Blocks and JPEG hardly shrink, so they get zstd's fastest level. */
 static const weir_page_codec_row CODECS[WEIR_PAGE_CODEC_COUNT] = {
-    [WEIR_PAGE_CODEC_MESHOPT] = {FORM(GEOMETRY), .most_bytes = WEIR_GEOMETRY_RAW_BYTES, .hash_seed = 0,
-                                 .zstd_level = 2, .decode_geometry = weir_geometry_decode},
+    [WEIR_PAGE_CODEC_GROUPS] = {FORM(GEOMETRY), .most_bytes = WEIR_GEOMETRY_RAW_BYTES, .hash_seed = 0,
+                                 .zstd_level = 2},
     [WEIR_PAGE_CODEC_BC7] = {FORM(BC7), .has_form_size = true, .hash_seed = 1, .zstd_level = 1},
     [WEIR_PAGE_CODEC_BC5] = {FORM(BC5), .has_form_size = true, .hash_seed = 2, .zstd_level = 1},
     [WEIR_PAGE_CODEC_RGBA8] = {FORM(RGBA8), .has_form_size = true, .hash_seed = 3, .zstd_level = 3},

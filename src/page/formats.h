@@ -40,7 +40,7 @@ typedef enum weir_form {
 
 /* Packs do not store these numbers, but each row's `tag`. */
 typedef enum weir_page_codec {
-    WEIR_PAGE_CODEC_MESHOPT,
+    WEIR_PAGE_CODEC_GROUPS, /* each of which names its own weir_group_coding */
     WEIR_PAGE_CODEC_BC7,
     WEIR_PAGE_CODEC_BC5,
     WEIR_PAGE_CODEC_RGBA8,
@@ -118,9 +118,6 @@ typedef struct weir_page_codec_row {
     /* Replaces the `size` bytes at `page` by its texels, for which it has room. */
     weir_status (*decode_texture)(const weir_decoder_context *context, weir_form form, uint8_t *page, size_t size,
                                   weir_error *error);
-    /* As weir_geometry_decode. */
-    weir_status (*decode_geometry)(const uint8_t *raw, size_t size, weir_geometry_page *groups, void *device,
-                                   uint32_t *device_bytes, weir_error *error);
 } weir_page_codec_row;
 
 const weir_form_row *weir_form_describe(weir_form form);

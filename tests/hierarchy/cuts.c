@@ -21,11 +21,11 @@ static hierarchy *decode_pages(hierarchy *dag) {
         assert_ok(weir_file_read(dag->built.baker.spill, extent->offset, stored, extent->stored, &error));
         const weir_page_codec_row *codec = weir_page_codec_find(WEIR_FORM_GEOMETRY, extent->codec_tag, extent->raw);
         assert_ok(weir_unpack(&unpacker, codec->hash_seed, extent, stored, raw, &error));
-        assert_ok(codec->decode_geometry(raw, extent->raw, &page->bounded.page, page->device, &used, &error));
+        assert_ok(weir_unpack_geometry(&unpacker, raw, extent->raw, &page->bounded.page, page->device, &used, &error));
         page++;
     }
     assert_ok(weir_file_read(dag->built.baker.spill, mesh->root.offset, raw, mesh->root.usage.bytes, &error));
-    assert_ok(weir_geometry_decode(raw, mesh->root.usage.bytes, &page->bounded.page, page->device, &used, &error));
+    assert_ok(weir_unpack_geometry(&unpacker, raw, mesh->root.usage.bytes, &page->bounded.page, page->device, &used, &error));
     assert_in_range(page->bounded.page.groups[0].triangles, 1, 256);
     weir_unpacker_destroy(&unpacker);
     for (page = dag->pages; page <= dag->pages + dag->page_count; page++)

@@ -183,12 +183,14 @@ static void hash_records(seal_state *sealer, const weir_header *header) {
     if (weir_catalog_read(header, copy, stored.size, &sealer->memory, &catalog, NULL) != WEIR_OK)
         return;
     static uint32_t decoded[WEIR_PAGE_SIDE * WEIR_PAGE_SIDE];
+    static weir_heap heap;
+    static weir_scratch scratch = {.heap = &heap};
     for (weir_mesh *mesh = catalog.meshes; mesh < catalog.meshes + weir_all_meshes(header); mesh++) {
         const piece *holder = piece_of(sealer, &catalog, WEIR_FORM_GEOMETRY, mesh->root_page);
         weir_geometry_page page;
         uint32_t used;
         if (holder && holder->size <= WEIR_GEOMETRY_RAW_BYTES &&
-            weir_geometry_decode(holder->bytes, holder->size, &page, decoded, &used, NULL) == WEIR_OK &&
+            weir_geometry_decode(holder->bytes, holder->size, &scratch, &page, decoded, &used, NULL) == WEIR_OK &&
             mesh->root_group + mesh->root_groups <= page.group_count) {
             const weir_group *first = &page.groups[mesh->root_group], *last = first + mesh->root_groups - 1;
             mesh->root_hash = weir_hash_bytes(WEIR_FORM_GEOMETRY, holder->bytes + first->first_byte,

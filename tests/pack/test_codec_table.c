@@ -27,7 +27,6 @@ TEST(a_reader_finds_each_codec_and_has_room_for_its_pages) {
             assert_ptr_equal(weir_page_codec_find(form, row->tag, least), row);
             assert_ptr_equal(weir_page_codec_find(form, row->tag, most), row);
             if (form == WEIR_FORM_GEOMETRY) {
-                assert_non_null(row->decode_geometry);
                 assert_true(most <= WEIR_GEOMETRY_RAW_BYTES);
             } else {
                 assert_true(most <= page_bytes);

@@ -25,17 +25,17 @@ static inline void add_edge(edge_index *edges, uint32_t from, uint32_t to, uint3
 }
 
 /* A counting sort. Each vertex's entry in `starts` is one place late until its edges have been added. */
-static void index_edges(const group_mesh *group, edge_index *edges) {
+static void index_edges(const group_mesh *group, const uint32_t *indices, edge_index *edges) {
     const uint32_t count = 3 * group->triangle_count;
     memset(edges->starts, 0, (group->vertex_count + 2) * sizeof *edges->starts);
     for (uint32_t i = 0; i < count; i++)
-        edges->starts[group->indices[i] + 2]++;
+        edges->starts[indices[i] + 2]++;
     for (uint32_t vertex = 0, sum = 0; vertex < group->vertex_count; vertex++) {
         sum += edges->starts[vertex + 2];
         edges->starts[vertex + 2] = (uint16_t)sum;
     }
     for (uint32_t t = 0; t < group->triangle_count; t++) {
-        uint32_t a = group->indices[3 * t], b = group->indices[3 * t + 1], c = group->indices[3 * t + 2];
+        uint32_t a = indices[3 * t], b = indices[3 * t + 1], c = indices[3 * t + 2];
         add_edge(edges, a, b, 4 * t);
         add_edge(edges, b, c, 4 * t + 1);
         add_edge(edges, c, a, 4 * t + 2);
@@ -59,14 +59,14 @@ static inline uint16_t find_edge(const edge_index *edges, uint32_t from, uint32_
     return NO_TWIN;
 }
 
-static void find_twins(group_mesh *group) {
+void weir_find_twins(const group_mesh *group, const uint32_t *indices, uint16_t *twins) {
     edge_index edges;
-    index_edges(group, &edges);
+    index_edges(group, indices, &edges);
     for (uint32_t t = 0; t < group->triangle_count; t++) {
-        uint32_t a = group->indices[3 * t], b = group->indices[3 * t + 1], c = group->indices[3 * t + 2];
-        group->twins[4 * t] = find_edge(&edges, b, a);
-        group->twins[4 * t + 1] = find_edge(&edges, c, b);
-        group->twins[4 * t + 2] = find_edge(&edges, a, c);
+        uint32_t a = indices[3 * t], b = indices[3 * t + 1], c = indices[3 * t + 2];
+        twins[4 * t] = find_edge(&edges, b, a);
+        twins[4 * t + 1] = find_edge(&edges, c, b);
+        twins[4 * t + 2] = find_edge(&edges, a, c);
     }
 }
 
@@ -111,6 +111,6 @@ static void order_triangles(group_mesh *group) {
 }
 
 void weir_group_mesh_connect(group_mesh *group) {
-    find_twins(group);
+    weir_find_twins(group, group->indices, group->twins);
     order_triangles(group);
 }

@@ -76,7 +76,7 @@ void weir_chunk_count_parent(mesh_chunk *chunk, cluster_range members) {
     }
 }
 
-weir_status weir_chunk_encode_group(const mesh_chunk *chunk, cluster_range members, uint32_t page,
+weir_status weir_chunk_encode_group(const group_encoding *encoding, const mesh_chunk *chunk, cluster_range members, uint32_t page,
                                     group_workspace *workspace, weir_encoded_group *record, weir_error *error) {
     group_mesh *group = &workspace->group;
     if (!weir_group_mesh_gather(&chunk->mesh, members.clusters, members.count, group))
@@ -88,6 +88,8 @@ weir_status weir_chunk_encode_group(const mesh_chunk *chunk, cluster_range membe
             link->target = weir_target(WEIR_TARGET_EARLIER_PAGE, page - weir_target_number(link->target)) |
                            (link->target & WEIR_TARGET_RECOLORED);
     }
+    if (encoding->copies_border)
+        weir_snap_copies(group, encoding->copies_border);
     record->bytes = workspace->encoded;
-    return weir_group_mesh_encode(chunk->memory.heap, group, record, error);
+    return weir_group_mesh_encode(encoding, group, record, error);
 }

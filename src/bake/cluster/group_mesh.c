@@ -1,5 +1,5 @@
 /* Gathers a group's clusters into a small mesh, and encodes that as a geometry page (see docs/pack-format.md).
- * Triangles are put in strip order and vertices in order of first use, and meshoptimizer's codecs compress both. */
+ * Unless it is compact, triangles are put in strip order and vertices in order of first use, and meshoptimizer's codecs compress both. */
 #include "bake/cluster/group_mesh.h"
 
 #include "bake/core/mesh_codec.h"
@@ -148,6 +148,7 @@ bool weir_group_mesh_gather(const lattice_mesh *mesh, cluster *clusters, size_t 
         add_to_sections(group, &clusters[i]);
     }
     group->vertex_count = ids.count;
+    memcpy(group->grids, mesh->grids, sizeof group->grids);
     gather_vertices(mesh, group);
     number_positions(group, &ids);
     weir_group_mesh_connect(group);
@@ -161,30 +162,56 @@ typedef struct page_workspace {
     uint32_t words[WEIR_GEOMETRY_BYTES / 4]; /* the packed vertices */
 } page_workspace;
 
-/* Writes a vertex as weir_vertex_load in weir_geometry.glsl reads it. */
-static void pack_vertex(const group_mesh *group, uint32_t vertex, const weir_group *header, uint32_t *words) {
-    const weir_attributes *attributes = &group->attributes[vertex];
-    const int32_t *position = group->points[vertex].position;
-    uint32_t x = (uint32_t)position[0] - header->base[0];
-    uint32_t y = (uint32_t)position[1] - header->base[1];
-    uint32_t z = (uint32_t)position[2] - header->base[2];
-    uint32_t tangent = header->layout & WEIR_VERTEX_NORMAL ? attributes->tangent : 0;
-    *words++ = (x & 0xffff) | y << 16;
-    *words++ = (z & 0xffff) | tangent << 16;
-    if (header->layout & WEIR_VERTEX_WIDE) /* ten more bits for each axis */
-        *words++ = (x >> 16) | (y >> 16) << 10 | (z >> 16) << 20;
-    if (header->layout & WEIR_VERTEX_NORMAL)
-        *words++ = attributes->normal;
-    if (header->layout & WEIR_VERTEX_COLOR)
-        *words++ = attributes->color;
-    if (header->layout & WEIR_VERTEX_GLOW)
-        *words++ = attributes->glow;
-    for (int set = 0; set < 2; set++) {
-        if (header->layout & WEIR_VERTEX_UV0 << set) {
-            memcpy(words, attributes->uv[set], sizeof attributes->uv[set]);
-            words += 2;
+bool weir_group_uv_bits(const group_mesh *group, uint32_t set, uint32_t *bits) {
+    enum { MOST_BITS = 30, MOST_WHOLE_BITS = 25 };
+    uint64_t all = 0;
+    bool is_whole = true;
+    for (uint32_t i = 0; i < group->vertex_count && is_whole; i++) {
+        for (int axis = 0; axis < 2; axis++) {
+            float steps = fabsf(group->attributes[i].uv[set][axis]) * (float)(1 << MOST_BITS);
+            is_whole &= steps < 0x1p62f && steps == (float)(int64_t)steps;
+            all |= is_whole ? (uint64_t)(int64_t)steps : 0;
         }
     }
+    *bits = MOST_BITS - (uint32_t)__builtin_ctzll(all | 1 << MOST_BITS);
+    return is_whole && all >> (MOST_BITS - *bits) >> MOST_WHOLE_BITS == 0;
+}
+
+/* Both sets share the bits. */
+static bool has_whole_uvs(const group_mesh *group, uint8_t *bits) {
+    enum { MOST_DIFFERENCE = 6 }; /* which keeps them below 2^31 */
+    uint32_t by_set[2] = {0}, least = UINT32_MAX;
+    for (uint32_t set = 0; set < 2; set++) {
+        if (!(group->layout & WEIR_VERTEX_UV0 << set))
+            continue;
+        if (!weir_group_uv_bits(group, set, &by_set[set]))
+            return false;
+        least = WEIR_MIN(least, by_set[set]);
+    }
+    *bits = (uint8_t)WEIR_MAX(by_set[0], by_set[1]);
+    return least != UINT32_MAX && *bits <= least + MOST_DIFFERENCE;
+}
+
+static void pack_vertex(const group_mesh *group, uint32_t vertex, const weir_group *header, uint8_t uv_bits,
+                        uint32_t *words) {
+    const weir_attributes *attributes = &group->attributes[vertex];
+    weir_packed_vertex packed = {.normal = 0};
+    for (int axis = 0; axis < 3; axis++)
+        packed.position[axis] = (uint32_t)group->points[vertex].position[axis] - header->base[axis];
+    if (header->layout & ~WEIR_VERTEX_WIDE) {
+        packed.normal = attributes->normal;
+        packed.tangent = attributes->tangent;
+        packed.color = attributes->color;
+        packed.glow = attributes->glow;
+        memcpy(packed.uv, attributes->uv, sizeof packed.uv);
+    }
+    for (int i = 0; i < 4 && header->coding == WEIR_GROUP_WHOLE_UVS; i++) {
+        if (!(header->layout & WEIR_VERTEX_UV0 << i / 2))
+            continue;
+        int32_t whole = (int32_t)(packed.uv[i / 2][i % 2] * (float)(1 << uv_bits));
+        memcpy(&packed.uv[i / 2][i % 2], &whole, sizeof whole);
+    }
+    weir_vertex_store(&packed, header->layout, words);
 }
 
 static weir_group make_header(const group_mesh *group) {
@@ -200,7 +227,7 @@ static weir_group make_header(const group_mesh *group) {
 }
 
 /* Fills the workspace, with the vertices in order of first use. */
-static void reorder_and_pack(const group_mesh *group, const weir_group *header, page_workspace *work) {
+static void reorder_and_pack(const group_mesh *group, const weir_group *header, uint8_t uv_bits, page_workspace *work) {
     uint16_t numbers[GROUP_VERTICES]; /* in the page */
     memset(numbers, 0xff, group->vertex_count * sizeof *numbers);
     uint32_t *index = work->indices;
@@ -218,41 +245,63 @@ static void reorder_and_pack(const group_mesh *group, const weir_group *header, 
     }
     size_t vertex_words = weir_vertex_words(header->layout);
     for (uint32_t i = 0; i < group->vertex_count; i++)
-        pack_vertex(group, i, header, work->words + numbers[i] * vertex_words);
+        pack_vertex(group, i, header, uv_bits, work->words + numbers[i] * vertex_words);
 }
 
-weir_status weir_group_mesh_encode(weir_heap *heap, const group_mesh *group, weir_encoded_group *record,
-                                   weir_error *error) {
+/* weir_group_fields serves for reading too, so it takes no const; when writing, it changes nothing. */
+static weir_fields start_record(const group_mesh *group, weir_group *header, uint8_t *bytes) {
+    weir_fields fields = weir_fields_write(bytes, WEIR_GEOMETRY_RAW_BYTES);
+    weir_group_fields(&fields, header, (weir_link *)group->links, GROUP_CLUSTERS, (weir_section *)group->sections,
+                      GROUP_CLUSTERS);
+    return fields;
+}
+
+static weir_status encode_plain(weir_heap *heap, const group_mesh *group, uint8_t *bytes, size_t *size,
+                                weir_error *error) {
     page_workspace *work = weir_resize(heap, NULL, 1, sizeof *work);
     if (!work)
         return WEIR_OUT_OF_MEMORY(error);
     weir_group header = make_header(group);
-    reorder_and_pack(group, &header, work);
-
-    /* weir_group_fields serves for reading too, so it takes no const; when writing, it changes nothing. */
-    weir_fields fields = weir_fields_write(record->bytes, WEIR_GEOMETRY_RAW_BYTES);
-    weir_group_fields(&fields, &header, (weir_link *)group->links, GROUP_CLUSTERS, (weir_section *)group->sections,
-                      GROUP_CLUSTERS);
+    uint8_t uv_bits = 0;
+    header.coding = has_whole_uvs(group, &uv_bits) ? WEIR_GROUP_WHOLE_UVS : WEIR_GROUP_PLAIN;
+    reorder_and_pack(group, &header, uv_bits, work);
+    weir_fields fields = start_record(group, &header, bytes);
+    if (header.coding == WEIR_GROUP_WHOLE_UVS)
+        WEIR_FIELD(&fields, uv_bits);
 
     /* The sizes of the vertex stream and the index stream come before both. An encoder returns 0 if out of room. */
     uint16_t sizes[2];
     size_t words = weir_vertex_words(header.layout);
     size_t count = 3 * (size_t)group->triangle_count;
     size_t at = fields.at + sizeof sizes;
-    sizes[0] = (uint16_t)weir_encode_vertices(record->bytes + at, WEIR_GEOMETRY_RAW_BYTES - at, work->words,
+    sizes[0] = (uint16_t)weir_encode_vertices(bytes + at, WEIR_GEOMETRY_RAW_BYTES - at, work->words,
                                               group->vertex_count, words * 4);
     at += sizes[0];
-    sizes[1] =
-        (uint16_t)weir_encode_indices(record->bytes + at, WEIR_GEOMETRY_RAW_BYTES - at, work->indices, count);
-    at += sizes[1];
+    sizes[1] = (uint16_t)weir_encode_indices(bytes + at, WEIR_GEOMETRY_RAW_BYTES - at, work->indices, count);
+    *size = at + sizes[1];
     WEIR_FIELD(&fields, sizes);
     weir_free(heap, work);
+    return sizes[0] && sizes[1] ? WEIR_OK : WEIR_FAIL(error, WEIR_UNSUPPORTED, "a group does not fit a page");
+}
 
+weir_status weir_group_mesh_encode(const group_encoding *encoding, const group_mesh *group, weir_encoded_group *record,
+                                   weir_error *error) {
+    weir_status status = WEIR_UNSUPPORTED;
+    size_t size = 0;
+    if (encoding->is_compact && group->triangle_count) {
+        weir_group header = make_header(group);
+        header.coding = WEIR_GROUP_COMPACT;
+        weir_fields fields = start_record(group, &header, record->bytes);
+        status = weir_compact_group_encode(encoding, group, &header, &fields, error);
+        size = fields.at;
+    }
+    if (status == WEIR_UNSUPPORTED)
+        status = encode_plain(&encoding->baker->heap, group, record->bytes, &size, error);
     record->usage = (weir_page_usage){
-        .bytes = (uint32_t)at,
+        .bytes = (uint32_t)size,
         .device_bytes = weir_group_bytes(group->layout, group->vertex_count, group->triangle_count),
         .groups = 1,
         .links = (uint16_t)group->link_count,
         .sections = (uint16_t)group->section_count};
-    return sizes[0] && sizes[1] ? WEIR_OK : WEIR_FAIL(error, WEIR_UNSUPPORTED, "a group does not fit a page");
+    return status;
 }

@@ -19,6 +19,7 @@ typedef struct group_mesh {
     uint32_t indices[GROUP_TRIANGLES * 3];
     uint16_t materials[GROUP_TRIANGLES]; /* by triangle, in rising order when gathered */
     box3 bounds;                         /* in steps of the lattice */
+    source_grid grids[GRID_SUBJECTS];    /* its mesh's */
     uint32_t link_count, section_count;
     weir_link links[GROUP_CLUSTERS];       /* to the finer groups that its clusters came from */
     weir_section sections[GROUP_CLUSTERS]; /* runs of triangles with one material and one link */
@@ -33,17 +34,6 @@ typedef struct group_mesh {
     uint16_t order[GROUP_TRIANGLES];     /* a first corner of each, in the order in which a page holds them */
 } group_mesh;
 
-/* Both look up the corner's place in its triangle in a table of two-bit entries. */
-static inline uint32_t corner_after(uint32_t corner) {
-    const uint32_t table = 1 | 2 << 2 | 0 << 4;
-    return (corner & ~3u) | (table >> 2 * (corner & 3) & 3);
-}
-
-static inline uint32_t corner_before(uint32_t corner) {
-    const uint32_t table = 2 | 0 << 2 | 1 << 4;
-    return (corner & ~3u) | (table >> 2 * (corner & 3) & 3);
-}
-
 static inline uint32_t corner_vertex(const group_mesh *group, uint32_t corner) {
     return group->indices[corner - corner / 4];
 }
@@ -56,12 +46,40 @@ typedef struct group_coverage group_coverage; /* see coverage.h */
  * when they do not fit a page. */
 bool weir_group_mesh_gather(const lattice_mesh *mesh, cluster *clusters, size_t count, group_mesh *group);
 
+/* How a group is to be coded. */
+typedef struct group_encoding {
+    weir_baker *baker;
+    bool is_compact;
+    const weir_hierarchy_desc *hierarchy; /* whose materials say how fine its normals are; NULL for a preview */
+    const bool *copies_border;            /* if set, it is first rounded by weir_snap_copies */
+} group_encoding;
+
 /* `record->bytes` must have room for WEIR_GEOMETRY_RAW_BYTES. */
-weir_status weir_group_mesh_encode(weir_heap *heap, const group_mesh *group, weir_encoded_group *record,
+weir_status weir_group_mesh_encode(const group_encoding *encoding, const group_mesh *group, weir_encoded_group *record,
                                    weir_error *error);
 
-/* adjacency.c. The last step of gathering: sets `twins` and `order`. */
+/* compact_encode.c. Appends what follows the sections in a compact record.
+ * WEIR_UNSUPPORTED, with no sentence, if the group cannot be coded so. */
+weir_status weir_compact_group_encode(const group_encoding *encoding, const group_mesh *group, const weir_group *header,
+                                      weir_fields *fields, weir_error *error);
+
+/* The fewest bits after the point that hold a UV set of every vertex. False unless that makes each a whole number
+ * below 2^25. */
+bool weir_group_uv_bits(const group_mesh *group, uint32_t set, uint32_t *bits);
+
+/* adjacency.c */
+
+/* The last step of gathering: sets `twins` and `order`. */
 void weir_group_mesh_connect(group_mesh *group);
+/* As a group's `twins`, for any numbers at its triangles' corners that are below its count of vertices. */
+void weir_find_twins(const group_mesh *group, const uint32_t *indices, uint16_t *twins);
+
+/* snap.c. These round vertices as coarsely as an error hides, and move them by less than that error. */
+
+/* For those that a simplified group may move. Returns how far any can have gone. */
+float weir_snap_simplified(group_mesh *group, const weir_lattice *lattice, const bool *on_border, float error);
+/* For the finest level of a join, whose links have the errors of its copies. */
+void weir_snap_copies(group_mesh *group, const bool *on_border);
 
 /* simplify.c */
 
@@ -74,6 +92,7 @@ typedef struct simplify_desc {
     const bool *on_border;    /* by position_id: those that stay */
     group_coverage *coverage; /* optional: lost area then counts as error, and is reported to it */
     float free_error;         /* simplifying goes somewhat beyond half while that costs no more than this */
+    float reduction; /* if above 2, it keeps one in so many triangles, and not half */
 } simplify_desc;
 
 typedef struct simplify_result {

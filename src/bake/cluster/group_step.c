@@ -52,20 +52,24 @@ static void enclose_group(const group_mesh *group, weir_link *link) {
     }
 }
 
-static simplify_desc describe(const simplify_rules *rules, const mesh_chunk *chunk, const weir_link *link) {
+static simplify_desc describe(const simplify_rules *rules, const mesh_chunk *chunk, const group_mesh *group, const weir_link *link) {
+    /* Seams outlast the triangles between them, so a group with many must lose more to save as much. */
+    const float MOST_REDUCTION = 7;
+    float seams = (float)group->vertex_count / (float)WEIR_MAX(group->position_count, 1);
     /* Half of the error so far would hardly show beside it, and half a step is lost to quantising anyway. */
     return (simplify_desc){.heap = chunk->memory.heap,
                            .simd = rules->simd,
                            .hierarchy = rules->desc,
                            .lattice = &chunk->mesh.lattice,
                            .on_border = rules->on_border,
-                           .free_error = WEIR_MAX(link->error / 2, 0.5f)};
+                           .free_error = WEIR_MAX(link->error / 2, 0.5f),
+.reduction = fminf(rules->reduction * seams * seams, fmaxf(rules->reduction, MOST_REDUCTION))};
 }
 
 /* Most groups are smooth, and need only this. False when out of memory. */
 static bool simplify_smooth(const simplify_rules *rules, const mesh_chunk *chunk, group_mesh *group,
                             weir_link *link, float *error, coverage_loss *loss) {
-    simplify_desc desc = describe(rules, chunk, link);
+    simplify_desc desc = describe(rules, chunk, group, link);
     simplify_result result;
     group_coverage *coverage = weir_coverage_create(desc.heap, group, rules->on_border);
     bool ok = coverage && weir_simplify(&desc, group, &result);
@@ -74,6 +78,8 @@ static bool simplify_smooth(const simplify_rules *rules, const mesh_chunk *chunk
         *loss = weir_coverage_find_loss(coverage, group, result.error);
         if (*loss == NO_LOSS)
             link->sphere[3] += result.moved;
+        if (*loss == NO_LOSS && weir_hierarchy_is_compact(rules->desc))
+            link->sphere[3] += weir_snap_simplified(group, desc.lattice, rules->on_border, result.error);
     }
     weir_free(desc.heap, coverage);
     return ok;
@@ -92,7 +98,7 @@ static float most_added_error(const mesh_chunk *chunk, const group_mesh *group, 
 /* False when out of memory. */
 static bool simplify_thin(const simplify_rules *rules, const mesh_chunk *chunk, coverage_loss loss,
                           group_mesh *group, weir_link *link, float *error) {
-    simplify_desc desc = describe(rules, chunk, link);
+    simplify_desc desc = describe(rules, chunk, group, link);
     desc.coverage = weir_coverage_create(desc.heap, group, rules->on_border);
     if (!desc.coverage)
         return false;

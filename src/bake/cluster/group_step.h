@@ -17,6 +17,7 @@ typedef struct simplify_rules {
     const weir_hierarchy_desc *desc;
     const bool *on_border; /* by position_id: those that must stay */
     weir_simd simd;
+    float reduction; /* of a compact level's bytes; otherwise 0 */
     /* A group of thin things depends on how much of it the rest of the level hides. With `may_wait`, it does
      * nothing at first. Once all groups have been tried, the caller may set `fog`, and gathers and steps those
      * again. */

@@ -10,6 +10,10 @@ typedef struct weir_hierarchy_desc {
     bool detach_small_parts; /* the caller then bakes them; see small_parts.h */
 } weir_hierarchy_desc;
 
+static inline bool weir_hierarchy_is_compact(const weir_hierarchy_desc *desc) {
+    return desc->scene->desc && desc->scene->desc->quality == WEIR_QUALITY_COMPACT;
+}
+
 /* An upper estimate of the bytes that building a mesh whole holds at once. */
 uint64_t weir_hierarchy_memory(const weir_scene *scene, const weir_scene_mesh *mesh);
 

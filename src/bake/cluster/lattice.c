@@ -47,13 +47,13 @@ void weir_edges_sample(const weir_source_mesh *source, size_t samples, edge_hist
     }
 }
 
-/* The 5th percentile of the edges' lengths, rounded down to a power of two. */
-static double typical_short_edge(const edge_histogram *edges) {
+/* The length that one in `rarity` of the edges is under, rounded down to a power of two. */
+static double edge_quantile(const edge_histogram *edges, uint64_t rarity) {
     uint64_t total = 0, seen = edges->counts[0];
     for (int octave = 0; octave < EDGE_OCTAVES; octave++)
         total += edges->counts[octave];
     int octave = 0;
-    while (octave + 1 < EDGE_OCTAVES && seen * 20 <= total)
+    while (octave + 1 < EDGE_OCTAVES && seen * rarity <= total)
         seen += edges->counts[++octave];
     return ldexp(1, octave + LOWEST_EXPONENT);
 }
@@ -111,20 +111,42 @@ weir_status weir_lattice_check(const lattice_plan *plan, const edge_histogram *e
         found.length, found.width);
 }
 
-lattice_plan weir_lattice_plan(box3 bounds, const edge_histogram *edges) {
+static double step_for_bits(double extent, uint32_t bits) {
+    return power_of_two_above(extent / ((1 << bits) - 2));
+}
+
+/* A standard step keeps 16 bits across the mesh, EDGE_BITS across 95% of its edges, and a millimetre if its units are
+ * metres. A compact one keeps COMPACT_BITS, and EDGE_BITS across half of the edges. */
+static double choose_step(box3 bounds, double extent, const edge_histogram *edges, bool is_compact) {
+    enum { COMPACT_BITS = 15 };
+    double step = is_compact ? fmin(step_for_bits(extent, COMPACT_BITS), edge_quantile(edges, 2) / SHORT_EDGE_STEPS)
+                             : fmin(fmin(step_for_bits(extent, 16), edge_quantile(edges, 20) / SHORT_EDGE_STEPS), 1.0 / 1024);
+    return fmin(step, step_across_needle(measure_needle(bounds, edges)));
+}
+
+static lattice_plan plan_lattice(const weir_hierarchy_desc *desc, box3 bounds, const edge_histogram *edges,
+                                 bool has_grid) {
     if (box3_empty(bounds))
         return (lattice_plan){.bounds = bounds, .base.step = 1, .finest_step = 1};
     double extent = WEIR_MAX(vec3_largest(box3_size(bounds)), MIN_LATTICE_EXTENT);
-    /* Keep 16 bits across the mesh, EDGE_BITS across most edges, and a millimetre if its units are metres, as far
-     * as WEIR_LATTICE_BITS allows. */
-    double step_for_extent = power_of_two_above(extent / ((1 << 16) - 2));
-    double step_for_edges = typical_short_edge(edges) / SHORT_EDGE_STEPS;
-    double step = fmin(fmin(step_for_extent, step_for_edges), step_across_needle(measure_needle(bounds, edges)));
-    step = fmax(fmin(step, 1.0 / 1024), finest_step_across(extent));
+    bool is_compact = weir_hierarchy_is_compact(desc);
+    uint32_t bits = desc->scene->desc ? desc->scene->desc->precision.position_bits : 0;
+    double step = bits ? step_for_bits(extent, bits) : choose_step(bounds, extent, edges, is_compact && !has_grid);
+    step = fmax(fmax(step, desc->mesh->rounded_to), finest_step_across(extent));
+    refinement refined = is_compact ? REFINE_DETAIL_ALONE : REFINE_SHORT_EDGES;
     /* A finer lattice ends on the sub-lattice, up to a base step beyond each side. */
     return (lattice_plan){.bounds = bounds,
                           .base = lattice_with_step(bounds, step),
-                          .finest_step = fmin(finest_step_across(extent + 2 * step), step)};
+                          .finest_step = fmin(finest_step_across(extent + 2 * step), step),
+                          .refined = bits || has_grid ? REFINE_NOTHING : refined};
+}
+
+lattice_plan weir_lattice_plan(const weir_hierarchy_desc *desc, box3 bounds, const edge_histogram *edges) {
+    return plan_lattice(desc, bounds, edges, false);
+}
+
+lattice_plan weir_lattice_plan_for_grid(const weir_hierarchy_desc *desc, box3 bounds, const edge_histogram *edges) {
+    return plan_lattice(desc, bounds, edges, true);
 }
 
 /* Detail */
@@ -219,7 +241,7 @@ static bool find_detail(lattice_builder *builder, weir_scope *scratch) {
     if (!classify_triangles(builder, scratch))
         return false;
     bool may_raise = !builder->is_leaf && 3 * builder->class_counts[TINY_EDGE] >= DETAIL_EDGES &&
-                     plan->finest_step != plan->base.step;
+                     plan->finest_step != plan->base.step && plan->refined != REFINE_NOTHING;
     if (!may_raise && !plan->extra_bits)
         return true;
     size_t corner_count = 3 * (builder->class_counts[SHORT_EDGE] + builder->class_counts[TINY_EDGE]);
@@ -240,9 +262,12 @@ bool weir_lattice_plan_detail(weir_heap *heap, const weir_source_mesh *source, l
     return ok;
 }
 
-/* The finer lattice is now paid for, so every short edge may as well use it. False when out of memory. */
+/* The finer lattice is now paid for, so every short edge may as well use it, unless each bit counts. False when out
+ * of memory. */
 static bool choose_vertex_bits(lattice_builder *builder, const bool *is_shared, weir_scope *scratch) {
-    add_triangles(builder, SHORT_EDGE);
+    bool refines_all = builder->plan.refined == REFINE_SHORT_EDGES;
+    if (refines_all)
+        add_triangles(builder, SHORT_EDGE);
     builder->vertex_bits = WEIR_NEW(scratch, uint8_t, builder->source.vertex_count);
     if (!builder->vertex_bits)
         return false;
@@ -250,7 +275,7 @@ static bool choose_vertex_bits(lattice_builder *builder, const bool *is_shared, 
         uint32_t cell = *cell_forest_find(&builder->patches, i);
         if (is_shared && is_shared[i])
             builder->vertex_bits[i] = (uint8_t)builder->plan.extra_bits;
-        else if (cell != WEIR_NONE)
+        else if (cell != WEIR_NONE && (refines_all || builder->cells[cell_forest_root(&builder->patches, cell)].patch_edges >= DETAIL_EDGES))
             builder->vertex_bits[i] = (uint8_t)WEIR_MIN(builder->cells[cell].bits, builder->plan.extra_bits);
     }
     return true;

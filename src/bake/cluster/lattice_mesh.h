@@ -3,6 +3,7 @@
 #define WEIR_BAKE_LATTICE_MESH_H
 
 #include "bake/cluster/hierarchy.h"
+#include "bake/cluster/source_grid.h"
 
 /* Where a vertex is. On a seam, several vertices with different attributes have one position. */
 typedef struct lattice_point {
@@ -20,6 +21,8 @@ typedef struct lattice_mesh {
     size_t vertex_count, triangle_count;
     weir_dropped_triangles dropped;
     uint32_t layout; /* WEIR_VERTEX_* bits for the attributes that any vertex has */
+    /* Of a compact mesh, until it is joined to other chunks. That of positions is in steps of the lattice. */
+    source_grid grids[GRID_SUBJECTS];
 } lattice_mesh;
 
 /* `number` counts among the mesh's materials, not the scene's. */
@@ -133,16 +136,22 @@ typedef struct edge_histogram {
 /* Adds a mesh's edges, from about that many of them. */
 void weir_edges_sample(const weir_source_mesh *source, size_t samples, edge_histogram *edges);
 
+/* Which vertices get extra bits, in a mesh that has detail. */
+typedef enum refinement { REFINE_SHORT_EDGES, REFINE_DETAIL_ALONE, REFINE_NOTHING } refinement;
+
 /* How all of a mesh is rounded. */
 typedef struct lattice_plan {
     box3 bounds; /* of its triangles */
     weir_lattice base;
     double finest_step; /* that WEIR_LATTICE_BITS allows */
     int extra_bits;     /* how many times the lattice halves the base step */
+    refinement refined;
 } lattice_plan;
 
 /* With no extra bits. */
-lattice_plan weir_lattice_plan(box3 bounds, const edge_histogram *edges);
+lattice_plan weir_lattice_plan(const weir_hierarchy_desc *desc, box3 bounds, const edge_histogram *edges);
+/* For a whole mesh whose source has a grid no finer than its plan: the lattice that is truest to that. */
+lattice_plan weir_lattice_plan_for_grid(const weir_hierarchy_desc *desc, box3 bounds, const edge_histogram *edges);
 /* Refuses a mesh in degrees whose shape even the finest lattice would lose. */
 weir_status weir_lattice_check(const lattice_plan *plan, const edge_histogram *edges, weir_error *error);
 /* Those with a tiny edge on the base lattice. */

@@ -2,7 +2,7 @@
  * Multi Triangulation", 2005). For each level:
  *   1. the clusters are partitioned into groups;
  *   2. each group is written as a page;
- *   3. each group is simplified to about half, with the border that it shares with other groups locked;
+ *   3. each group is simplified to about half, or a quarter if it is compact, with the border that it shares with other groups locked;
  *   4. what is left of each group is divided into new clusters, which link to that group's page.
  * The new clusters are the next level. They are grouped afresh, so that no border stays locked for long.
  *
@@ -54,11 +54,14 @@ static weir_status write_group(level_builder *builder, size_t number, uint32_t t
     mesh_chunk *chunk = builder->chunk;
     uint32_t page = builder->first_page + (uint32_t)number;
     weir_encoded_group record;
-    WEIR_TRY(weir_chunk_encode_group(chunk, clusters_of_group(builder, number), page, workspace, &record, error));
+    group_encoding encoding = encoding_of(builder->desc);
+    if (encoding.is_compact && !chunk->level && builder->first_link)
+        encoding.copies_border = builder->groups.on_border;
+    WEIR_TRY(weir_chunk_encode_group(&encoding, chunk, clusters_of_group(builder, number), page, workspace, &record, error));
     weir_link *link = &chunk->links.data[builder->first_link + number];
     *link = weir_group_link(&workspace->group);
     link->target |= weir_target(WEIR_TARGET_PAGE, page);
-    return weir_spill_page(builder->desc->baker, thread, WEIR_PAGE_CODEC_MESHOPT, record.bytes, record.usage.bytes,
+    return weir_spill_page(builder->desc->baker, thread, WEIR_PAGE_CODEC_GROUPS, record.bytes, record.usage.bytes,
                            &chunk->pages.extents.data[page], error);
 }
 
@@ -189,6 +192,13 @@ static void choose_fallbacks(level_builder *builder) {
         rules->drop_triangles = true;
 }
 
+/* A compact level is a quarter of the last. One that would come just short of a root goes on to that. */
+static float compact_reduction(size_t triangles) {
+    const float USUAL = 4, MOST = 9;
+    float to_root = (float)triangles / (ROOT_TRIANGLES * 0.9f);
+    return to_root > USUAL && to_root < MOST ? to_root : USUAL;
+}
+
 /* Writes the level's pages, and replaces it with the next coarser one. */
 static weir_status build_level(level_builder *builder, weir_error *error) {
     weir_heap *heap = builder->memory.heap;
@@ -197,6 +207,8 @@ static weir_status build_level(level_builder *builder, weir_error *error) {
         return WEIR_OUT_OF_MEMORY(error);
     builder->rules.on_border = builder->groups.on_border;
     size_t triangles_before = chunk->mesh.triangle_count;
+    if (weir_hierarchy_is_compact(builder->desc->hierarchy))
+        builder->rules.reduction = compact_reduction(triangles_before);
     weir_scope scratch = {.heap = heap};
     weir_status status = build_groups(builder, &scratch, error);
     for (size_t i = 0; builder->simplified && i < builder->groups.group_count; i++) {

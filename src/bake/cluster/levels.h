@@ -25,6 +25,10 @@ typedef struct levels_desc {
     void *user;
 } levels_desc;
 
+static inline group_encoding encoding_of(const levels_desc *desc) {
+    return (group_encoding){desc->baker, weir_hierarchy_is_compact(desc->hierarchy), desc->hierarchy, NULL};
+}
+
 /* levels.c */
 
 /* For a chunk that is a part of its mesh. It stops at a sixteenth of CHUNK_TRIANGLES, or sooner if what is locked

@@ -42,6 +42,9 @@ static bool find_bounds(weir_heap *heap, const weir_source_mesh *source, box3 *b
     return true;
 }
 
+/* A source's grid is worth following if its step is at least so many of those that a compact mesh would get. */
+static const double LEAST_GRID_STEPS = 0.45, LEAST_UV_GRID_STEPS = 1.9;
+
 /* Rounding attributes */
 
 /* The most texels that a unit of UV can cross in a map, under the map's transform. */
@@ -54,14 +57,48 @@ static double texels_per_uv(const weir_scene *scene, const weir_material_map *ma
     return fmax(across, down);
 }
 
-/* How many steps a unit of UV is divided into: enough to keep a sixteenth of a texel in every map. */
-static double choose_uv_steps(const weir_hierarchy_desc *desc) {
-    const double fewest_steps = 32768, most_steps = 1e9;
-    double texels = 0;
-    for (uint32_t i = 0; i < desc->mesh->material_count; i++)
-        for (int map = 0; map < WEIR_ALL_MAPS; map++)
-            texels = fmax(texels, texels_per_uv(desc->scene, weir_map_of(mesh_material(desc, i), map)));
-    return power_of_two_above(WEIR_CLAMP(texels * 16, fewest_steps, most_steps));
+/* A compact mesh keeps a quarter of a texel; half of one in an occlusion map, which is smooth; and the standard
+ * sixteenth where texels are drawn as squares. */
+static double compact_steps_per_texel(const weir_scene *scene, const weir_material_map *map, int kind) {
+    if (map->texture && scene->textures.data[map->texture - 1].info.magnify != WEIR_MAGNIFY_LINEAR)
+        return 16;
+    return kind == WEIR_MAP_OCCLUSION ? 2 : 4;
+}
+
+/* How many steps a unit of a UV set is divided into: enough to keep a sixteenth of a texel in every map, or for a
+ * compact mesh what the maps of that set need. */
+static double choose_uv_steps(const weir_hierarchy_desc *desc, uint32_t set, bool is_compact) {
+    const double fewest_steps = is_compact ? 1023 : 32768, most_steps = 1e9;
+    double steps = 0;
+    for (uint32_t i = 0; i < desc->mesh->material_count; i++) {
+        for (int kind = 0; kind < WEIR_ALL_MAPS; kind++) {
+            const weir_material_map *map = weir_map_of(mesh_material(desc, i), kind);
+            double texels = texels_per_uv(desc->scene, map);
+            if (!is_compact)
+                steps = fmax(steps, texels * 16);
+            else if (map->uv_set == set)
+                steps = fmax(steps, texels * compact_steps_per_texel(desc->scene, map, kind) - 1);
+        }
+    }
+    return power_of_two_above(WEIR_CLAMP(steps, fewest_steps, most_steps));
+}
+
+/* UVs that were on a grid coarser than a compact mesh needs cost nothing to keep at the standard precision. False
+ * when out of memory. */
+static bool plan_uvs(weir_heap *heap, const weir_hierarchy_desc *desc, const weir_source_mesh *source,
+                     lattice_mesh *mesh, double steps[2]) {
+    for (uint32_t set = 0; set < 2; set++) {
+        steps[set] = choose_uv_steps(desc, set, false);
+        if (!weir_hierarchy_is_compact(desc))
+            continue;
+        double compact_steps = choose_uv_steps(desc, set, true);
+        source_grid *grid = &mesh->grids[GRID_OF_UV0 + set];
+        if (!weir_source_grid_find(heap, source, GRID_OF_UV0 + set, desc->mesh->rounded_to ? 1 / steps[set] : 0,
+                                   LEAST_UV_GRID_STEPS / compact_steps, grid))
+            return false;
+        steps[set] = grid->step ? steps[set] : compact_steps;
+    }
+    return true;
 }
 
 static float quantise_uv(float uv, double steps) {
@@ -80,12 +117,12 @@ static uint32_t quantise_tangent(uint32_t tangent, uint32_t normal) {
 }
 
 /* Also finds the mesh's layout. */
-static void quantise_attributes(lattice_mesh *mesh, double uv_steps) {
+static void quantise_attributes(lattice_mesh *mesh, const double uv_steps[2]) {
     for (size_t i = 0; i < mesh->vertex_count; i++) {
         weir_attributes *vertex = &mesh->attributes[i];
         for (int set = 0; set < 2; set++)
             for (int axis = 0; axis < 2; axis++)
-                vertex->uv[set][axis] = quantise_uv(vertex->uv[set][axis], uv_steps);
+                vertex->uv[set][axis] = quantise_uv(vertex->uv[set][axis], uv_steps[set]);
         vertex->tangent = quantise_tangent(vertex->tangent, vertex->normal);
         mesh->layout |= vertex_layout(vertex);
     }
@@ -199,9 +236,16 @@ bool weir_mesh_round(weir_heap *heap, const weir_hierarchy_desc *desc, const wei
                            .indices = source->indices,
                            .vertex_count = source->triangle_count ? source->vertex_count : 0,
                            .triangle_count = source->triangle_count};
-    if (!weir_mesh_round_positions(heap, source, plan, is_shared, mesh))
+    double uv_steps[2];
+    source_grid grid = {0};
+    if ((weir_hierarchy_is_compact(desc) &&
+         !weir_source_grid_find(heap, source, GRID_OF_POSITIONS, desc->mesh->rounded_to, plan->base.step, &grid)) ||
+        !plan_uvs(heap, desc, source, mesh, uv_steps) || !weir_mesh_round_positions(heap, source, plan, is_shared, mesh))
         return false;
-    quantise_attributes(mesh, choose_uv_steps(desc));
+    mesh->grids[GRID_OF_POSITIONS].step = grid.step / mesh->lattice.step;
+    for (int axis = 0; axis < 3; axis++)
+        mesh->grids[GRID_OF_POSITIONS].origin[axis] = (grid.origin[axis] - mesh->lattice.origin[axis]) / mesh->lattice.step;
+    quantise_attributes(mesh, uv_steps);
     return weld_vertices(heap, faces, mesh);
 }
 
@@ -249,7 +293,13 @@ weir_status weir_mesh_quantise(weir_baker *baker, const weir_hierarchy_desc *des
 
     edge_histogram edges = {0};
     weir_edges_sample(&kept, EDGE_SAMPLES, &edges);
-    lattice_plan plan = weir_lattice_plan(bounds, &edges);
+    lattice_plan plan = weir_lattice_plan(desc, bounds, &edges);
+    source_grid grid = {0};
+    if (weir_hierarchy_is_compact(desc) &&
+        !weir_source_grid_find(scope->heap, &kept, GRID_OF_POSITIONS, desc->mesh->rounded_to, LEAST_GRID_STEPS * plan.base.step, &grid))
+        return WEIR_OUT_OF_MEMORY(error);
+    if (grid.step)
+        plan = weir_lattice_plan_for_grid(desc, bounds, &edges);
     WEIR_TRY(weir_lattice_check(&plan, &edges, error));
     if (!round_and_shade(desc, &kept, &plan, scope, mesh) || !add_tangents(desc, scope, mesh))
         return WEIR_OUT_OF_MEMORY(error);

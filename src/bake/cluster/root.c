@@ -38,8 +38,9 @@ static uint8_t *first_record(root_builder *builder) {
 /* Leaves the level gathered in the workspace. */
 static weir_status add_group(root_builder *builder, bool *added, weir_error *error) {
     weir_encoded_group record;
+    group_encoding encoding = encoding_of(builder->desc);
     weir_chunk_count_parent(builder->chunk, whole_level(builder->chunk));
-    WEIR_TRY(weir_chunk_encode_group(builder->chunk, whole_level(builder->chunk), WEIR_NONE, &builder->workspace,
+    WEIR_TRY(weir_chunk_encode_group(&encoding, builder->chunk, whole_level(builder->chunk), WEIR_NONE, &builder->workspace,
                                      &record, error));
     *added = weir_page_usage_add(&builder->usage, &record.usage);
     if (*added)

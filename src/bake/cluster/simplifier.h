@@ -50,6 +50,7 @@ typedef struct simplifier {
     group_coverage *coverage; /* optional */
     float unit;               /* of the points, in steps of the lattice */
     uint32_t triangles_left;
+    float reduction; /* as in its simplify_desc */
 
     /* By position: */
     position *positions;

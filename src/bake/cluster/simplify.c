@@ -234,7 +234,7 @@ static void store_remaining_triangles(const simplifier *state, group_mesh *group
 bool weir_simplify(const simplify_desc *desc, group_mesh *group, simplify_result *result) {
     /* A power of two, so that dividing by it leaves collinear points collinear. */
     float unit = ldexpf(1, ilogb(vec3_largest(box3_size(group->bounds)) + 1));
-    simplifier state = {.group = group, .coverage = desc->coverage, .unit = unit};
+    simplifier state = {.group = group, .coverage = desc->coverage, .unit = unit, .reduction = desc->reduction};
     choose_attributes(&state);
     void *memory = weir_resize(desc->heap, NULL, 1, lay_out_arrays(&state, 0) + CACHE_LINE);
     if (!memory)

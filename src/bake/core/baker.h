@@ -4,6 +4,7 @@
 #define WEIR_BAKE_BAKER_H
 
 #include "bake/core/block_cache.h"
+#include "bake/core/tokens.h"
 #include "base/file.h"
 #include "base/parallel_for.h"
 #include "pack/format.h"
@@ -26,11 +27,15 @@ typedef struct weir_baker {
     _Atomic uint64_t spill_size;         /* a thread adds to it to claim a range of the file */
     struct weir_compressor *compressors; /* by thread; NULL until the spill file is opened */
     struct weir_saved *saved;            /* NULL unless work is being saved or restored; see saved/saved.h */
+    weir_token_observer observer;        /* optional */
 } weir_baker;
 
 /* Sets up a baker and its empty result. That points into the baker, so neither may move until they are freed. */
 void weir_baker_init(const weir_bake_desc *desc, weir_baker *baker, struct weir_baked *baked);
 void weir_baker_free(weir_baker *baker, struct weir_baked *baked);
+
+/* Refuses a quality or a precision that a caller may not give. */
+weir_status weir_quality_check(weir_quality quality, weir_precision precision, weir_error *error);
 
 /* Opens the output, starts the threads, and opens the spill file. */
 weir_status weir_baker_start(weir_baker *baker, weir_output *output, weir_error *error);

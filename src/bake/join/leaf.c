@@ -339,7 +339,8 @@ static weir_link make_link(const leaf_loader *loader, const position_array *indi
         radius = fmax(radius, vec3_distance(VEC3(link.sphere), VEC3(points[*index].position)));
     WEIR_EACH (const bounding_sphere, sphere, &loader->spheres)
         radius = fmax(radius, vec3_distance(VEC3(link.sphere), sphere->centre) + sphere->radius);
-    link.sphere[3] = (float)fmin(radius * 1.00001 + 2, 1e18);
+    double snapping = weir_hierarchy_is_compact(&loader->builder->hierarchy) ? error : 0;
+    link.sphere[3] = (float)fmin(radius * 1.00001 + 2 + snapping, 1e18);
     return link;
 }
 

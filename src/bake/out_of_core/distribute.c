@@ -251,7 +251,7 @@ static weir_status run_passes(distributor *state, uint32_t thread, weir_error *e
     WEIR_TRY(weir_bins_open(baker, batches + 1, &state->batches, error));
     WEIR_TRY(weir_batches_visit(baker, thread, &state->reader, bytes, survey_batch, state, error));
 
-    leaves->plan = weir_lattice_plan(state->bounds, &state->edges);
+    leaves->plan = weir_lattice_plan(leaves->desc, state->bounds, &state->edges);
     WEIR_TRY(
         weir_error_name(error, weir_lattice_check(&leaves->plan, &state->edges, error), leaves->desc->mesh->file));
     WEIR_TRY(build_tree(state, error));

@@ -152,7 +152,7 @@ static weir_status encode_alone(const map_tile *part, tile_errors *errors, weir_
         return store_plain(part, form == WEIR_FORM_R8 ? (void *)blocks : part->texels, spare, error);
 
     const weir_bake_desc *desc = &part->tiler->baker->desc;
-    bool compact = desc->quality == WEIR_QUALITY_COMPACT && part->extent;
+    bool compact = false;
     weir_codec_desc codec = codec_of(part);
     if (part->map->keep_blocks && part->region.level == 0)
         WEIR_TRY(reuse_or_encode_blocks(part->map, part->mips, part->region, codec, part->texels, blocks, error));

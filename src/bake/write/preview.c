@@ -15,6 +15,9 @@ enum {
     PAGE_TRIANGLES = 1600        /* at the first attempt */
 };
 
+/* A compact pack's preview has coarser positions, and less subdivision. */
+enum { COMPACT_FIRST_PICTURE_BYTES = 32 << 10, COMPACT_LATTICE_STEPS = 1023, COMPACT_SUBDIVIDED_TRIANGLES = 2048 };
+
 /* Keeps seven bits of each half of a packed normal, which are plenty here and compress better. */
 static const uint32_t COARSE_NORMAL_MASK = 0xfff0fff0;
 
@@ -27,6 +30,10 @@ typedef struct preview_builder {
     WEIR_ARRAY(weir_vertex) vertices;
     WEIR_ARRAY(uint32_t) indices;
 } preview_builder;
+
+static bool is_compact(const preview_builder *builder) {
+    return builder->baker->desc.quality == WEIR_QUALITY_COMPACT;
+}
 
 /* Making the mesh. A function that returns a bool returns false when out of memory. */
 
@@ -125,7 +132,7 @@ static bool add_scene_triangles(preview_builder *builder) {
     WEIR_EACH (const weir_outline_part, part, &builder->scene.parts)
         if (part->color.rgba)
             twice_textured_area += twice_area(part);
-    double subdivisions_per_length = sqrt(SUBDIVIDED_TRIANGLES / twice_textured_area);
+    double subdivisions_per_length = sqrt((is_compact(builder) ? COMPACT_SUBDIVIDED_TRIANGLES : SUBDIVIDED_TRIANGLES) / twice_textured_area);
     WEIR_EACH (const weir_outline_part, part, &builder->scene.parts) {
         for (size_t t = 0; t < part->triangle_count; t++)
             if (!add_subdivided_triangle(builder, part, part->indices + 3 * t, subdivisions_per_length))
@@ -141,14 +148,15 @@ static bool add_scene_triangles(preview_builder *builder) {
 static weir_status write_pages(preview_builder *builder, const lattice_mesh *mesh, const cluster_array *clusters,
                                group_mesh *group, weir_encoded_group record, weir_error *error) {
     weir_header *header = builder->header;
-    uint32_t room = WEIR_FIRST_PICTURE_BYTES - WEIR_HEADER_BYTES;
+    group_encoding encoding = {.baker = builder->baker, .is_compact = is_compact(builder)};
+    uint32_t room = (encoding.is_compact ? COMPACT_FIRST_PICTURE_BYTES : WEIR_FIRST_PICTURE_BYTES) - WEIR_HEADER_BYTES;
     header->preview_pages = 0;
     WEIR_EACH (cluster, page, clusters) {
         if (!weir_group_mesh_gather(mesh, page, 1, group))
             return WEIR_UNSUPPORTED;
         weir_extent *extent = &header->preview[header->preview_pages++];
-        WEIR_TRY(weir_group_mesh_encode(builder->memory.heap, group, &record, error));
-        WEIR_TRY(weir_spill_page(builder->baker, 0, WEIR_PAGE_CODEC_MESHOPT, record.bytes, record.usage.bytes,
+        WEIR_TRY(weir_group_mesh_encode(&encoding, group, &record, error));
+        WEIR_TRY(weir_spill_page(builder->baker, 0, WEIR_PAGE_CODEC_GROUPS, record.bytes, record.usage.bytes,
                                  extent, error));
         if (extent->stored > room)
             return WEIR_UNSUPPORTED;
@@ -170,6 +178,7 @@ static weir_status write_mesh(preview_builder *builder, weir_error *error) {
         return WEIR_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < builder->vertices.count; i++) {
         memcpy(mesh.points[i].position, builder->vertices.data[i].position, sizeof mesh.points->position);
+        mesh.points[i].position_id = (uint32_t)i;
         mesh.attributes[i] = builder->vertices.data[i].attributes;
         mesh.layout |= vertex_layout(&mesh.attributes[i]);
     }
@@ -228,8 +237,8 @@ static uint32_t affordable_cells(const weir_scene_parts *scene, double extent) {
     return WEIR_OUTLINE_DEFAULT_CELLS;
 }
 
-static weir_lattice lattice_over(box3 bounds) {
-    weir_lattice lattice = {.step = vec3_largest(box3_size(bounds)) / LATTICE_STEPS};
+static weir_lattice lattice_over(box3 bounds, double steps) {
+    weir_lattice lattice = {.step = vec3_largest(box3_size(bounds)) / steps};
     vec3_store(bounds.low, lattice.origin);
     for (int axis = 0; axis < 3; axis++)
         lattice.size[axis] = (uint32_t)ceil(vec3_axis(box3_size(bounds), axis) / lattice.step);
@@ -246,7 +255,7 @@ static weir_status build_preview(preview_builder *builder, weir_error *error) {
         return WEIR_NOT_FOUND;
     vec3_store(bounds.low, header->info.low);
     vec3_store(bounds.high, header->info.high);
-    header->preview_lattice = lattice_over(bounds);
+    header->preview_lattice = lattice_over(bounds, is_compact(builder) ? COMPACT_LATTICE_STEPS : LATTICE_STEPS);
     header->preview_glow = builder->scene.max_emissive;
     /* At the fewest cells, any outline fits. */
     weir_status status = WEIR_UNSUPPORTED;

@@ -67,7 +67,7 @@ static weir_status add_stand_in(pack_writer *writer, weir_page_usage *used, weir
     weir_group_mesh_gather(&(lattice_mesh){.points = points, .indices = indices},
                            &(cluster){.triangle_count = FACES, .child = WEIR_NONE}, 1, group);
     weir_encoded_group record = {.bytes = writer->page};
-    WEIR_TRY(weir_group_mesh_encode(writer->memory.heap, group, &record, error));
+    WEIR_TRY(weir_group_mesh_encode(&(group_encoding){.baker = writer->baker}, group, &record, error));
     *used = record.usage;
     return WEIR_OK;
 }

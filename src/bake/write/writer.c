@@ -93,7 +93,7 @@ static size_t part_pages(const pack_writer *writer, size_t part) {
 }
 
 /* Gives a spilled page its place in the body, after a new part of the index if one is due. */
-static void list_page(pack_writer *writer, uint32_t position, weir_extent extent) {
+static void list_page(pack_writer *writer, uint32_t position, weir_form form, weir_extent extent) {
     if (position % WEIR_INDEX_PART == 0) {
         uint32_t size = (uint32_t)part_pages(writer, position / WEIR_INDEX_PART) * WEIR_EXTENT_BYTES;
         writer->catalog.index[position / WEIR_INDEX_PART] =
@@ -110,6 +110,9 @@ static void list_page(pack_writer *writer, uint32_t position, weir_extent extent
         writer->body_bytes += extent.stored;
         writer->header->info.pages++;
     }
+    weir_pack_info *info = &writer->header->info;
+    uint64_t *of_kind = form == WEIR_FORM_GEOMETRY ? &info->geometry_bytes : &info->texture_bytes;
+    *of_kind += WEIR_EXTENT_BYTES + (page.duplicate ? 0 : extent.stored);
     writer->pages[position] = page;
 }
 
@@ -134,7 +137,7 @@ static weir_status order_pages(pack_writer *writer, weir_error *error) {
         uint32_t pages[WEIR_BUNDLE_PAGES];
         uint32_t count = weir_bundle_pages(catalog, catalog->bundles[i], pages);
         for (uint32_t page = 0; page < count; page++)
-            list_page(writer, position++, source->pages[pages[page] - source->run.first_page]);
+            list_page(writer, position++, source->run.form, source->pages[pages[page] - source->run.first_page]);
         /* Tails and roots are one level. Ends count from the body's start until place_levels. */
         levels->count = PREVIEW_LEVELS + WEIR_CLAMP(source->run.rank, 1, WEIR_MAX_DETAIL_LEVELS - PREVIEW_LEVELS);
         levels->ends[levels->count - 1] = writer->body_bytes;

@@ -1,0 +1,173 @@
+/* The entropy coder of compact pages: rANS (Duda, "Asymmetric numeral systems", 2013) over adaptive models of 16
+ * symbols, each of which is two SIMD registers of cumulative frequencies. Every page starts from trained priors.
+ *
+ * A codec is written once, with calls that take the value to encode and return the value that was coded. A file
+ * that defines WEIR_ENCODING as 1 before its includes gets the encoder, which only lists tokens for
+ * bake/core/tokens.h to compress. Any other gets the decoder, which ignores the values that it is given. */
+#ifndef WEIR_ENTROPY_CODER_H
+#define WEIR_ENTROPY_CODER_H
+
+#include "base/common.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#else
+#include <arm_neon.h>
+#endif
+
+#ifndef WEIR_ENCODING
+#define WEIR_ENCODING 0
+#endif
+
+#define CODER_INLINE static inline __attribute__((always_inline))
+
+enum {
+    WEIR_SYMBOLS = 16,
+    WEIR_PROBABILITY_BITS = 15,
+    WEIR_CERTAIN = 1 << WEIR_PROBABILITY_BITS,
+    WEIR_MOST_RAW_BITS = 26 /* that one call encodes */
+};
+
+/* Where the range of each symbol starts, less where it would if all were equally likely. */
+typedef int16_t weir_prior[WEIR_SYMBOLS];
+
+/* A codec's contexts. */
+typedef struct weir_priors {
+    const weir_prior *rows;
+    uint32_t count;
+    int rate; /* a model moves towards each symbol by 2 to the minus this */
+} weir_priors;
+
+typedef int16_t short8 __attribute__((vector_size(16)));
+
+/* An array of models has one more than there are contexts, so that a 0 follows the last symbol of each. */
+typedef union weir_model {
+    short8 halves[2];
+    uint16_t starts[WEIR_SYMBOLS];
+} weir_model;
+
+#define WEIR_LOW_SYMBOLS ((short8){0, 1, 2, 3, 4, 5, 6, 7})
+
+static inline void weir_models_init(const weir_priors *priors, weir_model *models) {
+    for (uint32_t i = 0; i < priors->count; i++) {
+        memcpy(&models[i], priors->rows[i], sizeof *models);
+        models[i].halves[0] += WEIR_LOW_SYMBOLS * (WEIR_CERTAIN / WEIR_SYMBOLS);
+        models[i].halves[1] += (WEIR_LOW_SYMBOLS + 8) * (WEIR_CERTAIN / WEIR_SYMBOLS);
+    }
+    models[priors->count].starts[0] = 0;
+}
+
+CODER_INLINE uint32_t weir_model_start(const weir_model *model, uint32_t symbol) {
+    uint16_t start;
+    memcpy(&start, (const char *)model + symbol * sizeof start, sizeof start);
+    return start;
+}
+
+CODER_INLINE uint32_t weir_model_frequency(const weir_model *model, uint32_t symbol) {
+    return (weir_model_start(model, symbol + 1) - weir_model_start(model, symbol)) % WEIR_CERTAIN;
+}
+
+/* The masks mark the symbols after the one that was seen. No frequency falls below 1. */
+CODER_INLINE void weir_model_adapt(weir_model *model, short8 low_after, short8 high_after, int rate) {
+    const int16_t top = WEIR_CERTAIN - WEIR_SYMBOLS;
+    model->halves[0] += (WEIR_LOW_SYMBOLS + (low_after & top) - model->halves[0]) >> rate;
+    model->halves[1] += (WEIR_LOW_SYMBOLS + 8 + (high_after & top) - model->halves[1]) >> rate;
+}
+
+/* A token is a context times 16 plus a symbol; or this flag, a count of bits, and those bits. */
+#define WEIR_TOKEN_RAW 0x80000000u
+
+typedef struct weir_coder {
+    /* When decoding: */
+    uint64_t state;
+    const uint8_t *next, *end;
+    weir_model *models;
+    int rate;
+    /* When encoding, with room for the most that the page can have: */
+    uint32_t *token;
+} weir_coder;
+
+/* The state comes first, in as many bytes as leave whole words. */
+CODER_INLINE weir_coder weir_decoder_start(const uint8_t *bytes, size_t size, const weir_priors *priors,
+                                           weir_model *models) {
+    size_t first = size <= 8 ? size : 5 + (size - 5) % 4;
+    uint64_t state = 0;
+    for (size_t i = 0; i < first; i++)
+        state |= (uint64_t)bytes[i] << 8 * i;
+    weir_models_init(priors, models);
+    return (weir_coder){state, bytes + first, bytes + size, models, priors->rate, NULL};
+}
+
+/* Whether the bytes held just what has been decoded. */
+CODER_INLINE bool weir_decoder_is_spent(const weir_coder *coder) {
+    return coder->state == 0 && coder->next == coder->end;
+}
+
+CODER_INLINE void weir_decoder_refill(weir_coder *coder) {
+    if (__builtin_expect(coder->state >> 32 == 0, false) && coder->next != coder->end) {
+        uint32_t word;
+        memcpy(&word, coder->next, sizeof word);
+        coder->next += sizeof word;
+        coder->state = coder->state << 32 | word;
+    }
+}
+
+CODER_INLINE uint32_t weir_symbol_before(short8 low_after, short8 high_after) {
+#ifdef __SSE2__
+    int after = _mm_movemask_epi8(_mm_packs_epi16((__m128i)low_after, (__m128i)high_after));
+    return (uint32_t)__builtin_ctz(((unsigned)after >> 1) | 1u << (WEIR_SYMBOLS - 1));
+#else
+    return (uint32_t)(WEIR_SYMBOLS - 1 + vaddvq_s16(low_after + high_after));
+#endif
+}
+
+CODER_INLINE uint32_t code_symbol(weir_coder *coder, uint32_t context, uint32_t symbol) {
+    if (WEIR_ENCODING) {
+        assert(symbol < WEIR_SYMBOLS);
+        *coder->token++ = context * WEIR_SYMBOLS + symbol;
+        return symbol;
+    }
+    weir_model *model = &coder->models[context];
+    uint32_t slot = coder->state % WEIR_CERTAIN;
+    short8 low_after = model->halves[0] > (int16_t)slot, high_after = model->halves[1] > (int16_t)slot;
+    symbol = weir_symbol_before(low_after, high_after);
+    coder->state = weir_model_frequency(model, symbol) * (coder->state >> WEIR_PROBABILITY_BITS) +
+                   (slot - weir_model_start(model, symbol));
+    weir_model_adapt(model, low_after, high_after, coder->rate);
+    weir_decoder_refill(coder);
+    return symbol;
+}
+
+/* Bits that are all equally likely. Decoding takes up to 31. */
+CODER_INLINE uint32_t code_bits(weir_coder *coder, uint32_t count, uint32_t value) {
+    if (WEIR_ENCODING) {
+        assert(count <= WEIR_MOST_RAW_BITS);
+        value &= (1u << count) - 1;
+        *coder->token++ = WEIR_TOKEN_RAW | count << WEIR_MOST_RAW_BITS | value;
+        return value;
+    }
+    value = (uint32_t)coder->state & ((1u << count) - 1);
+    coder->state >>= count;
+    weir_decoder_refill(coder);
+    return value;
+}
+
+/* For a value below 2^31. */
+CODER_INLINE uint32_t weir_bit_length(uint32_t value) {
+    return 31 - (uint32_t)__builtin_clz(2 * value + 1);
+}
+
+/* The length of the magnitude as a symbol, and then the sign and the bits below the highest. It takes three tokens
+ * at most. A magnitude is below 2^26 when encoding, and 2^30 when decoding. */
+CODER_INLINE int32_t code_signed(weir_coder *coder, uint32_t context, int32_t value) {
+    enum { LONG = WEIR_SYMBOLS - 1 };
+    uint32_t magnitude = (uint32_t)(value < 0 ? -value : value), wanted = weir_bit_length(magnitude);
+    uint32_t length = code_symbol(coder, context, WEIR_MIN(wanted, LONG));
+    if (__builtin_expect(length == LONG, false))
+        length += code_bits(coder, 4, wanted - LONG);
+    uint32_t bits = code_bits(coder, length, 2 * magnitude + (value < 0));
+    int32_t sign = -(int32_t)(bits & 1);
+    return ((int32_t)((1u << length | bits) >> 1) ^ sign) - sign;
+}
+
+#endif
