@@ -37,12 +37,14 @@ int cli_bake(int argc, char **argv) {
     const char *shard = NULL;
     cli_depfile depfile = {0};
     cli_images images = {0};
+    cli_precision precision = {0};
     const cli_option options[] = {
         {"output", "PACK", "the pack to write; it is replaced only when the bake succeeds", CLI_TEXT, &desc.output,
          'o', .required = true},
         {"quality", "default|high|lossless|compact",
-         "of textures: high is slower; lossless is 4 times the size, compact a quarter", CLI_CHOICE,
+         "high and lossless are for textures; compact is a fifth of the size or less, for the web", CLI_CHOICE,
          .value = &quality},
+        CLI_PRECISION_OPTIONS(precision),
         {"up", "x|y|z", "the up axis, for framing and lighting (default: the format's)", CLI_CHOICE, .value = &up},
         {"name", "NAME", "of the asset, if there is only one (default: its file's)", CLI_TEXT, .value = &desc.name},
         {"separate", "NAME", "keep the nodes of that name apart, so that they can move, as animated ones are",
@@ -84,6 +86,7 @@ int cli_bake(int argc, char **argv) {
     desc.separate = separate.items;
     desc.separate_count = separate.count;
     desc.quality = quality - 1;
+    desc.precision = (weir_precision){precision.position_bits, (float)precision.texture_psnr};
     desc.up = up;
     desc.simd = simd;
     desc.progress = cli_progress("baking");

@@ -65,6 +65,20 @@ typedef struct cli_option { /* NOLINT(clang-analyzer-optin.performance.Padding):
 #define CLI_THREADS_OPTION(threads)                                                                                \
     { "threads", "N", "default: one a core", CLI_WHOLE, .value = &(threads), .max = WEIR_MAX_THREADS }
 
+/* The options that become a weir_precision. */
+typedef struct cli_precision {
+    uint32_t position_bits;
+    double texture_psnr;
+} cli_precision;
+
+/* clang-format off */
+#define CLI_PRECISION_OPTIONS(given) \
+    {"position-bits", "N", "across each mesh, from 8 to 26 (default: by its detail; 15 or more if compact)", CLI_WHOLE, \
+     .value = &(given).position_bits}, \
+    {"texture-psnr", "DB", "that compact textures reach, from 25 to 55 (default: 40)", CLI_NUMBERS, \
+     .value = &(given).texture_psnr}
+/* clang-format on */
+
 /* The options on the files that models name, which every command that reads a model takes. */
 typedef struct cli_model_files {
     cli_list folders;

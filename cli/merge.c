@@ -6,6 +6,8 @@
 int cli_merge(int argc, char **argv) {
     weir_merge_desc desc = {.log = cli_log()};
     cli_list removed = {0};
+    uint32_t compact = 0;
+    cli_precision precision = {0};
     const cli_option options[] = {
         {"output", "PACK", "the pack to write; it is replaced only when the merge succeeds", CLI_TEXT, &desc.output,
          'o', .required = true},
@@ -13,6 +15,8 @@ int cli_merge(int argc, char **argv) {
          .value = &removed},
         {"replace", NULL, "an asset takes the place of the one with its name in an earlier pack", CLI_FLAG,
          .value = &desc.replace},
+        {"quality", "compact", "convert the packs (default: keep their pages as they are)", CLI_CHOICE, .value = &compact},
+        CLI_PRECISION_OPTIONS(precision),
         CLI_THREADS_OPTION(desc.threads)};
     const cli_syntax syntax = {"PACK...",
                                "Joins packs without baking again, and stores shared pages once.\n"
@@ -29,6 +33,8 @@ int cli_merge(int argc, char **argv) {
     desc.input_count = arguments.operand_count;
     desc.removed = removed.items;
     desc.removed_count = removed.count;
+    desc.quality = compact ? WEIR_QUALITY_COMPACT : WEIR_QUALITY_DEFAULT;
+    desc.precision = (weir_precision){precision.position_bits, (float)precision.texture_psnr};
     desc.progress = cli_progress("merging");
     weir_pack_info info;
     weir_error error;

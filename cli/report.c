@@ -151,6 +151,8 @@ static void report_pack(cli_report *report, const weir_pack_info *info) {
     if (info->compact_psnr > 0)
         cli_report_numbers(report, "worst_texture_db", &(double){round(info->compact_psnr * 100.0) / 100}, 1);
     cli_report_text(report, "up", axes[info->up_axis]);
+    if (info->compact)
+        cli_report_text(report, "quality", "compact");
     cli_report_count(report, "format_version", info->version);
 }
 

@@ -36,7 +36,7 @@ static void count_page(void *user, const weir_tokens *tokens) {
     memset(counts->page, 0, sizeof counts->page);
     for (const uint32_t *token = tokens->first; token < tokens->end; token++)
         if (!(*token & WEIR_TOKEN_RAW))
-            counts->page[*token / WEIR_SYMBOLS][*token % WEIR_SYMBOLS]++;
+            counts->page[(*token & WEIR_TOKEN_VALUE) / WEIR_SYMBOLS][*token % WEIR_SYMBOLS]++;
     for (uint32_t context = 0; context < counts->contexts; context++) {
         uint64_t total = 0;
         for (int symbol = 0; symbol < WEIR_SYMBOLS; symbol++)

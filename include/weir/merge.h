@@ -2,7 +2,7 @@
 #ifndef WEIR_MERGE_H
 #define WEIR_MERGE_H
 
-#include <weir/pack.h>
+#include <weir/bake.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -27,6 +27,10 @@ typedef struct weir_merge_desc {
     /* An asset takes the place of the one with its name in an earlier input. It is an error if either input has
      * that name twice. */
     bool replace;
+    /* WEIR_QUALITY_COMPACT converts the inputs that are not yet so, or all of them if a precision is given. That takes
+     * about as long as a bake. Default: pages are kept as they are. */
+    weir_quality quality;
+    weir_precision precision;
 } weir_merge_desc;
 
 /* Blocks until the pack is written. Every page that is kept is checked, and stored once however many inputs have

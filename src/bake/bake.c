@@ -27,7 +27,7 @@ typedef struct bake_job {
     weir_output output;
     weir_keyed *tasks;          /* largest first; task n is mesh n, and the textures' numbers follow the meshes' */
     weir_bounded_mapping cover; /* bitmaps of the texels that triangles cover */
-    uint64_t scratch_bytes;     /* of disk, for the large meshes that may be built at once */
+    uint64_t scratch_bytes;     /* of disk, for the large meshes and compact textures that may be built at once */
 } bake_job;
 
 /* NULL if the task is a mesh's. */
@@ -41,7 +41,8 @@ static weir_status measure_task(const weir_scene *scene, size_t task, weir_mesh_
         return weir_mesh_measure(scene, &scene->meshes.data[task], needs, error);
     *needs = (weir_mesh_needs){.memory = {.what = "it",
                                           .base_bytes = weir_tiler_memory(scene, task - scene->meshes.count),
-                                          .most_lanes = 1}};
+                                          .most_lanes = 1},
+.scratch_bytes = weir_tiler_scratch_bytes(scene, texture)};
     return WEIR_OK;
 }
 
@@ -109,9 +110,7 @@ static weir_status cover_meshes(bake_job *job, weir_error *error) {
 static weir_status bake_mesh(bake_job *job, size_t number, uint32_t thread, uint32_t lanes, weir_error *error) {
     const weir_scene *scene = &job->baked.scene;
     weir_hierarchy_desc desc = {.scene = scene, .mesh = &scene->meshes.data[number], .detach_small_parts = true};
-    if (weir_mesh_is_large(scene, desc.mesh))
-        return weir_large_mesh_build(&job->baker, thread, &desc, lanes, &job->baked.meshes[number], error);
-    return weir_hierarchy_build(&job->baker, thread, &desc, &job->baked.meshes[number], error);
+    return weir_mesh_build(&job->baker, thread, &desc, lanes, &job->baked.meshes[number], error);
 }
 
 /* Lists the tasks whose work is done in this one's turn, which for maps that are coded together is the first's. */

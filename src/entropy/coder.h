@@ -36,6 +36,8 @@ typedef struct weir_priors {
     const weir_prior *rows;
     uint32_t count;
     int rate; /* a model moves towards each symbol by 2 to the minus this */
+    /* 1 or 2. A codec whose symbols do not depend on the last can deal them to two streams, which decode at once. */
+    uint32_t streams;
 } weir_priors;
 
 typedef int16_t short8 __attribute__((vector_size(16)));
@@ -54,7 +56,7 @@ static inline void weir_models_init(const weir_priors *priors, weir_model *model
         models[i].halves[0] += WEIR_LOW_SYMBOLS * (WEIR_CERTAIN / WEIR_SYMBOLS);
         models[i].halves[1] += (WEIR_LOW_SYMBOLS + 8) * (WEIR_CERTAIN / WEIR_SYMBOLS);
     }
-    models[priors->count].starts[0] = 0;
+    memset(&models[priors->count], 0, sizeof *models);
 }
 
 CODER_INLINE uint32_t weir_model_start(const weir_model *model, uint32_t symbol) {
@@ -74,41 +76,59 @@ CODER_INLINE void weir_model_adapt(weir_model *model, short8 low_after, short8 h
     model->halves[1] += (WEIR_LOW_SYMBOLS + 8 + (high_after & top) - model->halves[1]) >> rate;
 }
 
-/* A token is a context times 16 plus a symbol; or this flag, a count of bits, and those bits. */
+/* A token is a context times 16 plus a symbol; or WEIR_TOKEN_RAW, and some bits below a leading 1. */
 #define WEIR_TOKEN_RAW 0x80000000u
+#define WEIR_TOKEN_SECOND_STREAM 0x40000000u
+#define WEIR_TOKEN_VALUE (WEIR_TOKEN_SECOND_STREAM - 1)
+
+typedef struct weir_rans_stream {
+    uint64_t state;
+    const uint8_t *next, *end;
+} weir_rans_stream;
 
 typedef struct weir_coder {
     /* When decoding: */
-    uint64_t state;
-    const uint8_t *next, *end;
+    weir_rans_stream streams[2];
     weir_model *models;
     int rate;
-    /* When encoding, with room for the most that the page can have: */
+    /* When encoding, with room for the most that the page can have, and one more: */
     uint32_t *token;
 } weir_coder;
 
 /* The state comes first, in as many bytes as leave whole words. */
-CODER_INLINE weir_coder weir_decoder_start(const uint8_t *bytes, size_t size, const weir_priors *priors,
-                                           weir_model *models) {
+CODER_INLINE weir_rans_stream weir_rans_start(const uint8_t *bytes, size_t size) {
     size_t first = size <= 8 ? size : 5 + (size - 5) % 4;
     uint64_t state = 0;
     for (size_t i = 0; i < first; i++)
         state |= (uint64_t)bytes[i] << 8 * i;
+    return (weir_rans_stream){state, bytes + first, bytes + size};
+}
+
+/* Two streams are followed by the size of the second, in two bytes. */
+CODER_INLINE weir_coder weir_decoder_start(const uint8_t *bytes, size_t size, const weir_priors *priors,
+                                           weir_model *models) {
+    size_t second = 0;
+    if (priors->streams > 1 && size >= 2) {
+        size -= 2;
+        second = WEIR_MIN((size_t)(bytes[size] | bytes[size + 1] << 8), size);
+    }
     weir_models_init(priors, models);
-    return (weir_coder){state, bytes + first, bytes + size, models, priors->rate, NULL};
+    return (weir_coder){{weir_rans_start(bytes, size - second), weir_rans_start(bytes + size - second, second)},
+                        models, priors->rate, NULL};
 }
 
 /* Whether the bytes held just what has been decoded. */
 CODER_INLINE bool weir_decoder_is_spent(const weir_coder *coder) {
-    return coder->state == 0 && coder->next == coder->end;
+    const weir_rans_stream *streams = coder->streams;
+    return !streams[0].state && streams[0].next == streams[0].end && !streams[1].state && streams[1].next == streams[1].end;
 }
 
-CODER_INLINE void weir_decoder_refill(weir_coder *coder) {
-    if (__builtin_expect(coder->state >> 32 == 0, false) && coder->next != coder->end) {
+CODER_INLINE void weir_rans_refill(weir_rans_stream *stream) {
+    if (__builtin_expect(stream->state >> 32 == 0, false) && stream->next != stream->end) {
         uint32_t word;
-        memcpy(&word, coder->next, sizeof word);
-        coder->next += sizeof word;
-        coder->state = coder->state << 32 | word;
+        memcpy(&word, stream->next, sizeof word);
+        stream->next += sizeof word;
+        stream->state = stream->state << 32 | word;
     }
 }
 
@@ -121,35 +141,46 @@ CODER_INLINE uint32_t weir_symbol_before(short8 low_after, short8 high_after) {
 #endif
 }
 
-CODER_INLINE uint32_t code_symbol(weir_coder *coder, uint32_t context, uint32_t symbol) {
+CODER_INLINE uint32_t code_symbol_in(weir_coder *coder, int stream, uint32_t context, uint32_t symbol) {
     if (WEIR_ENCODING) {
         assert(symbol < WEIR_SYMBOLS);
-        *coder->token++ = context * WEIR_SYMBOLS + symbol;
+        *coder->token++ = (stream ? WEIR_TOKEN_SECOND_STREAM : 0) | (context * WEIR_SYMBOLS + symbol);
         return symbol;
     }
+    weir_rans_stream *from = &coder->streams[stream];
     weir_model *model = &coder->models[context];
-    uint32_t slot = coder->state % WEIR_CERTAIN;
+    uint32_t slot = from->state % WEIR_CERTAIN;
     short8 low_after = model->halves[0] > (int16_t)slot, high_after = model->halves[1] > (int16_t)slot;
     symbol = weir_symbol_before(low_after, high_after);
-    coder->state = weir_model_frequency(model, symbol) * (coder->state >> WEIR_PROBABILITY_BITS) +
-                   (slot - weir_model_start(model, symbol));
+    from->state = weir_model_frequency(model, symbol) * (from->state >> WEIR_PROBABILITY_BITS) +
+                  (slot - weir_model_start(model, symbol));
     weir_model_adapt(model, low_after, high_after, coder->rate);
-    weir_decoder_refill(coder);
+    weir_rans_refill(from);
     return symbol;
 }
 
 /* Bits that are all equally likely. Decoding takes up to 31. */
-CODER_INLINE uint32_t code_bits(weir_coder *coder, uint32_t count, uint32_t value) {
+CODER_INLINE uint32_t code_bits_in(weir_coder *coder, int stream, uint32_t count, uint32_t value) {
     if (WEIR_ENCODING) {
         assert(count <= WEIR_MOST_RAW_BITS);
         value &= (1u << count) - 1;
-        *coder->token++ = WEIR_TOKEN_RAW | count << WEIR_MOST_RAW_BITS | value;
+        *coder->token = WEIR_TOKEN_RAW | (stream ? WEIR_TOKEN_SECOND_STREAM : 0) | 1u << count | value;
+        coder->token += count != 0;
         return value;
     }
-    value = (uint32_t)coder->state & ((1u << count) - 1);
-    coder->state >>= count;
-    weir_decoder_refill(coder);
+    weir_rans_stream *from = &coder->streams[stream];
+    value = (uint32_t)from->state & ((1u << count) - 1);
+    from->state >>= count;
+    weir_rans_refill(from);
     return value;
+}
+
+CODER_INLINE uint32_t code_symbol(weir_coder *coder, uint32_t context, uint32_t symbol) {
+    return code_symbol_in(coder, 0, context, symbol);
+}
+
+CODER_INLINE uint32_t code_bits(weir_coder *coder, uint32_t count, uint32_t value) {
+    return code_bits_in(coder, 0, count, value);
 }
 
 /* For a value below 2^31. */

@@ -47,7 +47,7 @@ enum {
 };
 
 extern const weir_prior weir_geometry_priors[GEOMETRY_CONTEXTS];
-#define GEOMETRY_PRIORS (&(const weir_priors){weir_geometry_priors, GEOMETRY_CONTEXTS, 5})
+#define GEOMETRY_PRIORS (&(const weir_priors){weir_geometry_priors, GEOMETRY_CONTEXTS, .rate = 5, .streams = 1})
 
 /* Grids. The coordinates of a point are the multiples of a power of two, or lie on the grid that its source was
  * quantised to. Its *grain* says which, so that it pays only for the bits that it has. */

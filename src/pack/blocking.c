@@ -102,10 +102,11 @@ static weir_status sweep_batch(void *context, size_t number, uint32_t thread, we
     const weir_reader *reader = sweep->reader;
     uint8_t *buffer = sweep->buffers + thread * sweep->buffer_bytes;
     for (weir_reader_op *op = batch->ops; op < batch->ops + count; op++) {
-        size_t size = weir_form_raw_bytes(weir_reader_page_form(reader, op->form, op->page));
+        size_t size = WEIR_MAX(weir_form_raw_bytes(op->form), WEIR_RGBA8_PAGE_BYTES);
         /* Any bytes of a listed page decode, and a predicted one would only read its ancestor again. */
         op->as_stored =
             sweep->desc->as_stored || weir_page_tag(&reader->header, &reader->catalog, op->form, op->page);
+        op->keeps_texels = op->only_checks = true;
         op->raw = buffer;
         op->scratch = buffer + size;
         buffer += 2 * size;

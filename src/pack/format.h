@@ -296,6 +296,9 @@ uint8_t weir_page_tag(const weir_header *header, const weir_catalog *catalog, we
 /* The tile itself, unless it is predicted; and then its nearest ancestor that is not. */
 weir_tile weir_texture_stored_tile(const weir_texture *texture, weir_tile tile);
 
+/* For a tile of a residual level, whose parent has those texels. */
+weir_parent_page weir_parent_of(const weir_pyramid *pyramid, weir_tile tile, const uint32_t *texels);
+
 /* Copies the blocks of a texture's mip tail between two pages of a form. */
 void weir_tail_copy(const weir_texture *texture, weir_form form, const uint8_t *from, uint8_t *to);
 

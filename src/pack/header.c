@@ -75,7 +75,7 @@ static void version_2_fields(weir_fields *fields, weir_header *header) {
 /* Also fills the parts of `info` that follow from the fields. */
 static void header_fields(weir_fields *fields, weir_header *header) {
     weir_pack_info *info = &header->info;
-    uint32_t flags = info->image;
+    uint32_t flags = info->image | (uint32_t)info->compact << 1;
     weir_fields_skip(fields, sizeof MAGIC);
     WEIR_FIELD(fields, info->version);
     WEIR_FIELD(fields, flags);
@@ -105,6 +105,7 @@ static void header_fields(weir_fields *fields, weir_header *header) {
         version_2_fields(fields, header);
     info->levels.bytes = info->bytes;
     info->image = flags & 1;
+    info->compact = flags & 2;
     info->first_picture_bytes = header->catalog.offset;
     count_pages_by_pool(header);
 }

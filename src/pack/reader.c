@@ -196,34 +196,20 @@ void weir_reader_read_catalog(weir_reader *reader, weir_reader_op *op) {
         end_op(op, WEIR_OUT_OF_MEMORY(&op->read.error));
 }
 
-static weir_status decode_texture(weir_reader_op *op) {
-    const weir_reader *reader = op->reader;
-    bool is_listed = weir_listed_tag(op->codec->tag) || op->stored_page != op->page;
-    const weir_texture *texture =
-        is_listed ? weir_texture_of_page(&reader->header, &reader->catalog, op->form, op->page) : NULL;
-    WEIR_TRY(weir_unpack_texture(reader->unpacker, op->codec, op->form, texture ? texture->coding.joint_map : 0,
-                                 op->raw, op->extent.raw, &op->read.error));
-    if (!texture || op->stored_page == op->page)
-        return WEIR_OK;
-    const weir_pyramid *pyramid = &texture->pyramid;
-    weir_conversion decoding = {weir_decoded_form(op->form, op->codec->tag), WEIR_FORM_RGBA8,
-                                .simd = reader->unpacker->simd};
-    weir_page_convert(&decoding, op->raw, op->scratch);
-    weir_pyramid_enlarge(pyramid, weir_pyramid_tile(pyramid, op->stored_page - texture->first_page),
-                         (const uint32_t *)op->scratch, weir_pyramid_tile(pyramid, op->page - texture->first_page),
-                         (uint32_t *)op->raw);
-    return WEIR_OK;
-}
-
 static weir_status unpack_page(weir_reader_op *op) {
     return weir_unpack(op->reader->unpacker, op->codec->hash_seed, &op->extent, op->read.to, op->raw,
                        &op->read.error);
 }
 
+static void end_decoding(weir_reader_op *op, weir_status status) {
+    end_op(op, blame_page(op, status));
+}
+
 static void end_page(weir_reader_op *op, weir_status status) {
     if (status == WEIR_OK && !op->as_stored && op->form != WEIR_FORM_GEOMETRY)
-        status = decode_texture(op);
-    end_op(op, blame_page(op, status));
+        weir_reader_decode_texture(op, end_decoding);
+    else
+        end_decoding(op, status);
 }
 
 static void read_or_share(weir_reader_op *op);
@@ -244,7 +230,7 @@ static void page_arrived(weir_read *read, weir_status status) {
 }
 
 static void read_or_share(weir_reader_op *op) {
-    weir_sharing sharing = op->may_share && weir_tag_is_joint(op->codec->tag)
+    weir_sharing sharing = op->may_share && (weir_tag_is_joint(op->codec->tag) || (weir_tag_is_compact(op->codec->tag) && weir_reader_may_be_parent(op)))
                                ? weir_shared_reads_join(&op->reader->unpacker->shared_reads, op)
                                : WEIR_MUST_READ;
     if (sharing == WEIR_COPIED)

@@ -21,11 +21,14 @@ typedef struct weir_reader_op {
     uint8_t *raw, *scratch;
     bool (*cancelled)(const struct weir_reader_op *op); /* optional */
     bool as_stored; /* leave a texture page coded too, and the stored bytes at `read.to` */
-    bool may_share; /* the read of a joint page */
+    bool may_share; /* the read of a joint page, or of a compact one that has children */
+    bool keeps_texels; /* the buffers have room for RGBA8, so a compact page need not be made into blocks */
+    bool only_checks;  /* a residual page's parent is not read, so its texels are wrong */
 
     /* Results: */
     weir_extent extent; /* the page's size and hash */
     const weir_page_codec_row *codec;
+    weir_form decoded_form; /* of a texture's page that has been decoded */
     weir_read read;    /* its `error` describes a failure */
     uint8_t last_byte; /* where weir_reader_measure reads to */
 
@@ -80,6 +83,13 @@ void weir_reader_measure(weir_reader *reader, weir_reader_op *op);
  * operation's. */
 weir_status weir_reader_decode_geometry(weir_reader_op *op, weir_geometry_page *groups, void *device,
                                         uint32_t *device_bytes);
+
+/* texture_loads.c, for reader.c */
+
+/* Whether the page that an operation reads may be needed by its children. */
+bool weir_reader_may_be_parent(const weir_reader_op *op);
+/* Decodes a texture's page that was read well, after reading its parent if need be, and then calls `end`. */
+void weir_reader_decode_texture(weir_reader_op *op, void (*end)(weir_reader_op *op, weir_status status));
 
 /* blocking.c */
 

@@ -7,19 +7,21 @@ void weir_shared_reads_init(weir_shared_reads *shared, weir_heap *heap) {
 }
 
 static void drop_bytes(weir_shared_reads *shared, weir_shared_read *read) {
+    shared->bytes -= read->bytes ? read->size : 0;
     weir_free(shared->heap, read->bytes);
     read->bytes = NULL;
 }
 
 void weir_shared_reads_trim(weir_shared_reads *shared) {
     weir_lock_acquire(&shared->lock);
-    for (size_t i = 0; i < WEIR_SHARED_READS; i++)
+    for (size_t i = 0; shared->reads && i < WEIR_SHARED_READS; i++)
         drop_bytes(shared, &shared->reads[i]);
     weir_lock_release(&shared->lock);
 }
 
 void weir_shared_reads_destroy(weir_shared_reads *shared) {
     weir_shared_reads_trim(shared);
+    weir_free(shared->heap, shared->reads);
     weir_lock_destroy(&shared->lock);
 }
 
@@ -31,7 +33,9 @@ static bool is_read_of(const weir_shared_read *read, const weir_reader_op *op) {
 /* The operation's read, or else the oldest that has ended, or NULL. */
 static weir_shared_read *find(weir_shared_reads *shared, const weir_reader_op *op) {
     weir_shared_read *oldest = NULL;
-    for (weir_shared_read *read = shared->reads; read < shared->reads + WEIR_SHARED_READS; read++) {
+    if (!shared->reads)
+        shared->reads = weir_alloc(shared->heap, WEIR_SHARED_READS, sizeof *shared->reads);
+    for (weir_shared_read *read = shared->reads; read && read < shared->reads + WEIR_SHARED_READS; read++) {
         if (is_read_of(read, op))
             return read;
         if (!read->in_flight && (!oldest || read->used < oldest->used))
@@ -50,6 +54,7 @@ weir_sharing weir_shared_reads_join(weir_shared_reads *shared, weir_reader_op *o
         sharing = WEIR_WAITS;
     } else if (read && read->bytes && is_read_of(read, op)) {
         memcpy(op->read.to, read->bytes, read->size);
+        read->used = ++shared->clock;
         sharing = WEIR_COPIED;
     } else if (read) {
         drop_bytes(shared, read);
@@ -58,6 +63,14 @@ weir_sharing weir_shared_reads_join(weir_shared_reads *shared, weir_reader_op *o
     }
     weir_lock_release(&shared->lock);
     return sharing;
+}
+
+static void drop_oldest_bytes(weir_shared_reads *shared) {
+    weir_shared_read *oldest = shared->reads;
+    for (weir_shared_read *read = shared->reads; read < shared->reads + WEIR_SHARED_READS; read++)
+        if (read->bytes && (!oldest->bytes || read->used < oldest->used))
+            oldest = read;
+    drop_bytes(shared, oldest);
 }
 
 weir_reader_op *weir_shared_reads_end(weir_shared_reads *shared, weir_reader_op *op, bool is_sound) {
@@ -71,6 +84,8 @@ weir_reader_op *weir_shared_reads_end(weir_shared_reads *shared, weir_reader_op 
     weir_lock_acquire(&shared->lock);
     weir_reader_op *waiting = read->waiting;
     *read = (weir_shared_read){op->reader, op->extent.hash, ++shared->clock, .bytes = bytes, .size = op->read.size};
+    for (shared->bytes += bytes ? read->size : 0; shared->bytes > WEIR_SHARED_BYTES;)
+        drop_oldest_bytes(shared);
     weir_lock_release(&shared->lock);
     return waiting;
 }

@@ -1,12 +1,13 @@
-/* Several maps list one joint page, and each loads it. They share one read: those that come while it is in flight
- * wait for it, and those that come soon after copy its bytes. Safe from any thread. */
+/* Several maps list one joint page, and each loads it. A compact page is loaded again for any child that finds its
+ * texels gone. They share one read: those that come while it is in flight wait for it, and those that come soon after
+ * copy its bytes. Safe from any thread. */
 #ifndef WEIR_PACK_SHARED_READS_H
 #define WEIR_PACK_SHARED_READS_H
 
 #include "base/heap.h"
 #include "base/thread.h"
 
-enum { WEIR_SHARED_READS = 64 };
+enum { WEIR_SHARED_READS = 512, WEIR_SHARED_BYTES = 2 << 20 };
 
 struct weir_reader_op;
 
@@ -24,7 +25,8 @@ typedef struct weir_shared_reads {
     weir_heap *heap;
     weir_lock lock; /* guards the rest */
     uint64_t clock;
-    weir_shared_read reads[WEIR_SHARED_READS];
+    size_t bytes;            /* that the reads hold */
+    weir_shared_read *reads; /* NULL until one is shared */
 } weir_shared_reads;
 
 typedef enum weir_sharing { WEIR_MUST_READ, WEIR_WAITS, WEIR_COPIED } weir_sharing;

@@ -14,6 +14,7 @@ void weir_unpacker_init(weir_unpacker *unpacker, weir_heap *heap) {
     *unpacker = (weir_unpacker){.heap = heap};
     weir_lock_init(&unpacker->lock);
     weir_shared_reads_init(&unpacker->shared_reads, heap);
+    weir_parent_cache_init(&unpacker->parents, heap);
 }
 
 static void destroy_context(weir_heap *heap, unpack_context *context) {
@@ -25,6 +26,7 @@ static void destroy_context(weir_heap *heap, unpack_context *context) {
 
 void weir_unpacker_trim(weir_unpacker *unpacker) {
     weir_shared_reads_trim(&unpacker->shared_reads);
+    weir_parent_cache_trim(&unpacker->parents);
     weir_lock_acquire(&unpacker->lock);
     for (unpack_context *context; (context = unpacker->idle) != NULL;) {
         unpacker->idle = context->next;
@@ -36,6 +38,7 @@ void weir_unpacker_trim(weir_unpacker *unpacker) {
 void weir_unpacker_destroy(weir_unpacker *unpacker) {
     weir_unpacker_trim(unpacker);
     weir_shared_reads_destroy(&unpacker->shared_reads);
+    weir_parent_cache_destroy(&unpacker->parents);
     weir_lock_destroy(&unpacker->lock);
 }
 
@@ -78,20 +81,33 @@ weir_status weir_unpack_geometry(weir_unpacker *unpacker, const uint8_t *raw, si
     return status;
 }
 
-weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_page_codec_row *codec, weir_form form,
-                                uint32_t joint_map, uint8_t *page, size_t size, weir_error *error) {
-    if (!codec->decode_texture)
+static weir_status decode_texture(weir_unpacker *unpacker, unpack_context *context, const weir_texture_unpacking *how,
+                                  uint8_t *page, size_t size, weir_error *error) {
+    const weir_page_codec_row *codec = how->codec;
+    size_t texel_bytes = codec->gives_texels ? WEIR_RGBA8_PAGE_BYTES : 0;
+    uint8_t *scratch = weir_scratch_take(&context->scratch, texel_bytes + codec->scratch_bytes);
+    if (!scratch)
+        return WEIR_OUT_OF_MEMORY(error);
+    weir_decoder_context given = {scratch + texel_bytes, context->zstd, unpacker->simd, codec->tag,
+                                  how->joint_map, how->parent, (uint32_t *)scratch};
+    WEIR_TRY(codec->decode_texture(&given, how->form, page, size, error));
+    if (!codec->gives_texels)
+        return WEIR_OK;
+    if (how->cache_key.low | how->cache_key.high)
+        weir_parent_cache_add(&unpacker->parents, how->cache_key, given.texels);
+    weir_conversion conversion = {WEIR_FORM_RGBA8, how->keeps_texels ? WEIR_FORM_RGBA8 : how->form, .simd = unpacker->simd};
+    weir_page_convert(&conversion, given.texels, page);
+    return WEIR_OK;
+}
+
+weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_texture_unpacking *how, uint8_t *page, size_t size,
+                                weir_error *error) {
+    if (!how->codec->decode_texture)
         return WEIR_OK;
     unpack_context *context = take_context(unpacker);
     if (!context)
         return WEIR_OUT_OF_MEMORY(error);
-    weir_status status;
-    if (weir_scratch_take(&context->scratch, codec->scratch_bytes))
-        status = codec->decode_texture(
-            &(weir_decoder_context){context->scratch.bytes, context->zstd, unpacker->simd, codec->tag, joint_map}, form,
-            page, size, error);
-    else
-        status = WEIR_OUT_OF_MEMORY(error);
+    weir_status status = decode_texture(unpacker, context, how, page, size, error);
     return_context(unpacker, context);
     return status;
 }

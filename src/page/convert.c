@@ -23,8 +23,7 @@ weir_conversion weir_conversion_of(const weir_texture_info *info, const weir_tex
     return conversion;
 }
 
-/* Multiplies by 2^power, by square roots alone, which every machine rounds alike. */
-static double scale_by_power_of_two(double value, double power) {
+double weir_scale_by_power_of_two(double value, double power) {
     double whole = floor(power), root = 2;
     power -= whole;
     for (int bit = 0; bit < 20; bit++) {
@@ -46,7 +45,7 @@ weir_status weir_range_check(const float range[2], float stops, weir_error *erro
 void weir_range_expose(float range[2], float stops, bool linear) {
     const double GAMMA = 2.2;
     if (stops != 0)
-        range[1] = (float)(range[0] + scale_by_power_of_two(range[1] - range[0], linear ? -stops : -stops / GAMMA));
+        range[1] = (float)(range[0] + weir_scale_by_power_of_two(range[1] - range[0], linear ? -stops : -stops / GAMMA));
 }
 
 static weir_codec_desc codec_of(weir_form form, uint32_t rows, weir_simd simd) {

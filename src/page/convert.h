@@ -10,7 +10,8 @@ enum {
     WEIR_CODING_LINEAR = 2, /* deep colour is linear light; otherwise it has the sRGB curve over its range */
     WEIR_CODING_ALPHA = 4,  /* the source has alpha, though its meaning may not be colour */
     WEIR_CODING_NODATA = 8, /* that alpha only says which texels are the source's `nodata` */
-    WEIR_CODING_FLAGS = 15,
+    WEIR_CODING_COMPACT = 16, /* it was coded compactly, though some of its pages may be otherwise */
+    WEIR_CODING_FLAGS = 31,
     WEIR_SIGNED_BIAS = 32768,
     WEIR_MOST_STOPS = 32 /* of exposure */
 };
@@ -21,7 +22,7 @@ typedef struct weir_texture_coding {
     uint8_t joint_map;    /* its place among the maps of its joint pages */
     uint32_t joint_group; /* 0, or a number up to the count of textures, which it shares with those maps alone */
     float nodata;
-    float error; /* with a group: the mean squared error of the stored pages of its finest level */
+    float error; /* with a group, or if compact: the mean squared error of the stored pages of its finest level */
 } weir_texture_coding;
 
 typedef struct weir_conversion {
@@ -35,6 +36,9 @@ typedef struct weir_conversion {
 /* For a page of that texture. `range` is optional, and takes the place of the texture's own. */
 weir_conversion weir_conversion_of(const weir_texture_info *info, const weir_texture_coding *coding, weir_form from,
                                    weir_form to, const float range[2]);
+
+/* Multiplies by 2^power, by square roots alone, which every machine rounds alike. */
+double weir_scale_by_power_of_two(double value, double power);
 
 /* Refuses a range or an exposure that a caller may not give. */
 weir_status weir_range_check(const float range[2], float stops, weir_error *error);

@@ -1,6 +1,7 @@
 /* The tables of page codecs, forms and pools. The rows and their hash seeds are a part of the pack format. */
 #include "page/formats.h"
 
+#include "page/compact_page.h"
 #include "page/delta.h"
 #include "page/joint.h"
 #include "page/jpeg.h"
@@ -51,6 +52,7 @@ static const weir_form_row FORMS[WEIR_FORM_END] = {
             .hash_seed = 7 + (number), .zstd_level = 1, .scratch_bytes = sizeof(weir_joint_scratch),               \
             .decode_texture = weir_joint_page_decode                                                               \
     }
+#define COMPACT(number) {LOSSY_FORMS, WEIR_TAG_COMPACT + (number), .least_bytes = 1, .most_bytes = BLOCK_PAGE_BYTES, .hash_seed = 12 + (number), .scratch_bytes = sizeof(compact_page), .gives_texels = true, .decode_texture = weir_compact_page_decode}
 
 enum {
     LOSSY_FORMS = FORM(BC7) | FORM(BC5) | FORM(BC4),
@@ -67,10 +69,10 @@ static const weir_page_codec_row CODECS[WEIR_PAGE_CODEC_COUNT] = {
     [WEIR_PAGE_CODEC_RGBA8] = {FORM(RGBA8), .has_form_size = true, .hash_seed = 3, .zstd_level = 3},
     [WEIR_PAGE_CODEC_BC7_JPEG] = {FORM(BC7), .most_bytes = BLOCK_PAGE_BYTES - 1, .hash_seed = 1, .zstd_level = 1,
                                   .scratch_bytes = sizeof(weir_jpeg_page_scratch),
-                                  .decode_texture = weir_jpeg_page_decode},
+                                  .gives_texels = true, .decode_texture = weir_jpeg_page_decode},
     [WEIR_PAGE_CODEC_BC5_JPEG] = {FORM(BC5), .most_bytes = BLOCK_PAGE_BYTES - 1, .hash_seed = 2, .zstd_level = 1,
                                   .scratch_bytes = sizeof(weir_jpeg_page_scratch),
-                                  .decode_texture = weir_jpeg_page_decode},
+                                  .gives_texels = true, .decode_texture = weir_jpeg_page_decode},
     [WEIR_PAGE_CODEC_PLAIN] = {LATER_FORMS, .has_form_size = true, .hash_seed = 4, .zstd_level = 1},
     [WEIR_PAGE_CODEC_PREDICTED] = {LOSSY_FORMS, WEIR_TAG_PREDICTED, SIZE(0), .hash_seed = 5, .zstd_level = 1},
     [WEIR_PAGE_CODEC_EXACT] = {FORM(BC7), WEIR_TAG_EXACT, SIZE(WEIR_RGBA8_PAGE_BYTES), .hash_seed = 6,
@@ -81,6 +83,8 @@ static const weir_page_codec_row CODECS[WEIR_PAGE_CODEC_COUNT] = {
     [WEIR_PAGE_CODEC_JOINT_BC7_BC7] = JOINT(3, BLOCK_PAGE_BYTES * 2),
     [WEIR_PAGE_CODEC_DELTA] = {WIDE_FORMS, WEIR_TAG_DELTA, .has_form_size = true, .hash_seed = 11, .zstd_level = 1,
                                .scratch_bytes = WEIR_MAX_RAW_PAGE_BYTES, .decode_texture = weir_delta_page_decode},
+    [WEIR_PAGE_CODEC_COMPACT] = COMPACT(0),
+    [WEIR_PAGE_CODEC_RESIDUAL] = COMPACT(1),
 };
 
 static const weir_form POOL_FORMS[WEIR_FORMAT_END] = {
@@ -115,7 +119,8 @@ const weir_page_codec_row *weir_page_codec_describe(weir_page_codec codec) {
 const weir_page_codec_row *weir_page_codec_find(weir_form form, uint8_t tag, size_t raw_bytes) {
     for (const weir_page_codec_row *codec = CODECS; codec < CODECS + WEIR_COUNT(CODECS); codec++) {
         bool fits = codec->has_form_size ? raw_bytes == FORMS[form].page_bytes
-                                         : raw_bytes >= codec->least_bytes && raw_bytes <= codec->most_bytes;
+                                         : raw_bytes >= codec->least_bytes && raw_bytes <= codec->most_bytes &&
+ raw_bytes <= weir_form_raw_bytes(weir_decoded_form(form, tag));
         if (codec->forms >> form & 1 && codec->tag == tag && fits)
             return codec;
     }

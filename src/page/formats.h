@@ -54,6 +54,8 @@ typedef enum weir_page_codec {
     WEIR_PAGE_CODEC_JOINT_BC7_BC1,
     WEIR_PAGE_CODEC_JOINT_BC7_BC7,
     WEIR_PAGE_CODEC_DELTA,
+    WEIR_PAGE_CODEC_COMPACT,
+    WEIR_PAGE_CODEC_RESIDUAL,
     WEIR_PAGE_CODEC_COUNT
 } weir_page_codec;
 
@@ -65,7 +67,9 @@ enum {
     WEIR_TAG_EXACT,     /* RGBA8, since blocks would damage it */
     WEIR_TAG_JOINT,     /* the first of four; see joint.h */
     WEIR_LISTED_TAGS = WEIR_TAG_JOINT + 4,
-    WEIR_TAG_DELTA = WEIR_LISTED_TAGS
+    WEIR_TAG_DELTA = WEIR_LISTED_TAGS,
+    WEIR_TAG_COMPACT,  /* see compact_page.h */
+    WEIR_TAG_RESIDUAL /* a compact page that needs its parent */
 };
 
 enum {
@@ -91,6 +95,14 @@ typedef struct weir_form_row {
     weir_page_codec plain_codec; /* of its pinned pages, and of any page that has no better one */
 } weir_form_row;
 
+/* What a residual page is predicted from. */
+typedef struct weir_parent_page {
+    const uint32_t *texels; /* RGBA8 */
+    /* Across and down: the size of the child's level, the child's place there, and which half of the parent it covers.
+     * That is 2 for a last page of one texel, past the parent's end. */
+    uint32_t sides[2], places[2], halves[2];
+} weir_parent_page;
+
 /* What a texture's decoder may use. It belongs to one thread for the length of the call. */
 typedef struct weir_decoder_context {
     void *scratch; /* the codec's `scratch_bytes`, holding anything */
@@ -98,6 +110,8 @@ typedef struct weir_decoder_context {
     weir_simd simd;
     uint32_t tag;       /* the codec's */
     uint32_t joint_map; /* which of a joint page's maps is wanted */
+    const weir_parent_page *parent; /* without one, a residual page can only be checked */
+    uint32_t *texels;               /* a page of RGBA8, for a codec that `gives_texels` */
 } weir_decoder_context;
 
 /* A decoder is given bytes that match their hash but may be hostile. When it refuses them, its message says why,
@@ -113,8 +127,9 @@ typedef struct weir_page_codec_row {
     uint32_t least_bytes, most_bytes;
     /* Below 256. Pages with one hash are stored once, so only codecs of one tag may share a seed. */
     uint32_t hash_seed;
-    int zstd_level; /* that the baker compresses it at */
+    int zstd_level; /* that the baker compresses it at, or 0 for none */
     size_t scratch_bytes;
+    bool gives_texels; /* in the context's `texels`; the reader then encodes the form's blocks, if it needs them */
     /* Replaces the `size` bytes at `page` by its texels, for which it has room. */
     weir_status (*decode_texture)(const weir_decoder_context *context, weir_form form, uint8_t *page, size_t size,
                                   weir_error *error);
@@ -127,6 +142,10 @@ static inline uint32_t weir_form_block_rows(weir_form form) {
     return weir_form_describe(form)->block_compressed ? 1 : 4;
 }
 
+static inline bool weir_form_may_be_compact(weir_form form) {
+    return form == WEIR_FORM_BC7 || form == WEIR_FORM_BC5 || form == WEIR_FORM_BC4;
+}
+
 /* What a catalog lists for a page with that tag. */
 static inline uint8_t weir_listed_tag(uint8_t tag) {
     return tag < WEIR_LISTED_TAGS ? tag : WEIR_TAG_PLAIN;
@@ -134,6 +153,10 @@ static inline uint8_t weir_listed_tag(uint8_t tag) {
 
 static inline bool weir_tag_is_joint(uint32_t tag) {
     return tag >= WEIR_TAG_JOINT && tag < WEIR_LISTED_TAGS;
+}
+
+static inline bool weir_tag_is_compact(uint32_t tag) {
+    return tag == WEIR_TAG_COMPACT || tag == WEIR_TAG_RESIDUAL;
 }
 
 /* The form that a page decodes to. */

@@ -1,4 +1,4 @@
-/* Decodes a JPEG page to RGBA8 with libjpeg, and encodes that to the page's block format. */
+/* Decodes a JPEG page to RGBA8 with libjpeg. */
 #include "page/jpeg.h"
 
 #include <jerror.h>
@@ -19,7 +19,7 @@ struct jpeg_error_mgr *weir_jpeg_exit_init(weir_jpeg_exit *exit) {
     return &exit->manager;
 }
 
-static bool decode_colour(weir_jpeg_page_scratch *scratch, const uint8_t *bytes, size_t size) {
+static bool decode_colour(weir_jpeg_page_scratch *scratch, const uint8_t *bytes, size_t size, uint32_t *texels) {
     struct jpeg_decompress_struct *jpeg = &scratch->jpeg;
     memset(jpeg, 0, sizeof *jpeg);
     jpeg->err = weir_jpeg_exit_init(&scratch->exit);
@@ -34,18 +34,18 @@ static bool decode_colour(weir_jpeg_page_scratch *scratch, const uint8_t *bytes,
     jpeg->out_color_space = JCS_EXT_RGBA;
     jpeg->dct_method = JDCT_ISLOW; /* the one whose SIMD forms all agree */
     if (jpeg->image_width < WEIR_PAGE_SIDE || jpeg->image_height < WEIR_PAGE_SIDE)
-        memset(scratch->texels, 0, sizeof scratch->texels);
+        memset(texels, 0, WEIR_RGBA8_PAGE_BYTES);
     jpeg_start_decompress(jpeg);
     JSAMPROW rows[WEIR_PAGE_SIDE];
     for (size_t y = 0; y < WEIR_PAGE_SIDE; y++)
-        rows[y] = scratch->texels[y][0];
+        rows[y] = (JSAMPROW)(texels + y * WEIR_PAGE_SIDE);
     while (jpeg->output_scanline < jpeg->output_height)
         jpeg_read_scanlines(jpeg, rows + jpeg->output_scanline, jpeg->output_height - jpeg->output_scanline);
     return true;
 }
 
 /* Each row of alpha is stored as its difference from the one above. */
-static bool decode_alpha(weir_jpeg_page_scratch *scratch, ZSTD_DCtx *zstd, const uint8_t *bytes, size_t size) {
+static bool decode_alpha(weir_jpeg_page_scratch *scratch, ZSTD_DCtx *zstd, const uint8_t *bytes, size_t size, uint32_t *texels) {
     size_t width = scratch->jpeg.image_width, height = scratch->jpeg.image_height;
     if (ZSTD_decompressDCtx(zstd, scratch->alpha, sizeof scratch->alpha, bytes, size) != width * height)
         return false;
@@ -53,27 +53,24 @@ static bool decode_alpha(weir_jpeg_page_scratch *scratch, ZSTD_DCtx *zstd, const
         scratch->alpha[i] += scratch->alpha[i - width];
     for (size_t y = 0; y < height; y++)
         for (size_t x = 0; x < width; x++)
-            scratch->texels[y][x][3] = scratch->alpha[y * width + x];
+            ((uint8_t *)&texels[y * WEIR_PAGE_SIDE + x])[3] = scratch->alpha[y * width + x];
     return true;
 }
 
 weir_status weir_jpeg_page_decode(const weir_decoder_context *context, weir_form form, uint8_t *page, size_t size,
                                   weir_error *error) {
+    (void)form;
     weir_jpeg_page_scratch *scratch = context->scratch;
     weir_fields fields = weir_fields_read(page, size);
     uint16_t alpha_bytes = 0;
     WEIR_FIELD(&fields, alpha_bytes);
     if (!weir_fields_skip(&fields, alpha_bytes))
         return WEIR_FAIL(error, WEIR_DAMAGED, "its image does not decode");
-    bool decoded = decode_colour(scratch, page + fields.at, size - fields.at) &&
-                   (!alpha_bytes || decode_alpha(scratch, context->zstd, page + sizeof alpha_bytes, alpha_bytes));
+    bool decoded = decode_colour(scratch, page + fields.at, size - fields.at, context->texels) &&
+                   (!alpha_bytes || decode_alpha(scratch, context->zstd, page + sizeof alpha_bytes, alpha_bytes, context->texels));
     /* Each page gets a fresh decoder, so that none can lean on another's tables. */
     jpeg_destroy_decompress(&scratch->jpeg);
     if (!decoded && scratch->exit.manager.msg_code == JERR_OUT_OF_MEMORY)
         return WEIR_OUT_OF_MEMORY(error);
-    if (!decoded)
-        return WEIR_FAIL(error, WEIR_DAMAGED, "its image does not decode");
-    weir_codec_desc blocks = {weir_form_describe(form)->block_format, WEIR_PAGE_SIDE, WEIR_PAGE_SIDE,
-                              .simd = context->simd};
-    return weir_codec_encode(&blocks, scratch->texels[0][0], page, error);
+    return decoded ? WEIR_OK : WEIR_FAIL(error, WEIR_DAMAGED, "its image does not decode");
 }

@@ -1,6 +1,5 @@
-/* The JPEG page codec, which compact quality uses. A page is a 16-bit length, that many bytes of alpha as a zstd
- * frame, and a baseline JPEG. Pages are 128 texels apart and JPEG's blocks 8, with no subsampling, so the texels
- * that two pages share decode alike and no edge shows. Its encoder is in src/bake/compact. */
+/* The codec of version 1's compact pages, which Weir reads and no longer writes. A page is a 16-bit length, that many
+ * bytes of alpha as a zstd frame, and a baseline JPEG. */
 #ifndef WEIR_PAGE_JPEG_H
 #define WEIR_PAGE_JPEG_H
 
@@ -24,7 +23,6 @@ typedef struct weir_jpeg_page_scratch {
     struct jpeg_decompress_struct jpeg;
     weir_jpeg_exit exit;
     uint8_t alpha[WEIR_PAGE_SIDE * WEIR_PAGE_SIDE];
-    uint8_t texels[WEIR_PAGE_SIDE][WEIR_PAGE_SIDE][4];
 } weir_jpeg_page_scratch;
 
 /* A weir_page_codec_row's `decode_texture`, for any block-compressed form. */

@@ -21,7 +21,11 @@ typedef struct page_load {
 
 /* The most that the reader needs for any of the set's pages. Predicted ones never load. */
 static uint32_t raw_bytes(const page_set *set) {
-    if (set->form != WEIR_FORM_GEOMETRY && set->pack->reader.catalog.form_tags[set->form] >> WEIR_TAG_EXACT)
+    const weir_reader *reader = &set->pack->reader;
+    /* A compact page goes straight to a pool that holds no blocks. */
+    if (weir_form_describe(set->form)->block_compressed && reader->header.info.compact_psnr > 0 && !weir_form_describe(weir_pool_form(set->pool))->block_compressed && !weir_form_describe(set->form)->deep)
+        return WEIR_RGBA8_PAGE_BYTES;
+    if (set->form != WEIR_FORM_GEOMETRY && reader->catalog.form_tags[set->form] >> WEIR_TAG_EXACT)
         return WEIR_RGBA8_PAGE_BYTES;
     return weir_form_raw_bytes(set->form);
 }
@@ -101,7 +105,7 @@ static weir_status convert_tails(const page_load *state, weir_error *error) {
         if (!first) {
             first = texture;
             status =
-                weir_stream_convert_page(stream, first, set->form, to, state->op.raw, state->load->data, error);
+                weir_stream_convert_page(stream, first, state->op.decoded_form, to, state->op.raw, state->load->data, error);
         } else if (weir_form_describe(set->form)->deep && to != WEIR_FORM_BC6H) {
             other = WEIR_OR(other, weir_resize(&stream->heap, NULL, 1, weir_format_page_bytes(set->pool)));
             status = other ? weir_stream_convert_page(stream, texture, set->form, to, state->op.raw, other, error)
@@ -138,7 +142,7 @@ static weir_status convert_texture(page_load *state) {
         return convert_tails(state, &op->read.error);
     if (weir_tag_is_joint(op->codec->tag))
         load->hash.low += (uint64_t)texture->coding.joint_map << 32;
-    return weir_stream_convert_page(set->pack->stream, texture, weir_decoded_form(set->form, op->codec->tag),
+    return weir_stream_convert_page(set->pack->stream, texture, op->decoded_form,
                                     weir_pool_form(set->pool), op->raw, load->data, &op->read.error);
 }
 
@@ -176,7 +180,8 @@ static void report_failure(const page_load *state, weir_status status) {
 
 static void page_read(weir_reader_op *op, weir_status status) {
     page_load *state = (page_load *)op;
-    state->load->hash = op->extent.hash;
+    /* A residual page's texels depend on more than its bytes, so it shares no slot. */
+    state->load->hash = op->extent.codec_tag == WEIR_TAG_RESIDUAL ? (weir_hash){0} : op->extent.hash;
     if (status == WEIR_OK && op->form == WEIR_FORM_GEOMETRY)
         status = convert_geometry(op, state->set, state->load);
     else if (status == WEIR_OK && state->is_converted)
@@ -207,6 +212,8 @@ void weir_page_load(void *user, weir_load *load) {
     state->op.cancelled = is_cancelled;
     state->op.as_stored = state->plane != WEIR_NONE;
     state->op.may_share = true;
+    state->op.only_checks = false;
+    state->op.keeps_texels = state->is_converted && raw_bytes(set) >= WEIR_RGBA8_PAGE_BYTES;
     state->op.form = set->form;
     state->op.page = load->page;
     state->op.raw = state->is_converted ? spare : load->data;

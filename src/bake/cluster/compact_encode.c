@@ -302,14 +302,17 @@ static void encode_colors(group_encoder *encoder, int which) {
     code_colors(&encoder->coder, group, which, channels);
 }
 
-/* A highlight moves with the least change of normal, and the more so the sharper it is. */
+/* A highlight moves with the least change of normal, and the more so the sharper it is. A scan has none, and its
+ * texture hides what is left. */
 static uint32_t normal_bits(const group_encoder *encoder, uint32_t section) {
     enum { PREVIEW_BITS = 4, MATT_BITS = 7 };
-    const float MAPPED_ROUGHNESS = 0.3f, DULL = 0.35f, POLISHED = 0.15f;
+    const float MAPPED_ROUGHNESS = 0.3f, CHALKY = 0.8f, DULL = 0.35f, POLISHED = 0.15f;
     if (!encoder->encoding->hierarchy)
         return PREVIEW_BITS;
     const weir_material *material = mesh_material(encoder->encoding->hierarchy, encoder->source->sections[section].material);
     float roughness = material->roughness * (material->maps[WEIR_MAP_METAL_ROUGH].texture ? MAPPED_ROUGHNESS : 1);
+    if (roughness >= CHALKY && material->maps[WEIR_MAP_BASE_COLOR].texture)
+        return MATT_BITS - 1;
     return (uint32_t)MATT_BITS + (roughness < DULL) + (roughness < POLISHED);
 }
 

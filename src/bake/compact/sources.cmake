@@ -1,2 +1,2 @@
-weir_list(SOURCES compact.c)
-weir_list(KERNELS quantise.c)
+weir_list(SOURCES choose_coding.c compact_texture.c)
+weir_list(KERNELS encode_page.c)

@@ -82,11 +82,11 @@ static weir_status spill(weir_baker *baker, uint32_t thread, uint32_t hash_seed,
     if (!baker->compressors)
         return WEIR_OK;
     weir_compressor *compressor = &baker->compressors[thread];
-    size_t bound = ZSTD_compressBound(size), stored = 0;
-    if (!compressor->zstd)
+    size_t bound = ZSTD_compressBound(size), stored = size;
+    if (zstd_level && !compressor->zstd)
         compressor->zstd = ZSTD_createCCtx();
     /* A large catalog shrinks to a fraction, so a buffer that could hold any result is the second choice. */
-    for (size_t room = WEIR_MIN(bound, bound / 4 + (1 << 20));; room = bound) {
+    for (size_t room = WEIR_MIN(bound, bound / 4 + (1 << 20)); zstd_level; room = bound) {
         if (!compressor->zstd || !WEIR_RESERVE(&baker->heap, &compressor->buffer, room))
             return WEIR_OUT_OF_MEMORY(error);
         stored = ZSTD_compressCCtx(compressor->zstd, compressor->buffer.data, room, bytes, size, zstd_level);

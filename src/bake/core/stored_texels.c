@@ -7,15 +7,15 @@
 static weir_status read_page(weir_baker *baker, const weir_baked_texture *texture, const weir_extent *extent,
                              weir_form *form, uint8_t *page, uint8_t *stored, weir_error *error) {
     const weir_page_codec_row *codec = weir_page_codec_find(texture->info.format, extent->codec_tag, extent->raw);
-    *form = weir_decoded_form(texture->info.format, extent->codec_tag);
+    weir_texture_unpacking how = {codec, texture->info.format, texture->coding.joint_map, .keeps_texels = true};
+    *form = codec->gives_texels ? WEIR_FORM_RGBA8 : weir_decoded_form(texture->info.format, extent->codec_tag);
     WEIR_TRY(weir_error_name(error, weir_file_read(baker->spill, extent->offset, stored, extent->stored, error),
                              baker->desc.output));
     weir_unpacker unpacker;
     weir_unpacker_init(&unpacker, &baker->heap);
     weir_status status = weir_unpack(&unpacker, codec->hash_seed, extent, stored, page, error);
     if (status == WEIR_OK)
-        status = weir_unpack_texture(&unpacker, codec, texture->info.format, texture->coding.joint_map, page,
-                                     extent->raw, error);
+        status = weir_unpack_texture(&unpacker, &how, page, extent->raw, error);
     weir_unpacker_destroy(&unpacker);
     return status;
 }

@@ -39,9 +39,10 @@ static weir_status decode_page(const extracted_texture *from, uint32_t page, voi
     weir_reader_op op = {.form = from->texture->info.format,
                          .page = page,
                          .raw = buffers,
-                         .scratch = (uint8_t *)buffers + buffer_bytes(from->texture)};
+                         .scratch = (uint8_t *)buffers + buffer_bytes(from->texture),
+.keeps_texels = true};
     WEIR_TRY(weir_extract_read_page(from->job, &op, error));
-    weir_form form = weir_reader_page_form(&from->job->reader, op.form, page);
+    weir_form form = op.decoded_form;
     *decoded = (plain_page){form, op.raw};
     if (form == WEIR_FORM_BC6H) {
         *decoded = (plain_page){WEIR_FORM_RGBA16F, op.scratch};

@@ -213,7 +213,7 @@ WIDE_INLINE void box_filter(const weir_downsample_input *from, weir_meaning mean
                     wide_float value =
                         (wide_float)load_every_other(source + (size_t)plane * width, 2 * x + tap, width);
                     plane_sums.c[plane - 1] += value * weight;
-                    if (plane == 1)
+                    if (plane == 1 && !from->counts_gutters)
                         weight *= value + GUTTER_WEIGHT;
                 }
                 linear_texels texels = to_linear(load_every_other(source, 2 * x + tap, width), meaning);

@@ -24,6 +24,7 @@ typedef struct weir_downsample_input {
     /* For floats, whose colour is weighted by alpha if its meaning is that: */
     bool squares;     /* colour has a curve, for which squaring it stands in at any scale */
     bool skips_voids; /* a texel that is clear, or not finite, or huge, has no weight at all */
+    bool counts_gutters; /* texels weigh alike, whatever their first plane */
 } weir_downsample_input;
 
 WEIR_KERNEL_DECLARE(void, weir_downsample_row, (const weir_downsample_input *from, uint32_t *to));

@@ -83,6 +83,17 @@ static uint64_t coefficient_bytes(const struct jpeg_decompress_struct *jpeg) {
     return bytes;
 }
 
+/* The mean over the 3x3 lowest frequencies, where a picture has most of its coefficients. */
+static float luma_step(const struct jpeg_decompress_struct *jpeg) {
+    enum { SIDE = 3 };
+    int number = jpeg->comp_info[0].quant_tbl_no;
+    const JQUANT_TBL *table = number >= 0 && number < NUM_QUANT_TBLS ? jpeg->quant_tbl_ptrs[number] : NULL;
+    float sum = 0;
+    for (int i = 0; table && i < SIDE * SIDE; i++)
+        sum += (float)table->quantval[i / SIDE * DCTSIZE + i % SIDE];
+    return sum / (SIDE * SIDE);
+}
+
 static weir_status read_header(weir_decoder *decoder, jpeg_reader *reader, weir_error *error) {
     enum { ORIENTATION = 274, NUMBER_OF_IMAGES = 0xb001 };
     struct jpeg_decompress_struct *jpeg = &reader->jpeg;
@@ -97,6 +108,7 @@ static weir_status read_header(weir_decoder *decoder, jpeg_reader *reader, weir_
     memcpy(facts->format, "JPEG", 5);
     facts->width = jpeg->image_width;
     facts->height = jpeg->image_height;
+    facts->luma_step = luma_step(jpeg);
     facts->orientation = read_marker_tag(reader, EXIF_MARKER, "Exif\0", 6, ORIENTATION);
     if (read_marker_tag(reader, ICC_MARKER, "MPF", 4, NUMBER_OF_IMAGES) > 1)
         weir_image_drop(facts, "its further pictures, such as a preview, a gain map or a second view");

@@ -15,6 +15,7 @@ typedef struct merge_job {
     weir_baked baked;
     weir_output output;
     merge_plan plan;
+    WEIR_ARRAY(uint32_t) converted_meshes;
 
     /* The input that is open: */
     merge_input *input;
@@ -26,6 +27,19 @@ typedef struct merge_job {
     WEIR_ARRAY(weir_extent) spilled; /* the distinct pages so far */
     weir_map by_hash;                /* into `spilled` */
 } merge_job;
+
+/* Whether a mesh of the open input is to be made compact, or made so again at another precision. */
+static bool converts_meshes(const merge_job *job) {
+    const weir_merge_desc *desc = job->plan.desc;
+    return desc->quality == WEIR_QUALITY_COMPACT && (!job->source->info.compact || desc->precision.position_bits);
+}
+
+/* Likewise for a texture, and its new form. WEIR_FORM_END if its pages are copied. */
+static weir_form converted_form(const merge_job *job, const weir_texture *texture) {
+    const weir_merge_desc *desc = job->plan.desc;
+    bool is_done = texture->coding.flags & WEIR_CODING_COMPACT && desc->precision.texture_psnr == 0;
+    return desc->quality == WEIR_QUALITY_COMPACT && !is_done ? weir_merge_compact_form(texture) : WEIR_FORM_END;
+}
 
 /* Gives the extent a place in the spill file: that of an equal page, or else a new one. False when out of memory.
  * Hold the lock. */
@@ -123,7 +137,8 @@ static weir_status add_meshes(merge_job *job, weir_error *error) {
                 numbers[MERGE_MATERIALS][catalog->mesh_materials[mesh->first_material + slot]];
         weir_baked_mesh *baked = &job->baked.meshes[number];
         *baked = (weir_baked_mesh){.lattice = mesh->lattice, .base_step = mesh->base_step, .border = mesh->border};
-        if (!list_pages(job, mesh, &run, &baked->pages))
+        if (!list_pages(job, mesh, &run, &baked->pages) ||
+            (converts_meshes(job) && !WEIR_PUSH(&job->baker.heap, &job->converted_meshes, number)))
             return WEIR_OUT_OF_MEMORY(error);
         WEIR_TRY(weir_merge_root(job->input, &job->baker, mesh, &baked->root, error));
     }
@@ -154,6 +169,9 @@ static weir_status add_textures(merge_job *job, weir_error *error) {
             .memory = {.heap = &job->baker.heap}, .info = texture->info, .coding = texture->coding};
         baked->coding.joint_group = renumber_group(job, texture);
         baked->info.name = copy_text(scene, texture->info.name);
+        weir_form form = converted_form(job, texture);
+        if (form != WEIR_FORM_END)
+            baked->info.format = form;
         scene->textures.data[number].info = baked->info;
         size_t count = weir_pyramid_pages(&texture->pyramid);
         baked->pages = WEIR_NEW(&baked->memory, weir_extent, count);
@@ -161,6 +179,8 @@ static weir_status add_textures(merge_job *job, weir_error *error) {
             return WEIR_OUT_OF_MEMORY(error);
         memcpy(baked->pages, job->extents[texture->info.format] + texture->first_page,
                count * sizeof *baked->pages);
+        if (form != WEIR_FORM_END)
+            WEIR_TRY(weir_merge_compact_texture(job->input, &job->baker, texture, baked, error));
         WEIR_TRY(weir_merge_tail(job->input, texture, baked, error));
         if (weir_meaning_is_color(texture->info.meaning))
             WEIR_TRY(weir_error_name(error, weir_thumbnail_read(&job->baker, baked, scene->textures.count, error),
@@ -202,7 +222,7 @@ static bool add_references(merge_job *job) {
     return !scene->memory.failed;
 }
 
-/* Joins are built afresh, so theirs are left out too. */
+/* Joins are built afresh, so theirs are left out too, as are those of a texture that is coded again. */
 static void leave_out_pages(merge_job *job) {
     const weir_catalog *catalog = &job->input->reader.catalog;
     for (uint32_t i = 0; i < weir_all_meshes(&job->input->reader.header); i++) {
@@ -212,7 +232,7 @@ static void leave_out_pages(merge_job *job) {
     }
     for (uint32_t i = 0; i < job->source->counts[MERGE_TEXTURES]; i++) {
         const weir_texture *texture = &catalog->textures[i];
-        if (job->source->numbers[MERGE_TEXTURES][i] == WEIR_NONE)
+        if (job->source->numbers[MERGE_TEXTURES][i] == WEIR_NONE || converted_form(job, texture) != WEIR_FORM_END)
             memset(job->left_out[texture->info.format] + texture->first_page, true,
                    weir_pyramid_pages(&texture->pyramid));
     }
@@ -279,9 +299,15 @@ static weir_status add_packs(merge_job *job, weir_error *error) {
     if (!start_scene(job))
         return WEIR_OUT_OF_MEMORY(error);
     const merge_source *end = plan->sources + plan->desc->input_count;
-    for (const merge_source *source = plan->sources; source < end; source++)
+    bool all_compact = true;
+    for (const merge_source *source = plan->sources; source < end; source++) {
+        all_compact &= !source->kept_assets || source->info.compact;
         for (int pool = 0; source->kept_assets && pool < WEIR_POOL_COUNT; pool++)
             weir_parallel_expect(job->baker.parallel, source->info.format_pages[pool]);
+    }
+    /* That is for the joins and the preview. */
+    if (all_compact)
+        job->baker.desc.quality = WEIR_QUALITY_COMPACT;
     for (job->source = plan->sources; job->source < end; job->source++) {
         if (!job->source->kept_assets)
             continue;
@@ -291,7 +317,7 @@ static weir_status add_packs(merge_job *job, weir_error *error) {
         weir_reader_destroy(&job->input->reader);
         WEIR_TRY(status);
     }
-    return WEIR_OK;
+    return weir_merge_compact_meshes(&job->baker, &job->baked, job->converted_meshes.data, job->converted_meshes.count, error);
 }
 
 static weir_status run_stages(merge_job *job, weir_header *header, weir_error *error) {
@@ -309,6 +335,10 @@ static weir_status run_stages(merge_job *job, weir_header *header, weir_error *e
 weir_status weir_merge(const weir_merge_desc *desc, weir_pack_info *info, weir_error *error) {
     if (!desc->input_count || !desc->output)
         return WEIR_FAIL(error, WEIR_INVALID, "a merge needs an input and an output");
+    bool has_precision = desc->precision.position_bits || desc->precision.texture_psnr != 0;
+    if (desc->quality != WEIR_QUALITY_COMPACT && (desc->quality != WEIR_QUALITY_DEFAULT || has_precision))
+        return WEIR_FAIL(error, WEIR_INVALID, "a merge can change the quality or the precision only by making packs compact");
+    WEIR_TRY(weir_quality_check(desc->quality, desc->precision, error));
     merge_job job = {.input = NULL};
     weir_baker_init(&(weir_bake_desc){.inputs = desc->inputs,
                                       .input_count = desc->input_count,
@@ -316,7 +346,9 @@ weir_status weir_merge(const weir_merge_desc *desc, weir_pack_info *info, weir_e
                                       .threads = desc->threads,
                                       .allocator = desc->allocator,
                                       .log = desc->log,
-                                      .progress = desc->progress},
+                                      .progress = desc->progress,
+.quality = desc->quality,
+.precision = desc->precision},
                     &job.baker, &job.baked);
     weir_merge_plan_init(&job.plan, desc, &job.baker.heap);
     weir_lock_init(&job.lock);
@@ -324,6 +356,7 @@ weir_status weir_merge(const weir_merge_desc *desc, weir_pack_info *info, weir_e
     weir_status status = run_stages(&job, &header, error);
     if (status == WEIR_OK && info)
         *info = header.info;
+    weir_free(&job.baker.heap, job.converted_meshes.data);
     weir_free(&job.baker.heap, job.spilled.data);
     weir_free(&job.baker.heap, job.by_hash.cells);
     weir_lock_destroy(&job.lock);

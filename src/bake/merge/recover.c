@@ -62,12 +62,21 @@ weir_status weir_merge_tail(merge_input *input, const weir_texture *texture, wei
                             weir_error *error) {
     weir_form form = texture->info.format;
     WEIR_TRY(read_page(input, form, texture->tail_page, error));
-    baked->tail_bytes = weir_tail_gather(texture, input->op.raw, (uint8_t *)input->decoded);
-    baked->tail = WEIR_NEW(&baked->memory, uint8_t, baked->tail_bytes);
+    uint8_t *gathered = (uint8_t *)input->decoded;
+    size_t size = weir_tail_gather(texture, input->op.raw, gathered);
+    if (!weir_hash_equal(texture->tail_hash, weir_part_hash(form, gathered, size)))
+        return damaged(input, "mip tail of", texture->info.name, error);
+    if (baked->info.format != form) {
+        weir_texture converted = *texture;
+        converted.info.format = baked->info.format;
+        uint8_t *page = gathered + WEIR_RGBA8_PAGE_BYTES;
+        weir_page_convert(&(weir_conversion){form, baked->info.format, .simd = WEIR_SIMD_BEST}, input->op.raw, page);
+        size = weir_tail_gather(&converted, page, gathered);
+    }
+    baked->tail_bytes = size;
+    baked->tail = WEIR_NEW(&baked->memory, uint8_t, size);
     if (!baked->tail)
         return WEIR_OUT_OF_MEMORY(error);
-    memcpy(baked->tail, input->decoded, baked->tail_bytes);
-    return weir_hash_equal(texture->tail_hash, weir_part_hash(form, baked->tail, baked->tail_bytes))
-               ? WEIR_OK
-               : damaged(input, "mip tail of", texture->info.name, error);
+    memcpy(baked->tail, gathered, size);
+    return WEIR_OK;
 }

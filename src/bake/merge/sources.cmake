@@ -1,1 +1,1 @@
-weir_list(SOURCES choose.c from_shards.c merge.c plan.c recover.c)
+weir_list(SOURCES choose.c compact_meshes.c compact_textures.c from_shards.c merge.c plan.c recover.c)

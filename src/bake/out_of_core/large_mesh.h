@@ -29,4 +29,12 @@ weir_status weir_large_mesh_simplify(weir_baker *baker, uint32_t thread, const w
                                      uint32_t lanes, uint64_t triangles, weir_baked_mesh *baked,
                                      weir_coarse_level *level, weir_error *error);
 
+/* For a mesh of either size. */
+static inline weir_status weir_mesh_build(weir_baker *baker, uint32_t thread, const weir_hierarchy_desc *desc,
+                                          uint32_t lanes, weir_baked_mesh *baked, weir_error *error) {
+    if (weir_mesh_is_large(desc->scene, desc->mesh))
+        return weir_large_mesh_build(baker, thread, desc, lanes, baked, error);
+    return weir_hierarchy_build(baker, thread, desc, baked, error);
+}
+
 #endif

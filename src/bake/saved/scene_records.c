@@ -115,6 +115,9 @@ static void length_fields(weir_record *record, void *object) {
     weir_sources *sources = &slice->saved->sources;
     WEIR_RECORD_FIELD(record, scene->up_axis);
     WEIR_RECORD_FIELD(record, scene->image);
+    /* The merge of shards builds levels, joins and the preview as their bake would have. */
+    WEIR_RECORD_FIELD(record, slice->saved->baker->desc.quality);
+    WEIR_RECORD_FIELD(record, slice->saved->baker->desc.precision.position_bits);
     (void)(WEIR_RECORD_LENGTH(record, &sources->inputs) && WEIR_RECORD_LENGTH(record, &scene->nodes) &&
            WEIR_RECORD_LENGTH(record, &scene->meshes) && WEIR_RECORD_LENGTH(record, &scene->mesh_materials) &&
            WEIR_RECORD_LENGTH(record, &scene->materials) && WEIR_RECORD_LENGTH(record, &scene->textures));

@@ -2,8 +2,8 @@
  *   - left out, if its parent predicts it
  *   - coded with the same page of its material's other maps, if that is good enough
  *   - kept exact, if BC7 would visibly damage it, as it does coloured line art
- *   - otherwise blocks, or JPEG in a compact pack. */
-#include "bake/compact/compact.h"
+ *   - otherwise blocks.
+ * A compact texture's pages go to bake/compact instead. */
 #include "bake/joint/choose.h"
 #include "bake/joint/statistics.h"
 #include "bake/tile/deep_pages.h"
@@ -152,7 +152,6 @@ static weir_status encode_alone(const map_tile *part, tile_errors *errors, weir_
         return store_plain(part, form == WEIR_FORM_R8 ? (void *)blocks : part->texels, spare, error);
 
     const weir_bake_desc *desc = &part->tiler->baker->desc;
-    bool compact = false;
     weir_codec_desc codec = codec_of(part);
     if (part->map->keep_blocks && part->region.level == 0)
         WEIR_TRY(reuse_or_encode_blocks(part->map, part->mips, part->region, codec, part->texels, blocks, error));
@@ -172,13 +171,6 @@ static weir_status encode_alone(const map_tile *part, tile_errors *errors, weir_
         if (damaged && part->region.level == 0)
             part->map->tail_is_damaged = true;
     }
-    size_t size = 0;
-    if (compact)
-        WEIR_TRY(weir_compact_encode(&part->map->baked->info, part->texels, codec.width, codec.height, desc->simd,
-                                     (uint8_t *)spare, &size, error));
-    if (size)
-        return spill(part, form == WEIR_FORM_BC7 ? WEIR_PAGE_CODEC_BC7_JPEG : WEIR_PAGE_CODEC_BC5_JPEG, spare, size,
-                     error);
     return store_plain(part, blocks, spare, error);
 }
 
@@ -295,6 +287,22 @@ static void gather(const map_tile *part) {
         part->texels[i] = (part->texels[i] & 0xffff) | 0xff000000u;
 }
 
+/* Its region is whole blocks of eight, and the page's other texels are zero. */
+static __attribute__((noinline)) weir_status encode_compact(map_tile part, weir_tile tile, tile_errors *errors, weir_error *error) {
+    uint32_t texels[WEIR_PAGE_TEXELS], spare[WEIR_PAGE_TEXELS];
+    part.texels = texels;
+    part.region.width = (uint32_t)weir_round_up(part.region.width, BLOCK_SIDE);
+    part.region.height = (uint32_t)weir_round_up(part.region.height, BLOCK_SIDE);
+    gather(&part);
+    const uint32_t *page = pad_to_page(WEIR_FORM_RGBA8, part.region, texels, spare);
+    if (!part.tiler->is_second_pass)
+        return weir_compact_put(part.tiler->compact, tile, page, is_predicted(&part), error);
+    uint64_t squared_error;
+    WEIR_TRY(weir_compact_encode_finest(part.tiler->compact, tile, page, part.thread, &squared_error, error));
+    errors->squared_error[0] += squared_error;
+    return WEIR_OK;
+}
+
 static __attribute__((noinline)) weir_status encode_8_bits(const map_tile *located, uint32_t left,
                                                            tile_errors *errors, weir_error *error) {
     uint32_t texels[WEIR_JOINT_MAPS][WEIR_PAGE_TEXELS];
@@ -332,6 +340,8 @@ weir_status weir_tile_encode(texture_tiler *tiler, const weir_mips *const *mips,
         present |= 1u << map;
     }
     assert(present & 1);
+    if (tiler->compact && parts[0].extent)
+        return encode_compact(parts[0], tile, errors, error);
     return tiler->maps[0].recipe.reading.floats ? encode_deep(parts, error)
                                                 : encode_8_bits(parts, present, errors, error);
 }

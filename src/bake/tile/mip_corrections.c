@@ -165,7 +165,7 @@ static void dilate_once(uint32_t *texels, uint8_t *filled, weir_mip_region regio
 static bool needs_dilation(const weir_recipe *recipe, uint32_t level) {
     if (level == 0)
         return recipe->facts.sparse && !recipe->exact;
-    return recipe->covered || recipe->facts.sparse;
+    return level > recipe->padded_levels && (recipe->covered || recipe->facts.sparse);
 }
 
 void weir_mips_gather(const weir_mips *mips, weir_mip_region region, uint32_t *texels) {

@@ -167,6 +167,7 @@ static void downsample_rows(const weir_mips *mips, mip_task task) {
             .height = from->height,
             .planes = mips->planes,
             .y = y,
+            .counts_gutters = task.level <= recipe->padded_levels,
             .meaning = recipe->reading.floats && !recipe->reading.raw ? WEIR_MEANING_DATA : recipe->meaning,
             .floats = recipe->reading.floats,
             .squares = recipe->reading.raw && recipe->reading.color && !recipe->linear && !recipe->shows_extremes,

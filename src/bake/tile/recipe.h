@@ -28,6 +28,7 @@ typedef struct weir_recipe {
     /* A bit for each texel that a triangle covers, in rows of whole words; NULL if there are no gutters. */
     _Atomic uint64_t *covered;
     weir_bounded_mapping *bitmaps; /* that holds `covered` */
+    uint32_t padded_levels; /* up to which the gutters are filtered with the charts; see padding.c */
     atomic_bool tiled;             /* triangles repeat it, so it is not an atlas */
     bool used;                     /* a material has set `use` */
 } weir_recipe;
@@ -56,6 +57,9 @@ weir_status weir_recipe_keep_depth(weir_recipe *recipe, const weir_image_options
 /* For such a recipe: reads its whole image for its extremes, and gives the range that it is shown over. */
 weir_status weir_recipe_find_extremes(const weir_recipe *recipe, weir_extremes *extremes, weir_error *error);
 void weir_recipe_choose_range(const weir_recipe *recipe, weir_extremes extremes, float range[2]);
+
+/* padding.c. Sets `padded_levels`, from the start of the image. */
+weir_status weir_recipe_find_padding(weir_recipe *recipe, weir_error *error);
 
 static inline bool weir_recipe_has_alpha(const weir_recipe *recipe) {
     return recipe->facts.has_alpha && !recipe->reading.drop_alpha;

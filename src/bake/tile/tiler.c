@@ -8,6 +8,9 @@
 
 enum { MIN_PAGES_SAVED_IN_RUNS = 1024 };
 
+/* A compact image with more pages is read twice, so that its finest level need not wait on the disk. */
+enum { MOST_WAITING_PAGES = 1 << 14 };
+
 /* The form that holds a raw reading exactly. */
 static weir_form choose_deep_form(const weir_recipe *recipe) {
     bool words = recipe->facts.samples.type != WEIR_SAMPLE_FLOAT && recipe->facts.samples.bits <= 16;
@@ -18,16 +21,15 @@ static weir_form choose_deep_form(const weir_recipe *recipe) {
     return words ? WEIR_FORM_R16 : WEIR_FORM_R32F;
 }
 
-/* A compressed source keeps its form, except that colour cannot stay BC5, which has no sRGB variant. Compact pages
- * are JPEG of three channels, which costs a grey image little. */
-static weir_form choose_form(const weir_recipe *recipe, weir_quality quality) {
+/* A compressed source keeps its form, except that colour cannot stay BC5, which has no sRGB variant. */
+static weir_form choose_form(const weir_recipe *recipe) {
     if (recipe->reading.floats)
         return choose_deep_form(recipe);
     bool one_channel = recipe->facts.grey && !weir_recipe_has_alpha(recipe) && !recipe->use.normals &&
                        recipe->meaning != WEIR_MEANING_NORMAL;
     if (recipe->exact)
         return one_channel ? WEIR_FORM_R8 : WEIR_FORM_RGBA8;
-    if (one_channel && quality != WEIR_QUALITY_COMPACT)
+    if (one_channel)
         return WEIR_FORM_BC4;
     if (recipe->facts.blocks == WEIR_FORM_BC7 || weir_meaning_is_color(recipe->meaning))
         return WEIR_FORM_BC7;
@@ -55,7 +57,7 @@ uint32_t weir_tiler_maps(const weir_scene *scene, size_t number, uint32_t number
 
 uint64_t weir_tiler_memory(const weir_scene *scene, size_t number) {
     uint32_t numbers[WEIR_JOINT_MAPS];
-    uint64_t bytes = 0;
+    uint64_t bytes = scene->desc->quality == WEIR_QUALITY_COMPACT ? 2 * sizeof(compact_workspace) : 0;
     for (uint32_t i = weir_tiler_maps(scene, number, numbers); i--;) {
         const weir_scene_texture *texture = &scene->textures.data[numbers[i]];
         bytes += weir_mips_memory(texture->recipe) + page_count(texture) * sizeof(weir_extent);
@@ -65,8 +67,13 @@ uint64_t weir_tiler_memory(const weir_scene *scene, size_t number) {
 
 uint64_t weir_tiler_page_bytes(const weir_scene_texture *texture) {
     const weir_recipe *recipe = texture->recipe;
-    weir_form form = may_be_bc6h(recipe) ? WEIR_FORM_BC6H : choose_form(recipe, WEIR_QUALITY_DEFAULT);
+    weir_form form = may_be_bc6h(recipe) ? WEIR_FORM_BC6H : choose_form(recipe);
     return page_count(texture) * weir_form_describe(form)->page_bytes;
+}
+
+uint64_t weir_tiler_scratch_bytes(const weir_scene *scene, const weir_scene_texture *texture) {
+    uint64_t pages = scene->desc->quality == WEIR_QUALITY_COMPACT ? page_count(texture) : 0;
+    return (pages > MOST_WAITING_PAGES ? pages / 3 : pages) * WEIR_RGBA8_PAGE_BYTES;
 }
 
 /* Consecutive tiles of a row of the first map. */
@@ -142,7 +149,10 @@ static void measure_run(const tile_run *run, uint32_t number, const weir_mips *m
 static weir_status visit_tiles(void *user, const weir_mips *const *mips, weir_tile first, uint32_t count,
                                uint32_t thread, weir_error *error) {
     tile_run run = {.tiler = user, .first = first, .count = count};
-    if (run.tiler->item && first.level < run.tiler->maps[0].pyramid.paged_levels)
+    if (run.tiler->is_second_pass && first.level)
+        return WEIR_OK;
+    bool spills = !run.tiler->compact || run.tiler->is_second_pass;
+    if (run.tiler->item && spills && first.level < run.tiler->maps[0].pyramid.paged_levels)
         WEIR_TRY(restore_or_encode_run(&run, mips, thread, error));
     else
         WEIR_TRY(encode_run(&run, mips, thread, error));
@@ -152,14 +162,14 @@ static weir_status visit_tiles(void *user, const weir_mips *const *mips, weir_ti
 }
 
 /* Whether floats go to BC6H may depend on their values, which then takes a pass of its own. */
-static weir_status settle_form(weir_recipe *recipe, weir_quality quality, weir_form *form, weir_error *error) {
+static weir_status settle_form(weir_recipe *recipe, weir_form *form, weir_error *error) {
     bool is_map = !recipe->reading.image.standalone;
     weir_extremes extremes = WEIR_NO_EXTREMES;
     if (may_be_bc6h(recipe) && (is_map || weir_recipe_has_alpha(recipe)))
         WEIR_TRY(weir_recipe_find_extremes(recipe, &extremes, error));
     if (may_be_bc6h(recipe) && is_map && !(extremes.high > 1))
         recipe->reading.floats = recipe->reading.raw = recipe->linear = false;
-    *form = may_be_bc6h(recipe) && !extremes.translucent ? WEIR_FORM_BC6H : choose_form(recipe, quality);
+    *form = may_be_bc6h(recipe) && !extremes.translucent ? WEIR_FORM_BC6H : choose_form(recipe);
     return WEIR_OK;
 }
 
@@ -185,7 +195,7 @@ static weir_status start_map(texture_tiler *tiler, tiled_map *map, const weir_sc
     weir_scope_free(&baked->memory);
     *baked = (weir_baked_texture){.memory = {.heap = &tiler->baker->heap}, .info = texture->info};
     weir_form form;
-    WEIR_TRY(settle_form(&map->recipe, tiler->baker->desc.quality, &form, error));
+    WEIR_TRY(settle_form(&map->recipe, &form, error));
     baked->info.format = form;
     baked->coding = describe_coding(&map->recipe, form);
     baked->coding.joint_group = texture->joint_maps[0];
@@ -225,6 +235,41 @@ static void finish_map(const tiled_map *map) {
         baked->coding.error = (float)((double)map->squared_error / (double)map->samples);
 }
 
+static weir_status tile_compactly(texture_tiler *tiler, const weir_mips_desc *mips, uint32_t thread, weir_error *error) {
+    tiled_map *map = tiler->maps;
+    compact_texture *compact = tiler->compact;
+    WEIR_TRY(weir_recipe_find_padding(&map->recipe, error));
+    WEIR_TRY(weir_compact_open(compact, error));
+    WEIR_TRY(weir_mips_run(mips, thread, error));
+    WEIR_TRY(weir_compact_encode(compact, thread, error));
+    if (!compact->omits_finest)
+        return WEIR_OK;
+    tiler->is_second_pass = true;
+    WEIR_TRY(weir_mips_run(mips, thread, error));
+    map->baked->coding.error = weir_compact_mean_error(compact, map->squared_error);
+    return WEIR_OK;
+}
+
+static weir_status run_mips(texture_tiler *tiler, const weir_mips_desc *mips, uint32_t thread, weir_error *error) {
+    const tiled_map *map = tiler->maps;
+    uint64_t pages = weir_pyramid_pages(&map->pyramid);
+    if (tiler->baker->desc.quality != WEIR_QUALITY_COMPACT || !pages || !weir_form_may_be_compact(map->baked->info.format))
+        return weir_mips_run(mips, thread, error);
+    compact_texture compact = {.baker = tiler->baker,
+                               .baked = map->baked,
+                               .source_step = map->recipe.facts.luma_step,
+                               .omits_finest = pages > MOST_WAITING_PAGES,
+                               .work_per_page = WEIR_PAGE_TEXELS};
+    uint64_t texels = (uint64_t)map->pyramid.width * map->pyramid.height;
+    weir_parallel_expect(tiler->baker->parallel,
+                         compact.omits_finest ? (pages - map->pyramid.first_page[1]) * WEIR_PAGE_TEXELS + texels : pages * WEIR_PAGE_TEXELS);
+    tiler->compact = &compact;
+    weir_status status = tile_compactly(tiler, mips, thread, error);
+    tiler->compact = NULL;
+    weir_compact_close(&compact);
+    return status;
+}
+
 static weir_status tile_maps(texture_tiler *tiler, const weir_scene *scene, const uint32_t *numbers,
                              uint32_t thread, weir_error *error) {
     weir_mips_desc mips = {.parallel = tiler->baker->parallel, .visit = visit_tiles, .user = tiler};
@@ -235,7 +280,7 @@ static weir_status tile_maps(texture_tiler *tiler, const weir_scene *scene, cons
     mips.keep_blocks = tiler->maps[0].keep_blocks;
     if (tiler->baker->saved && weir_pyramid_pages(&tiler->maps[0].pyramid) >= MIN_PAGES_SAVED_IN_RUNS)
         tiler->item = &tiler->baker->saved->textures.data[numbers[0]];
-    WEIR_TRY(weir_mips_run(&mips, thread, error));
+    WEIR_TRY(run_mips(tiler, &mips, thread, error));
     for (uint32_t map = 0; map < tiler->count; map++)
         finish_map(&tiler->maps[map]);
     return WEIR_OK;

@@ -13,6 +13,9 @@ uint64_t weir_tiler_memory(const weir_scene *scene, size_t number);
 /* The bytes of all of a texture's pages, before they are compressed. */
 uint64_t weir_tiler_page_bytes(const weir_scene_texture *texture);
 
+/* The scratch space that a texture needs while it is baked. */
+uint64_t weir_tiler_scratch_bytes(const weir_scene *scene, const weir_scene_texture *texture);
+
 /* Fills the turn's entries of `baked`, which has one for each of the scene's textures. Advances the baker's
  * progress by the number of texels. The caller frees their `memory` whatever the outcome. */
 weir_status weir_tiler_run(weir_baker *baker, uint32_t thread, const weir_scene *scene, size_t number,

@@ -3,7 +3,7 @@
 #ifndef WEIR_BAKE_TILE_TILING_H
 #define WEIR_BAKE_TILE_TILING_H
 
-#include "bake/core/baked.h"
+#include "bake/compact/compact_texture.h"
 #include "bake/tile/mips.h"
 
 typedef struct tiled_map {
@@ -30,6 +30,8 @@ typedef struct texture_tiler {
     const struct weir_work_item *item; /* if its tiles are saved as they are made */
     weir_lock lock;
     uint32_t count;
+    compact_texture *compact; /* of the only map, if its pages are to be so */
+    bool is_second_pass;      /* over a huge compact image, which codes its finest level */
     tiled_map maps[WEIR_JOINT_MAPS];
 } texture_tiler;
 

@@ -160,6 +160,8 @@ weir_status weir_writer_fill_catalog(pack_writer *writer, weir_error *error) {
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a pack holds at most %d pages of a format and %d of textures",
                          WEIR_MAX_PAGES, WEIR_TABLE_MAX_WORDS);
     weir_joint_summarise(catalog, info);
+    info->compact = writer->baker->desc.quality == WEIR_QUALITY_COMPACT;
+    info->compact_psnr = weir_compact_summarise(catalog, info->textures);
     info->quantisation_error = weir_quantisation_error(catalog, info->nodes);
     return WEIR_OK;
 }

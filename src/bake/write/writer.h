@@ -45,8 +45,10 @@ weir_status weir_writer_add_shared(pack_writer *writer, weir_form form, size_t s
 /* roots.c. Packs the roots into pages, chooses those to pin, and tells the catalog's meshes where theirs are. */
 weir_status weir_writer_pack_roots(pack_writer *writer, weir_error *error);
 
-/* joint_summary.c. Sets the info's figures of joint materials. */
+/* coding_summary.c. Sets the info's figures of joint materials. */
 void weir_joint_summarise(const weir_catalog *catalog, weir_pack_info *info);
+/* The info's `compact_psnr`. */
+float weir_compact_summarise(const weir_catalog *catalog, uint32_t textures);
 
 /* quantisation_error.c */
 double weir_quantisation_error(const weir_catalog *catalog, uint32_t nodes);

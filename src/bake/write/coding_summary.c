@@ -1,4 +1,4 @@
-/* The bits and the error that a pack's joint materials reach at their finest level, for its header. */
+/* The bits and the error that a pack's joint materials and compact textures reach at their finest level, for its header. */
 #include "bake/write/writer.h"
 
 /* A joint page's bytes are shared among its maps. */
@@ -45,4 +45,12 @@ void weir_joint_summarise(const weir_catalog *catalog, weir_pack_info *info) {
     }
     info->joint_bits = (float)(all_bits / WEIR_MAX(info->joint_materials, 1));
     info->joint_psnr = (float)(all_decibels / WEIR_MAX(info->joint_materials, 1));
+}
+
+float weir_compact_summarise(const weir_catalog *catalog, uint32_t textures) {
+    double worst = -1;
+    for (const weir_texture *texture = catalog->textures; texture < catalog->textures + textures; texture++)
+        if (texture->coding.flags & WEIR_CODING_COMPACT)
+            worst = fmax(worst, texture->coding.error);
+    return worst < 0 ? 0 : (float)decibels(worst);
 }
