@@ -52,7 +52,7 @@ extern const weir_prior weir_geometry_priors[GEOMETRY_CONTEXTS];
 /* Grids. The coordinates of a point are the multiples of a power of two, or lie on the grid that its source was
  * quantised to. Its *grain* says which, so that it pays only for the bits that it has. */
 
-enum { GRID_FRACTION_BITS = 24, SOURCE_GRAIN = WEIR_SYMBOLS - 1 };
+enum { GRID_FRACTION_BITS = 24, GRID_PHASE_BITS = 14, SOURCE_GRAIN = WEIR_SYMBOLS - 1 };
 
 /* Point `i` of an axis is (offset + i * step) >> GRID_FRACTION_BITS, from the group's base. */
 typedef struct compact_grid {
@@ -65,6 +65,7 @@ typedef struct compact_grids {
     uint32_t coarsest;    /* grain `g` is a step of 2^(coarsest - g), or of 1 */
     uint32_t is_mixed;    /* otherwise all points have grain 0 */
     uint32_t has_source;  /* grid */
+    uint32_t phases[3];   /* that grid's offsets, as fractions of its step */
     compact_grid by_grain[WEIR_SYMBOLS];
 } compact_grids;
 
@@ -174,12 +175,16 @@ CODER_INLINE int32_t grid_index(const compact_grid *grid, int axis, uint32_t ste
     return (int32_t)((((uint64_t)steps << GRID_FRACTION_BITS) + grid->step - 1 - grid->offsets[axis]) / grid->step);
 }
 
+CODER_INLINE uint64_t grid_offset(const compact_grid *grid, uint32_t phase) {
+    return grid->step * phase >> GRID_PHASE_BITS;
+}
+
 CODER_INLINE uint64_t code_wide_bits(weir_coder *coder, uint64_t value) {
     uint64_t low = code_bits(coder, 20, (uint32_t)value);
     return low | (uint64_t)code_bits(coder, 20, (uint32_t)(value >> 20)) << 20;
 }
 
-/* When encoding, the first three fields and any source grid are set. */
+/* When encoding, the first four fields and any source grid's step are set. */
 CODER_INLINE void code_grids(weir_coder *coder, const uint32_t *base, int axes, compact_grids *grids) {
     grids->coarsest = code_bits(coder, 4, grids->coarsest);
     grids->is_mixed = code_bits(coder, 1, grids->is_mixed);
@@ -193,7 +198,7 @@ CODER_INLINE void code_grids(weir_coder *coder, const uint32_t *base, int axes, 
         grid->density = 1 / (grid->size + COMPACT_TINY);
         grid->origin = (float4){0};
         for (int axis = 0; axis < axes; axis++) {
-            grid->offsets[axis] = is_source ? code_wide_bits(coder, grid->offsets[axis])
+            grid->offsets[axis] = is_source ? grid_offset(grid, code_bits(coder, GRID_PHASE_BITS, grids->phases[axis]))
                                             : (uint64_t)(-base[axis] % (1u << shift)) << GRID_FRACTION_BITS;
             grid->origin[axis] = (float)(grid->offsets[axis] >> GRID_FRACTION_BITS);
         }

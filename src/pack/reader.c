@@ -230,7 +230,7 @@ static void page_arrived(weir_read *read, weir_status status) {
 }
 
 static void read_or_share(weir_reader_op *op) {
-    weir_sharing sharing = op->may_share && (weir_tag_is_joint(op->codec->tag) || (weir_tag_is_compact(op->codec->tag) && weir_reader_may_be_parent(op)))
+    weir_sharing sharing = op->may_share && (weir_tag_is_joint(op->codec->tag) || weir_reader_may_be_parent(op))
                                ? weir_shared_reads_join(&op->reader->unpacker->shared_reads, op)
                                : WEIR_MUST_READ;
     if (sharing == WEIR_COPIED)

@@ -27,8 +27,9 @@ static weir_hash cache_key(const weir_reader_op *op, uint32_t page) {
 }
 
 bool weir_reader_may_be_parent(const weir_reader_op *op) {
-    const weir_texture *texture = texture_of(op);
-    uint32_t level = texture ? stored_tile(op, texture).level : 0;
+    bool has_compact = op->form != WEIR_FORM_GEOMETRY && op->reader->header.info.compact_psnr > 0;
+    const weir_texture *texture = has_compact ? texture_of(op) : NULL;
+    uint32_t level = texture && texture->coding.flags & WEIR_CODING_COMPACT ? stored_tile(op, texture).level : 0;
     return level && weir_level_is_residual(&texture->pyramid, level - 1);
 }
 

@@ -44,7 +44,6 @@ enum {
 };
 
 extern const weir_prior weir_texture_priors[TEXTURE_CONTEXTS];
-#include "/tmp/g/knobs.h"
 #define TEXTURE_PRIORS (&(const weir_priors){weir_texture_priors, TEXTURE_CONTEXTS, .rate = 7, .streams = 2})
 
 typedef struct compact_header {

@@ -55,14 +55,16 @@ static void code_best_mode(group_encoder *encoder, uint32_t modes, void (*code)(
 
 /* `scale` takes the source's grid to steps. False if its step cannot be coded, or would save nothing. */
 static bool place_source_grid(const source_grid *source, double scale, const uint32_t *base, int axes,
-                              compact_grid *grid) {
+                              compact_grids *grids) {
+    compact_grid *grid = &grids->by_grain[SOURCE_GRAIN];
     const double ONE = 1 << GRID_FRACTION_BITS, step = source->step * scale;
     if (!(step > 1.05 && step < 1 << 15))
         return false;
     grid->step = (uint64_t)(step * ONE + 0.5);
     for (int axis = 0; axis < axes; axis++) {
-        double first = source->origin[axis] * scale - (int32_t)base[axis] + 0.5;
-        grid->offsets[axis] = (uint64_t)(WEIR_CLAMP(first - floor(first / step) * step, 0, step) * ONE) % grid->step;
+        double first = (source->origin[axis] * scale - (int32_t)base[axis] + 0.5) / step;
+        grids->phases[axis] = (uint32_t)((first - floor(first)) * (1 << GRID_PHASE_BITS) + 0.5) % (1 << GRID_PHASE_BITS);
+        grid->offsets[axis] = grid_offset(grid, grids->phases[axis]);
     }
     return true;
 }
@@ -78,9 +80,9 @@ static bool is_on_grid(const compact_grid *grid, const uint32_t *steps, int axes
 static void choose_grids(group_encoder *encoder, const source_grid *source, double scale, const uint32_t *base, int axes) {
     enum { MOST_SHIFT = SOURCE_GRAIN - 1 };
     compact_grids *grids = &encoder->group.grids;
-    compact_grid *source_points = &grids->by_grain[SOURCE_GRAIN];
+    const compact_grid *source_points = &grids->by_grain[SOURCE_GRAIN];
     const uint32_t count = encoder->source->vertex_count;
-    bool has_source = place_source_grid(source, scale, base, axes, source_points);
+    bool has_source = place_source_grid(source, scale, base, axes, grids);
     uint32_t at_least[MOST_SHIFT + 2] = {0}, on_source = 0;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t bits = 1 << MOST_SHIFT;
@@ -303,16 +305,16 @@ static void encode_colors(group_encoder *encoder, int which) {
 }
 
 /* A highlight moves with the least change of normal, and the more so the sharper it is. A scan has none, and its
- * texture hides what is left. */
+ * texture hides what is left, the more so if its source kept only 12 bits of its positions. */
 static uint32_t normal_bits(const group_encoder *encoder, uint32_t section) {
-    enum { PREVIEW_BITS = 4, MATT_BITS = 7 };
+    enum { PREVIEW_BITS = 4, MATT_BITS = 7, COARSE_GRID_STEPS = 16 };
     const float MAPPED_ROUGHNESS = 0.3f, CHALKY = 0.8f, DULL = 0.35f, POLISHED = 0.15f;
     if (!encoder->encoding->hierarchy)
         return PREVIEW_BITS;
     const weir_material *material = mesh_material(encoder->encoding->hierarchy, encoder->source->sections[section].material);
     float roughness = material->roughness * (material->maps[WEIR_MAP_METAL_ROUGH].texture ? MAPPED_ROUGHNESS : 1);
     if (roughness >= CHALKY && material->maps[WEIR_MAP_BASE_COLOR].texture)
-        return MATT_BITS - 1;
+        return encoder->source->grids[GRID_OF_POSITIONS].step >= COARSE_GRID_STEPS ? MATT_BITS - 2 : MATT_BITS - 1;
     return (uint32_t)MATT_BITS + (roughness < DULL) + (roughness < POLISHED);
 }
 
@@ -342,8 +344,8 @@ static uint32_t choose_weighting(group_encoder *encoder) {
 
 /* A vertex that no other page has may be coarser, where its section is a simplified one. */
 static void encode_normals(group_encoder *encoder) {
-    enum { SIMPLIFIED_BITS = 3 };
-    const float TOLERATED_STEPS = 2.5f;
+    enum { SIMPLIFIED_BITS = 3, LEAST_BITS = 4 };
+    const float TOLERATED_STEPS = 2.5f, MOST_TOLERATED = 0.066f;
     const compact_group *group = &encoder->group;
     uint32_t finest_bits = 0, section_bits[GROUP_CLUSTERS] = {0};
     for (uint32_t i = 0; i < group->section_count; i++)
@@ -352,8 +354,10 @@ static void encode_normals(group_encoder *encoder) {
         const compact_vertex *vertex = &group->vertices[i];
         uint32_t section = group->edges[vertex->edge].section, bits = section_bits[section];
         finest_bits = WEIR_MAX(finest_bits, bits);
-        bits -= encoder->source->sections[section].link != WEIR_NO_LINK && !is_pinned(group, vertex) ? SIMPLIFIED_BITS : 0;
-        float reach = TOLERATED_STEPS / (float)(1 << bits);
+        bool is_simplified = encoder->source->sections[section].link != WEIR_NO_LINK;
+        if (is_simplified && !is_pinned(group, vertex))
+            bits = WEIR_MAX(bits - SIMPLIFIED_BITS, LEAST_BITS);
+        float reach = fminf(TOLERATED_STEPS / (float)(1 << bits), is_simplified ? 1 : MOST_TOLERATED);
         encoder->normals[i] =
             (normal_choice){float4_of(weir_normal_unpack(attributes_of(encoder, i)->normal)), bits, reach * reach};
     }

@@ -105,16 +105,16 @@ static double allowed_error(const compact_texture *texture) {
     return weir_scale_by_power_of_two(255.0 * 255.0, -OCTAVES_PER_DECIBEL * (psnr > 0 ? psnr : DEFAULT_PSNR));
 }
 
-/* In STEP_UNITS. Noise reaches the error at the least. A smooth image would reach it with a step that ruins its few
+/* In STEP_UNITS. Noise reaches the error at a step of its root times root 12. A smooth image would reach it with a step that ruins its few
  * details, so that is limited, and more so for normals, whose errors a highlight shows. But a JPEG is coded no more
  * finely than it was. */
 static void find_step_limits(const compact_texture *texture, double limits[2]) {
-    const double JPEG_SHARE = 0.8;
+    const double LEAST = 0.7, MOST_FOR_COLOR = 2.4, MOST_FOR_OTHERS = 1.5, JPEG_SHARE = 0.8;
     double uniform = sqrt(12 * allowed_error(texture)) * STEP_UNITS;
     double luma_scale = texture->header.channels == COMPACT_CHANNELS ? sqrt(3) : 1;
     double source = fmin(texture->source_step * JPEG_SHARE * luma_scale * STEP_UNITS, 4 * uniform);
-    limits[0] = fmax(uniform * 0.7, source);
-    limits[1] = fmax(uniform * (texture->header.channels == COMPACT_CHANNELS ? K(86,2.2f) : K(87,1.5f)), source);
+    limits[0] = fmax(uniform * LEAST, source);
+    limits[1] = fmax(uniform * (texture->header.channels == COMPACT_CHANNELS ? MOST_FOR_COLOR : MOST_FOR_OTHERS), source);
 }
 
 /* The error grows as about the step to the power of 1.5, until two trials say better. */
@@ -162,7 +162,7 @@ weir_status weir_compact_choose_finest_step(compact_texture *texture, uint32_t t
 bool weir_compact_correct_step(compact_texture *texture) {
     double limits[2], ratio = weir_compact_mean_error(texture, texture->squared_error) / allowed_error(texture);
     find_step_limits(texture, limits);
-    uint32_t step = (uint32_t)fmax(texture->header.step / fmax(ratio, 1), limits[0]);
+    uint32_t step = (uint32_t)fmax(texture->header.step / fmax(ratio * ratio, 1), limits[0]);
     if (step >= texture->header.step)
         return false;
     texture->header.step = step;

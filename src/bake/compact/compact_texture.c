@@ -6,6 +6,9 @@
 
 enum { PAGES_PER_TASK = 4 };
 
+/* Finer than this, a busy page would be larger than its blocks. */
+enum { LEAST_PARENT_STEP = 15 * STEP_UNITS / 4 };
+
 weir_status weir_compact_open(compact_texture *texture, weir_error *error) {
     weir_baker *baker = texture->baker;
     texture->pyramid = weir_pyramid_of(texture->baked->info.width, texture->baked->info.height);
@@ -178,7 +181,7 @@ static weir_status spill_page(const page_coding *coding, const uint32_t *texels,
  * where they line up, the parent is coded as finely as a wavelet's band would be. The levels above the first three are
  * few bytes, but all that a distant view loads. */
 static float step_share(const weir_pyramid *pyramid, uint32_t level) {
-    const float COARSE = K(82,0.8f), COARSE_PARENT = 0.8f, ALIGNED[2] = {K(80,0.46f), K(81,0.66f)}, MISALIGNED = 0.9f;
+    const float COARSE = 1, COARSE_PARENT = 0.8f, ALIGNED[2] = {0.46f, 0.66f}, MISALIGNED = 0.9f;
     uint32_t first = level;
     while (first && weir_level_is_residual(pyramid, first - 1))
         first--;
@@ -199,7 +202,7 @@ static weir_status encode_page(compact_texture *texture, weir_tile tile, const u
         return weir_spill_page(texture->baker, thread, WEIR_PAGE_CODEC_PREDICTED, "", 0, &texture->baked->pages[page], error);
     bool is_parent = tile.level && weir_level_is_residual(pyramid, tile.level - 1);
     if (tile.level)
-        step = (uint32_t)((float)texture->rough_step * step_share(pyramid, tile.level));
+        step = WEIR_MAX((uint32_t)((float)texture->rough_step * step_share(pyramid, tile.level)), WEIR_MIN(texture->rough_step, LEAST_PARENT_STEP));
     page_coding coding = {texture, tile, work, .has_parent = weir_level_is_residual(pyramid, tile.level)};
     WEIR_TRY(quantise(&coding, texels, step, error));
     WEIR_TRY(spill_page(&coding, texels, thread, error));

@@ -10,7 +10,7 @@
 #include "page/compact_transform.h"
 
 /* The squared error, in steps, that a bit is worth. */
-#define ERROR_PER_BIT K(70,0.09f)
+static const float ERROR_PER_BIT = 0.09f;
 
 WIDE_INLINE wide_float wide_abs(wide_float value) {
     return (wide_float)((wide_int)value & INT32_MAX);
@@ -46,16 +46,16 @@ static void round_magnitudes(const wide_float values[BLOCK_TEXELS], wide_float r
         sizes[i] = sizes[(ROW - 1) * ROW + i] = sizes[i * ROW] = sizes[i * ROW + ROW - 1] = (wide_float){0};
     for (int i = 0; i < BLOCK_TEXELS; i++)
         sizes[(i / BLOCK_SIDE + 1) * ROW + i % BLOCK_SIDE + 1] =
-            wide_to_float(wide_truncate(wide_float_min(wide_abs(values[i]) + K(71,0.4f), wide_float_splat(3))));
+            wide_to_float(wide_truncate(wide_float_min(wide_abs(values[i]) + 0.4f, wide_float_splat(3))));
     memset(gains, 0, BANDS * sizeof *gains);
     for (int i = 0; i < BLOCK_TEXELS; i++) {
         const wide_float *at = sizes + (i / BLOCK_SIDE + 1) * ROW + i % BLOCK_SIDE + 1;
         wide_float around = (at[-1] + at[1]) + (at[-ROW] + at[ROW]) + ((at[-ROW - 1] + at[-ROW + 1]) + (at[ROW - 1] + at[ROW + 1])) * 0.5f;
         wide_float quiet = 1 / (around * 0.6f + 1), size = wide_float_min(wide_abs(values[i]), wide_float_splat(MOST_MAGNITUDE));
-        wide_float more_bits = quiet * K(73,3.8f) + K(74,0.5f); /* that a 1 takes than a 0 */
-        wide_float level = wide_to_float(wide_truncate(size + (0.5f - (quiet * K(75,1.5f) + K(76,0.5f)) * (ERROR_PER_BIT / 2))));
+        wide_float more_bits = quiet * 3.8f + 0.5f; /* that a 1 takes than a 0 */
+        wide_float level = wide_to_float(wide_truncate(size + (0.5f - (quiet * 1.5f + 0.5f) * (ERROR_PER_BIT / 2))));
         level = wide_float_select(2 * size - 1 > more_bits * ERROR_PER_BIT, wide_float_max(level, wide_float_splat(1)), (wide_float){0});
-        wide_float bits = wide_float_select(level > 0, more_bits + level, (wide_float){0}) + (K(77,1.2f) - quiet * K(78,0.95f));
+        wide_float bits = wide_float_select(level > 0, more_bits + level, (wide_float){0}) + (1.2f - quiet * 0.95f);
         gains[band_of(i)][diagonal_of(i)] += level * (2 * size - level) - bits * ERROR_PER_BIT;
         rounded[i] = level;
     }

@@ -2,7 +2,6 @@
  * need no dilation. That matters to a compact texture, as a level that is not the plain mean of the one below costs
  * bits twice: for what differs, and for undoing that in the prediction. */
 #include "bake/tile/recipe.h"
-#include "/tmp/g/knobs.h"
 
 /* A texel of level 2 and its neighbour reach about this far beyond a chart. */
 enum { PADDED_LEVELS = 2, REACH = 6 };
@@ -64,10 +63,9 @@ weir_status weir_recipe_find_padding(weir_recipe *recipe, weir_error *error) {
             measure_row(strip + (size_t)row * width, weir_uv_coverage_row(recipe, y + row), width, &sums);
     }
     weir_decoder_close(&decoder);
-    if (getenv("PAD")) fprintf(stderr,"%s %lu %lu %lu %lu\n",recipe->reading.image.label,sums.shuffled/(sums.edges+1),sums.outward/(sums.edges+1),sums.inward/(sums.edges+1),sums.edges);
     weir_free(recipe->reading.heap, strip);
     /* A gutter of one colour is as like any chart as it is like the one beside it. */
-    uint64_t allowed = WEIR_MIN(2 * sums.inward, sums.shuffled * 7 / 8) + UNSEEN_SQUARES * sums.edges;
+    uint64_t allowed = WEIR_CLAMP(2 * sums.inward, sums.shuffled / 4, sums.shuffled * 7 / 8) + UNSEEN_SQUARES * sums.edges;
     if (sums.edges >= LEAST_EDGES && sums.outward <= allowed)
         recipe->padded_levels = PADDED_LEVELS;
     return status;

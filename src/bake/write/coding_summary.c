@@ -52,5 +52,5 @@ float weir_compact_summarise(const weir_catalog *catalog, uint32_t textures) {
     for (const weir_texture *texture = catalog->textures; texture < catalog->textures + textures; texture++)
         if (texture->coding.flags & WEIR_CODING_COMPACT)
             worst = fmax(worst, texture->coding.error);
-    return worst < 0 ? 0 : (float)decibels(worst);
+    return worst < 0 ? 0 : (float)fmax(decibels(worst), 0.01);
 }
