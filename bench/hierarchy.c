@@ -17,7 +17,8 @@ static void build(void *user) {
     workload *work = user;
     built_mesh built;
     weir_error error;
-    if (built_mesh_open(&built, &work->ring, 1, "hierarchy", work->threads, &error) != WEIR_OK) {
+    if (built_mesh_open(&built, &work->ring, 1, &(weir_bake_desc){.output = "hierarchy", .threads = work->threads},
+                        &error) != WEIR_OK) {
         fprintf(stderr, "%s\n", error.message);
         exit(1);
     }

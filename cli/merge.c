@@ -15,7 +15,8 @@ int cli_merge(int argc, char **argv) {
          .value = &removed},
         {"replace", NULL, "an asset takes the place of the one with its name in an earlier pack", CLI_FLAG,
          .value = &desc.replace},
-        {"quality", "compact", "convert the packs (default: keep their pages as they are)", CLI_CHOICE, .value = &compact},
+        {"quality", "compact", "convert the packs (default: keep their pages as they are)", CLI_CHOICE,
+         .value = &compact},
         CLI_PRECISION_OPTIONS(precision),
         CLI_THREADS_OPTION(desc.threads)};
     const cli_syntax syntax = {"PACK...",

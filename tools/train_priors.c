@@ -42,8 +42,8 @@ static void count_page(void *user, const weir_tokens *tokens) {
         for (int symbol = 0; symbol < WEIR_SYMBOLS; symbol++)
             total += counts->page[context][symbol];
         for (int symbol = 0; symbol < WEIR_SYMBOLS; symbol++)
-            counts->input[context][symbol] +=
-                ((uint64_t)counts->page[context][symbol] << 16) * SYMBOLS_PER_PAGE / WEIR_MAX(total, SYMBOLS_PER_PAGE);
+            counts->input[context][symbol] += ((uint64_t)counts->page[context][symbol] << 16) * SYMBOLS_PER_PAGE /
+                                              WEIR_MAX(total, SYMBOLS_PER_PAGE);
     }
     weir_lock_release(&counts->lock);
 }
@@ -82,7 +82,8 @@ int main(int argc, char **argv) {
     weir_lock_init(&counts.lock);
     for (int i = 3; i < argc; i++) {
         const char *input = argv[i];
-        weir_bake_desc desc = {.inputs = &input, .input_count = 1, .output = argv[2], .quality = WEIR_QUALITY_COMPACT};
+        weir_bake_desc desc = {
+            .inputs = &input, .input_count = 1, .output = argv[2], .quality = WEIR_QUALITY_COMPACT};
         weir_error error;
         if (weir_bake_observed(&desc, (weir_token_observer){count_page, &counts}, NULL, &error) != WEIR_OK) {
             fprintf(stderr, "%s\n", error.message);

@@ -12,7 +12,8 @@ typedef enum weir_quality {
     WEIR_QUALITY_DEFAULT,  /* textures are block-compressed */
     WEIR_QUALITY_HIGH,     /* a slower search for the same size */
     WEIR_QUALITY_LOSSLESS, /* textures keep their exact values, at four times the size */
-    /* For the web: geometry and textures take a fifth or less, and longer to load. docs/compact.md has the details. */
+    /* For the web: geometry and textures take a fifth or less, and longer to load. docs/compact.md has the details.
+     */
     WEIR_QUALITY_COMPACT
 } weir_quality;
 

@@ -27,8 +27,8 @@ typedef struct weir_merge_desc {
     /* An asset takes the place of the one with its name in an earlier input. It is an error if either input has
      * that name twice. */
     bool replace;
-    /* WEIR_QUALITY_COMPACT converts the inputs that are not yet so, or all of them if a precision is given. That takes
-     * about as long as a bake. Default: pages are kept as they are. */
+    /* WEIR_QUALITY_COMPACT converts the inputs that are not yet so, or all of them if a precision is given. That
+     * takes about as long as a bake. Default: pages are kept as they are. */
     weir_quality quality;
     weir_precision precision;
 } weir_merge_desc;

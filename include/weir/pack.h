@@ -75,9 +75,10 @@ typedef struct weir_pack_info {
     uint32_t joint_materials;
     float joint_bits; /* that a texel of all its maps takes on a device that decodes per sample */
     float joint_psnr; /* of its worst map, in dB, over the pages that are stored */
-    /* Of `bytes`, those of each kind's pages after the preview, with their part of the index. Version 1 has zeros. */
+    /* Of `bytes`, those of each kind's pages after the preview, with their part of the index. Version 1 has zeros.
+     */
     uint64_t geometry_bytes, texture_bytes;
-    bool compact; /* all of it was baked or merged at that quality */
+    bool compact;       /* all of it was baked or merged at that quality */
     float compact_psnr; /* of the finest level of its worst compact texture, in dB; 0 if it has none */
 } weir_pack_info;
 

@@ -42,7 +42,7 @@ static weir_status measure_task(const weir_scene *scene, size_t task, weir_mesh_
     *needs = (weir_mesh_needs){.memory = {.what = "it",
                                           .base_bytes = weir_tiler_memory(scene, task - scene->meshes.count),
                                           .most_lanes = 1},
-.scratch_bytes = weir_tiler_scratch_bytes(scene, texture)};
+                               .scratch_bytes = weir_tiler_scratch_bytes(scene, texture)};
     return WEIR_OK;
 }
 

@@ -36,7 +36,8 @@ typedef struct weir_priors {
     const weir_prior *rows;
     uint32_t count;
     int rate; /* a model moves towards each symbol by 2 to the minus this */
-    /* 1 or 2. A codec whose symbols do not depend on the last can deal them to two streams, which decode at once. */
+    /* 1 or 2. A codec whose symbols do not depend on the last can deal them to two streams, which decode at once.
+     */
     uint32_t streams;
 } weir_priors;
 
@@ -114,13 +115,16 @@ CODER_INLINE weir_coder weir_decoder_start(const uint8_t *bytes, size_t size, co
     }
     weir_models_init(priors, models);
     return (weir_coder){{weir_rans_start(bytes, size - second), weir_rans_start(bytes + size - second, second)},
-                        models, priors->rate, NULL};
+                        models,
+                        priors->rate,
+                        NULL};
 }
 
 /* Whether the bytes held just what has been decoded. */
 CODER_INLINE bool weir_decoder_is_spent(const weir_coder *coder) {
     const weir_rans_stream *streams = coder->streams;
-    return !streams[0].state && streams[0].next == streams[0].end && !streams[1].state && streams[1].next == streams[1].end;
+    return !streams[0].state && streams[0].next == streams[0].end && !streams[1].state &&
+           streams[1].next == streams[1].end;
 }
 
 CODER_INLINE void weir_rans_refill(weir_rans_stream *stream) {

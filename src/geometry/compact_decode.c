@@ -35,7 +35,8 @@ static void store_vertices(const compact_group *group, uint32_t *words) {
         for (int set = 0; set < 2; set++) {
             const uint32_t *steps = group->vertices[vertex->owners[SHARED_UV0 + set]].uvs[set];
             for (int axis = 0; axis < 2 && uv_steps[set]; axis++)
-                packed.uv[set][axis] = (float)(group->uv_sets[set].base[axis] + (int32_t)steps[axis]) * uv_steps[set];
+                packed.uv[set][axis] =
+                    (float)(group->uv_sets[set].base[axis] + (int32_t)steps[axis]) * uv_steps[set];
         }
         words = weir_vertex_store(&packed, group->layout, words);
     }
@@ -79,5 +80,6 @@ bool weir_compact_group_decode(const uint8_t *bytes, size_t size, const weir_gro
     end_walk(workspace);
     decode_attributes(&coder, workspace);
     store_vertices(workspace, device + group->first_word);
-    return weir_decoder_is_spent(&coder) && store_indices(workspace, sections, (uint16_t *)device + group->first_index);
+    return weir_decoder_is_spent(&coder) &&
+           store_indices(workspace, sections, (uint16_t *)device + group->first_index);
 }

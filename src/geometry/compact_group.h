@@ -62,15 +62,21 @@ typedef struct compact_grid {
 } compact_grid;
 
 typedef struct compact_grids {
-    uint32_t coarsest;    /* grain `g` is a step of 2^(coarsest - g), or of 1 */
-    uint32_t is_mixed;    /* otherwise all points have grain 0 */
-    uint32_t has_source;  /* grid */
-    uint32_t phases[3];   /* that grid's offsets, as fractions of its step */
+    uint32_t coarsest;   /* grain `g` is a step of 2^(coarsest - g), or of 1 */
+    uint32_t is_mixed;   /* otherwise all points have grain 0 */
+    uint32_t has_source; /* grid */
+    uint32_t phases[3];  /* that grid's offsets, as fractions of its step */
     compact_grid by_grain[WEIR_SYMBOLS];
 } compact_grids;
 
 /* What vertices at one position may have in common. */
-typedef enum compact_attribute { SHARED_NORMAL, SHARED_COLORS, SHARED_UV0, SHARED_UV1, SHARED_KINDS } compact_attribute;
+typedef enum compact_attribute {
+    SHARED_NORMAL,
+    SHARED_COLORS,
+    SHARED_UV0,
+    SHARED_UV1,
+    SHARED_KINDS
+} compact_attribute;
 
 /* The half-edge that leaves corner c of triangle t is number 4t + c. */
 typedef struct compact_edge {
@@ -83,19 +89,19 @@ typedef struct compact_edge {
 
 typedef struct compact_position {
     float4 point;
-    uint32_t steps[3]; /* from the group's base */
-    float angles;      /* the sum of its corners so far, in quarter turns */
-    float misses[2];   /* of its prediction, along the surface and across it */
-    uint16_t edge;     /* the latest to leave it */
-    uint16_t vertex;   /* the latest here */
+    uint32_t steps[3];     /* from the group's base */
+    float angles;          /* the sum of its corners so far, in quarter turns */
+    float misses[2];       /* of its prediction, along the surface and across it */
+    uint16_t edge;         /* the latest to leave it */
+    uint16_t vertex;       /* the latest here */
     uint8_t grain, planes; /* the second has a bit for each axis that is on one */
-    uint8_t seams, cuts; /* how many edges here part vertices, and sections; up to 2 */
+    uint8_t seams, cuts;   /* how many edges here part vertices, and sections; up to 2 */
     bool is_on_border;
 } compact_position;
 
 typedef struct compact_vertex {
-    uint16_t position, earlier; /* the vertex before it at that position, or NO_INDEX */
-    uint16_t edge;              /* that first used it */
+    uint16_t position, earlier;    /* the vertex before it at that position, or NO_INDEX */
+    uint16_t edge;                 /* that first used it */
     uint16_t owners[SHARED_KINDS]; /* the vertices that hold its attributes */
     uint16_t tangent;
     uint32_t normal, colors[2];
@@ -116,9 +122,14 @@ typedef struct compact_uv_set {
     int32_t base[2];
 } compact_uv_set;
 
-/* How a group's positions are predicted: by a blend of their neighbours; by one of several parallelograms; or by the
- * blend and a list of planes. */
-typedef enum position_mode { POSITIONS_BLENDED, POSITIONS_CHOSEN, POSITIONS_ON_PLANES, POSITION_MODES } position_mode;
+/* How a group's positions are predicted: by a blend of their neighbours; by one of several parallelograms; or by
+ * the blend and a list of planes. */
+typedef enum position_mode {
+    POSITIONS_BLENDED,
+    POSITIONS_CHOSEN,
+    POSITIONS_ON_PLANES,
+    POSITION_MODES
+} position_mode;
 
 enum { PLANE_BITS = 7, MOST_PLANES = 1 << PLANE_BITS }; /* on an axis, of which the last is never used */
 
@@ -198,8 +209,9 @@ CODER_INLINE void code_grids(weir_coder *coder, const uint32_t *base, int axes, 
         grid->density = 1 / (grid->size + COMPACT_TINY);
         grid->origin = (float4){0};
         for (int axis = 0; axis < axes; axis++) {
-            grid->offsets[axis] = is_source ? grid_offset(grid, code_bits(coder, GRID_PHASE_BITS, grids->phases[axis]))
-                                            : (uint64_t)(-base[axis] % (1u << shift)) << GRID_FRACTION_BITS;
+            grid->offsets[axis] = is_source
+                                      ? grid_offset(grid, code_bits(coder, GRID_PHASE_BITS, grids->phases[axis]))
+                                      : (uint64_t)(-base[axis] % (1u << shift)) << GRID_FRACTION_BITS;
             grid->origin[axis] = (float)(grid->offsets[axis] >> GRID_FRACTION_BITS);
         }
     }

@@ -24,13 +24,22 @@ typedef struct gate_view {
 
 CODER_INLINE float4 predict_position(const gate_view *gate, uint32_t predictor) {
     /* The weights of `edge`, `behind`, `before` and `after`. */
-    static const float4 EXACT[PREDICTORS] = {{0}, {1, -1, 0, 0}, {0, -1, 0, 0}, {2, -1, 0, 0},
-                                             {1, 0, 1, 0}, {-1, 0, 0, 1}, {0, 0, 0, 0}, {1, 0, 0, 0}};
+    static const float4 EXACT[PREDICTORS] = {{0},          {1, -1, 0, 0}, {0, -1, 0, 0}, {2, -1, 0, 0},
+                                             {1, 0, 1, 0}, {-1, 0, 0, 1}, {0, 0, 0, 0},  {1, 0, 0, 0}};
     /* Fitted to scans. The gate's start is never more open than its end, unless one is on the border. */
     static const float4 BLENDED[4][4] = {
-        {{0.33f, -0.04f, 0.34f, 0.23f}, {0.24f, -0.2f, 0.39f, 0.35f}, {0.79f, -0.29f, 0.62f, 0.09f}, {0.89f, -0.3f, 0.44f, -0.03f}},
-        {{0.29f, -0.27f, 0.39f, 0.36f}, {0.29f, -0.27f, 0.39f, 0.36f}, {1.08f, -0.48f, 0.47f, -0.04f}, {1.1f, -0.41f, 0.43f, -0.13f}},
-        {{0.8f, -0.6f, 0, 0}, {0.8f, -0.6f, 0, 0}, {1.05f, -0.86f, -0.09f, -0.12f}, {1.03f, -0.71f, -0.04f, -0.17f}},
+        {{0.33f, -0.04f, 0.34f, 0.23f},
+         {0.24f, -0.2f, 0.39f, 0.35f},
+         {0.79f, -0.29f, 0.62f, 0.09f},
+         {0.89f, -0.3f, 0.44f, -0.03f}},
+        {{0.29f, -0.27f, 0.39f, 0.36f},
+         {0.29f, -0.27f, 0.39f, 0.36f},
+         {1.08f, -0.48f, 0.47f, -0.04f},
+         {1.1f, -0.41f, 0.43f, -0.13f}},
+        {{0.8f, -0.6f, 0, 0},
+         {0.8f, -0.6f, 0, 0},
+         {1.05f, -0.86f, -0.09f, -0.12f},
+         {1.03f, -0.71f, -0.04f, -0.17f}},
         {{0.8f, -0.6f, 0, 0}, {0.8f, -0.6f, 0, 0}, {0.8f, -0.6f, 0, 0}, {0.8f, -0.6f, 0, 0}}};
     float4 weights = predictor ? EXACT[predictor] : BLENDED[gate->openings[0]][gate->openings[1]];
     return gate->a->point + ((gate->edge * weights[0] + gate->behind * weights[1]) +
@@ -74,7 +83,8 @@ CODER_INLINE void code_plane_lists(weir_coder *coder, compact_group *group) {
         int32_t *planes = group->planes[axis], last = 0, gap = 0;
         uint32_t count = group->plane_counts[axis] = code_bits(coder, PLANE_BITS, group->plane_counts[axis]);
         for (uint32_t i = 0; i < count; i++) {
-            gap = (gap + code_signed(coder, CONTEXT_PLANE_LIST, planes[i] - last - gap)) & ((1 << WEIR_LATTICE_BITS) - 1);
+            gap = (gap + code_signed(coder, CONTEXT_PLANE_LIST, planes[i] - last - gap)) &
+                  ((1 << WEIR_LATTICE_BITS) - 1);
             last = planes[i] = (last + gap) % (1 << WEIR_LATTICE_BITS);
         }
         for (uint32_t i = count; i < MOST_PLANES; i++)
@@ -102,7 +112,8 @@ CODER_INLINE uint32_t code_planes(weir_coder *coder, const compact_group *group,
         int32_t up = planes[above] - guess, down = abs(guess - planes[below]);
         /* Offsets count from the nearer plane, towards the other. */
         int32_t nearest = up <= down ? above : below, way = up <= down ? -1 : 1;
-        uint32_t closeness = (uint32_t)(WEIR_MIN(up, down) < (up + down) / 4) + (WEIR_MIN(up, down) < (up + down) / 16);
+        uint32_t closeness =
+            (uint32_t)(WEIR_MIN(up, down) < (up + down) / 4) + (WEIR_MIN(up, down) < (up + down) / 16);
         uint32_t neighbours = (gate->a->planes >> axis & 1u) + (gate->b->planes >> axis & 1u), symbol = 0;
         if (WEIR_ENCODING) {
             uint32_t plane = find_plane(planes, (int32_t)wanted->steps[axis]);
@@ -112,7 +123,8 @@ CODER_INLINE uint32_t code_planes(weir_coder *coder, const compact_group *group,
         }
         uint32_t order = (uint32_t)(i * (i + 1) / 2) + hits;
         symbol = code_symbol(coder, CONTEXT_PLANE + 9 * order + 3 * closeness + neighbours, symbol);
-        steps[axis] = (uint32_t)planes[(nearest + ((int32_t)symbol - MOST_APART - 1) * way) & (MOST_PLANES - 1)] % (1u << WEIR_LATTICE_BITS);
+        steps[axis] = (uint32_t)planes[(nearest + ((int32_t)symbol - MOST_APART - 1) * way) & (MOST_PLANES - 1)] %
+                      (1u << WEIR_LATTICE_BITS);
         found |= (uint32_t)(symbol != 0) << axis;
         hits += symbol != 0;
     }
@@ -130,9 +142,10 @@ CODER_INLINE uint32_t code_position(weir_coder *coder, compact_group *group, con
     uint32_t predictor = 0, context = CONTEXT_POSITION;
     if (group->mode == POSITIONS_CHOSEN) {
         uint32_t shape = (squares[0] > squares[1]) + 2u * (squares[0] > squares[2]);
-        predictor = code_symbol(coder, CONTEXT_PREDICTOR + 8 * shape + 2 * gate->openings[0] + (gate->openings[1] > 1),
-                                WEIR_ENCODING ? choose_predictor(gate, wanted, grid->density) : 0) %
-                    PREDICTORS;
+        predictor =
+            code_symbol(coder, CONTEXT_PREDICTOR + 8 * shape + 2 * gate->openings[0] + (gate->openings[1] > 1),
+                        WEIR_ENCODING ? choose_predictor(gate, wanted, grid->density) : 0) %
+            PREDICTORS;
         context += 3 * SCALES;
     }
     float4 predicted = predict_position(gate, predictor);
@@ -153,18 +166,21 @@ CODER_INLINE uint32_t code_position(weir_coder *coder, compact_group *group, con
             across = WEIR_MIN(across * (float4_length(normal) / (fabsf(normal[z]) + COMPACT_TINY)), along);
         }
     }
-    uint32_t scale = scale_of(along, SCALES), usual = (uint32_t)nearest_index(along), misses[3] = {usual, usual, usual};
+    uint32_t scale = scale_of(along, SCALES), usual = (uint32_t)nearest_index(along),
+             misses[3] = {usual, usual, usual};
     if (!(planes >> x & 1))
         steps[x] = code_coordinate(coder, context + scale, grid, x, predicted[x], wanted->steps[x], misses);
     if (!(planes >> y & 1))
-        steps[y] = code_coordinate(coder, context + SCALES + scale_after(scale, misses[0], SCALES), grid, y, predicted[y], wanted->steps[y], misses + 1);
+        steps[y] = code_coordinate(coder, context + SCALES + scale_after(scale, misses[0], SCALES), grid, y,
+                                   predicted[y], wanted->steps[y], misses + 1);
     float rise = (normal[x] * ((float)steps[x] - predicted[x]) + normal[y] * ((float)steps[y] - predicted[y])) /
                  (normal[z] + COMPACT_TINY);
     if (planes && !(fabsf(rise) < length * 0.5f))
         rise = 0;
     scale = scale_after(scale_of(across, SCALES), (misses[0] + misses[1]) / 4, SCALES);
     if (!(planes >> z & 1))
-        steps[z] = code_coordinate(coder, context + 2 * SCALES + scale, grid, z, predicted[z] - rise, wanted->steps[z], misses + 2);
+        steps[z] = code_coordinate(coder, context + 2 * SCALES + scale, grid, z, predicted[z] - rise,
+                                   wanted->steps[z], misses + 2);
     set_point(added, steps);
     added->planes = (uint8_t)planes;
     added->misses[0] = (float)(misses[0] + misses[1]) * 0.3f * grid->size + (a->misses[0] + b->misses[0]) * 0.2f;
@@ -174,15 +190,16 @@ CODER_INLINE uint32_t code_position(weir_coder *coder, compact_group *group, con
 
 /* One that starts a piece is predicted by the position before it. */
 CODER_INLINE uint32_t code_lone_position(weir_coder *coder, compact_group *group, uint32_t corner,
-                                          const position_choice *wanted) {
-    compact_position last = group->position_count ? group->positions[group->position_count - 1] : (compact_position){0};
+                                         const position_choice *wanted) {
+    compact_position last =
+        group->position_count ? group->positions[group->position_count - 1] : (compact_position){0};
     uint32_t grain = code_grain(coder, &group->grids, CONTEXT_GRAIN, last.grain, last.grain, wanted->grain);
     const compact_grid *grid = &group->grids.by_grain[grain];
     compact_position *added = add_position(group, grain);
     uint32_t steps[3], miss;
     for (int axis = 0; axis < 3; axis++)
         steps[axis] = code_coordinate(coder, CONTEXT_POSITION + 6 * SCALES + (corner != 0), grid, axis,
-                                             last.point[axis], wanted->steps[axis], &miss);
+                                      last.point[axis], wanted->steps[axis], &miss);
     added->misses[0] = last.misses[0];
     added->misses[1] = last.misses[1];
     set_point(added, steps);

@@ -77,8 +77,8 @@ CODER_INLINE void derive_normals(compact_group *group, uint32_t weighting) {
         compact_face face = measure_face(group, triangle);
         float4 weights = weighting == 2 ? float4_splat(1) : face.angles / (weighting ? face.area : 1);
         for (uint32_t corner = 0; corner < 3; corner++)
-            group->notes[group->vertices[group->edges[4 * triangle + corner].vertex].owners[SHARED_NORMAL]].derived +=
-                face.normal * weights[corner];
+            group->notes[group->vertices[group->edges[4 * triangle + corner].vertex].owners[SHARED_NORMAL]]
+                .derived += face.normal * weights[corner];
     }
     for (uint32_t vertex = 0; vertex < group->vertex_count; vertex++)
         group->notes[vertex].derived = unit_or_zero(group->notes[vertex].derived);
@@ -113,7 +113,9 @@ CODER_INLINE float4 code_normal_on_grid(weir_coder *coder, uint32_t context, uin
     int4 residual = WEIR_ENCODING ? octahedron_point(wanted, radius) - point : (int4){0};
     uint32_t scale = scale_of(*miss * (float)radius, ATTRIBUTE_SCALES);
     int32_t first = code_signed(coder, context + scale, residual[x]);
-    int32_t second = code_signed(coder, context + ATTRIBUTE_SCALES + scale_after(scale, (uint32_t)abs(first), ATTRIBUTE_SCALES), residual[y]);
+    int32_t second =
+        code_signed(coder, context + ATTRIBUTE_SCALES + scale_after(scale, (uint32_t)abs(first), ATTRIBUTE_SCALES),
+                    residual[y]);
     *miss = *miss * 0.5f + (fabsf((float)first) + fabsf((float)second)) * 0.25f / (float)radius;
     const int4 AXES = {0, 1, 2, 3};
     float4 normal = float4_of_ints(((point + first) & (AXES == x)) | ((point + second) & (AXES == y)));
@@ -137,13 +139,15 @@ CODER_INLINE void code_normals(weir_coder *coder, compact_group *group, const no
         compact_note *note = &group->notes[number];
         float4 normal = note->derived;
         if (modes->blend)
-            normal = unit_or_zero(normal + ((a->value + b->value) * blend[0] + (a->derived + b->derived) * blend[1]));
+            normal =
+                unit_or_zero(normal + ((a->value + b->value) * blend[0] + (a->derived + b->derived) * blend[1]));
         if (parents[0] == NO_PARENT)
             a = b = &group->notes[last];
         bool pinned = is_pinned(group, vertex);
         uint32_t context = CONTEXT_NORMAL_KIND + 9u * pinned + 3u * a->kind + b->kind;
-        uint32_t kind =
-            code_symbol(coder, context, WEIR_ENCODING ? choose_normal_kind(&wanted[number], modes, normal, pinned, group, parents) : 0);
+        uint32_t kind = code_symbol(
+            coder, context,
+            WEIR_ENCODING ? choose_normal_kind(&wanted[number], modes, normal, pinned, group, parents) : 0);
         note->miss = (a->miss + b->miss) * 0.5f;
         note->value = normal;
         note->kind = kind == NORMAL_PREDICTED ? 0 : 1 + (kind < NORMAL_ON_GRID);
@@ -184,7 +188,8 @@ CODER_INLINE void derive_tangents(compact_group *group, uint32_t set) {
         float4 points[3];
         float u[3], v[3];
         for (int corner = 0; corner < 3; corner++) {
-            const compact_vertex *owner = &group->vertices[group->vertices[edges[corner].vertex].owners[SHARED_UV0 + set]];
+            const compact_vertex *owner =
+                &group->vertices[group->vertices[edges[corner].vertex].owners[SHARED_UV0 + set]];
             points[corner] = group->positions[edges[corner].position].point;
             u[corner] = (float)owner->uvs[set][0];
             v[corner] = (float)owner->uvs[set][1];
@@ -247,7 +252,8 @@ CODER_INLINE void code_tangents(weir_coder *coder, compact_group *group, const u
             /* Where the parent is far from what was derived, this is likely to be as far. */
             int32_t distance = abs(note->turn), offset = distance > 3 ? note->turn : 0;
             int32_t index = (turn + TANGENT_STEP / 2) / TANGENT_STEP;
-            int32_t residual = wrap_turn((wanted_turn + TANGENT_STEP / 2) / TANGENT_STEP - index - offset, TANGENT_TURNS);
+            int32_t residual =
+                wrap_turn((wanted_turn + TANGENT_STEP / 2) / TANGENT_STEP - index - offset, TANGENT_TURNS);
             residual = code_signed(coder, CONTEXT_TANGENT + 12u + (distance > 0) + (distance > 3), residual);
             note->turn = wrap_turn(residual + offset, TANGENT_TURNS);
             turn = ((index + note->turn) & (TANGENT_TURNS - 1)) * TANGENT_STEP;
@@ -283,9 +289,11 @@ CODER_INLINE void code_colors(weir_coder *coder, compact_group *group, int which
             int32_t a = group->vertices[parents[0]].colors[which] >> shift & 255;
             int32_t b = group->vertices[parents[1]].colors[which] >> shift & 255;
             int32_t predicted = (a + b + 1) / 2 + (i < 3 ? green : 0);
-            float size = i ? expected[i] * 0.6f + misses[i - 1] * (i == 2 ? 0.4f : 0.1f) : expected[0] * 0.6f + (float)abs(a - b) * 0.3f;
+            float size = i ? expected[i] * 0.6f + misses[i - 1] * (i == 2 ? 0.4f : 0.1f)
+                           : expected[0] * 0.6f + (float)abs(a - b) * 0.3f;
             int32_t residual = wrap_turn((int32_t)(vertex->colors[which] >> shift & 255) - predicted, 256);
-            residual = code_signed(coder, CONTEXT_COLOR + (uint32_t)i * ATTRIBUTE_SCALES + scale_of(size, ATTRIBUTE_SCALES), residual);
+            residual = code_signed(
+                coder, CONTEXT_COLOR + (uint32_t)i * ATTRIBUTE_SCALES + scale_of(size, ATTRIBUTE_SCALES), residual);
             residual = wrap_turn(residual, 256);
             color = (color & ~(255u << shift)) | (uint32_t)((predicted + residual) & 255) << shift;
             misses[i] = (float)abs(residual);

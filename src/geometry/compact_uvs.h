@@ -24,16 +24,19 @@ CODER_INLINE uint32_t uv_owner(const compact_group *group, const uv_pass *pass, 
 /* `a` and `b` are the notes of two neighbours. */
 CODER_INLINE void code_uv(weir_coder *coder, compact_group *group, uv_pass *pass, uint32_t number, uint32_t context,
                           const compact_note *a, const compact_note *b, float4 predicted, float expected) {
-    uint32_t grain = code_grain(coder, &group->grids, CONTEXT_GRAIN + 16, group->positions[group->vertices[number].position].grain, WEIR_MIN(a->kind, b->kind) - 1u,
-                                WEIR_ENCODING ? pass->grains[number] : 0);
+    uint32_t grain = code_grain(coder, &group->grids, CONTEXT_GRAIN + 16,
+                                group->positions[group->vertices[number].position].grain,
+                                WEIR_MIN(a->kind, b->kind) - 1u, WEIR_ENCODING ? pass->grains[number] : 0);
     const compact_grid *grid = &group->grids.by_grain[grain];
     uint32_t *uv = group->vertices[number].uvs[pass->set];
     uint32_t scale = scale_of(expected * grid->density, SCALES), misses[2];
     uint32_t u = code_coordinate(coder, context + scale, grid, 0, predicted[0], uv[0], misses);
-    uint32_t v = code_coordinate(coder, context + SCALES + scale_after(scale, misses[0], SCALES), grid, 1, predicted[1], uv[1], misses + 1);
+    uint32_t v = code_coordinate(coder, context + SCALES + scale_after(scale, misses[0], SCALES), grid, 1,
+                                 predicted[1], uv[1], misses + 1);
     compact_note *note = &group->notes[number];
     float inherited = (a->miss + b->miss) * 0.25f;
-    note->miss = inherited + (context == CONTEXT_UV ? (float)(misses[0] + misses[1]) * 0.25f * grid->size : inherited);
+    note->miss =
+        inherited + (context == CONTEXT_UV ? (float)(misses[0] + misses[1]) * 0.25f * grid->size : inherited);
     note->value = float4_of_ints((int4){(int32_t)u, (int32_t)v});
     uv[0] = u;
     uv[1] = v;
@@ -52,26 +55,29 @@ CODER_INLINE void unfold(float4 edge, float4 first, float4 second, float along[2
     }
 }
 
-/* Codes the third corner of the triangle that has `edge`, whose ends are known. So is the triangle of its twin, unless
- * this starts a chart. */
-CODER_INLINE void code_unfolded_uv(weir_coder *coder, compact_group *group, uv_pass *pass, uint32_t edge, bool starts) {
+/* Codes the third corner of the triangle that has `edge`, whose ends are known. So is the triangle of its twin,
+ * unless this starts a chart. */
+CODER_INLINE void code_unfolded_uv(weir_coder *coder, compact_group *group, uv_pass *pass, uint32_t edge,
+                                   bool starts) {
     const compact_edge *edges = group->edges;
     uint32_t known = starts ? edge : corner_before(edges[edge].twin), third = corner_before(edge);
     uint32_t number = uv_owner(group, pass, third);
     const compact_note *a = &group->notes[uv_owner(group, pass, edge)];
     const compact_note *b = &group->notes[uv_owner(group, pass, corner_after(edge))];
     float4 side = b->value - a->value, behind = group->notes[uv_owner(group, pass, known)].value - a->value;
-    float4 offset = side - behind, start = group->positions[edges[edge].position].point, square = {side[1], -side[0]};
+    float4 offset = side - behind, start = group->positions[edges[edge].position].point,
+           square = {side[1], -side[0]};
     if (starts) {
         const uint32_t *uv = group->vertices[number].uvs[pass->set];
-        bool mirrored = WEIR_ENCODING && square[0] * ((float)uv[0] - a->value[0]) + square[1] * ((float)uv[1] - a->value[1]) < 0;
+        bool mirrored = WEIR_ENCODING &&
+                        square[0] * ((float)uv[0] - a->value[0]) + square[1] * ((float)uv[1] - a->value[1]) < 0;
         behind = code_symbol(coder, CONTEXT_UV_SIDE, mirrored) ? square : -square;
     }
     if (starts || pass->mode != UV_PARALLELOGRAM) {
         float along[2], away[2];
         unfold(group->positions[edges[corner_after(edge)].position].point - start,
-               group->positions[edges[third].position].point - start, group->positions[edges[known].position].point - start,
-               along, away);
+               group->positions[edges[third].position].point - start,
+               group->positions[edges[known].position].point - start, along, away);
         square = float4_select(float4_splat(square[0] * behind[0] + square[1] * behind[1]) > 0, -square, square);
         float4 stretched = (side * along[1] - behind) * (1 / (away[1] + 1.0f / 1024));
         float share = pass->mode == UV_BETWEEN ? 0.5f : (float)pass->mode;
@@ -81,8 +87,8 @@ CODER_INLINE void code_unfolded_uv(weir_coder *coder, compact_group *group, uv_p
     code_uv(coder, group, pass, number, CONTEXT_UV, a, b, a->value + offset, expected);
 }
 
-/* The first triangle of a chart, from its longest edge. The first corner is predicted by the last that was coded, and
- * the second by the first. */
+/* The first triangle of a chart, from its longest edge. The first corner is predicted by the last that was coded,
+ * and the second by the first. */
 CODER_INLINE void code_chart_start(weir_coder *coder, compact_group *group, uv_pass *pass, uint32_t triangle) {
     uint32_t first = 4 * triangle;
     float longest = -1;
@@ -100,7 +106,9 @@ CODER_INLINE void code_chart_start(weir_coder *coder, compact_group *group, uv_p
             code_uv(coder, group, pass, ends[end], CONTEXT_UV + 2 * SCALES, from, from, from->value,
                     is_alone ? INFINITY : longest * pass->rate);
     }
-    pass->rate = (pass->rate + float4_length(group->notes[ends[0]].value - group->notes[ends[1]].value) / (longest + 1)) * 0.5f;
+    pass->rate =
+        (pass->rate + float4_length(group->notes[ends[0]].value - group->notes[ends[1]].value) / (longest + 1)) *
+        0.5f;
     if (!group->notes[uv_owner(group, pass, corner_before(first))].kind)
         code_unfolded_uv(coder, group, pass, first, true);
 }

@@ -1,7 +1,7 @@
 /* Codes a compact group's triangles with a cut-border machine (Gumhold and Strasser, "Real time compression of
  * triangle mesh connectivity", 1998), over positions. The *front* is the loops of half-edges round the triangles so
- * far. Each step takes the *gate*, the edge that leaves the front's most enclosed position, and says what lies beyond
- * it. The angles there predict that well (Lee et al., "Angle-Analyzer", 2002).
+ * far. Each step takes the *gate*, the edge that leaves the front's most enclosed position, and says what lies
+ * beyond it. The angles there predict that well (Lee et al., "Angle-Analyzer", 2002).
  *
  * Any triangles can be coded: what is no manifold only takes more borders and seeds. And any symbols keep every
  * link in range, so a decoder need check only the counts. */
@@ -132,7 +132,8 @@ CODER_INLINE uint32_t add_vertex(weir_coder *coder, compact_group *group, uint32
     if (like != NO_INDEX)
         sharing = group->last_sharing = code_symbol(coder, CONTEXT_SHARING + group->last_sharing,
                                                     WEIR_ENCODING ? wanted->sharing(wanted, like) : 0);
-    *added = (compact_vertex){.position = group->edges[edge].position, .earlier = position->vertex, .edge = (uint16_t)edge};
+    *added = (compact_vertex){
+        .position = group->edges[edge].position, .earlier = position->vertex, .edge = (uint16_t)edge};
     for (int kind = 0; kind < SHARED_KINDS; kind++)
         added->owners[kind] = sharing >> kind & 1 ? group->vertices[like].owners[kind] : (uint16_t)number;
     position->vertex = (uint16_t)number;
@@ -141,7 +142,7 @@ CODER_INLINE uint32_t add_vertex(weir_coder *coder, compact_group *group, uint32
 
 /* For a corner that does not have the vertex `expected`: a new one, or another at its position. */
 CODER_INLINE uint32_t code_other_vertex(weir_coder *coder, compact_group *group, uint32_t edge, uint32_t expected,
-                                         bool closes, const corner_choice *wanted) {
+                                        bool closes, const corner_choice *wanted) {
     enum { NAMED = WEIR_SYMBOLS - 1 };
     uint16_t others[NAMED];
     uint32_t count = 0, symbol = wanted->vertex == NO_INDEX ? 0 : NAMED;
@@ -161,8 +162,8 @@ CODER_INLINE uint32_t code_other_vertex(weir_coder *coder, compact_group *group,
 }
 
 /* `nearby` are the sections of the gate, and of the edges before and after it. */
-CODER_INLINE uint32_t code_section(weir_coder *coder, compact_group *group, uint32_t context, const uint8_t nearby[3],
-                                   uint32_t section) {
+CODER_INLINE uint32_t code_section(weir_coder *coder, compact_group *group, uint32_t context,
+                                   const uint8_t nearby[3], uint32_t section) {
     enum { LAST_LEFT = 3, NAMED };
     const uint32_t known[NAMED] = {nearby[0], nearby[1], nearby[2], group->last_section};
     uint32_t symbol = 0;
@@ -220,7 +221,8 @@ CODER_INLINE uint32_t code_named_position(weir_coder *coder, compact_group *grou
 CODER_INLINE void code_seed(weir_coder *coder, compact_group *group, const triangle_choice *wanted) {
     enum { SEED_NEW, SEED_LATEST, SEED_OTHER };
     uint32_t first = 4 * group->triangle_count, kind = SEED_NEW;
-    uint32_t section = code_bits(coder, weir_bit_length(group->section_count - 1), wanted->section) % group->section_count;
+    uint32_t section =
+        code_bits(coder, weir_bit_length(group->section_count - 1), wanted->section) % group->section_count;
     for (uint32_t corner = 0, edge = first; corner < 3; corner++, edge++) {
         const corner_choice *choice = &wanted->corners[corner];
         uint32_t wanted_kind = SEED_NEW;
@@ -252,9 +254,11 @@ CODER_INLINE uint32_t opening_of(const compact_position *position, const compact
 }
 
 CODER_INLINE gate_view view_gate(const compact_group *group, uint32_t gate) {
-    const compact_edge *edges = group->edges, *before = &edges[edges[gate].previous], *after = &edges[edges[gate].next];
+    const compact_edge *edges = group->edges, *before = &edges[edges[gate].previous],
+                       *after = &edges[edges[gate].next];
     const compact_position *positions = group->positions;
-    const compact_position *a = &positions[edges[gate].position], *b = &positions[edges[corner_after(gate)].position];
+    const compact_position *a = &positions[edges[gate].position],
+                           *b = &positions[edges[corner_after(gate)].position];
     return (gate_view){.a = a,
                        .b = b,
                        .edge = b->point - a->point,
@@ -265,8 +269,8 @@ CODER_INLINE gate_view view_gate(const compact_group *group, uint32_t gate) {
 }
 
 /* Replaces the vertices of the triangle at `first` that differ from its neighbours'. */
-CODER_INLINE void code_seams(weir_coder *coder, compact_group *group, uint32_t first, uint32_t context, uint32_t step,
-                             const triangle_choice *wanted) {
+CODER_INLINE void code_seams(weir_coder *coder, compact_group *group, uint32_t first, uint32_t context,
+                             uint32_t step, const triangle_choice *wanted) {
     compact_edge *edges = group->edges + first;
     uint32_t seams = 0;
     for (uint32_t corner = 0; WEIR_ENCODING && corner < (step == STEP_NEW ? 2 : 3); corner++)
@@ -275,19 +279,20 @@ CODER_INLINE void code_seams(weir_coder *coder, compact_group *group, uint32_t f
     for (; seams; seams &= seams - 1) {
         uint32_t corner = (uint32_t)__builtin_ctz(seams);
         bool closes = corner == 2 || step == (corner ? STEP_LEFT : STEP_RIGHT);
-        edges[corner].vertex = (uint16_t)code_other_vertex(coder, group, first + corner, edges[corner].vertex, closes,
-                                                           &wanted->corners[corner]);
+        edges[corner].vertex = (uint16_t)code_other_vertex(coder, group, first + corner, edges[corner].vertex,
+                                                           closes, &wanted->corners[corner]);
     }
 }
 
 /* Codes the section and the vertices of the triangle beyond a gate. `reached` leaves its third position, unless
  * that is new. */
-CODER_INLINE void code_corners(weir_coder *coder, compact_group *group, uint32_t gate, uint32_t step, uint32_t third,
-                               uint32_t reached, const triangle_choice *wanted) {
+CODER_INLINE void code_corners(weir_coder *coder, compact_group *group, uint32_t gate, uint32_t step,
+                               uint32_t third, uint32_t reached, const triangle_choice *wanted) {
     compact_edge *edges = group->edges;
     uint32_t first = 4 * group->triangle_count, end = corner_after(gate), section = 0;
     uint32_t before = edges[gate].previous, after = edges[gate].next;
-    const compact_position *a = &group->positions[edges[gate].position], *b = &group->positions[edges[end].position];
+    const compact_position *a = &group->positions[edges[gate].position],
+                           *b = &group->positions[edges[end].position];
     uint32_t kind = step == STEP_NEW ? 0 : 1 + (step != STEP_LEFT);
     if (group->section_count > 1) {
         const uint8_t nearby[3] = {edges[gate].section, edges[before].section, edges[after].section};
@@ -300,7 +305,8 @@ CODER_INLINE void code_corners(weir_coder *coder, compact_group *group, uint32_t
     if (group->has_seams) {
         bool parted = kind == 2 ? edges[after].vertex != edges[end].vertex
                                 : edges[corner_after(before)].vertex != edges[gate].vertex;
-        code_seams(coder, group, first, CONTEXT_SEAM + 2 * (9 * kind + 3u * a->seams + b->seams) + parted, step, wanted);
+        code_seams(coder, group, first, CONTEXT_SEAM + 2 * (9 * kind + 3u * a->seams + b->seams) + parted, step,
+                   wanted);
     }
     if (step == STEP_NEW)
         edges[first + 2].vertex = (uint16_t)add_vertex(coder, group, first + 2, NO_INDEX, &wanted->corners[2]);
@@ -333,7 +339,8 @@ CODER_INLINE void code_step(weir_coder *coder, compact_group *group, uint32_t ga
     compact_edge *edges = group->edges;
     compact_position *a = &group->positions[edges[gate].position];
     compact_position *b = &group->positions[edges[corner_after(gate)].position];
-    uint32_t borders = (edges[edges[gate].previous].state == EDGE_BORDER) + 2u * (edges[edges[gate].next].state == EDGE_BORDER);
+    uint32_t borders =
+        (edges[edges[gate].previous].state == EDGE_BORDER) + 2u * (edges[edges[gate].next].state == EDGE_BORDER);
     uint32_t context = 12 * (4 * borders + enclosure(b) / 4) + ENCLOSURES[enclosure(a)];
     uint32_t step = code_symbol(coder, CONTEXT_STEP + context, wanted->step), third, reached = gate;
     if (step == STEP_NEW) {

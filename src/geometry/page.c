@@ -188,8 +188,8 @@ static weir_status decode_arrays(weir_fields *fields, const weir_group *group, c
         uint16_t size = 0;
         WEIR_FIELD(fields, size);
         const uint8_t *bytes = fields->from + fields->at;
-        is_sound =
-            weir_fields_skip(fields, size) && weir_compact_group_decode(bytes, size, group, sections, workspace, device);
+        is_sound = weir_fields_skip(fields, size) &&
+                   weir_compact_group_decode(bytes, size, group, sections, workspace, device);
     } else {
         is_sound = decode_plain(fields, group, device);
     }
@@ -198,8 +198,8 @@ static weir_status decode_arrays(weir_fields *fields, const weir_group *group, c
     return is_sound ? WEIR_OK : WEIR_FAIL(error, WEIR_DAMAGED, "a group's vertices or triangles are unsound");
 }
 
-weir_status weir_geometry_decode(const uint8_t *raw, size_t size, weir_scratch *scratch, weir_geometry_page *page, void *device,
-                                 uint32_t *used, weir_error *error) {
+weir_status weir_geometry_decode(const uint8_t *raw, size_t size, weir_scratch *scratch, weir_geometry_page *page,
+                                 void *device, uint32_t *used, weir_error *error) {
     weir_fields fields = weir_fields_read(raw, size);
     uint32_t links = 0, sections = 0;
     *used = 0;

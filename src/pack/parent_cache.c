@@ -49,7 +49,8 @@ void weir_parent_cache_release(weir_parent_cache *cache, weir_cached_parent *pag
 /* NULL if the cache has that page already, or every place is held. */
 static weir_cached_parent *claim_place(weir_parent_cache *cache, weir_hash key) {
     uint64_t cap = cache->heap->cap;
-    size_t places = cap ? WEIR_MIN(cap / CAP_SHARE / WEIR_RGBA8_PAGE_BYTES, WEIR_CACHED_PARENTS) : WEIR_CACHED_PARENTS;
+    size_t places =
+        cap ? WEIR_MIN(cap / CAP_SHARE / WEIR_RGBA8_PAGE_BYTES, WEIR_CACHED_PARENTS) : WEIR_CACHED_PARENTS;
     weir_cached_parent *oldest = NULL;
     for (weir_cached_parent *page = cache->pages; page < cache->pages + places; page++) {
         if (weir_hash_equal(page->key, key))

@@ -119,7 +119,8 @@ static weir_status blame_page(weir_reader_op *op, weir_status status) {
 weir_status weir_reader_decode_geometry(weir_reader_op *op, weir_geometry_page *groups, void *device,
                                         uint32_t *device_bytes) {
     weir_error *error = &op->read.error;
-    weir_status status = weir_unpack_geometry(op->reader->unpacker, op->raw, op->extent.raw, groups, device, device_bytes, error);
+    weir_status status =
+        weir_unpack_geometry(op->reader->unpacker, op->raw, op->extent.raw, groups, device, device_bytes, error);
     return weir_error_name(error, blame_page(op, status), op->reader->bytes.name);
 }
 

@@ -20,8 +20,8 @@ typedef struct weir_reader_op {
      * bytes meanwhile. */
     uint8_t *raw, *scratch;
     bool (*cancelled)(const struct weir_reader_op *op); /* optional */
-    bool as_stored; /* leave a texture page coded too, and the stored bytes at `read.to` */
-    bool may_share; /* the read of a joint page, or of a compact one that has children */
+    bool as_stored;    /* leave a texture page coded too, and the stored bytes at `read.to` */
+    bool may_share;    /* the read of a joint page, or of a compact one that has children */
     bool keeps_texels; /* the buffers have room for RGBA8, so a compact page need not be made into blocks */
     bool only_checks;  /* a residual page's parent is not read, so its texels are wrong */
 
@@ -29,8 +29,8 @@ typedef struct weir_reader_op {
     weir_extent extent; /* the page's size and hash */
     const weir_page_codec_row *codec;
     weir_form decoded_form; /* of a texture's page that has been decoded */
-    weir_read read;    /* its `error` describes a failure */
-    uint8_t last_byte; /* where weir_reader_measure reads to */
+    weir_read read;         /* its `error` describes a failure */
+    uint8_t last_byte;      /* where weir_reader_measure reads to */
 
     /* The reader's: */
     weir_reader *reader;

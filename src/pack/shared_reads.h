@@ -1,6 +1,6 @@
 /* Several maps list one joint page, and each loads it. A compact page is loaded again for any child that finds its
- * texels gone. They share one read: those that come while it is in flight wait for it, and those that come soon after
- * copy its bytes. Safe from any thread. */
+ * texels gone. They share one read: those that come while it is in flight wait for it, and those that come soon
+ * after copy its bytes. Safe from any thread. */
 #ifndef WEIR_PACK_SHARED_READS_H
 #define WEIR_PACK_SHARED_READS_H
 

@@ -1,5 +1,5 @@
-/* Decodes a texture's page once its bytes have come. A predicted page is enlarged from its ancestor's bytes. A residual
- * page needs its parent's texels, which are cached or else are read by an operation of their own. */
+/* Decodes a texture's page once its bytes have come. A predicted page is enlarged from its ancestor's bytes. A
+ * residual page needs its parent's texels, which are cached or else are read by an operation of their own. */
 #include "pack/reader.h"
 
 typedef void (*decoding_end)(weir_reader_op *op, weir_status status);
@@ -55,7 +55,8 @@ static weir_status decode(weir_reader_op *op, const uint32_t *parent_texels) {
     }
     if (weir_tag_is_compact(codec->tag) && !op->only_checks && weir_reader_may_be_parent(op))
         how.cache_key = cache_key(op, op->stored_page);
-    op->decoded_form = codec->gives_texels && how.keeps_texels ? WEIR_FORM_RGBA8 : weir_decoded_form(op->form, codec->tag);
+    op->decoded_form =
+        codec->gives_texels && how.keeps_texels ? WEIR_FORM_RGBA8 : weir_decoded_form(op->form, codec->tag);
     WEIR_TRY(weir_unpack_texture(op->reader->unpacker, &how, op->raw, op->extent.raw, &op->read.error));
     if (texture && is_predicted)
         enlarge(op, texture);
@@ -69,7 +70,8 @@ static void parent_arrived(weir_reader_op *op, weir_status status) {
     decoding_end end = read->end;
     bool has_parent = status == WEIR_OK;
     if (has_parent && op->decoded_form != WEIR_FORM_RGBA8)
-        weir_page_convert(&(weir_conversion){op->decoded_form, WEIR_FORM_RGBA8, .simd = WEIR_SIMD_BEST}, read->raw, read->scratch);
+        weir_page_convert(&(weir_conversion){op->decoded_form, WEIR_FORM_RGBA8, .simd = WEIR_SIMD_BEST}, read->raw,
+                          read->scratch);
     if (has_parent)
         status = decode(child, op->decoded_form == WEIR_FORM_RGBA8 ? read->raw : read->scratch);
     else
@@ -116,7 +118,8 @@ void weir_reader_decode_texture(weir_reader_op *op, decoding_end end) {
         end(op, WEIR_FAIL(&op->read.error, WEIR_DAMAGED, "it needs a parent, at a level that may not"));
         return;
     }
-    uint32_t page = texture->first_page + weir_pyramid_page(&texture->pyramid, weir_pyramid_parent(&texture->pyramid, tile));
+    uint32_t page =
+        texture->first_page + weir_pyramid_page(&texture->pyramid, weir_pyramid_parent(&texture->pyramid, tile));
     weir_parent_cache *cache = &op->reader->unpacker->parents;
     weir_cached_parent *cached = op->only_checks ? NULL : weir_parent_cache_hold(cache, cache_key(op, page));
     if (!cached && !op->only_checks) {

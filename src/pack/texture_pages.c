@@ -34,10 +34,11 @@ weir_tile weir_texture_stored_tile(const weir_texture *texture, weir_tile tile) 
 
 weir_parent_page weir_parent_of(const weir_pyramid *pyramid, weir_tile tile, const uint32_t *texels) {
     weir_tile parent = weir_pyramid_parent(pyramid, tile);
-    return (weir_parent_page){texels,
-                              {weir_level_side(pyramid->width, tile.level), weir_level_side(pyramid->height, tile.level)},
-                              {tile.x, tile.y},
-                              {tile.x - 2 * parent.x, tile.y - 2 * parent.y}};
+    return (weir_parent_page){
+        texels,
+        {weir_level_side(pyramid->width, tile.level), weir_level_side(pyramid->height, tile.level)},
+        {tile.x, tile.y},
+        {tile.x - 2 * parent.x, tile.y - 2 * parent.y}};
 }
 
 void weir_tail_copy(const weir_texture *texture, weir_form form, const uint8_t *from, uint8_t *to) {

@@ -71,8 +71,9 @@ static void return_context(weir_unpacker *unpacker, unpack_context *context) {
     weir_lock_release(&unpacker->lock);
 }
 
-weir_status weir_unpack_geometry(weir_unpacker *unpacker, const uint8_t *raw, size_t size, weir_geometry_page *groups,
-                                 void *device, uint32_t *device_bytes, weir_error *error) {
+weir_status weir_unpack_geometry(weir_unpacker *unpacker, const uint8_t *raw, size_t size,
+                                 weir_geometry_page *groups, void *device, uint32_t *device_bytes,
+                                 weir_error *error) {
     unpack_context *context = take_context(unpacker);
     if (!context)
         return WEIR_OUT_OF_MEMORY(error);
@@ -81,27 +82,29 @@ weir_status weir_unpack_geometry(weir_unpacker *unpacker, const uint8_t *raw, si
     return status;
 }
 
-static weir_status decode_texture(weir_unpacker *unpacker, unpack_context *context, const weir_texture_unpacking *how,
-                                  uint8_t *page, size_t size, weir_error *error) {
+static weir_status decode_texture(weir_unpacker *unpacker, unpack_context *context,
+                                  const weir_texture_unpacking *how, uint8_t *page, size_t size,
+                                  weir_error *error) {
     const weir_page_codec_row *codec = how->codec;
     size_t texel_bytes = codec->gives_texels ? WEIR_RGBA8_PAGE_BYTES : 0;
     uint8_t *scratch = weir_scratch_take(&context->scratch, texel_bytes + codec->scratch_bytes);
     if (!scratch)
         return WEIR_OUT_OF_MEMORY(error);
-    weir_decoder_context given = {scratch + texel_bytes, context->zstd, unpacker->simd, codec->tag,
-                                  how->joint_map, how->parent, (uint32_t *)scratch};
+    weir_decoder_context given = {scratch + texel_bytes, context->zstd, unpacker->simd,     codec->tag,
+                                  how->joint_map,        how->parent,   (uint32_t *)scratch};
     WEIR_TRY(codec->decode_texture(&given, how->form, page, size, error));
     if (!codec->gives_texels)
         return WEIR_OK;
     if (how->cache_key.low | how->cache_key.high)
         weir_parent_cache_add(&unpacker->parents, how->cache_key, given.texels);
-    weir_conversion conversion = {WEIR_FORM_RGBA8, how->keeps_texels ? WEIR_FORM_RGBA8 : how->form, .simd = unpacker->simd};
+    weir_conversion conversion = {WEIR_FORM_RGBA8, how->keeps_texels ? WEIR_FORM_RGBA8 : how->form,
+                                  .simd = unpacker->simd};
     weir_page_convert(&conversion, given.texels, page);
     return WEIR_OK;
 }
 
-weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_texture_unpacking *how, uint8_t *page, size_t size,
-                                weir_error *error) {
+weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_texture_unpacking *how, uint8_t *page,
+                                size_t size, weir_error *error) {
     if (!how->codec->decode_texture)
         return WEIR_OK;
     unpack_context *context = take_context(unpacker);

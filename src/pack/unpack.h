@@ -26,8 +26,9 @@ weir_status weir_unpack(weir_unpacker *unpacker, uint32_t hash_seed, const weir_
                         void *raw, weir_error *error);
 
 /* As weir_geometry_decode. */
-weir_status weir_unpack_geometry(weir_unpacker *unpacker, const uint8_t *raw, size_t size, weir_geometry_page *groups,
-                                 void *device, uint32_t *device_bytes, weir_error *error);
+weir_status weir_unpack_geometry(weir_unpacker *unpacker, const uint8_t *raw, size_t size,
+                                 weir_geometry_page *groups, void *device, uint32_t *device_bytes,
+                                 weir_error *error);
 
 typedef struct weir_texture_unpacking {
     const weir_page_codec_row *codec;
@@ -40,7 +41,7 @@ typedef struct weir_texture_unpacking {
 } weir_texture_unpacking;
 
 /* Runs the codec's `decode_texture`, if it has one, on the `size` raw bytes of a page of a texture. */
-weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_texture_unpacking *how, uint8_t *page, size_t size,
-                                weir_error *error);
+weir_status weir_unpack_texture(weir_unpacker *unpacker, const weir_texture_unpacking *how, uint8_t *page,
+                                size_t size, weir_error *error);
 
 #endif

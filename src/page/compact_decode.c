@@ -25,7 +25,8 @@ static void add_channel(const compact_page *page, const weir_parent_page *parent
     for (size_t x = 0; x < BLOCK_SIDE; x++)
         inverse_pass(values + x, BLOCK_SIDE, is_aligned(parent, 1));
     for (int c = 0; c < count; c++) {
-        float weight = (float)((int32_t)page->header.step * page->header.basis[channel][c]) / (BLOCK_SIDE * STEP_UNITS * BASIS_UNITS);
+        float weight = (float)((int32_t)page->header.step * page->header.basis[channel][c]) /
+                       (BLOCK_SIDE * STEP_UNITS * BASIS_UNITS);
         for (int i = 0; i < BLOCK_TEXELS; i++)
             colors[c][i] += values[i] * weight;
     }
@@ -35,7 +36,8 @@ WIDE_INLINE wide_int to_byte(wide_float value) {
     return wide_truncate(wide_float_clamp(value, 0, 255) + 0.5f);
 }
 
-void WEIR_KERNEL(weir_compact_reconstruct)(const compact_page *page, const weir_parent_page *parent, uint32_t *texels) {
+void WEIR_KERNEL(weir_compact_reconstruct)(const compact_page *page, const weir_parent_page *parent,
+                                           uint32_t *texels) {
     const compact_header *header = &page->header;
     const int count = (int)header->channels, curved = parent && header->is_srgb ? count : 0;
     if (header->across < MOST_BLOCKS_ACROSS || header->down < MOST_BLOCKS_ACROSS)
@@ -67,10 +69,12 @@ void WEIR_KERNEL(weir_compact_reconstruct)(const compact_page *page, const weir_
             memcpy(spare, words, sizeof spare);
             for (uint32_t lane = 0; lane < blocks - first; lane++)
                 for (size_t x = 0; x < 4; x++)
-                    memcpy(to + lanes.offsets[lane] + x * sizeof *spare, &spare[x * WIDE_LANES + lane], sizeof *spare);
+                    memcpy(to + lanes.offsets[lane] + x * sizeof *spare, &spare[x * WIDE_LANES + lane],
+                           sizeof *spare);
         }
     }
     for (size_t y = 0; header->has_alpha && y < header->down * BLOCK_SIDE; y++)
         for (size_t x = 0, width = header->across * BLOCK_SIDE; x < width; x++)
-            texels[y * WEIR_PAGE_SIDE + x] = (texels[y * WEIR_PAGE_SIDE + x] & 0xffffff) | (uint32_t)page->alpha[y + 1][x + 1] << 24;
+            texels[y * WEIR_PAGE_SIDE + x] =
+                (texels[y * WEIR_PAGE_SIDE + x] & 0xffffff) | (uint32_t)page->alpha[y + 1][x + 1] << 24;
 }

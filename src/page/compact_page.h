@@ -50,7 +50,7 @@ typedef struct compact_header {
     uint32_t across, down; /* blocks, from 1 to MOST_BLOCKS_ACROSS */
     uint32_t channels;     /* 1 to COMPACT_CHANNELS */
     uint32_t has_alpha;
-    uint32_t is_srgb; /* so its parent was averaged in linear light */
+    uint32_t is_srgb;                   /* so its parent was averaged in linear light */
     uint32_t step;                      /* of every coefficient, in STEP_UNITS */
     int32_t basis[COMPACT_CHANNELS][3]; /* each channel's red, green and blue, in BASIS_UNITS */
 } compact_header;
@@ -72,10 +72,11 @@ WEIR_KERNEL_DECLARE(void, weir_compact_reconstruct,
                     (const compact_page *page, const weir_parent_page *parent, uint32_t *texels));
 
 /* False if the bytes are unsound. */
-WEIR_KERNEL_DECLARE(bool, weir_compact_parse, (const uint8_t *bytes, size_t size, bool is_residual, compact_page *page));
+WEIR_KERNEL_DECLARE(bool, weir_compact_parse,
+                    (const uint8_t *bytes, size_t size, bool is_residual, compact_page *page));
 
 /* A weir_page_codec_row's `decode_texture`. */
-weir_status weir_compact_page_decode(const weir_decoder_context *context, weir_form form, uint8_t *page, size_t size,
-                                     weir_error *error);
+weir_status weir_compact_page_decode(const weir_decoder_context *context, weir_form form, uint8_t *page,
+                                     size_t size, weir_error *error);
 
 #endif

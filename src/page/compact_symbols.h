@@ -1,7 +1,7 @@
-/* Codes a compact page's header, coefficients and alpha, in either direction (see entropy/coder.h). Planes go from the
- * highest frequency down. A coefficient's context is the size of those near it: at higher frequencies of its block,
- * in the blocks around, and in the channel before. All but one of those are known before its plane starts, so they are
- * summed for all its blocks at once. */
+/* Codes a compact page's header, coefficients and alpha, in either direction (see entropy/coder.h). Planes go from
+ * the highest frequency down. A coefficient's context is the size of those near it: at higher frequencies of its
+ * block, in the blocks around, and in the channel before. All but one of those are known before its plane starts,
+ * so they are summed for all its blocks at once. */
 #ifndef WEIR_PAGE_COMPACT_SYMBOLS_H
 #define WEIR_PAGE_COMPACT_SYMBOLS_H
 
@@ -24,7 +24,8 @@ CODER_INLINE void code_header(weir_coder *coder, compact_header *header) {
     header->step = code_bits(coder, 12, header->step);
     for (uint32_t channel = 0; channel < header->channels; channel++)
         for (int c = 0; c < 3; c++)
-            header->basis[channel][c] = (int32_t)code_bits(coder, 8, (uint32_t)(header->basis[channel][c] + 128)) - 128;
+            header->basis[channel][c] =
+                (int32_t)code_bits(coder, 8, (uint32_t)(header->basis[channel][c] + 128)) - 128;
 }
 
 /* Extents */
@@ -42,7 +43,8 @@ CODER_INLINE uint32_t most_extent(compact_band band) {
 CODER_INLINE uint32_t code_extents(weir_coder *coder, compact_page *page, uint32_t channel, compact_band band) {
     const uint32_t across = page->header.across, count = across * page->header.down;
     uint8_t *extents = page->extents[channel][band];
-    const uint8_t *related = band == LOW_BAND ? page->extents[channel][HIGH_BAND] : page->extents[channel - (channel > 0)][band];
+    const uint8_t *related =
+        band == LOW_BAND ? page->extents[channel][HIGH_BAND] : page->extents[channel - (channel > 0)][band];
     uint32_t largest = 0;
     for (uint32_t block = 0; WEIR_ENCODING && block < count; block++)
         largest = WEIR_MAX(largest, extents[block]);
@@ -89,14 +91,16 @@ typedef struct plane_contexts {
 } plane_contexts;
 
 /* `last` is the plane that was coded last in this band. */
-CODER_INLINE void sum_neighbours(const compact_page *page, uint32_t channel, uint32_t x, uint32_t y, const int16_t *last,
-                                 bool is_parted, plane_contexts *contexts) {
+CODER_INLINE void sum_neighbours(const compact_page *page, uint32_t channel, uint32_t x, uint32_t y,
+                                 const int16_t *last, bool is_parted, plane_contexts *contexts) {
     static const int16_t INNER[INNER_LEVELS - 2] = {1, 3, 5, 8, 13, 21, 36, 70};
     const uint32_t across = page->header.across, count = across * page->header.down;
     const uint32_t bound = is_parted ? LOW_SIDE : BLOCK_SIDE;
-    const int16_t *right = plane_or_zeros(page, channel, x + 1 < bound ? x + 1 : BLOCK_SIDE, y), *below = plane_or_zeros(page, channel, x, y + 1 < bound ? y + 1 : BLOCK_SIDE);
-    const int16_t *further[4] = {plane_or_zeros(page, channel, x + 1, y + 1), plane_or_zeros(page, channel, x + 2, y),
-                                 plane_or_zeros(page, channel, x, y + 2), plane_or_zeros(page, channel, x + 1, y - 1)};
+    const int16_t *right = plane_or_zeros(page, channel, x + 1 < bound ? x + 1 : BLOCK_SIDE, y),
+                  *below = plane_or_zeros(page, channel, x, y + 1 < bound ? y + 1 : BLOCK_SIDE);
+    const int16_t *further[4] = {plane_or_zeros(page, channel, x + 1, y + 1),
+                                 plane_or_zeros(page, channel, x + 2, y), plane_or_zeros(page, channel, x, y + 2),
+                                 plane_or_zeros(page, channel, x + 1, y - 1)};
     if (y == LOW_SIDE && x + 1 < LOW_SIDE)
         further[3] = page->zeros_before[1]; /* it is in the low band, which comes later */
     const int16_t *before = channel ? page->planes[channel - 1][y * BLOCK_SIDE + x] : page->zeros_before[1];
@@ -113,8 +117,10 @@ CODER_INLINE void sum_neighbours(const compact_page *page, uint32_t channel, uin
         }
         wide_pair found = (wide_pair)wide_load(contexts->found + lane) | ((wide_pair)wide_load(last + lane) != 0);
         wide_store(contexts->found + lane, (wide_int)found);
-        wide_store(contexts->inner + lane, (wide_int)(((count_reached(inner, INNER, INNER_LEVELS - 2) + 1) & found) * OUTER_LEVELS));
-        wide_store(contexts->outer + lane, (wide_int)(around + 2 * load_magnitudes(before + lane) + load_magnitudes(first + lane)));
+        wide_store(contexts->inner + lane,
+                   (wide_int)(((count_reached(inner, INNER, INNER_LEVELS - 2) + 1) & found) * OUTER_LEVELS));
+        wide_store(contexts->outer + lane,
+                   (wide_int)(around + 2 * load_magnitudes(before + lane) + load_magnitudes(first + lane)));
     }
 }
 
@@ -144,8 +150,9 @@ CODER_INLINE void code_block(weir_coder *coder, int stream, int16_t *plane, ptrd
 }
 
 /* Its blocks take turns in the two streams. The loop has a copy of the coder, which can stay in registers. */
-static __attribute__((noinline)) void code_plane(weir_coder *shared, int16_t *plane, ptrdiff_t across, uint32_t context,
-                             const plane_contexts *contexts, const uint16_t *blocks, const uint16_t *end) {
+static __attribute__((noinline)) void code_plane(weir_coder *shared, int16_t *plane, ptrdiff_t across,
+                                                 uint32_t context, const plane_contexts *contexts,
+                                                 const uint16_t *blocks, const uint16_t *end) {
     weir_coder coder = *shared;
     coder.rate = TEXTURE_PRIORS->rate;
     for (; blocks + 1 < end; blocks += 2) {
@@ -166,15 +173,19 @@ CODER_INLINE void code_means(weir_coder *coder, compact_page *page, uint32_t cha
         int32_t left = column ? means[block - 1] : above;
         int32_t corner = column && block >= across ? means[block - across - 1] : above;
         int32_t predicted = WEIR_CLAMP(left + above - corner, WEIR_MIN(left, above), WEIR_MAX(left, above));
-        uint32_t slope = (uint32_t)(abs(left - corner) + abs(above - corner) + abs(page->planes[channel][1][block]) +
-                                    abs(page->planes[channel][BLOCK_SIDE][block]));
-        int32_t mean = predicted + code_signed(coder, CONTEXT_MEAN + WEIR_MIN(weir_bit_length(slope), 9), means[block] - predicted);
+        uint32_t slope =
+            (uint32_t)(abs(left - corner) + abs(above - corner) + abs(page->planes[channel][1][block]) +
+                       abs(page->planes[channel][BLOCK_SIDE][block]));
+        int32_t mean = predicted + code_signed(coder, CONTEXT_MEAN + WEIR_MIN(weir_bit_length(slope), 9),
+                                               means[block] - predicted);
         means[block] = (int16_t)WEIR_CLAMP(mean, -MOST_MAGNITUDE, MOST_MAGNITUDE);
     }
 }
 
-CODER_INLINE void code_band(weir_coder *coder, compact_page *page, uint32_t channel, compact_band band, bool is_residual) {
-    const uint32_t side = band == HIGH_BAND ? BLOCK_SIDE : LOW_SIDE, count = page->header.across * page->header.down;
+CODER_INLINE void code_band(weir_coder *coder, compact_page *page, uint32_t channel, compact_band band,
+                            bool is_residual) {
+    const uint32_t side = band == HIGH_BAND ? BLOCK_SIDE : LOW_SIDE,
+                   count = page->header.across * page->header.down;
     const int16_t *last = page->zeros_before[1];
     plane_contexts contexts;
     memset(contexts.found, 0, sizeof contexts.found);
@@ -194,7 +205,8 @@ CODER_INLINE void code_band(weir_coder *coder, compact_page *page, uint32_t chan
             int16_t *plane = page->planes[channel][y * BLOCK_SIDE + x];
             sum_neighbours(page, channel, x, y, last, kind == 3, &contexts);
             code_plane(coder, plane, page->header.across,
-                       CONTEXT_COEFFICIENT + (2 * kind + (channel > 0)) * INNER_LEVELS * OUTER_LEVELS, &contexts, blocks, blocks + listed);
+                       CONTEXT_COEFFICIENT + (2 * kind + (channel > 0)) * INNER_LEVELS * OUTER_LEVELS, &contexts,
+                       blocks, blocks + listed);
             last = plane;
         }
     }
@@ -208,7 +220,8 @@ CODER_INLINE void code_alpha(weir_coder *coder, compact_page *page) {
         uint8_t *above = page->alpha[y] + 1, *row = page->alpha[y + 1] + 1;
         above[width] = above[width - 1];
         row[-1] = above[-1] = above[0];
-        repeats = code_symbol(coder, CONTEXT_ALPHA_ROW + repeats, WEIR_ENCODING && memcmp(row, above, width) == 0) != 0;
+        repeats =
+            code_symbol(coder, CONTEXT_ALPHA_ROW + repeats, WEIR_ENCODING && memcmp(row, above, width) == 0) != 0;
         if (repeats)
             memcpy(row, above, width);
         for (ptrdiff_t x = 0; !repeats && x < (ptrdiff_t)width; x++) {
@@ -216,7 +229,8 @@ CODER_INLINE void code_alpha(weir_coder *coder, compact_page *page) {
             int32_t predicted = WEIR_CLAMP(left + up - corner, WEIR_MIN(left, up), WEIR_MAX(left, up));
             uint32_t slope = (uint32_t)(abs(left - corner) + abs(up - corner) + abs(above[x + 1] - up));
             int32_t residual = WEIR_ENCODING ? (row[x] - predicted + 384) % 256 - 128 : 0;
-            row[x] = (uint8_t)(predicted + code_signed(coder, CONTEXT_ALPHA + WEIR_MIN(weir_bit_length(slope), 9), residual));
+            row[x] = (uint8_t)(predicted +
+                               code_signed(coder, CONTEXT_ALPHA + WEIR_MIN(weir_bit_length(slope), 9), residual));
         }
     }
 }

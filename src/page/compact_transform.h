@@ -1,9 +1,9 @@
 /* The transform of a compact page's blocks, and their prediction from the parent. A lane is a block.
  *
- * The transform is a Haar step, and then a 4-point DCT of the sums and a DST of the differences. The sums of 2x2 texels
- * are what a parent holds, so a residual's low band is nearly empty, and the levels together have little more to code
- * than the finest alone. Turning each sum with the difference that aliases it makes this the 8-point DCT, which suits
- * any page whose parent does not line up with it, or that has none. */
+ * The transform is a Haar step, and then a 4-point DCT of the sums and a DST of the differences. The sums of 2x2
+ * texels are what a parent holds, so a residual's low band is nearly empty, and the levels together have little
+ * more to code than the finest alone. Turning each sum with the difference that aliases it makes this the 8-point
+ * DCT, which suits any page whose parent does not line up with it, or that has none. */
 #ifndef WEIR_PAGE_COMPACT_TRANSFORM_H
 #define WEIR_PAGE_COMPACT_TRANSFORM_H
 
@@ -11,7 +11,8 @@
 #include "page/compact_page.h"
 
 /* By frequency k, the cosine and sine of k pi / 16. */
-static const float TURNS[4][2] = {{1, 0}, {0.980785280f, 0.195090322f}, {0.923879533f, 0.382683432f}, {0.831469612f, 0.555570234f}};
+static const float TURNS[4][2] = {
+    {1, 0}, {0.980785280f, 0.195090322f}, {0.923879533f, 0.382683432f}, {0.831469612f, 0.555570234f}};
 /* Root 2 times the cosine and sine of pi / 8. Each pass leaves its results root 8 times too large. */
 static const float ODD_NEAR = 1.306562965f, ODD_FAR = 0.541196100f;
 
@@ -111,7 +112,8 @@ WIDE_INLINE size_t half_row_offset(size_t half) {
     return (half / 2 * WEIR_PAGE_SIDE + half % 2 * 4) * sizeof(uint32_t);
 }
 
-static inline void gather_blocks(const uint32_t *page, const uint32_t offsets[WIDE_LANES], wide_int texels[BLOCK_TEXELS]) {
+static inline void gather_blocks(const uint32_t *page, const uint32_t offsets[WIDE_LANES],
+                                 wide_int texels[BLOCK_TEXELS]) {
     for (size_t half = 0; half < 2 * BLOCK_SIDE; half++)
         wide_gather_words((const uint8_t *)page + half_row_offset(half), offsets, texels + 4 * half);
 }
@@ -131,14 +133,17 @@ typedef struct enlarging_weights {
 
 /* Where a side is odd, the parent drifts by up to half of its texel across the level, and is moved back by Catmull
  * and Rom's cubic. */
-static inline void weigh_parent(const weir_parent_page *parent, int axis, const block_lanes *lanes, enlarging_weights *weights) {
-    wide_int middle = wide_load(lanes->places[axis]) * BLOCK_SIDE + (int32_t)(parent->places[axis] * WEIR_PAGE_CONTENT);
+static inline void weigh_parent(const weir_parent_page *parent, int axis, const block_lanes *lanes,
+                                enlarging_weights *weights) {
+    wide_int middle =
+        wide_load(lanes->places[axis]) * BLOCK_SIDE + (int32_t)(parent->places[axis] * WEIR_PAGE_CONTENT);
     wide_float drift = wide_float_clamp(wide_to_float(middle) / (float)(2 * parent->sides[axis]), 0, 0.5f);
     for (int second = 0; second < 2; second++) {
         for (int tap = 0; tap < TAPS; tap++) {
             wide_float signed_distance = drift + ((float)(tap - 2) + (second ? -0.25f : 0.25f));
             wide_float t = wide_float_min(wide_float_max(signed_distance, -signed_distance), wide_float_splat(2));
-            weights->at[second][tap] = wide_float_select(t < 1, (t * 1.5f - 2.5f) * t * t + 1, ((2.5f - t * 0.5f) * t - 4) * t + 2);
+            weights->at[second][tap] =
+                wide_float_select(t < 1, (t * 1.5f - 2.5f) * t * t + 1, ((2.5f - t * 0.5f) * t - 4) * t + 2);
         }
     }
 }
@@ -161,8 +166,8 @@ WIDE_INLINE void enlarge_pass(wide_float *line, size_t stride, const enlarging_w
         WIDE_UNROLL
         for (size_t second = 0; second < 2; second++) {
             const wide_float *at = weights->at[second];
-            line[(2 * i + second) * stride] =
-                (from[i] * at[0] + from[i + 1] * at[1]) + (from[i + 2] * at[2] + from[i + 3] * at[3]) + from[i + 4] * at[4];
+            line[(2 * i + second) * stride] = (from[i] * at[0] + from[i + 1] * at[1]) +
+                                              (from[i + 2] * at[2] + from[i + 3] * at[3]) + from[i + 4] * at[4];
         }
     }
 }
@@ -179,7 +184,8 @@ static inline void predict_blocks(const weir_parent_page *parent, const block_la
     for (int lane = 0; lane < WIDE_LANES; lane++) {
         uint32_t corner[2];
         for (int axis = 0; axis < 2; axis++)
-            corner[axis] = WEIR_MIN(parent->halves[axis] * (WEIR_PAGE_CONTENT / 2) + lanes->places[axis][lane] * (BLOCK_SIDE / 2),
+            corner[axis] = WEIR_MIN(parent->halves[axis] * (WEIR_PAGE_CONTENT / 2) +
+                                        lanes->places[axis][lane] * (BLOCK_SIDE / 2),
                                     WEIR_PAGE_SIDE - BLOCK_SIDE);
         offsets[lane] = (corner[1] * WEIR_PAGE_SIDE + corner[0]) * (uint32_t)sizeof(uint32_t);
     }
@@ -198,8 +204,9 @@ static inline void predict_blocks(const weir_parent_page *parent, const block_la
     }
 }
 
-/* A mean in linear light is brighter than that of the same sRGB values, by about 0.7 times their variance over their
- * mean plus 14. So a page is coded with that added to each 2x2 texels, which makes its parent a true prediction. */
+/* A mean in linear light is brighter than that of the same sRGB values, by about 0.7 times their variance over
+ * their mean plus 14. So a page is coded with that added to each 2x2 texels, which makes its parent a true
+ * prediction. */
 
 enum { QUADS = BLOCK_TEXELS / 4 };
 
@@ -211,7 +218,8 @@ WIDE_INLINE size_t quad_corner(size_t quad) {
 static inline void weigh_contrasts(const wide_float predicted[BLOCK_TEXELS], wide_float weights[QUADS]) {
     for (size_t quad = 0; quad < QUADS; quad++) {
         const wide_float *at = predicted + quad_corner(quad);
-        weights[quad] = 0.175f / wide_float_max((at[0] + at[1]) + (at[BLOCK_SIDE] + at[BLOCK_SIDE + 1]) + 56, wide_float_splat(160));
+        weights[quad] = 0.175f / wide_float_max((at[0] + at[1]) + (at[BLOCK_SIDE] + at[BLOCK_SIDE + 1]) + 56,
+                                                wide_float_splat(160));
     }
 }
 
@@ -219,7 +227,8 @@ static inline void weigh_contrasts(const wide_float predicted[BLOCK_TEXELS], wid
 static inline void shift_contrasts(wide_float values[BLOCK_TEXELS], const wide_float weights[QUADS], float way) {
     const float MOST = 32;
     for (size_t quad = 0; quad < QUADS; quad++) {
-        wide_float *at = values + quad_corner(quad), a = at[0], b = at[1], c = at[BLOCK_SIDE], d = at[BLOCK_SIDE + 1];
+        wide_float *at = values + quad_corner(quad), a = at[0], b = at[1], c = at[BLOCK_SIDE],
+                   d = at[BLOCK_SIDE + 1];
         wide_float twist = (a + d) - (b + c);
         wide_float spread = ((a - d) * (a - d) + (b - c) * (b - c)) * 2 + twist * twist;
         wide_float shift = wide_float_min(spread * weights[quad], wide_float_splat(MOST)) * way;

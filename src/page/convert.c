@@ -45,7 +45,8 @@ weir_status weir_range_check(const float range[2], float stops, weir_error *erro
 void weir_range_expose(float range[2], float stops, bool linear) {
     const double GAMMA = 2.2;
     if (stops != 0)
-        range[1] = (float)(range[0] + weir_scale_by_power_of_two(range[1] - range[0], linear ? -stops : -stops / GAMMA));
+        range[1] =
+            (float)(range[0] + weir_scale_by_power_of_two(range[1] - range[0], linear ? -stops : -stops / GAMMA));
 }
 
 static weir_codec_desc codec_of(weir_form form, uint32_t rows, weir_simd simd) {

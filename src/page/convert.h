@@ -6,10 +6,10 @@
 #include "page/formats.h"
 
 enum {
-    WEIR_CODING_SIGNED = 1, /* 16-bit samples have WEIR_SIGNED_BIAS added */
-    WEIR_CODING_LINEAR = 2, /* deep colour is linear light; otherwise it has the sRGB curve over its range */
-    WEIR_CODING_ALPHA = 4,  /* the source has alpha, though its meaning may not be colour */
-    WEIR_CODING_NODATA = 8, /* that alpha only says which texels are the source's `nodata` */
+    WEIR_CODING_SIGNED = 1,   /* 16-bit samples have WEIR_SIGNED_BIAS added */
+    WEIR_CODING_LINEAR = 2,   /* deep colour is linear light; otherwise it has the sRGB curve over its range */
+    WEIR_CODING_ALPHA = 4,    /* the source has alpha, though its meaning may not be colour */
+    WEIR_CODING_NODATA = 8,   /* that alpha only says which texels are the source's `nodata` */
     WEIR_CODING_COMPACT = 16, /* it was coded compactly, though some of its pages may be otherwise */
     WEIR_CODING_FLAGS = 31,
     WEIR_SIGNED_BIAS = 32768,

@@ -52,7 +52,13 @@ static const weir_form_row FORMS[WEIR_FORM_END] = {
             .hash_seed = 7 + (number), .zstd_level = 1, .scratch_bytes = sizeof(weir_joint_scratch),               \
             .decode_texture = weir_joint_page_decode                                                               \
     }
-#define COMPACT(number) {LOSSY_FORMS, WEIR_TAG_COMPACT + (number), .least_bytes = 1, .most_bytes = BLOCK_PAGE_BYTES, .hash_seed = 12 + (number), .scratch_bytes = sizeof(compact_page), .gives_texels = true, .decode_texture = weir_compact_page_decode}
+#define COMPACT(number)                                                                                            \
+    {                                                                                                              \
+        LOSSY_FORMS, WEIR_TAG_COMPACT + (number), .least_bytes = 1, .most_bytes = BLOCK_PAGE_BYTES,                \
+                                                  .hash_seed = 12 + (number),                                      \
+                                                  .scratch_bytes = sizeof(compact_page), .gives_texels = true,     \
+                                                  .decode_texture = weir_compact_page_decode                       \
+    }
 
 enum {
     LOSSY_FORMS = FORM(BC7) | FORM(BC5) | FORM(BC4),
@@ -63,16 +69,16 @@ enum {
 /* Blocks and JPEG hardly shrink, so they get zstd's fastest level. */
 static const weir_page_codec_row CODECS[WEIR_PAGE_CODEC_COUNT] = {
     [WEIR_PAGE_CODEC_GROUPS] = {FORM(GEOMETRY), .most_bytes = WEIR_GEOMETRY_RAW_BYTES, .hash_seed = 0,
-                                 .zstd_level = 2},
+                                .zstd_level = 2},
     [WEIR_PAGE_CODEC_BC7] = {FORM(BC7), .has_form_size = true, .hash_seed = 1, .zstd_level = 1},
     [WEIR_PAGE_CODEC_BC5] = {FORM(BC5), .has_form_size = true, .hash_seed = 2, .zstd_level = 1},
     [WEIR_PAGE_CODEC_RGBA8] = {FORM(RGBA8), .has_form_size = true, .hash_seed = 3, .zstd_level = 3},
     [WEIR_PAGE_CODEC_BC7_JPEG] = {FORM(BC7), .most_bytes = BLOCK_PAGE_BYTES - 1, .hash_seed = 1, .zstd_level = 1,
-                                  .scratch_bytes = sizeof(weir_jpeg_page_scratch),
-                                  .gives_texels = true, .decode_texture = weir_jpeg_page_decode},
+                                  .scratch_bytes = sizeof(weir_jpeg_page_scratch), .gives_texels = true,
+                                  .decode_texture = weir_jpeg_page_decode},
     [WEIR_PAGE_CODEC_BC5_JPEG] = {FORM(BC5), .most_bytes = BLOCK_PAGE_BYTES - 1, .hash_seed = 2, .zstd_level = 1,
-                                  .scratch_bytes = sizeof(weir_jpeg_page_scratch),
-                                  .gives_texels = true, .decode_texture = weir_jpeg_page_decode},
+                                  .scratch_bytes = sizeof(weir_jpeg_page_scratch), .gives_texels = true,
+                                  .decode_texture = weir_jpeg_page_decode},
     [WEIR_PAGE_CODEC_PLAIN] = {LATER_FORMS, .has_form_size = true, .hash_seed = 4, .zstd_level = 1},
     [WEIR_PAGE_CODEC_PREDICTED] = {LOSSY_FORMS, WEIR_TAG_PREDICTED, SIZE(0), .hash_seed = 5, .zstd_level = 1},
     [WEIR_PAGE_CODEC_EXACT] = {FORM(BC7), WEIR_TAG_EXACT, SIZE(WEIR_RGBA8_PAGE_BYTES), .hash_seed = 6,
@@ -120,7 +126,7 @@ const weir_page_codec_row *weir_page_codec_find(weir_form form, uint8_t tag, siz
     for (const weir_page_codec_row *codec = CODECS; codec < CODECS + WEIR_COUNT(CODECS); codec++) {
         bool fits = codec->has_form_size ? raw_bytes == FORMS[form].page_bytes
                                          : raw_bytes >= codec->least_bytes && raw_bytes <= codec->most_bytes &&
- raw_bytes <= weir_form_raw_bytes(weir_decoded_form(form, tag));
+                                               raw_bytes <= weir_form_raw_bytes(weir_decoded_form(form, tag));
         if (codec->forms >> form & 1 && codec->tag == tag && fits)
             return codec;
     }

@@ -68,7 +68,7 @@ enum {
     WEIR_TAG_JOINT,     /* the first of four; see joint.h */
     WEIR_LISTED_TAGS = WEIR_TAG_JOINT + 4,
     WEIR_TAG_DELTA = WEIR_LISTED_TAGS,
-    WEIR_TAG_COMPACT,  /* see compact_page.h */
+    WEIR_TAG_COMPACT, /* see compact_page.h */
     WEIR_TAG_RESIDUAL /* a compact page that needs its parent */
 };
 
@@ -98,8 +98,8 @@ typedef struct weir_form_row {
 /* What a residual page is predicted from. */
 typedef struct weir_parent_page {
     const uint32_t *texels; /* RGBA8 */
-    /* Across and down: the size of the child's level, the child's place there, and which half of the parent it covers.
-     * That is 2 for a last page of one texel, past the parent's end. */
+    /* Across and down: the size of the child's level, the child's place there, and which half of the parent it
+     * covers. That is 2 for a last page of one texel, past the parent's end. */
     uint32_t sides[2], places[2], halves[2];
 } weir_parent_page;
 
@@ -108,8 +108,8 @@ typedef struct weir_decoder_context {
     void *scratch; /* the codec's `scratch_bytes`, holding anything */
     struct ZSTD_DCtx_s *zstd;
     weir_simd simd;
-    uint32_t tag;       /* the codec's */
-    uint32_t joint_map; /* which of a joint page's maps is wanted */
+    uint32_t tag;                   /* the codec's */
+    uint32_t joint_map;             /* which of a joint page's maps is wanted */
     const weir_parent_page *parent; /* without one, a residual page can only be checked */
     uint32_t *texels;               /* a page of RGBA8, for a codec that `gives_texels` */
 } weir_decoder_context;

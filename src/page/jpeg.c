@@ -45,7 +45,8 @@ static bool decode_colour(weir_jpeg_page_scratch *scratch, const uint8_t *bytes,
 }
 
 /* Each row of alpha is stored as its difference from the one above. */
-static bool decode_alpha(weir_jpeg_page_scratch *scratch, ZSTD_DCtx *zstd, const uint8_t *bytes, size_t size, uint32_t *texels) {
+static bool decode_alpha(weir_jpeg_page_scratch *scratch, ZSTD_DCtx *zstd, const uint8_t *bytes, size_t size,
+                         uint32_t *texels) {
     size_t width = scratch->jpeg.image_width, height = scratch->jpeg.image_height;
     if (ZSTD_decompressDCtx(zstd, scratch->alpha, sizeof scratch->alpha, bytes, size) != width * height)
         return false;
@@ -67,7 +68,8 @@ weir_status weir_jpeg_page_decode(const weir_decoder_context *context, weir_form
     if (!weir_fields_skip(&fields, alpha_bytes))
         return WEIR_FAIL(error, WEIR_DAMAGED, "its image does not decode");
     bool decoded = decode_colour(scratch, page + fields.at, size - fields.at, context->texels) &&
-                   (!alpha_bytes || decode_alpha(scratch, context->zstd, page + sizeof alpha_bytes, alpha_bytes, context->texels));
+                   (!alpha_bytes ||
+                    decode_alpha(scratch, context->zstd, page + sizeof alpha_bytes, alpha_bytes, context->texels));
     /* Each page gets a fresh decoder, so that none can lean on another's tables. */
     jpeg_destroy_decompress(&scratch->jpeg);
     if (!decoded && scratch->exit.manager.msg_code == JERR_OUT_OF_MEMORY)

@@ -1,5 +1,5 @@
-/* The codec of version 1's compact pages, which Weir reads and no longer writes. A page is a 16-bit length, that many
- * bytes of alpha as a zstd frame, and a baseline JPEG. */
+/* The codec of version 1's compact pages, which Weir reads and no longer writes. A page is a 16-bit length, that
+ * many bytes of alpha as a zstd frame, and a baseline JPEG. */
 #ifndef WEIR_PAGE_JPEG_H
 #define WEIR_PAGE_JPEG_H
 

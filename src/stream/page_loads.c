@@ -23,7 +23,8 @@ typedef struct page_load {
 static uint32_t raw_bytes(const page_set *set) {
     const weir_reader *reader = &set->pack->reader;
     /* A compact page goes straight to a pool that holds no blocks. */
-    if (weir_form_describe(set->form)->block_compressed && reader->header.info.compact_psnr > 0 && !weir_form_describe(weir_pool_form(set->pool))->block_compressed && !weir_form_describe(set->form)->deep)
+    if (weir_form_describe(set->form)->block_compressed && reader->header.info.compact_psnr > 0 &&
+        !weir_form_describe(weir_pool_form(set->pool))->block_compressed && !weir_form_describe(set->form)->deep)
         return WEIR_RGBA8_PAGE_BYTES;
     if (set->form != WEIR_FORM_GEOMETRY && reader->catalog.form_tags[set->form] >> WEIR_TAG_EXACT)
         return WEIR_RGBA8_PAGE_BYTES;
@@ -104,8 +105,8 @@ static weir_status convert_tails(const page_load *state, weir_error *error) {
             continue;
         if (!first) {
             first = texture;
-            status =
-                weir_stream_convert_page(stream, first, state->op.decoded_form, to, state->op.raw, state->load->data, error);
+            status = weir_stream_convert_page(stream, first, state->op.decoded_form, to, state->op.raw,
+                                              state->load->data, error);
         } else if (weir_form_describe(set->form)->deep && to != WEIR_FORM_BC6H) {
             other = WEIR_OR(other, weir_resize(&stream->heap, NULL, 1, weir_format_page_bytes(set->pool)));
             status = other ? weir_stream_convert_page(stream, texture, set->form, to, state->op.raw, other, error)
@@ -142,8 +143,8 @@ static weir_status convert_texture(page_load *state) {
         return convert_tails(state, &op->read.error);
     if (weir_tag_is_joint(op->codec->tag))
         load->hash.low += (uint64_t)texture->coding.joint_map << 32;
-    return weir_stream_convert_page(set->pack->stream, texture, op->decoded_form,
-                                    weir_pool_form(set->pool), op->raw, load->data, &op->read.error);
+    return weir_stream_convert_page(set->pack->stream, texture, op->decoded_form, weir_pool_form(set->pool),
+                                    op->raw, load->data, &op->read.error);
 }
 
 static weir_status convert_geometry(weir_reader_op *op, const page_set *set, weir_load *load) {

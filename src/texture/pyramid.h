@@ -65,8 +65,8 @@ static inline weir_tile weir_pyramid_parent(const weir_pyramid *pyramid, weir_ti
                        WEIR_MIN(tile.y / 2, weir_level_pages(pyramid->height, level) - 1)};
 }
 
-/* Whether a compact texture's pages of a level may be coded against their parents. Every third level stands alone, so
- * a page never needs more than two others. So does a level of one page. */
+/* Whether a compact texture's pages of a level may be coded against their parents. Every third level stands alone,
+ * so a page never needs more than two others. So does a level of one page. */
 static inline bool weir_level_is_residual(const weir_pyramid *pyramid, uint32_t level) {
     return level % 3 != 2 && WEIR_MAX(pyramid->width, pyramid->height) >> level > WEIR_PAGE_CONTENT;
 }

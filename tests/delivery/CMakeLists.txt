@@ -1,6 +1,7 @@
 weir_add_test(order SOURCES test_order.c LIBRARIES test_stage)
 weir_add_test(compact SOURCES test_compact.c LIBRARIES test_models)
 if(TARGET weir_cli AND TARGET test_stage)
+  weir_add_test(compact_packs SOURCES test_compact_packs.c LIBRARIES test_stage)
   weir_add_test(merge SOURCES test_merge.c LIBRARIES test_stage)
   target_compile_definitions(test_merge PRIVATE WEIR_PROGRAM="$<TARGET_FILE:weir_cli>")
   add_dependencies(test_merge weir_cli)

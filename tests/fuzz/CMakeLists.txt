@@ -21,6 +21,7 @@ endif()
 
 # Packs
 if(WEIR_BAKE)
+  weir_add_fuzzer(compact SOURCES compact.c LIBRARIES test_packs)
   weir_add_fuzzer(pack SOURCES pack.c LIBRARIES test_packs)
   weir_add_fuzzer(pack_repaired SOURCES pack_repaired.c LIBRARIES test_packs)
 endif()

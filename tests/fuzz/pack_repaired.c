@@ -7,7 +7,7 @@
 #include <weir/extract.h>
 #include <weir/merge.h>
 
-enum { VERIFY, PLAY_IN_ATLASES, PLAY_IN_BUFFER, PLAY_WITH_SHADOWS, MERGE, EXTRACT, USES };
+enum { VERIFY, PLAY_IN_ATLASES, PLAY_IN_BUFFER, PLAY_WITH_SHADOWS, MERGE, CONVERT, EXTRACT, USES };
 
 void fuzz_make_seeds(void) {
     for (uint32_t i = 0; i < SAMPLE_COUNT; i++) {
@@ -25,12 +25,12 @@ void fuzz_make_seeds(void) {
 }
 
 /* What a merge writes must be sound, whatever it was given. */
-static void merge(blob pack) {
+static void merge(blob pack, weir_quality quality) {
     static const char *input, *output;
     input = write_file(WEIR_OR(input, scratch("input.weir")), pack.bytes, pack.size);
     output = WEIR_OR(output, scratch("merged.weir"));
-    if (weir_merge(&(weir_merge_desc){(const char *[]){input, input}, 2, output, .threads = 1}, NULL, NULL) !=
-        WEIR_OK)
+    if (weir_merge(&(weir_merge_desc){(const char *[]){input, input}, 2, output, .threads = 1, .quality = quality},
+                   NULL, NULL) != WEIR_OK)
         return;
     weir_bytes bytes;
     weir_pack_info info;
@@ -64,11 +64,11 @@ void fuzz_input(const uint8_t *input, size_t size) {
         return;
     blob pack = loose_seal(input + 1, size - 1);
     uint32_t use = *input % USES;
-    weir_bytes bytes = use == MERGE ? (weir_bytes){0} : bytes_of(pack);
+    weir_bytes bytes = use == MERGE || use == CONVERT ? (weir_bytes){0} : bytes_of(pack);
     if (use == VERIFY)
         weir_pack_verify(&bytes, &(weir_verify_desc){.threads = 1}, &(uint64_t){0}, NULL);
-    else if (use == MERGE)
-        merge(pack);
+    else if (use == MERGE || use == CONVERT)
+        merge(pack, use == MERGE ? WEIR_QUALITY_DEFAULT : WEIR_QUALITY_COMPACT);
     else if (use == EXTRACT)
         extract(&bytes);
     else

@@ -18,11 +18,11 @@ static weir_status load_copy(const weir_scene_mesh *mesh, weir_scope *scope, wei
     return WEIR_OK;
 }
 
-weir_status built_mesh_open(built_mesh *built, const weir_source_mesh *source, uint32_t materials, const char *path,
-                            uint32_t threads, weir_error *error) {
+weir_status built_mesh_open(built_mesh *built, const weir_source_mesh *source, uint32_t materials,
+                            const weir_bake_desc *settings, weir_error *error) {
     weir_baker *baker = &built->baker;
-    weir_baker_init(&(weir_bake_desc){.output = path}, baker, &built->baked);
-    baker->parallel = weir_parallel_create(&baker->heap, threads, (weir_progress){0});
+    weir_baker_init(settings, baker, &built->baked);
+    baker->parallel = weir_parallel_create(&baker->heap, settings->threads, (weir_progress){0});
     built->materials = WEIR_NEW(&built->baked.scene.memory, weir_material, materials);
     built->material_numbers = WEIR_NEW(&built->baked.scene.memory, uint32_t, materials);
     built->material_count = materials;
@@ -36,10 +36,11 @@ weir_status built_mesh_open(built_mesh *built, const weir_source_mesh *source, u
         built->material_numbers[i] = i;
     }
     weir_scene_texture texture = {.info = {.width = 1024, .height = 1024}};
-    weir_scene scene = {.materials.data = built->materials,
+    weir_scene scene = {.desc = &baker->desc,
+                        .materials.data = built->materials,
                         .mesh_materials.data = built->material_numbers,
                         .textures.data = &texture};
-    weir_scene_mesh mesh = {.file = path,
+    weir_scene_mesh mesh = {.file = settings->output,
                             .triangles = source->triangle_count,
                             .vertices = source->vertex_count,
                             .material_count = materials,

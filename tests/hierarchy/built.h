@@ -14,9 +14,9 @@ typedef struct built_mesh {
     uint64_t memory_estimate; /* what weir_hierarchy_memory predicted, in bytes */
 } built_mesh;
 
-/* The source's attributes may be NULL. Pages go to a scratch file beside `path`. */
-weir_status built_mesh_open(built_mesh *built, const weir_source_mesh *source, uint32_t materials, const char *path,
-                            uint32_t threads, weir_error *error);
+/* The source's attributes may be NULL. Pages go to a scratch file beside the settings' output. */
+weir_status built_mesh_open(built_mesh *built, const weir_source_mesh *source, uint32_t materials,
+                            const weir_bake_desc *settings, weir_error *error);
 /* The same for the first mesh of a model, as the leaves of a large mesh whatever its size. The caller
  * closes it whatever the outcome. */
 weir_status built_mesh_open_leaves(built_mesh *built, const char *model, const char *path, weir_allocator allocator,

@@ -21,11 +21,13 @@ static hierarchy *decode_pages(hierarchy *dag) {
         assert_ok(weir_file_read(dag->built.baker.spill, extent->offset, stored, extent->stored, &error));
         const weir_page_codec_row *codec = weir_page_codec_find(WEIR_FORM_GEOMETRY, extent->codec_tag, extent->raw);
         assert_ok(weir_unpack(&unpacker, codec->hash_seed, extent, stored, raw, &error));
-        assert_ok(weir_unpack_geometry(&unpacker, raw, extent->raw, &page->bounded.page, page->device, &used, &error));
+        assert_ok(
+            weir_unpack_geometry(&unpacker, raw, extent->raw, &page->bounded.page, page->device, &used, &error));
         page++;
     }
     assert_ok(weir_file_read(dag->built.baker.spill, mesh->root.offset, raw, mesh->root.usage.bytes, &error));
-    assert_ok(weir_unpack_geometry(&unpacker, raw, mesh->root.usage.bytes, &page->bounded.page, page->device, &used, &error));
+    assert_ok(weir_unpack_geometry(&unpacker, raw, mesh->root.usage.bytes, &page->bounded.page, page->device, &used,
+                                   &error));
     assert_in_range(page->bounded.page.groups[0].triangles, 1, 256);
     weir_unpacker_destroy(&unpacker);
     for (page = dag->pages; page <= dag->pages + dag->page_count; page++)
@@ -33,11 +35,17 @@ static hierarchy *decode_pages(hierarchy *dag) {
     return dag;
 }
 
-hierarchy *hierarchy_build(const weir_source_mesh *source, uint32_t materials) {
+hierarchy *hierarchy_build_as(const weir_source_mesh *source, uint32_t materials, weir_bake_desc settings) {
+    settings.output = scratch("pages");
+    settings.threads = 2;
     hierarchy *dag = keep(1, sizeof *dag);
     weir_error error;
-    assert_ok(built_mesh_open(&dag->built, source, materials, scratch("pages"), 2, &error));
+    assert_ok(built_mesh_open(&dag->built, source, materials, &settings, &error));
     return decode_pages(dag);
+}
+
+hierarchy *hierarchy_build(const weir_source_mesh *source, uint32_t materials) {
+    return hierarchy_build_as(source, materials, (weir_bake_desc){.quality = WEIR_QUALITY_DEFAULT});
 }
 
 hierarchy *hierarchy_build_from_leaves(const char *model) {

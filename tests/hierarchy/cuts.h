@@ -20,6 +20,7 @@ typedef struct hierarchy {
 
 /* Also checks the peak memory against its estimate, and the size of the root. */
 hierarchy *hierarchy_build(const weir_source_mesh *source, uint32_t materials);
+hierarchy *hierarchy_build_as(const weir_source_mesh *source, uint32_t materials, weir_bake_desc settings);
 hierarchy *hierarchy_build_from_leaves(const char *model);
 void hierarchy_free(hierarchy *dag);
 

@@ -22,16 +22,14 @@ TEST(a_reader_finds_each_codec_and_has_room_for_its_pages) {
             if (!(row->forms >> form & 1))
                 continue;
             uint32_t page_bytes = weir_form_describe(weir_decoded_form(form, row->tag))->page_bytes;
+            uint32_t room = form == WEIR_FORM_GEOMETRY ? WEIR_GEOMETRY_RAW_BYTES : page_bytes;
             uint32_t least = row->has_form_size ? page_bytes : row->least_bytes;
-            uint32_t most = row->has_form_size ? page_bytes : row->most_bytes;
+            uint32_t most = row->has_form_size ? page_bytes : WEIR_MIN(row->most_bytes, room);
             assert_ptr_equal(weir_page_codec_find(form, row->tag, least), row);
             assert_ptr_equal(weir_page_codec_find(form, row->tag, most), row);
-            if (form == WEIR_FORM_GEOMETRY) {
-                assert_true(most <= WEIR_GEOMETRY_RAW_BYTES);
-            } else {
-                assert_true(most <= page_bytes);
-                assert_true(row->decode_texture || least == page_bytes || row->tag == WEIR_TAG_PREDICTED);
-            }
+            assert_null(weir_page_codec_find(form, row->tag, room + 1));
+            assert_true(form == WEIR_FORM_GEOMETRY || row->decode_texture || least == page_bytes ||
+                        row->tag == WEIR_TAG_PREDICTED);
         }
     }
 }

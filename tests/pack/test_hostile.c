@@ -260,7 +260,7 @@ TEST(a_group_that_would_draw_outside_its_page_is_refused) {
     GROUP_REFUSED("vertices or triangles", 3, g->indices[2] = 3);
     GROUP_REFUSED("description", 3, g->sections[0].triangles = 2);
     GROUP_REFUSED("description", 3, g->sections[0].link = 0);
-    GROUP_REFUSED("description", 3, g->group.layout = WEIR_VERTEX_LAYOUTS);
+    GROUP_REFUSED("description", 3, g->group.coding = WEIR_GROUP_CODINGS);
     GROUP_REFUSED("description", 3, g->group.base[2] = 1 << WEIR_LATTICE_BITS);
     GROUP_REFUSED("description", 3, g->group.vertices = 1400);
     GROUP_REFUSED("description", 3, g->group.link_count = 17);

@@ -76,8 +76,9 @@ void weir_chunk_count_parent(mesh_chunk *chunk, cluster_range members) {
     }
 }
 
-weir_status weir_chunk_encode_group(const group_encoding *encoding, const mesh_chunk *chunk, cluster_range members, uint32_t page,
-                                    group_workspace *workspace, weir_encoded_group *record, weir_error *error) {
+weir_status weir_chunk_encode_group(const group_encoding *encoding, const mesh_chunk *chunk, cluster_range members,
+                                    uint32_t page, group_workspace *workspace, weir_encoded_group *record,
+                                    weir_error *error) {
     group_mesh *group = &workspace->group;
     if (!weir_group_mesh_gather(&chunk->mesh, members.clusters, members.count, group))
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a group does not fit a page");

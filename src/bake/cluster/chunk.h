@@ -60,8 +60,9 @@ void weir_chunk_count_parent(mesh_chunk *chunk, cluster_range members);
 
 /* Leaves the group in `workspace`, with `record` pointing at its encoded form there. `page` is the group's number
  * among the chunk's, or WEIR_NONE for a group of the root. */
-weir_status weir_chunk_encode_group(const group_encoding *encoding, const mesh_chunk *chunk, cluster_range members, uint32_t page,
-                                    group_workspace *workspace, weir_encoded_group *record, weir_error *error);
+weir_status weir_chunk_encode_group(const group_encoding *encoding, const mesh_chunk *chunk, cluster_range members,
+                                    uint32_t page, group_workspace *workspace, weir_encoded_group *record,
+                                    weir_error *error);
 
 /* remainder.c */
 

@@ -216,10 +216,12 @@ float WEIR_KERNEL(weir_collapse_edges)(simplifier *state, float free_cost) {
     uint32_t locked_count = fill_queue(state, &queue);
 
     /* A locked position keeps about one triangle, so at most two thirds of the others are removed: a group that is
-     * mostly border is better left to the next level, unless bytes count for more. Collapses that do not raise the error may go further. */
+     * mostly border is better left to the next level, unless bytes count for more. Collapses that do not raise the
+     * error may go further. */
     uint32_t target = WEIR_MAX(triangle_count / 2, (triangle_count + 2 * locked_count) / 3);
     if (state->reduction > 2)
-        target = WEIR_MAX((uint32_t)((float)triangle_count / state->reduction), (triangle_count + 11 * locked_count) / 12);
+        target = WEIR_MAX((uint32_t)((float)triangle_count / state->reduction),
+                          (triangle_count + 11 * locked_count) / 12);
     uint32_t target_if_free = target * 3 / 4;
     float highest_cost = free_cost;
     for (uint32_t bucket = queue.lowest; bucket <= queue.highest; bucket++) {

@@ -1,5 +1,5 @@
-/* Encodes a group compactly (see geometry/compact_group.h). It tells the shared walk what lies beyond each gate, and
- * where a part has several modes it tries them. Positions, UVs and colours lose nothing here. */
+/* Encodes a group compactly (see geometry/compact_group.h). It tells the shared walk what lies beyond each gate,
+ * and where a part has several modes it tries them. Positions, UVs and colours lose nothing here. */
 #define WEIR_ENCODING 1
 
 #include "bake/cluster/group_mesh.h"
@@ -35,8 +35,8 @@ static uint32_t measure_from(group_encoder *encoder, uint32_t *first) {
 }
 
 /* Codes a part in whichever of its modes is shortest. */
-static void code_best_mode(group_encoder *encoder, uint32_t modes, void (*code)(group_encoder *, uint32_t, uint32_t),
-                           uint32_t part) {
+static void code_best_mode(group_encoder *encoder, uint32_t modes,
+                           void (*code)(group_encoder *, uint32_t, uint32_t), uint32_t part) {
     uint32_t *first = encoder->coder.token, best = 0, least = UINT32_MAX;
     for (uint32_t mode = 0; mode < modes; mode++) {
         encoder->coder.token = first;
@@ -63,7 +63,8 @@ static bool place_source_grid(const source_grid *source, double scale, const uin
     grid->step = (uint64_t)(step * ONE + 0.5);
     for (int axis = 0; axis < axes; axis++) {
         double first = (source->origin[axis] * scale - (int32_t)base[axis] + 0.5) / step;
-        grids->phases[axis] = (uint32_t)((first - floor(first)) * (1 << GRID_PHASE_BITS) + 0.5) % (1 << GRID_PHASE_BITS);
+        grids->phases[axis] =
+            (uint32_t)((first - floor(first)) * (1 << GRID_PHASE_BITS) + 0.5) % (1 << GRID_PHASE_BITS);
         grid->offsets[axis] = grid_offset(grid, grids->phases[axis]);
     }
     return true;
@@ -76,8 +77,10 @@ static bool is_on_grid(const compact_grid *grid, const uint32_t *steps, int axes
     return is_on;
 }
 
-/* Sets the grains of the `coordinates`. The coarsest step is the largest that many points have, and not by chance. */
-static void choose_grids(group_encoder *encoder, const source_grid *source, double scale, const uint32_t *base, int axes) {
+/* Sets the grains of the `coordinates`. The coarsest step is the largest that many points have, and not by chance.
+ */
+static void choose_grids(group_encoder *encoder, const source_grid *source, double scale, const uint32_t *base,
+                         int axes) {
     enum { MOST_SHIFT = SOURCE_GRAIN - 1 };
     compact_grids *grids = &encoder->group.grids;
     const compact_grid *source_points = &grids->by_grain[SOURCE_GRAIN];
@@ -105,9 +108,11 @@ static void choose_grids(group_encoder *encoder, const source_grid *source, doub
     grids->is_mixed = false;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t shift = encoder->grains[i] % (SOURCE_GRAIN + 1);
-        bool takes_source = grids->has_source && (encoder->grains[i] > SOURCE_GRAIN ||
-                                                  (shift > grids->coarsest && is_on_grid(source_points, encoder->coordinates[i], axes)));
-        encoder->grains[i] = (uint8_t)(takes_source ? SOURCE_GRAIN : grids->coarsest - WEIR_MIN(shift, grids->coarsest));
+        bool takes_source = grids->has_source &&
+                            (encoder->grains[i] > SOURCE_GRAIN ||
+                             (shift > grids->coarsest && is_on_grid(source_points, encoder->coordinates[i], axes)));
+        encoder->grains[i] =
+            (uint8_t)(takes_source ? SOURCE_GRAIN : grids->coarsest - WEIR_MIN(shift, grids->coarsest));
         grids->is_mixed |= encoder->grains[i] != 0;
     }
 }
@@ -252,7 +257,8 @@ static bool encode_triangles(group_encoder *encoder) {
         memset(encoder->sections + t, (int)i, source->sections[i].triangles);
     for (uint32_t i = 0; i < source->vertex_count; i++)
         for (int axis = 0; axis < 3; axis++)
-            encoder->coordinates[i][axis] = (uint32_t)source->points[i].position[axis] - encoder->header->base[axis];
+            encoder->coordinates[i][axis] =
+                (uint32_t)source->points[i].position[axis] - encoder->header->base[axis];
     group->layout = source->layout;
     group->most_vertices = source->vertex_count;
     group->section_count = source->section_count;
@@ -282,7 +288,8 @@ static bool encode_uvs(group_encoder *encoder, uint32_t set) {
     for (int axis = 0; axis < 2; axis++) {
         about->base[axis] = INT32_MAX;
         for (uint32_t i = 0; i < group->vertex_count; i++)
-            about->base[axis] = WEIR_MIN(about->base[axis], (int32_t)(attributes_of(encoder, i)->uv[set][axis] * steps));
+            about->base[axis] =
+                WEIR_MIN(about->base[axis], (int32_t)(attributes_of(encoder, i)->uv[set][axis] * steps));
         for (uint32_t i = 0; i < group->vertex_count; i++)
             encoder->coordinates[i][axis] = group->vertices[i].uvs[set][axis] =
                 (uint32_t)((int32_t)(attributes_of(encoder, i)->uv[set][axis] * steps) - about->base[axis]);
@@ -296,7 +303,8 @@ static void encode_colors(group_encoder *encoder, int which) {
     compact_group *group = &encoder->group;
     uint32_t differences = 0, channels = 0;
     for (uint32_t i = 0; i < group->vertex_count; i++) {
-        group->vertices[i].colors[which] = which ? attributes_of(encoder, i)->glow : attributes_of(encoder, i)->color;
+        group->vertices[i].colors[which] =
+            which ? attributes_of(encoder, i)->glow : attributes_of(encoder, i)->color;
         differences |= group->vertices[i].colors[which] ^ group->vertices[0].colors[which];
     }
     for (int channel = 0; channel < 4; channel++)
@@ -311,7 +319,8 @@ static uint32_t normal_bits(const group_encoder *encoder, uint32_t section) {
     const float MAPPED_ROUGHNESS = 0.3f, CHALKY = 0.8f, DULL = 0.35f, POLISHED = 0.15f;
     if (!encoder->encoding->hierarchy)
         return PREVIEW_BITS;
-    const weir_material *material = mesh_material(encoder->encoding->hierarchy, encoder->source->sections[section].material);
+    const weir_material *material =
+        mesh_material(encoder->encoding->hierarchy, encoder->source->sections[section].material);
     float roughness = material->roughness * (material->maps[WEIR_MAP_METAL_ROUGH].texture ? MAPPED_ROUGHNESS : 1);
     if (roughness >= CHALKY && material->maps[WEIR_MAP_BASE_COLOR].texture)
         return encoder->source->grids[GRID_OF_POSITIONS].step >= COARSE_GRID_STEPS ? MATT_BITS - 2 : MATT_BITS - 1;
@@ -319,7 +328,8 @@ static uint32_t normal_bits(const group_encoder *encoder, uint32_t section) {
 }
 
 static void code_normal_blend(group_encoder *encoder, uint32_t packed_modes, uint32_t blend) {
-    normal_modes modes = {packed_modes % NORMAL_WEIGHTINGS, NORMAL_BLENDS - 1 - blend, packed_modes / NORMAL_WEIGHTINGS};
+    normal_modes modes = {packed_modes % NORMAL_WEIGHTINGS, NORMAL_BLENDS - 1 - blend,
+                          packed_modes / NORMAL_WEIGHTINGS};
     code_normal_modes(&encoder->coder, &modes);
     code_normals(&encoder->coder, &encoder->group, &modes, encoder->normals);
 }
@@ -361,7 +371,8 @@ static void encode_normals(group_encoder *encoder) {
         encoder->normals[i] =
             (normal_choice){float4_of(weir_normal_unpack(attributes_of(encoder, i)->normal)), bits, reach * reach};
     }
-    code_best_mode(encoder, NORMAL_BLENDS, code_normal_blend, finest_bits * NORMAL_WEIGHTINGS + choose_weighting(encoder));
+    code_best_mode(encoder, NORMAL_BLENDS, code_normal_blend,
+                   finest_bits * NORMAL_WEIGHTINGS + choose_weighting(encoder));
 }
 
 static void code_tangents_from(group_encoder *encoder, uint32_t unused, uint32_t set) {
@@ -400,10 +411,11 @@ static bool encode_parts(group_encoder *encoder) {
     return true;
 }
 
-weir_status weir_compact_group_encode(const group_encoding *encoding, const group_mesh *group, const weir_group *header,
-                                      weir_fields *fields, weir_error *error) {
+weir_status weir_compact_group_encode(const group_encoding *encoding, const group_mesh *group,
+                                      const weir_group *header, weir_fields *fields, weir_error *error) {
     weir_heap *heap = &encoding->baker->heap;
-    size_t tokens = TOKENS_PER_GROUP + TOKENS_PER_TRIANGLE * group->triangle_count + TOKENS_PER_VERTEX * group->vertex_count;
+    size_t tokens =
+        TOKENS_PER_GROUP + TOKENS_PER_TRIANGLE * group->triangle_count + TOKENS_PER_VERTEX * group->vertex_count;
     group_encoder *encoder = weir_resize(heap, NULL, 1, sizeof *encoder + tokens * sizeof *encoder->tokens);
     if (!encoder)
         return WEIR_OUT_OF_MEMORY(error);
@@ -414,8 +426,9 @@ weir_status weir_compact_group_encode(const group_encoding *encoding, const grou
     uint16_t length = 0;
     size_t size = fields->size - fields->at - sizeof length;
     bool fits = encode_parts(encoder) &&
-                weir_tokens_compress(&(weir_tokens){GEOMETRY_PRIORS, encoder->tokens, encoder->coder.token, encoder->group.models},
-                                     encoding->baker->observer, fields->to + fields->at + sizeof length, &size);
+                weir_tokens_compress(
+                    &(weir_tokens){GEOMETRY_PRIORS, encoder->tokens, encoder->coder.token, encoder->group.models},
+                    encoding->baker->observer, fields->to + fields->at + sizeof length, &size);
     weir_free(heap, encoder);
     length = (uint16_t)size;
     WEIR_FIELD(fields, length);

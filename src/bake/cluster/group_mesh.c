@@ -1,5 +1,6 @@
 /* Gathers a group's clusters into a small mesh, and encodes that as a geometry page (see docs/pack-format.md).
- * Unless it is compact, triangles are put in strip order and vertices in order of first use, and meshoptimizer's codecs compress both. */
+ * Unless it is compact, triangles are put in strip order and vertices in order of first use, and meshoptimizer's
+ * codecs compress both. */
 #include "bake/cluster/group_mesh.h"
 
 #include "bake/core/mesh_codec.h"
@@ -227,7 +228,8 @@ static weir_group make_header(const group_mesh *group) {
 }
 
 /* Fills the workspace, with the vertices in order of first use. */
-static void reorder_and_pack(const group_mesh *group, const weir_group *header, uint8_t uv_bits, page_workspace *work) {
+static void reorder_and_pack(const group_mesh *group, const weir_group *header, uint8_t uv_bits,
+                             page_workspace *work) {
     uint16_t numbers[GROUP_VERTICES]; /* in the page */
     memset(numbers, 0xff, group->vertex_count * sizeof *numbers);
     uint32_t *index = work->indices;
@@ -284,8 +286,8 @@ static weir_status encode_plain(weir_heap *heap, const group_mesh *group, uint8_
     return sizes[0] && sizes[1] ? WEIR_OK : WEIR_FAIL(error, WEIR_UNSUPPORTED, "a group does not fit a page");
 }
 
-weir_status weir_group_mesh_encode(const group_encoding *encoding, const group_mesh *group, weir_encoded_group *record,
-                                   weir_error *error) {
+weir_status weir_group_mesh_encode(const group_encoding *encoding, const group_mesh *group,
+                                   weir_encoded_group *record, weir_error *error) {
     weir_status status = WEIR_UNSUPPORTED;
     size_t size = 0;
     if (encoding->is_compact && group->triangle_count) {

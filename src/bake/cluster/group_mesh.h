@@ -55,13 +55,13 @@ typedef struct group_encoding {
 } group_encoding;
 
 /* `record->bytes` must have room for WEIR_GEOMETRY_RAW_BYTES. */
-weir_status weir_group_mesh_encode(const group_encoding *encoding, const group_mesh *group, weir_encoded_group *record,
-                                   weir_error *error);
+weir_status weir_group_mesh_encode(const group_encoding *encoding, const group_mesh *group,
+                                   weir_encoded_group *record, weir_error *error);
 
 /* compact_encode.c. Appends what follows the sections in a compact record.
  * WEIR_UNSUPPORTED, with no sentence, if the group cannot be coded so. */
-weir_status weir_compact_group_encode(const group_encoding *encoding, const group_mesh *group, const weir_group *header,
-                                      weir_fields *fields, weir_error *error);
+weir_status weir_compact_group_encode(const group_encoding *encoding, const group_mesh *group,
+                                      const weir_group *header, weir_fields *fields, weir_error *error);
 
 /* The fewest bits after the point that hold a UV set of every vertex. False unless that makes each a whole number
  * below 2^25. */
@@ -92,7 +92,7 @@ typedef struct simplify_desc {
     const bool *on_border;    /* by position_id: those that stay */
     group_coverage *coverage; /* optional: lost area then counts as error, and is reported to it */
     float free_error;         /* simplifying goes somewhat beyond half while that costs no more than this */
-    float reduction; /* if above 2, it keeps one in so many triangles, and not half */
+    float reduction;          /* if above 2, it keeps one in so many triangles, and not half */
 } simplify_desc;
 
 typedef struct simplify_result {

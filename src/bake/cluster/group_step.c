@@ -52,7 +52,8 @@ static void enclose_group(const group_mesh *group, weir_link *link) {
     }
 }
 
-static simplify_desc describe(const simplify_rules *rules, const mesh_chunk *chunk, const group_mesh *group, const weir_link *link) {
+static simplify_desc describe(const simplify_rules *rules, const mesh_chunk *chunk, const group_mesh *group,
+                              const weir_link *link) {
     /* Seams outlast the triangles between them, so a group with many must lose more to save as much. */
     const float MOST_REDUCTION = 7;
     float seams = (float)group->vertex_count / (float)WEIR_MAX(group->position_count, 1);
@@ -63,7 +64,8 @@ static simplify_desc describe(const simplify_rules *rules, const mesh_chunk *chu
                            .lattice = &chunk->mesh.lattice,
                            .on_border = rules->on_border,
                            .free_error = WEIR_MAX(link->error / 2, 0.5f),
-.reduction = fminf(rules->reduction * seams * seams, fmaxf(rules->reduction, MOST_REDUCTION))};
+                           .reduction =
+                               fminf(rules->reduction * seams * seams, fmaxf(rules->reduction, MOST_REDUCTION))};
 }
 
 /* Most groups are smooth, and need only this. False when out of memory. */

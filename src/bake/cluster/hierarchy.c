@@ -9,14 +9,16 @@ enum {
     TANGENT_BYTES_PER_VERTEX = 104,
     CREASE_BYTES_PER_CORNER = 72,
     WORKSPACE_BYTES = 12 << 20,
-    WORKSPACE_BYTES_PER_TRIANGLE = 6144
+    WORKSPACE_BYTES_PER_TRIANGLE = 6144,
+    COMPACT_ENCODER_BYTES = 2 << 20
 };
 
 uint64_t weir_hierarchy_memory(const weir_scene *scene, const weir_scene_mesh *mesh) {
     uint64_t bytes_per_vertex = BYTES_PER_VERTEX;
     if (weir_mesh_has_normal_map(&(weir_hierarchy_desc){.scene = scene, .mesh = mesh}))
         bytes_per_vertex += TANGENT_BYTES_PER_VERTEX;
-    uint64_t workspace = WEIR_MIN(mesh->triangles * WORKSPACE_BYTES_PER_TRIANGLE, WORKSPACE_BYTES);
+    uint64_t encoder = scene->desc->quality == WEIR_QUALITY_COMPACT ? COMPACT_ENCODER_BYTES : 0;
+    uint64_t workspace = WEIR_MIN(encoder + mesh->triangles * WORKSPACE_BYTES_PER_TRIANGLE, WORKSPACE_BYTES);
     uint64_t bytes =
         workspace + mesh->load_bytes + mesh->triangles * BYTES_PER_TRIANGLE + mesh->vertices * bytes_per_vertex;
     /* Creases may give each corner a vertex, in new arrays. */

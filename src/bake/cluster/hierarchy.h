@@ -11,7 +11,7 @@ typedef struct weir_hierarchy_desc {
 } weir_hierarchy_desc;
 
 static inline bool weir_hierarchy_is_compact(const weir_hierarchy_desc *desc) {
-    return desc->scene->desc && desc->scene->desc->quality == WEIR_QUALITY_COMPACT;
+    return desc->scene->desc->quality == WEIR_QUALITY_COMPACT;
 }
 
 /* An upper estimate of the bytes that building a mesh whole holds at once. */

@@ -115,12 +115,13 @@ static double step_for_bits(double extent, uint32_t bits) {
     return power_of_two_above(extent / ((1 << bits) - 2));
 }
 
-/* A standard step keeps 16 bits across the mesh, EDGE_BITS across 95% of its edges, and a millimetre if its units are
- * metres. A compact one keeps COMPACT_BITS, and EDGE_BITS across half of the edges. */
+/* A standard step keeps 16 bits across the mesh, EDGE_BITS across 95% of its edges, and a millimetre if its units
+ * are metres. A compact one keeps COMPACT_BITS, and EDGE_BITS across half of the edges. */
 static double choose_step(box3 bounds, double extent, const edge_histogram *edges, bool is_compact) {
     enum { COMPACT_BITS = 15 };
-    double step = is_compact ? fmin(step_for_bits(extent, COMPACT_BITS), edge_quantile(edges, 2) / SHORT_EDGE_STEPS)
-                             : fmin(fmin(step_for_bits(extent, 16), edge_quantile(edges, 20) / SHORT_EDGE_STEPS), 1.0 / 1024);
+    double step =
+        is_compact ? fmin(step_for_bits(extent, COMPACT_BITS), edge_quantile(edges, 2) / SHORT_EDGE_STEPS)
+                   : fmin(fmin(step_for_bits(extent, 16), edge_quantile(edges, 20) / SHORT_EDGE_STEPS), 1.0 / 1024);
     return fmin(step, step_across_needle(measure_needle(bounds, edges)));
 }
 
@@ -130,7 +131,7 @@ static lattice_plan plan_lattice(const weir_hierarchy_desc *desc, box3 bounds, c
         return (lattice_plan){.bounds = bounds, .base.step = 1, .finest_step = 1};
     double extent = WEIR_MAX(vec3_largest(box3_size(bounds)), MIN_LATTICE_EXTENT);
     bool is_compact = weir_hierarchy_is_compact(desc);
-    uint32_t bits = desc->scene->desc ? desc->scene->desc->precision.position_bits : 0;
+    uint32_t bits = desc->scene->desc->precision.position_bits;
     double step = bits ? step_for_bits(extent, bits) : choose_step(bounds, extent, edges, is_compact && !has_grid);
     step = fmax(fmax(step, desc->mesh->rounded_to), finest_step_across(extent));
     refinement refined = is_compact ? REFINE_DETAIL_ALONE : REFINE_SHORT_EDGES;
@@ -275,7 +276,9 @@ static bool choose_vertex_bits(lattice_builder *builder, const bool *is_shared, 
         uint32_t cell = *cell_forest_find(&builder->patches, i);
         if (is_shared && is_shared[i])
             builder->vertex_bits[i] = (uint8_t)builder->plan.extra_bits;
-        else if (cell != WEIR_NONE && (refines_all || builder->cells[cell_forest_root(&builder->patches, cell)].patch_edges >= DETAIL_EDGES))
+        else if (cell != WEIR_NONE &&
+                 (refines_all ||
+                  builder->cells[cell_forest_root(&builder->patches, cell)].patch_edges >= DETAIL_EDGES))
             builder->vertex_bits[i] = (uint8_t)WEIR_MIN(builder->cells[cell].bits, builder->plan.extra_bits);
     }
     return true;

@@ -2,7 +2,8 @@
  * Multi Triangulation", 2005). For each level:
  *   1. the clusters are partitioned into groups;
  *   2. each group is written as a page;
- *   3. each group is simplified to about half, or a quarter if it is compact, with the border that it shares with other groups locked;
+ *   3. each group is simplified to about half, or a quarter if it is compact, with the border that it shares with
+ * other groups locked;
  *   4. what is left of each group is divided into new clusters, which link to that group's page.
  * The new clusters are the next level. They are grouped afresh, so that no border stays locked for long.
  *
@@ -57,7 +58,8 @@ static weir_status write_group(level_builder *builder, size_t number, uint32_t t
     group_encoding encoding = encoding_of(builder->desc);
     if (encoding.is_compact && !chunk->level && builder->first_link)
         encoding.copies_border = builder->groups.on_border;
-    WEIR_TRY(weir_chunk_encode_group(&encoding, chunk, clusters_of_group(builder, number), page, workspace, &record, error));
+    WEIR_TRY(weir_chunk_encode_group(&encoding, chunk, clusters_of_group(builder, number), page, workspace, &record,
+                                     error));
     weir_link *link = &chunk->links.data[builder->first_link + number];
     *link = weir_group_link(&workspace->group);
     link->target |= weir_target(WEIR_TARGET_PAGE, page);

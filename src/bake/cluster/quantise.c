@@ -240,11 +240,13 @@ bool weir_mesh_round(weir_heap *heap, const weir_hierarchy_desc *desc, const wei
     source_grid grid = {0};
     if ((weir_hierarchy_is_compact(desc) &&
          !weir_source_grid_find(heap, source, GRID_OF_POSITIONS, desc->mesh->rounded_to, plan->base.step, &grid)) ||
-        !plan_uvs(heap, desc, source, mesh, uv_steps) || !weir_mesh_round_positions(heap, source, plan, is_shared, mesh))
+        !plan_uvs(heap, desc, source, mesh, uv_steps) ||
+        !weir_mesh_round_positions(heap, source, plan, is_shared, mesh))
         return false;
     mesh->grids[GRID_OF_POSITIONS].step = grid.step / mesh->lattice.step;
     for (int axis = 0; axis < 3; axis++)
-        mesh->grids[GRID_OF_POSITIONS].origin[axis] = (grid.origin[axis] - mesh->lattice.origin[axis]) / mesh->lattice.step;
+        mesh->grids[GRID_OF_POSITIONS].origin[axis] =
+            (grid.origin[axis] - mesh->lattice.origin[axis]) / mesh->lattice.step;
     quantise_attributes(mesh, uv_steps);
     return weld_vertices(heap, faces, mesh);
 }
@@ -296,7 +298,8 @@ weir_status weir_mesh_quantise(weir_baker *baker, const weir_hierarchy_desc *des
     lattice_plan plan = weir_lattice_plan(desc, bounds, &edges);
     source_grid grid = {0};
     if (weir_hierarchy_is_compact(desc) &&
-        !weir_source_grid_find(scope->heap, &kept, GRID_OF_POSITIONS, desc->mesh->rounded_to, LEAST_GRID_STEPS * plan.base.step, &grid))
+        !weir_source_grid_find(scope->heap, &kept, GRID_OF_POSITIONS, desc->mesh->rounded_to,
+                               LEAST_GRID_STEPS * plan.base.step, &grid))
         return WEIR_OUT_OF_MEMORY(error);
     if (grid.step)
         plan = weir_lattice_plan_for_grid(desc, bounds, &edges);

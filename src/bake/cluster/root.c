@@ -40,8 +40,8 @@ static weir_status add_group(root_builder *builder, bool *added, weir_error *err
     weir_encoded_group record;
     group_encoding encoding = encoding_of(builder->desc);
     weir_chunk_count_parent(builder->chunk, whole_level(builder->chunk));
-    WEIR_TRY(weir_chunk_encode_group(&encoding, builder->chunk, whole_level(builder->chunk), WEIR_NONE, &builder->workspace,
-                                     &record, error));
+    WEIR_TRY(weir_chunk_encode_group(&encoding, builder->chunk, whole_level(builder->chunk), WEIR_NONE,
+                                     &builder->workspace, &record, error));
     *added = weir_page_usage_add(&builder->usage, &record.usage);
     if (*added)
         memcpy(first_record(builder), record.bytes, record.usage.bytes);

@@ -1,6 +1,6 @@
-/* A level is drawn only where its error is under a pixel or so. Its vertices then need no more precision than a part
- * of that error, in space or across their textures. Rounding them so leaves low bits of zero, which a compact group
- * does not store. */
+/* A level is drawn only where its error is under a pixel or so. Its vertices then need no more precision than a
+ * part of that error, in space or across their textures. Rounding them so leaves low bits of zero, which a compact
+ * group does not store. */
 #include "bake/cluster/group_mesh.h"
 
 /* The most that a step may be, as a share of the error. */
@@ -14,11 +14,14 @@ static float power_of_two_below(float value) {
 static void measure_uv_rates(const group_mesh *group, uint32_t set, float *rates) {
     for (uint32_t vertex = 0; vertex < group->vertex_count; vertex++)
         rates[vertex] = INFINITY;
-    for (const uint32_t *corners = group->indices; corners < group->indices + 3 * group->triangle_count; corners += 3) {
+    for (const uint32_t *corners = group->indices; corners < group->indices + 3 * group->triangle_count;
+         corners += 3) {
         float change = 0, length = 1;
         for (int c = 0; c < 3; c++) {
-            const float *from = group->attributes[corners[c]].uv[set], *to = group->attributes[corners[(c + 1) % 3]].uv[set];
-            float4 edge = float4_of_ints(point_lanes(&group->points[corners[c]]) - point_lanes(&group->points[corners[(c + 1) % 3]]));
+            const float *from = group->attributes[corners[c]].uv[set],
+                        *to = group->attributes[corners[(c + 1) % 3]].uv[set];
+            float4 edge = float4_of_ints(point_lanes(&group->points[corners[c]]) -
+                                         point_lanes(&group->points[corners[(c + 1) % 3]]));
             edge[3] = 0;
             length += float4_dot(edge, edge);
             change += (to[0] - from[0]) * (to[0] - from[0]) + (to[1] - from[1]) * (to[1] - from[1]);
@@ -80,7 +83,8 @@ void weir_snap_copies(group_mesh *group, const bool *on_border) {
     uint8_t links[GROUP_VERTICES]; /* by position: the one link that has it */
     memset(links, UNSEEN, sizeof links);
     const uint32_t *corner = group->indices;
-    for (const weir_section *section = group->sections; section < group->sections + group->section_count; section++) {
+    for (const weir_section *section = group->sections; section < group->sections + group->section_count;
+         section++) {
         for (const uint32_t *end = corner + 3 * section->triangles; corner < end; corner++) {
             uint8_t *link = &links[group->position_of_vertex[*corner]];
             *link = *link == UNSEEN || *link == section->link ? section->link : WEIR_NO_LINK;
@@ -89,7 +93,8 @@ void weir_snap_copies(group_mesh *group, const bool *on_border) {
     float errors[GROUP_VERTICES];
     for (uint32_t vertex = 0; vertex < group->vertex_count; vertex++) {
         uint8_t link = links[group->position_of_vertex[vertex]];
-        errors[vertex] = link >= UNSEEN || on_border[group->points[vertex].position_id] ? 0 : group->links[link].error;
+        errors[vertex] =
+            link >= UNSEEN || on_border[group->points[vertex].position_id] ? 0 : group->links[link].error;
     }
     snap(group, group->bounds, errors);
 }

@@ -1,5 +1,5 @@
-/* The smallest gaps between sorted coordinates suggest a step, and ever longer gaps refine it. A line is then fitted
- * through the coordinates against their numbers on that grid, and must pass close to nearly all of them. */
+/* The smallest gaps between sorted coordinates suggest a step, and ever longer gaps refine it. A line is then
+ * fitted through the coordinates against their numbers on that grid, and must pass close to nearly all of them. */
 #include "bake/cluster/source_grid.h"
 
 #include "base/sort.h"
@@ -146,7 +146,8 @@ bool weir_source_grid_find(weir_heap *heap, const weir_source_mesh *source, grid
                            double least_step, source_grid *grid) {
     weir_scope scratch = {.heap = heap};
     size_t samples = WEIR_MIN(3 * source->triangle_count, MOST_SAMPLES);
-    grid_search search = {.axes = subject == GRID_OF_POSITIONS ? 3 : 2, .material = commonest_material(source, samples)};
+    grid_search search = {.axes = subject == GRID_OF_POSITIONS ? 3 : 2,
+                          .material = commonest_material(source, samples)};
     weir_keyed *keys = WEIR_NEW(&scratch, weir_keyed, 2 * samples);
     for (int axis = 0; axis < search.axes; axis++)
         search.values[axis] = WEIR_NEW(&scratch, double, samples + 1);

@@ -1,5 +1,5 @@
-/* Finds the grid that a mesh's positions or UVs were quantised to before they came to Weir, as by Draco, or by being
- * printed with few digits. A compact group codes points on that grid by their number there. */
+/* Finds the grid that a mesh's positions or UVs were quantised to before they came to Weir, as by Draco, or by
+ * being printed with few digits. A compact group codes points on that grid by their number there. */
 #ifndef WEIR_BAKE_SOURCE_GRID_H
 #define WEIR_BAKE_SOURCE_GRID_H
 

@@ -30,15 +30,16 @@ static weir_status read_page(group_reader *reader, const weir_baked_mesh *mesh, 
     uint8_t *raw = (uint8_t *)reader->raw;
     if (weir_target_kind(target) == WEIR_TARGET_ROOT_GROUP) {
         WEIR_TRY(read_spill(reader, mesh->root.offset, raw, mesh->root.usage.bytes, error));
-        return weir_unpack_geometry(&reader->unpacker, raw, mesh->root.usage.bytes, &reader->page, reader->decoded, &(uint32_t){0},
-                                    error);
+        return weir_unpack_geometry(&reader->unpacker, raw, mesh->root.usage.bytes, &reader->page, reader->decoded,
+                                    &(uint32_t){0}, error);
     }
     const weir_extent *extent = &mesh->pages.extents.data[target];
     const weir_page_codec_row *codec = weir_page_codec_find(WEIR_FORM_GEOMETRY, extent->codec_tag, extent->raw);
     void *stored = extent->stored == extent->raw ? (void *)raw : reader->decoded;
     WEIR_TRY(read_spill(reader, extent->offset, stored, extent->stored, error));
     WEIR_TRY(weir_unpack(&reader->unpacker, codec->hash_seed, extent, stored, raw, error));
-    return weir_unpack_geometry(&reader->unpacker, raw, extent->raw, &reader->page, reader->decoded, &(uint32_t){0}, error);
+    return weir_unpack_geometry(&reader->unpacker, raw, extent->raw, &reader->page, reader->decoded, &(uint32_t){0},
+                                error);
 }
 
 static bool materials_exist(const weir_geometry_page *page, const weir_group *group, uint32_t material_count) {

@@ -1,5 +1,5 @@
-/* Chooses a compact texture's colour transform, which is the principal components of its detail, and the step at which
- * it reaches the PSNR that was asked for. Both come from trials on a sample of its pages. */
+/* Chooses a compact texture's colour transform, which is the principal components of its detail, and the step at
+ * which it reaches the PSNR that was asked for. Both come from trials on a sample of its pages. */
 #include "bake/compact/compact_texture.h"
 
 #include "bake/joint/linear_algebra.h"
@@ -30,7 +30,8 @@ bool weir_compact_is_sample(const compact_texture *texture, uint32_t page) {
 
 /* The first `count` of these spread over all the samples. */
 static weir_tile spread_tile(const compact_texture *texture, size_t index, uint32_t count) {
-    return weir_pyramid_tile(&texture->pyramid, sampled_page(texture, (2 * index + 1) * sample_count(texture) / (2 * (size_t)count)));
+    return weir_pyramid_tile(&texture->pyramid,
+                             sampled_page(texture, (2 * index + 1) * sample_count(texture) / (2 * (size_t)count)));
 }
 
 /* The colour transform */
@@ -39,7 +40,8 @@ static void add_differences(const uint32_t *texels, size_t width, size_t height,
     enum { APART = 2, STRIDE = 3 };
     for (size_t y = 0; y < height; y += STRIDE) {
         for (size_t x = 0; x < width; x += STRIDE) {
-            const uint8_t *a = (const uint8_t *)(texels + (y + WEIR_PAGE_BORDER) * WEIR_PAGE_SIDE + x + WEIR_PAGE_BORDER);
+            const uint8_t *a =
+                (const uint8_t *)(texels + (y + WEIR_PAGE_BORDER) * WEIR_PAGE_SIDE + x + WEIR_PAGE_BORDER);
             const uint8_t *b = a + (APART * WEIR_PAGE_SIDE + 1) * sizeof *texels;
             for (int i = 0; i < 3; i++)
                 for (int j = 0; j < 3; j++)
@@ -86,13 +88,15 @@ static weir_status try_page(void *context, size_t index, uint32_t thread, weir_e
     step_trial *trial = context;
     const compact_texture *texture = trial->texture;
     weir_tile tile = spread_tile(texture, index, trial->count);
-    trial->texels += (uint64_t)content_of_page(texture->pyramid.width, 0, tile.x) * content_of_page(texture->pyramid.height, 0, tile.y);
+    trial->texels += (uint64_t)content_of_page(texture->pyramid.width, 0, tile.x) *
+                     content_of_page(texture->pyramid.height, 0, tile.y);
     if (texture->is_predicted[weir_pyramid_page(&texture->pyramid, tile)])
         return WEIR_OK;
     compact_workspace *work = weir_resize(&texture->baker->heap, NULL, 1, sizeof *work);
     uint64_t squared_error = 0;
-    weir_status status = work ? weir_compact_try(texture, tile, trial->step, trial->with_parents, work, &squared_error, error)
-                              : WEIR_OUT_OF_MEMORY(error);
+    weir_status status =
+        work ? weir_compact_try(texture, tile, trial->step, trial->with_parents, work, &squared_error, error)
+             : WEIR_OUT_OF_MEMORY(error);
     trial->squared_error += squared_error;
     weir_free(&texture->baker->heap, work);
     return status;
@@ -105,26 +109,29 @@ static double allowed_error(const compact_texture *texture) {
     return weir_scale_by_power_of_two(255.0 * 255.0, -OCTAVES_PER_DECIBEL * (psnr > 0 ? psnr : DEFAULT_PSNR));
 }
 
-/* In STEP_UNITS. Noise reaches the error at a step of its root times root 12. A smooth image would reach it with a step that ruins its few
- * details, so that is limited, and more so for normals, whose errors a highlight shows. But a JPEG is coded no more
- * finely than it was. */
+/* In STEP_UNITS. Noise reaches the error at a step of its root times root 12. A smooth image would reach it with a
+ * step that ruins its few details, so that is limited, and more so for normals, whose errors a highlight shows. But
+ * a JPEG is coded no more finely than it was. */
 static void find_step_limits(const compact_texture *texture, double limits[2]) {
     const double LEAST = 0.7, MOST_FOR_COLOR = 2.4, MOST_FOR_OTHERS = 1.5, JPEG_SHARE = 0.8;
     double uniform = sqrt(12 * allowed_error(texture)) * STEP_UNITS;
     double luma_scale = texture->header.channels == COMPACT_CHANNELS ? sqrt(3) : 1;
     double source = fmin(texture->source_step * JPEG_SHARE * luma_scale * STEP_UNITS, 4 * uniform);
     limits[0] = fmax(uniform * LEAST, source);
-    limits[1] = fmax(uniform * (texture->header.channels == COMPACT_CHANNELS ? MOST_FOR_COLOR : MOST_FOR_OTHERS), source);
+    limits[1] =
+        fmax(uniform * (texture->header.channels == COMPACT_CHANNELS ? MOST_FOR_COLOR : MOST_FOR_OTHERS), source);
 }
 
 /* The error grows as about the step to the power of 1.5, until two trials say better. */
-static weir_status search_step(step_trial *trial, uint32_t thread, double aim, double tolerance, weir_error *error) {
+static weir_status search_step(step_trial *trial, uint32_t thread, double aim, double tolerance,
+                               weir_error *error) {
     double limits[2], last_step = 0, last_ratio = 0;
     find_step_limits(trial->texture, limits);
     for (int i = 0; i < MOST_TRIALS && limits[0] < limits[1]; i++) {
         trial->squared_error = trial->texels = 0;
         WEIR_TRY(weir_parallel_for(trial->texture->baker->parallel, thread, trial->count, try_page, trial, error));
-        double step = trial->step, mean = (double)trial->squared_error / (double)trial->texels / trial->texture->header.channels;
+        double step = trial->step,
+               mean = (double)trial->squared_error / (double)trial->texels / trial->texture->header.channels;
         double ratio = mean / (aim * allowed_error(trial->texture));
         double slope = i ? (ratio - last_ratio) / (step - last_step) : 1.4 * ratio / step;
         double next = step + (1 - ratio) / fmax(slope, 0.5 * ratio / step + 1e-9);
@@ -145,7 +152,8 @@ weir_status weir_compact_choose_roughly(compact_texture *texture, uint32_t threa
     texture->header.is_srgb = weir_meaning_is_color(baked->info.meaning);
     double limits[2];
     find_step_limits(texture, limits);
-    step_trial trial = {texture, WEIR_MIN(sample_count(texture), ROUGH_SAMPLES), (uint32_t)fmax(limits[1] * 0.7, limits[0]), .with_parents = false};
+    step_trial trial = {texture, WEIR_MIN(sample_count(texture), ROUGH_SAMPLES),
+                        (uint32_t)fmax(limits[1] * 0.7, limits[0]), .with_parents = false};
     WEIR_TRY(choose_basis(texture, WEIR_MIN(sample_count(texture), 2 * ROUGH_SAMPLES), error));
     WEIR_TRY(search_step(&trial, thread, 1, 0.25, error));
     texture->rough_step = trial.step;
@@ -153,8 +161,10 @@ weir_status weir_compact_choose_roughly(compact_texture *texture, uint32_t threa
 }
 
 weir_status weir_compact_choose_finest_step(compact_texture *texture, uint32_t thread, weir_error *error) {
-    step_trial trial = {texture, sample_count(texture), texture->rough_step, .with_parents = weir_level_is_residual(&texture->pyramid, 0)};
-    WEIR_TRY(search_step(&trial, thread, trial.count == texture->pyramid.first_page[1] ? EXACT_AIM : SAMPLED_AIM, 0.03, error));
+    step_trial trial = {texture, sample_count(texture), texture->rough_step,
+                        .with_parents = weir_level_is_residual(&texture->pyramid, 0)};
+    WEIR_TRY(search_step(&trial, thread, trial.count == texture->pyramid.first_page[1] ? EXACT_AIM : SAMPLED_AIM,
+                         0.03, error));
     texture->header.step = trial.step;
     return WEIR_OK;
 }

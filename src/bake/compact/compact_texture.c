@@ -15,7 +15,8 @@ weir_status weir_compact_open(compact_texture *texture, weir_error *error) {
     texture->is_predicted = weir_alloc(&baker->heap, weir_pyramid_pages(&texture->pyramid), 1);
     if (!texture->is_predicted)
         return WEIR_OUT_OF_MEMORY(error);
-    return weir_error_name(error, weir_file_scratch(baker->scratch_beside, &texture->file, error), baker->scratch_beside);
+    return weir_error_name(error, weir_file_scratch(baker->scratch_beside, &texture->file, error),
+                           baker->scratch_beside);
 }
 
 void weir_compact_close(compact_texture *texture) {
@@ -29,14 +30,17 @@ static uint64_t offset_of(const compact_texture *texture, weir_tile tile) {
     return (uint64_t)weir_pyramid_page(&texture->pyramid, tile) * WEIR_RGBA8_PAGE_BYTES;
 }
 
-static weir_status write_page(const compact_texture *texture, weir_tile tile, const uint32_t *texels, weir_error *error) {
-    return weir_error_name(error, weir_file_write(texture->file, offset_of(texture, tile), texels, WEIR_RGBA8_PAGE_BYTES, error),
-                           texture->baker->scratch_beside);
+static weir_status write_page(const compact_texture *texture, weir_tile tile, const uint32_t *texels,
+                              weir_error *error) {
+    return weir_error_name(
+        error, weir_file_write(texture->file, offset_of(texture, tile), texels, WEIR_RGBA8_PAGE_BYTES, error),
+        texture->baker->scratch_beside);
 }
 
 weir_status weir_compact_read(const compact_texture *texture, weir_tile tile, uint32_t *texels, weir_error *error) {
-    return weir_error_name(error, weir_file_read(texture->file, offset_of(texture, tile), texels, WEIR_RGBA8_PAGE_BYTES, error),
-                           texture->baker->scratch_beside);
+    return weir_error_name(
+        error, weir_file_read(texture->file, offset_of(texture, tile), texels, WEIR_RGBA8_PAGE_BYTES, error),
+        texture->baker->scratch_beside);
 }
 
 weir_status weir_compact_put(compact_texture *texture, weir_tile tile, const uint32_t *texels, bool is_predicted,
@@ -50,18 +54,20 @@ weir_status weir_compact_put(compact_texture *texture, weir_tile tile, const uin
 
 /* Gives each page the shared blocks of its neighbours to the left and above, in that order. */
 static weir_status unify_borders(const compact_texture *texture, weir_error *error) {
-    uint32_t *texels = weir_resize(&texture->baker->heap, NULL, 2, WEIR_RGBA8_PAGE_BYTES), *other = texels + WEIR_PAGE_TEXELS;
+    uint32_t *texels = weir_resize(&texture->baker->heap, NULL, 2, WEIR_RGBA8_PAGE_BYTES),
+             *other = texels + WEIR_PAGE_TEXELS;
     weir_status status = texels ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
     for (uint32_t page = 0; status == WEIR_OK && page < weir_pyramid_pages(&texture->pyramid); page++) {
         weir_tile tile = weir_pyramid_tile(&texture->pyramid, page);
         status = weir_compact_read(texture, tile, texels, error);
         for (size_t y = 0; status == WEIR_OK && tile.x && y < WEIR_PAGE_SIDE; y++)
-            memcpy(texels + y * WEIR_PAGE_SIDE, other + y * WEIR_PAGE_SIDE + WEIR_PAGE_CONTENT, BLOCK_SIDE * sizeof *texels);
+            memcpy(texels + y * WEIR_PAGE_SIDE, other + y * WEIR_PAGE_SIDE + WEIR_PAGE_CONTENT,
+                   BLOCK_SIDE * sizeof *texels);
         if (status == WEIR_OK && tile.y) {
             weir_tile above = {tile.level, tile.x, tile.y - 1};
             const size_t row_bytes = WEIR_PAGE_SIDE * sizeof *texels;
-            status = weir_file_read(texture->file, offset_of(texture, above) + WEIR_PAGE_CONTENT * row_bytes, texels,
-                                    BLOCK_SIDE * row_bytes, error);
+            status = weir_file_read(texture->file, offset_of(texture, above) + WEIR_PAGE_CONTENT * row_bytes,
+                                    texels, BLOCK_SIDE * row_bytes, error);
         }
         if (status == WEIR_OK)
             status = write_page(texture, tile, memcpy(other, texels, WEIR_RGBA8_PAGE_BYTES), error);
@@ -105,7 +111,8 @@ static weir_status quantise(page_coding *coding, const uint32_t *texels, uint32_
 static uint64_t measure_error(const page_coding *coding, const uint32_t *texels) {
     const weir_pyramid *pyramid = &coding->texture->pyramid;
     uint32_t *decoded = coding->work->decoded;
-    size_t width = content_of_page(pyramid->width, 0, coding->tile.x), height = content_of_page(pyramid->height, 0, coding->tile.y);
+    size_t width = content_of_page(pyramid->width, 0, coding->tile.x),
+           height = content_of_page(pyramid->height, 0, coding->tile.y);
     for (size_t y = 0, at = 0; y < WEIR_PAGE_SIDE; y++, at += WEIR_PAGE_SIDE) {
         size_t end = y - WEIR_PAGE_BORDER < height ? WEIR_PAGE_BORDER + width : 0;
         memcpy(decoded + at, texels + at, WEIR_PAGE_BORDER * sizeof *texels);
@@ -130,7 +137,8 @@ static bool blocks_would_damage(const page_coding *coding, const uint32_t *texel
     const float LEAST_CONTRAST = 40;
     const compact_texture *texture = coding->texture;
     compact_workspace *work = coding->work;
-    if (texture->baked->info.format != WEIR_FORM_BC7 || (coding->color_contrast < LEAST_CONTRAST && !work->page.header.has_alpha))
+    if (texture->baked->info.format != WEIR_FORM_BC7 ||
+        (coding->color_contrast < LEAST_CONTRAST && !work->page.header.has_alpha))
         return false;
     weir_simd simd = texture->baker->desc.simd;
     uint32_t *blocks = work->tokens, *decoded = blocks + WEIR_PAGE_TEXELS;
@@ -142,30 +150,35 @@ static bool blocks_would_damage(const page_coding *coding, const uint32_t *texel
 }
 
 /* For a page that is too noisy to be smaller than its blocks. */
-static weir_status spill_blocks(const page_coding *coding, const uint32_t *texels, uint32_t thread, weir_extent *extent,
-                                weir_error *error) {
+static weir_status spill_blocks(const page_coding *coding, const uint32_t *texels, uint32_t thread,
+                                weir_extent *extent, weir_error *error) {
     weir_baker *baker = coding->texture->baker;
     weir_form form = coding->texture->baked->info.format;
     compact_workspace *work = coding->work;
     weir_page_convert(&(weir_conversion){WEIR_FORM_RGBA8, form, .simd = baker->desc.simd}, texels, work->bytes);
-    weir_page_convert(&(weir_conversion){form, WEIR_FORM_RGBA8, .simd = baker->desc.simd}, work->bytes, work->decoded);
+    weir_page_convert(&(weir_conversion){form, WEIR_FORM_RGBA8, .simd = baker->desc.simd}, work->bytes,
+                      work->decoded);
     return weir_spill_page(baker, thread, weir_form_describe(form)->plain_codec, work->bytes,
                            weir_form_describe(form)->page_bytes, extent, error);
 }
 
-/* Leaves what it decodes to in the workspace. A page is kept exact if blocks would damage it, and that costs little. */
-static weir_status spill_page(const page_coding *coding, const uint32_t *texels, uint32_t thread, weir_error *error) {
+/* Leaves what it decodes to in the workspace. A page is kept exact if blocks would damage it, and that costs
+ * little. */
+static weir_status spill_page(const page_coding *coding, const uint32_t *texels, uint32_t thread,
+                              weir_error *error) {
     enum { MOST_GROWTH = 2 };
     const compact_texture *texture = coding->texture;
     weir_baker *baker = texture->baker;
     compact_workspace *work = coding->work;
     weir_extent *extent = &texture->baked->pages[weir_pyramid_page(&texture->pyramid, coding->tile)];
-    uint32_t *end = WEIR_KERNEL_PICK(weir_compact_list_tokens, baker->desc.simd)(&work->page, coding->has_parent, work->tokens);
+    uint32_t *end =
+        WEIR_KERNEL_PICK(weir_compact_list_tokens, baker->desc.simd)(&work->page, coding->has_parent, work->tokens);
     size_t size = weir_form_describe(texture->baked->info.format)->page_bytes;
-    bool fits = weir_tokens_compress(&(weir_tokens){TEXTURE_PRIORS, work->tokens, end, work->page.models}, baker->observer,
-                                     work->bytes, &size);
+    bool fits = weir_tokens_compress(&(weir_tokens){TEXTURE_PRIORS, work->tokens, end, work->page.models},
+                                     baker->observer, work->bytes, &size);
     if (blocks_would_damage(coding, texels)) {
-        WEIR_TRY(weir_spill_page(baker, thread, WEIR_PAGE_CODEC_EXACT, texels, WEIR_RGBA8_PAGE_BYTES, extent, error));
+        WEIR_TRY(
+            weir_spill_page(baker, thread, WEIR_PAGE_CODEC_EXACT, texels, WEIR_RGBA8_PAGE_BYTES, extent, error));
         if (extent->stored <= MOST_GROWTH * size) {
             memcpy(work->decoded, texels, WEIR_RGBA8_PAGE_BYTES);
             return WEIR_OK;
@@ -177,9 +190,9 @@ static weir_status spill_page(const page_coding *coding, const uint32_t *texels,
                            work->bytes, size, extent, error);
 }
 
-/* A level's step, as a share of the finest's. An error in a parent is twice as large among its child's coefficients, so
- * where they line up, the parent is coded as finely as a wavelet's band would be. The levels above the first three are
- * few bytes, but all that a distant view loads. */
+/* A level's step, as a share of the finest's. An error in a parent is twice as large among its child's
+ * coefficients, so where they line up, the parent is coded as finely as a wavelet's band would be. The levels above
+ * the first three are few bytes, but all that a distant view loads. */
 static float step_share(const weir_pyramid *pyramid, uint32_t level) {
     const float COARSE = 1, COARSE_PARENT = 0.8f, ALIGNED[2] = {0.46f, 0.66f}, MISALIGNED = 0.9f;
     uint32_t first = level;
@@ -193,16 +206,19 @@ static float step_share(const weir_pyramid *pyramid, uint32_t level) {
     return share;
 }
 
-static weir_status encode_page(compact_texture *texture, weir_tile tile, const uint32_t *texels, compact_workspace *work,
-                               uint32_t thread, uint64_t *squared_error, weir_error *error) {
+static weir_status encode_page(compact_texture *texture, weir_tile tile, const uint32_t *texels,
+                               compact_workspace *work, uint32_t thread, uint64_t *squared_error,
+                               weir_error *error) {
     const weir_pyramid *pyramid = &texture->pyramid;
     uint32_t page = weir_pyramid_page(pyramid, tile), step = texture->header.step;
     *squared_error = 0;
     if (texture->is_predicted[page])
-        return weir_spill_page(texture->baker, thread, WEIR_PAGE_CODEC_PREDICTED, "", 0, &texture->baked->pages[page], error);
+        return weir_spill_page(texture->baker, thread, WEIR_PAGE_CODEC_PREDICTED, "", 0,
+                               &texture->baked->pages[page], error);
     bool is_parent = tile.level && weir_level_is_residual(pyramid, tile.level - 1);
     if (tile.level)
-        step = WEIR_MAX((uint32_t)((float)texture->rough_step * step_share(pyramid, tile.level)), WEIR_MIN(texture->rough_step, LEAST_PARENT_STEP));
+        step = WEIR_MAX((uint32_t)((float)texture->rough_step * step_share(pyramid, tile.level)),
+                        WEIR_MIN(texture->rough_step, LEAST_PARENT_STEP));
     page_coding coding = {texture, tile, work, .has_parent = weir_level_is_residual(pyramid, tile.level)};
     WEIR_TRY(quantise(&coding, texels, step, error));
     WEIR_TRY(spill_page(&coding, texels, thread, error));
@@ -211,8 +227,8 @@ static weir_status encode_page(compact_texture *texture, weir_tile tile, const u
     return is_parent ? write_page(texture, tile, work->decoded, error) : WEIR_OK;
 }
 
-weir_status weir_compact_encode_finest(compact_texture *texture, weir_tile tile, const uint32_t *texels, uint32_t thread,
-                                       uint64_t *squared_error, weir_error *error) {
+weir_status weir_compact_encode_finest(compact_texture *texture, weir_tile tile, const uint32_t *texels,
+                                       uint32_t thread, uint64_t *squared_error, weir_error *error) {
     compact_workspace *work = weir_resize(&texture->baker->heap, NULL, 1, sizeof *work);
     if (!work)
         return WEIR_OUT_OF_MEMORY(error);
@@ -233,7 +249,8 @@ static weir_status encode_some(void *context, size_t index, uint32_t thread, wei
     compact_texture *texture = range->texture;
     compact_workspace *work = weir_resize(&texture->baker->heap, NULL, 1, sizeof *work);
     weir_status status = work ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
-    uint32_t first = range->first + (uint32_t)index * PAGES_PER_TASK, end = WEIR_MIN(first + PAGES_PER_TASK, range->end);
+    uint32_t first = range->first + (uint32_t)index * PAGES_PER_TASK,
+             end = WEIR_MIN(first + PAGES_PER_TASK, range->end);
     for (uint32_t page = first; status == WEIR_OK && page < end; page++) {
         weir_tile tile = weir_pyramid_tile(&texture->pyramid, page);
         uint64_t squared_error = 0;
@@ -250,8 +267,8 @@ static weir_status encode_some(void *context, size_t index, uint32_t thread, wei
 static weir_status encode_level(compact_texture *texture, uint32_t level, uint32_t thread, weir_error *error) {
     page_range range = {texture, texture->pyramid.first_page[level], texture->pyramid.first_page[level + 1]};
     texture->squared_error = 0;
-    return weir_parallel_for(texture->baker->parallel, thread, weir_divide_up(range.end - range.first, PAGES_PER_TASK),
-                             encode_some, &range, error);
+    return weir_parallel_for(texture->baker->parallel, thread,
+                             weir_divide_up(range.end - range.first, PAGES_PER_TASK), encode_some, &range, error);
 }
 
 /* From the finest level up, so that a stored page has all its ancestors. */
@@ -259,11 +276,13 @@ static void keep_parents(compact_texture *texture) {
     const weir_pyramid *pyramid = &texture->pyramid;
     for (uint32_t page = 0; page < pyramid->first_page[pyramid->paged_levels - 1]; page++)
         if (!texture->is_predicted[page])
-            texture->is_predicted[weir_pyramid_page(pyramid, weir_pyramid_parent(pyramid, weir_pyramid_tile(pyramid, page)))] = false;
+            texture->is_predicted[weir_pyramid_page(
+                pyramid, weir_pyramid_parent(pyramid, weir_pyramid_tile(pyramid, page)))] = false;
 }
 
 float weir_compact_mean_error(const compact_texture *texture, uint64_t squared_error) {
-    return (float)((double)squared_error / texture->pyramid.width / texture->pyramid.height / texture->header.channels);
+    return (float)((double)squared_error / texture->pyramid.width / texture->pyramid.height /
+                   texture->header.channels);
 }
 
 weir_status weir_compact_encode(compact_texture *texture, uint32_t thread, weir_error *error) {

@@ -1,5 +1,5 @@
-/* Codes a texture's pages compactly. A page is predicted from its parent as that will be decoded, so they are coded from
- * coarse to fine, the reverse of the order in which mips are made. Meanwhile they wait in a scratch file. */
+/* Codes a texture's pages compactly. A page is predicted from its parent as that will be decoded, so they are coded
+ * from coarse to fine, the reverse of the order in which mips are made. Meanwhile they wait in a scratch file. */
 #ifndef WEIR_BAKE_COMPACT_TEXTURE_H
 #define WEIR_BAKE_COMPACT_TEXTURE_H
 
@@ -40,8 +40,8 @@ static inline bool weir_compact_has_alpha(const weir_baked_texture *baked) {
 weir_status weir_compact_open(compact_texture *texture, weir_error *error);
 void weir_compact_close(compact_texture *texture);
 
-/* Each page is put once, from any thread, as a whole page of RGBA8. One that is predicted is left out of the pack, unless a
- * child needs it. */
+/* Each page is put once, from any thread, as a whole page of RGBA8. One that is predicted is left out of the pack,
+ * unless a child needs it. */
 weir_status weir_compact_put(compact_texture *texture, weir_tile tile, const uint32_t *texels, bool is_predicted,
                              weir_error *error);
 
@@ -49,8 +49,8 @@ weir_status weir_compact_put(compact_texture *texture, weir_tile tile, const uin
 weir_status weir_compact_encode(compact_texture *texture, uint32_t thread, weir_error *error);
 
 /* With `omits_finest`, that leaves level 0 to this, which is given each page again. Returns its squared error. */
-weir_status weir_compact_encode_finest(compact_texture *texture, weir_tile tile, const uint32_t *texels, uint32_t thread,
-                                       uint64_t *squared_error, weir_error *error);
+weir_status weir_compact_encode_finest(compact_texture *texture, weir_tile tile, const uint32_t *texels,
+                                       uint32_t thread, uint64_t *squared_error, weir_error *error);
 
 /* Of level 0. */
 float weir_compact_mean_error(const compact_texture *texture, uint64_t squared_error);

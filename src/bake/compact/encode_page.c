@@ -1,6 +1,6 @@
-/* Transforms a page, and quantises it for rate and distortion. A block's choices rest on that block alone, since its
- * neighbour across a page's edge must make the same. So the bits that a coefficient would take are estimated from the
- * sizes of those at nearby frequencies. */
+/* Transforms a page, and quantises it for rate and distortion. A block's choices rest on that block alone, since
+ * its neighbour across a page's edge must make the same. So the bits that a coefficient would take are estimated
+ * from the sizes of those at nearby frequencies. */
 #define WEIR_ENCODING 1
 
 #include "bake/compact/encode_page.h"
@@ -21,9 +21,11 @@ static void invert_basis(const compact_header *header, float weights[COMPACT_CHA
     vec3 axes[COMPACT_CHANNELS] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
     for (uint32_t channel = 0; channel < header->channels; channel++)
         axes[channel] = vec3_scale(VEC3(header->basis[channel]), 1.0 / BASIS_UNITS);
-    double scale = (double)STEP_UNITS / (BLOCK_SIDE * header->step) / vec3_dot(axes[0], vec3_cross(axes[1], axes[2]));
+    double scale =
+        (double)STEP_UNITS / (BLOCK_SIDE * header->step) / vec3_dot(axes[0], vec3_cross(axes[1], axes[2]));
     for (int channel = 0; channel < COMPACT_CHANNELS; channel++)
-        vec3_store_float(vec3_scale(vec3_cross(axes[(channel + 1) % 3], axes[(channel + 2) % 3]), scale), weights[channel]);
+        vec3_store_float(vec3_scale(vec3_cross(axes[(channel + 1) % 3], axes[(channel + 2) % 3]), scale),
+                         weights[channel]);
 }
 
 enum { DIAGONALS = 2 * BLOCK_SIDE - 1 };
@@ -36,8 +38,8 @@ WIDE_INLINE int diagonal_of(int frequency) {
     return frequency % BLOCK_SIDE + frequency / BLOCK_SIDE;
 }
 
-/* Rounds each magnitude, and more readily to zero where its neighbours are small. `gains` gets, by band and diagonal,
- * the error that coding them removes less the worth of their bits. */
+/* Rounds each magnitude, and more readily to zero where its neighbours are small. `gains` gets, by band and
+ * diagonal, the error that coding them removes less the worth of their bits. */
 static void round_magnitudes(const wide_float values[BLOCK_TEXELS], wide_float rounded[BLOCK_TEXELS],
                              wide_float gains[BANDS][DIAGONALS]) {
     enum { ROW = BLOCK_SIDE + 2 };
@@ -50,11 +52,15 @@ static void round_magnitudes(const wide_float values[BLOCK_TEXELS], wide_float r
     memset(gains, 0, BANDS * sizeof *gains);
     for (int i = 0; i < BLOCK_TEXELS; i++) {
         const wide_float *at = sizes + (i / BLOCK_SIDE + 1) * ROW + i % BLOCK_SIDE + 1;
-        wide_float around = (at[-1] + at[1]) + (at[-ROW] + at[ROW]) + ((at[-ROW - 1] + at[-ROW + 1]) + (at[ROW - 1] + at[ROW + 1])) * 0.5f;
-        wide_float quiet = 1 / (around * 0.6f + 1), size = wide_float_min(wide_abs(values[i]), wide_float_splat(MOST_MAGNITUDE));
+        wide_float around = (at[-1] + at[1]) + (at[-ROW] + at[ROW]) +
+                            ((at[-ROW - 1] + at[-ROW + 1]) + (at[ROW - 1] + at[ROW + 1])) * 0.5f;
+        wide_float quiet = 1 / (around * 0.6f + 1),
+                   size = wide_float_min(wide_abs(values[i]), wide_float_splat(MOST_MAGNITUDE));
         wide_float more_bits = quiet * 3.8f + 0.5f; /* that a 1 takes than a 0 */
-        wide_float level = wide_to_float(wide_truncate(size + (0.5f - (quiet * 1.5f + 0.5f) * (ERROR_PER_BIT / 2))));
-        level = wide_float_select(2 * size - 1 > more_bits * ERROR_PER_BIT, wide_float_max(level, wide_float_splat(1)), (wide_float){0});
+        wide_float level =
+            wide_to_float(wide_truncate(size + (0.5f - (quiet * 1.5f + 0.5f) * (ERROR_PER_BIT / 2))));
+        level = wide_float_select(2 * size - 1 > more_bits * ERROR_PER_BIT,
+                                  wide_float_max(level, wide_float_splat(1)), (wide_float){0});
         wide_float bits = wide_float_select(level > 0, more_bits + level, (wide_float){0}) + (1.2f - quiet * 0.95f);
         gains[band_of(i)][diagonal_of(i)] += level * (2 * size - level) - bits * ERROR_PER_BIT;
         rounded[i] = level;
@@ -65,7 +71,8 @@ static void round_magnitudes(const wide_float values[BLOCK_TEXELS], wide_float r
 static wide_int choose_end(const wide_float gains[DIAGONALS], compact_band band) {
     wide_float sum = {0}, best = wide_float_splat(1.5f * ERROR_PER_BIT);
     wide_int end = wide_splat((int32_t)first_diagonal(band));
-    for (uint32_t diagonal = first_diagonal(band); diagonal < first_diagonal(band) + most_extent(band); diagonal++) {
+    for (uint32_t diagonal = first_diagonal(band); diagonal < first_diagonal(band) + most_extent(band);
+         diagonal++) {
         sum += gains[diagonal];
         end = wide_select(sum > best, wide_splat((int32_t)diagonal + 1), end);
         best = wide_float_max(sum, best);
@@ -74,8 +81,8 @@ static wide_int choose_end(const wide_float gains[DIAGONALS], compact_band band)
 }
 
 /* Returns the largest size in the high band, in steps. */
-static wide_float quantise_blocks(const wide_float values[BLOCK_TEXELS], bool is_residual, uint32_t channel, uint32_t first,
-                            compact_page *page) {
+static wide_float quantise_blocks(const wide_float values[BLOCK_TEXELS], bool is_residual, uint32_t channel,
+                                  uint32_t first, compact_page *page) {
     typedef int16_t narrow __attribute__((vector_size(2 * WIDE_LANES)));
     wide_float rounded[BLOCK_TEXELS], gains[BANDS][DIAGONALS], largest = {0};
     round_magnitudes(values, rounded, gains);
@@ -83,11 +90,13 @@ static wide_float quantise_blocks(const wide_float values[BLOCK_TEXELS], bool is
         rounded[0] = wide_float_min(wide_abs(values[0]) + 0.5f, wide_float_splat(MOST_MAGNITUDE));
         gains[LOW_BAND][0] = wide_float_splat(1);
     }
-    wide_int exists = wide_ramp() + (int32_t)first < (int32_t)(page->header.across * page->header.down), ends[BANDS];
+    wide_int exists = wide_ramp() + (int32_t)first < (int32_t)(page->header.across * page->header.down),
+             ends[BANDS];
     for (compact_band band = 0; band < BANDS; band++) {
         ends[band] = choose_end(gains[band], band) & exists;
         for (int lane = 0; lane < WIDE_LANES; lane++)
-            page->extents[channel][band][first + (uint32_t)lane] = (uint8_t)(ends[band][lane] - (int32_t)first_diagonal(band));
+            page->extents[channel][band][first + (uint32_t)lane] =
+                (uint8_t)(ends[band][lane] - (int32_t)first_diagonal(band));
     }
     for (int i = 0; i < BLOCK_TEXELS; i++) {
         wide_int negative = values[i] < 0, level = wide_truncate(rounded[i]) & (ends[band_of(i)] > diagonal_of(i));
@@ -108,7 +117,8 @@ static void take_alpha(const uint32_t *texels, compact_page *page) {
 }
 
 /* Replaces one of red, green and blue of a prediction by its residual. */
-static void subtract_prediction(const wide_int source[BLOCK_TEXELS], int channel, bool is_curved, wide_float predicted[BLOCK_TEXELS]) {
+static void subtract_prediction(const wide_int source[BLOCK_TEXELS], int channel, bool is_curved,
+                                wide_float predicted[BLOCK_TEXELS]) {
     wide_float values[BLOCK_TEXELS], weights[QUADS];
     for (int i = 0; i < BLOCK_TEXELS; i++)
         values[i] = channel_of(source[i], channel);
@@ -120,7 +130,8 @@ static void subtract_prediction(const wide_int source[BLOCK_TEXELS], int channel
         predicted[i] = values[i] - predicted[i];
 }
 
-float WEIR_KERNEL(weir_compact_quantise)(const uint32_t *texels, const weir_parent_page *parent, compact_page *page) {
+float WEIR_KERNEL(weir_compact_quantise)(const uint32_t *texels, const weir_parent_page *parent,
+                                         compact_page *page) {
     const compact_header *header = &page->header;
     const int count = (int)header->channels;
     float weights[COMPACT_CHANNELS][3];

@@ -40,10 +40,13 @@ weir_status weir_quality_check(weir_quality quality, weir_precision precision, w
     enum { LEAST_BITS = 8, LEAST_PSNR = 25, MOST_PSNR = 55 };
     if ((unsigned)quality > WEIR_QUALITY_COMPACT)
         return WEIR_FAIL(error, WEIR_INVALID, "a bake needs a known quality");
-    if (precision.position_bits && (precision.position_bits < LEAST_BITS || precision.position_bits > WEIR_LATTICE_BITS))
+    if (precision.position_bits &&
+        (precision.position_bits < LEAST_BITS || precision.position_bits > WEIR_LATTICE_BITS))
         return WEIR_FAIL(error, WEIR_INVALID, "positions take from %d to %d bits", LEAST_BITS, WEIR_LATTICE_BITS);
-    if (precision.texture_psnr != 0 && !(precision.texture_psnr >= LEAST_PSNR && precision.texture_psnr <= MOST_PSNR))
-        return WEIR_FAIL(error, WEIR_INVALID, "the PSNR of textures must be from %d to %d dB", LEAST_PSNR, MOST_PSNR);
+    if (precision.texture_psnr != 0 &&
+        !(precision.texture_psnr >= LEAST_PSNR && precision.texture_psnr <= MOST_PSNR))
+        return WEIR_FAIL(error, WEIR_INVALID, "the PSNR of textures must be from %d to %d dB", LEAST_PSNR,
+                         MOST_PSNR);
     if (precision.texture_psnr != 0 && quality != WEIR_QUALITY_COMPACT)
         return WEIR_FAIL(error, WEIR_INVALID, "the PSNR of textures can be set only for the compact quality");
     return WEIR_OK;

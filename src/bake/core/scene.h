@@ -52,7 +52,7 @@ typedef struct weir_scene_mesh {
     uint64_t triangles, vertices;
     bool has_seams; /* corners have attributes of their own, so loading may give each a vertex */
     weir_normal_source normals;
-    double rounded_to; /* the step of its positions, if it comes from a pack */
+    double rounded_to;                       /* the step of its positions, if it comes from a pack */
     uint32_t first_material, material_count; /* in the scene's `mesh_materials` */
     /* Runs on any thread. Allocates from `scope`. */
     weir_status (*load)(const struct weir_scene_mesh *mesh, weir_scope *scope, weir_source_mesh *loaded,

@@ -1,5 +1,5 @@
-/* The models adapt in the decoder's order, and rANS encodes in the reverse. So a first pass replaces each token by its
- * range. The state starts at 0, which costs nothing to store. */
+/* The models adapt in the decoder's order, and rANS encodes in the reverse. So a first pass replaces each token by
+ * its range. The state starts at 0, which costs nothing to store. */
 #include "bake/core/tokens.h"
 
 #include "base/fields.h"
@@ -81,7 +81,8 @@ bool weir_tokens_compress(const weir_tokens *tokens, weir_token_observer observe
     uint16_t stream_bytes = 0;
     for (uint32_t i = 0; i < tokens->priors->streams; i++) {
         size_t start = fields.at;
-        weir_field_bytes(&fields, &writers[i].state, writers[i].state ? 8 - (size_t)__builtin_clzll(writers[i].state) / 8 : 0);
+        weir_field_bytes(&fields, &writers[i].state,
+                         writers[i].state ? 8 - (size_t)__builtin_clzll(writers[i].state) / 8 : 0);
         weir_field_bytes(&fields, writers[i].words, (size_t)(ends[i] - writers[i].words) * sizeof(uint32_t));
         stream_bytes = (uint16_t)(fields.at - start);
     }

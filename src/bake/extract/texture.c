@@ -40,7 +40,7 @@ static weir_status decode_page(const extracted_texture *from, uint32_t page, voi
                          .page = page,
                          .raw = buffers,
                          .scratch = (uint8_t *)buffers + buffer_bytes(from->texture),
-.keeps_texels = true};
+                         .keeps_texels = true};
     WEIR_TRY(weir_extract_read_page(from->job, &op, error));
     weir_form form = op.decoded_form;
     *decoded = (plain_page){form, op.raw};

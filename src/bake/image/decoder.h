@@ -73,7 +73,7 @@ typedef struct weir_image_facts {
     uint64_t file_bytes;
     uint64_t extra_bytes;     /* what decoding holds beyond WEIR_DECODER_BASE_ROWS */
     const char *extra_reason; /* why, such as "a progressive JPEG" */
-    float luma_step; /* with which a JPEG was quantised; otherwise 0 */
+    float luma_step;          /* with which a JPEG was quantised; otherwise 0 */
 } weir_image_facts;
 
 /* A band of rows to read, and where they go. */

@@ -22,8 +22,8 @@ typedef struct weir_downsample_input {
     weir_meaning meaning;
     bool floats; /* a texel is instead four floats, and there are no planes */
     /* For floats, whose colour is weighted by alpha if its meaning is that: */
-    bool squares;     /* colour has a curve, for which squaring it stands in at any scale */
-    bool skips_voids; /* a texel that is clear, or not finite, or huge, has no weight at all */
+    bool squares;        /* colour has a curve, for which squaring it stands in at any scale */
+    bool skips_voids;    /* a texel that is clear, or not finite, or huge, has no weight at all */
     bool counts_gutters; /* texels weigh alike, whatever their first plane */
 } weir_downsample_input;
 

@@ -1,5 +1,5 @@
-/* Converts a pack's meshes to compact ones. Their levels differ as well as their coding, so the triangles of the finest
- * are read back as if from a model, whole or in batches, and a hierarchy is built from those. */
+/* Converts a pack's meshes to compact ones. Their levels differ as well as their coding, so the triangles of the
+ * finest are read back as if from a model, whole or in batches, and a hierarchy is built from those. */
 #include "bake/cluster/stored_groups.h"
 #include "bake/core/batches.h"
 #include "bake/merge/input.h"
@@ -89,9 +89,10 @@ static uint64_t count_between(const uint64_t *ends, size_t first, size_t end) {
 static weir_status load_groups(const stored_mesh *stored, size_t first, size_t end, weir_scope *scope,
                                weir_source_mesh *loaded, weir_error *error) {
     size_t vertices = count_between(stored->vertex_ends.data, first, end);
-    *loaded = (weir_source_mesh){.positions = WEIR_NEW(scope, vec3, vertices),
-                                 .attributes = WEIR_NEW(scope, weir_attributes, vertices),
-                                 .indices = WEIR_NEW(scope, uint32_t, 3 * count_between(stored->triangle_ends.data, first, end))};
+    *loaded = (weir_source_mesh){
+        .positions = WEIR_NEW(scope, vec3, vertices),
+        .attributes = WEIR_NEW(scope, weir_attributes, vertices),
+        .indices = WEIR_NEW(scope, uint32_t, 3 * count_between(stored->triangle_ends.data, first, end))};
     group_reader *reader = scope->failed ? NULL : weir_group_reader_create(stored->baker, stored->baked);
     stored_triangles triangles = {0};
     weir_status status = reader ? WEIR_OK : WEIR_OUT_OF_MEMORY(error);
@@ -105,7 +106,8 @@ static weir_status load_groups(const stored_mesh *stored, size_t first, size_t e
     return status;
 }
 
-static weir_status load_whole(const weir_scene_mesh *mesh, weir_scope *scope, weir_source_mesh *loaded, weir_error *error) {
+static weir_status load_whole(const weir_scene_mesh *mesh, weir_scope *scope, weir_source_mesh *loaded,
+                              weir_error *error) {
     const stored_mesh *stored = mesh->item;
     return load_groups(stored, 0, stored->targets.count, scope, loaded, error);
 }
@@ -115,15 +117,17 @@ static weir_status open_batches(weir_batch_reader *reader, weir_error *error) {
     const stored_mesh *stored = reader->mesh->item;
     reader->batch_count = weir_divide_up(stored->targets.count, GROUPS_PER_BATCH);
     reader->vertex_bytes = sizeof(vec3) + sizeof(weir_attributes);
-    weir_batches_allow_for(reader, (uint64_t)3 * WEIR_BATCH_TRIANGLES, WEIR_BATCH_TRIANGLES, reader->mesh->load_bytes);
+    weir_batches_allow_for(reader, (uint64_t)3 * WEIR_BATCH_TRIANGLES, WEIR_BATCH_TRIANGLES,
+                           reader->mesh->load_bytes);
     return WEIR_OK;
 }
 
-static weir_status load_batch(const weir_batch_reader *reader, size_t batch, weir_scope *scope, weir_source_mesh *loaded,
-                              weir_error *error) {
+static weir_status load_batch(const weir_batch_reader *reader, size_t batch, weir_scope *scope,
+                              weir_source_mesh *loaded, weir_error *error) {
     const stored_mesh *stored = reader->mesh->item;
     size_t first = batch * GROUPS_PER_BATCH;
-    return load_groups(stored, first, WEIR_MIN(first + GROUPS_PER_BATCH, stored->targets.count), scope, loaded, error);
+    return load_groups(stored, first, WEIR_MIN(first + GROUPS_PER_BATCH, stored->targets.count), scope, loaded,
+                       error);
 }
 
 /* Fills `rebuilt`, which the caller frees. */
@@ -176,5 +180,6 @@ static weir_status convert_mesh(void *context, size_t index, uint32_t thread, we
 
 weir_status weir_merge_compact_meshes(weir_baker *baker, weir_baked *baked, const uint32_t *meshes, size_t count,
                                       weir_error *error) {
-    return weir_parallel_for(baker->parallel, 0, count, convert_mesh, &(mesh_conversion){baker, baked, meshes}, error);
+    return weir_parallel_for(baker->parallel, 0, count, convert_mesh, &(mesh_conversion){baker, baked, meshes},
+                             error);
 }

@@ -1,5 +1,5 @@
-/* Converts a texture of a pack to compact pages. Each level is coded from its own stored pages, so it keeps what its
- * bake did for gutters, masks and roughness. */
+/* Converts a texture of a pack to compact pages. Each level is coded from its own stored pages, so it keeps what
+ * its bake did for gutters, masks and roughness. */
 #include "bake/compact/compact_texture.h"
 #include "bake/merge/input.h"
 
@@ -61,13 +61,16 @@ weir_status weir_merge_compact_texture(merge_input *input, weir_baker *baker, co
                                        weir_baked_texture *baked, weir_error *error) {
     enum { WORK_PER_PAGE = 8 }; /* against 1 for a page that is copied */
     uint32_t pages = weir_pyramid_pages(&texture->pyramid);
-    texture_conversion conversion = {&input->reader, texture,
-                                     {.baker = baker, .baked = baked, .borders_differ = texture->tags, .work_per_page = WORK_PER_PAGE}};
+    texture_conversion conversion = {
+        &input->reader,
+        texture,
+        {.baker = baker, .baked = baked, .borders_differ = texture->tags, .work_per_page = WORK_PER_PAGE}};
     baked->coding.joint_group = baked->coding.joint_map = 0;
     weir_parallel_expect(baker->parallel, (uint64_t)pages * WORK_PER_PAGE);
     weir_status status = weir_compact_open(&conversion.compact, error);
     if (status == WEIR_OK)
-        status = weir_parallel_for(baker->parallel, 0, weir_divide_up(pages, PAGES_PER_TASK), put_pages, &conversion, error);
+        status = weir_parallel_for(baker->parallel, 0, weir_divide_up(pages, PAGES_PER_TASK), put_pages,
+                                   &conversion, error);
     if (status == WEIR_OK)
         status = weir_compact_encode(&conversion.compact, 0, error);
     weir_compact_close(&conversion.compact);

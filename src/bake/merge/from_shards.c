@@ -60,7 +60,8 @@ weir_status weir_merge_shards(const weir_merge_desc *desc, weir_baker *baker, we
         return WEIR_FAIL(error, WEIR_INVALID, "%s: --remove and --replace need packs, so merge the shards first",
                          desc->inputs[0]);
     if (desc->quality != WEIR_QUALITY_DEFAULT)
-        return WEIR_FAIL(error, WEIR_INVALID, "%s: shards have the quality of their bake, so merge them first to change it",
+        return WEIR_FAIL(error, WEIR_INVALID,
+                         "%s: shards have the quality of their bake, so merge them first to change it",
                          desc->inputs[0]);
     weir_saved saved;
     weir_saved_init(&saved, baker, baked);

@@ -28,11 +28,13 @@ size_t weir_tail_gather(const weir_texture *texture, const uint8_t *page, uint8_
 
 /* The form that a texture takes when it is made compact; or WEIR_FORM_END if it stays as it is. */
 weir_form weir_merge_compact_form(const weir_texture *texture);
-/* Decodes the texture's pages, and codes them again into `baked`, which has that form and room for their extents. */
+/* Decodes the texture's pages, and codes them again into `baked`, which has that form and room for their extents.
+ */
 weir_status weir_merge_compact_texture(merge_input *input, weir_baker *baker, const weir_texture *texture,
                                        weir_baked_texture *baked, weir_error *error);
 
-/* compact_meshes.c. Builds the hierarchies of the listed meshes again, from their finest levels in the spill file. */
+/* compact_meshes.c. Builds the hierarchies of the listed meshes again, from their finest levels in the spill file.
+ */
 weir_status weir_merge_compact_meshes(weir_baker *baker, weir_baked *baked, const uint32_t *meshes, size_t count,
                                       weir_error *error);
 

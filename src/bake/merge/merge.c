@@ -317,7 +317,8 @@ static weir_status add_packs(merge_job *job, weir_error *error) {
         weir_reader_destroy(&job->input->reader);
         WEIR_TRY(status);
     }
-    return weir_merge_compact_meshes(&job->baker, &job->baked, job->converted_meshes.data, job->converted_meshes.count, error);
+    return weir_merge_compact_meshes(&job->baker, &job->baked, job->converted_meshes.data,
+                                     job->converted_meshes.count, error);
 }
 
 static weir_status run_stages(merge_job *job, weir_header *header, weir_error *error) {
@@ -337,7 +338,8 @@ weir_status weir_merge(const weir_merge_desc *desc, weir_pack_info *info, weir_e
         return WEIR_FAIL(error, WEIR_INVALID, "a merge needs an input and an output");
     bool has_precision = desc->precision.position_bits || desc->precision.texture_psnr != 0;
     if (desc->quality != WEIR_QUALITY_COMPACT && (desc->quality != WEIR_QUALITY_DEFAULT || has_precision))
-        return WEIR_FAIL(error, WEIR_INVALID, "a merge can change the quality or the precision only by making packs compact");
+        return WEIR_FAIL(error, WEIR_INVALID,
+                         "a merge can change the quality or the precision only by making packs compact");
     WEIR_TRY(weir_quality_check(desc->quality, desc->precision, error));
     merge_job job = {.input = NULL};
     weir_baker_init(&(weir_bake_desc){.inputs = desc->inputs,
@@ -347,8 +349,8 @@ weir_status weir_merge(const weir_merge_desc *desc, weir_pack_info *info, weir_e
                                       .allocator = desc->allocator,
                                       .log = desc->log,
                                       .progress = desc->progress,
-.quality = desc->quality,
-.precision = desc->precision},
+                                      .quality = desc->quality,
+                                      .precision = desc->precision},
                     &job.baker, &job.baked);
     weir_merge_plan_init(&job.plan, desc, &job.baker.heap);
     weir_lock_init(&job.lock);

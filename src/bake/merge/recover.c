@@ -70,7 +70,8 @@ weir_status weir_merge_tail(merge_input *input, const weir_texture *texture, wei
         weir_texture converted = *texture;
         converted.info.format = baked->info.format;
         uint8_t *page = gathered + WEIR_RGBA8_PAGE_BYTES;
-        weir_page_convert(&(weir_conversion){form, baked->info.format, .simd = WEIR_SIMD_BEST}, input->op.raw, page);
+        weir_page_convert(&(weir_conversion){form, baked->info.format, .simd = WEIR_SIMD_BEST}, input->op.raw,
+                          page);
         size = weir_tail_gather(&converted, page, gathered);
     }
     baked->tail_bytes = size;

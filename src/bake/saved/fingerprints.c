@@ -27,7 +27,8 @@ weir_hash weir_settings_hash(const weir_bake_desc *desc) {
                                  weir_float_bits(images->range[1]),
                                  weir_float_bits(images->exposure),
                                  desc->separate_maps,
- desc->precision.position_bits, weir_float_bits(desc->precision.texture_psnr)};
+                                 desc->precision.position_bits,
+                                 weir_float_bits(desc->precision.texture_psnr)};
     weir_hash hash = weir_hash_bytes(0, settings, sizeof settings);
     /* These names may divide an OBJ file. */
     for (size_t i = 0; i < desc->separate_count; i++)

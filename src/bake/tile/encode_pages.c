@@ -288,7 +288,8 @@ static void gather(const map_tile *part) {
 }
 
 /* Its region is whole blocks of eight, and the page's other texels are zero. */
-static __attribute__((noinline)) weir_status encode_compact(map_tile part, weir_tile tile, tile_errors *errors, weir_error *error) {
+static __attribute__((noinline)) weir_status encode_compact(map_tile part, weir_tile tile, tile_errors *errors,
+                                                            weir_error *error) {
     uint32_t texels[WEIR_PAGE_TEXELS], spare[WEIR_PAGE_TEXELS];
     part.texels = texels;
     part.region.width = (uint32_t)weir_round_up(part.region.width, BLOCK_SIDE);

@@ -1,6 +1,6 @@
-/* Finds whether an atlas's gutters already continue its charts, as those of most scans do. Its finer mip levels then
- * need no dilation. That matters to a compact texture, as a level that is not the plain mean of the one below costs
- * bits twice: for what differs, and for undoing that in the prediction. */
+/* Finds whether an atlas's gutters already continue its charts, as those of most scans do. Its finer mip levels
+ * then need no dilation. That matters to a compact texture, as a level that is not the plain mean of the one below
+ * costs bits twice: for what differs, and for undoing that in the prediction. */
 #include "bake/tile/recipe.h"
 
 /* A texel of level 2 and its neighbour reach about this far beyond a chart. */
@@ -27,7 +27,8 @@ static uint64_t squared_difference(uint32_t a, uint32_t b) {
     return (uint64_t)sum;
 }
 
-static void measure_row(const uint32_t *texels, const _Atomic uint64_t *covered, int64_t width, edge_contrast *sums) {
+static void measure_row(const uint32_t *texels, const _Atomic uint64_t *covered, int64_t width,
+                        edge_contrast *sums) {
     for (int64_t x = 2 * REACH; x + 1 + 2 * REACH < width; x++) {
         bool ends = is_covered(covered, x);
         if (ends == is_covered(covered, x + 1))
@@ -42,7 +43,8 @@ static void measure_row(const uint32_t *texels, const _Atomic uint64_t *covered,
         sums->outward += squared_difference(texels[edge], texels[edge + out]);
         sums->inward += squared_difference(texels[edge], texels[edge - out]);
         uint32_t *elsewhere = &sums->gutters[sums->edges % REMEMBERED_GUTTERS];
-        sums->shuffled += squared_difference(texels[edge], sums->edges++ < REMEMBERED_GUTTERS ? texels[edge + out] : *elsewhere);
+        sums->shuffled +=
+            squared_difference(texels[edge], sums->edges++ < REMEMBERED_GUTTERS ? texels[edge + out] : *elsewhere);
         *elsewhere = texels[edge + out];
     }
 }
@@ -65,7 +67,8 @@ weir_status weir_recipe_find_padding(weir_recipe *recipe, weir_error *error) {
     weir_decoder_close(&decoder);
     weir_free(recipe->reading.heap, strip);
     /* A gutter of one colour is as like any chart as it is like the one beside it. */
-    uint64_t allowed = WEIR_CLAMP(2 * sums.inward, sums.shuffled / 4, sums.shuffled * 7 / 8) + UNSEEN_SQUARES * sums.edges;
+    uint64_t allowed =
+        WEIR_CLAMP(2 * sums.inward, sums.shuffled / 4, sums.shuffled * 7 / 8) + UNSEEN_SQUARES * sums.edges;
     if (sums.edges >= LEAST_EDGES && sums.outward <= allowed)
         recipe->padded_levels = PADDED_LEVELS;
     return status;

@@ -28,7 +28,7 @@ typedef struct weir_recipe {
     /* A bit for each texel that a triangle covers, in rows of whole words; NULL if there are no gutters. */
     _Atomic uint64_t *covered;
     weir_bounded_mapping *bitmaps; /* that holds `covered` */
-    uint32_t padded_levels; /* up to which the gutters are filtered with the charts; see padding.c */
+    uint32_t padded_levels;        /* up to which the gutters are filtered with the charts; see padding.c */
     atomic_bool tiled;             /* triangles repeat it, so it is not an atlas */
     bool used;                     /* a material has set `use` */
 } weir_recipe;

@@ -235,7 +235,8 @@ static void finish_map(const tiled_map *map) {
         baked->coding.error = (float)((double)map->squared_error / (double)map->samples);
 }
 
-static weir_status tile_compactly(texture_tiler *tiler, const weir_mips_desc *mips, uint32_t thread, weir_error *error) {
+static weir_status tile_compactly(texture_tiler *tiler, const weir_mips_desc *mips, uint32_t thread,
+                                  weir_error *error) {
     tiled_map *map = tiler->maps;
     compact_texture *compact = tiler->compact;
     WEIR_TRY(weir_recipe_find_padding(&map->recipe, error));
@@ -253,7 +254,8 @@ static weir_status tile_compactly(texture_tiler *tiler, const weir_mips_desc *mi
 static weir_status run_mips(texture_tiler *tiler, const weir_mips_desc *mips, uint32_t thread, weir_error *error) {
     const tiled_map *map = tiler->maps;
     uint64_t pages = weir_pyramid_pages(&map->pyramid);
-    if (tiler->baker->desc.quality != WEIR_QUALITY_COMPACT || !pages || !weir_form_may_be_compact(map->baked->info.format))
+    if (tiler->baker->desc.quality != WEIR_QUALITY_COMPACT || !pages ||
+        !weir_form_may_be_compact(map->baked->info.format))
         return weir_mips_run(mips, thread, error);
     compact_texture compact = {.baker = tiler->baker,
                                .baked = map->baked,
@@ -262,7 +264,8 @@ static weir_status run_mips(texture_tiler *tiler, const weir_mips_desc *mips, ui
                                .work_per_page = WEIR_PAGE_TEXELS};
     uint64_t texels = (uint64_t)map->pyramid.width * map->pyramid.height;
     weir_parallel_expect(tiler->baker->parallel,
-                         compact.omits_finest ? (pages - map->pyramid.first_page[1]) * WEIR_PAGE_TEXELS + texels : pages * WEIR_PAGE_TEXELS);
+                         compact.omits_finest ? (pages - map->pyramid.first_page[1]) * WEIR_PAGE_TEXELS + texels
+                                              : pages * WEIR_PAGE_TEXELS);
     tiler->compact = &compact;
     weir_status status = tile_compactly(tiler, mips, thread, error);
     tiler->compact = NULL;

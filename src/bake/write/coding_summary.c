@@ -1,4 +1,5 @@
-/* The bits and the error that a pack's joint materials and compact textures reach at their finest level, for its header. */
+/* The bits and the error that a pack's joint materials and compact textures reach at their finest level, for its
+ * header. */
 #include "bake/write/writer.h"
 
 /* A joint page's bytes are shared among its maps. */

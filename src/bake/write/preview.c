@@ -132,7 +132,8 @@ static bool add_scene_triangles(preview_builder *builder) {
     WEIR_EACH (const weir_outline_part, part, &builder->scene.parts)
         if (part->color.rgba)
             twice_textured_area += twice_area(part);
-    double subdivisions_per_length = sqrt((is_compact(builder) ? COMPACT_SUBDIVIDED_TRIANGLES : SUBDIVIDED_TRIANGLES) / twice_textured_area);
+    double subdivisions_per_length =
+        sqrt((is_compact(builder) ? COMPACT_SUBDIVIDED_TRIANGLES : SUBDIVIDED_TRIANGLES) / twice_textured_area);
     WEIR_EACH (const weir_outline_part, part, &builder->scene.parts) {
         for (size_t t = 0; t < part->triangle_count; t++)
             if (!add_subdivided_triangle(builder, part, part->indices + 3 * t, subdivisions_per_length))
@@ -149,7 +150,8 @@ static weir_status write_pages(preview_builder *builder, const lattice_mesh *mes
                                group_mesh *group, weir_encoded_group record, weir_error *error) {
     weir_header *header = builder->header;
     group_encoding encoding = {.baker = builder->baker, .is_compact = is_compact(builder)};
-    uint32_t room = (encoding.is_compact ? COMPACT_FIRST_PICTURE_BYTES : WEIR_FIRST_PICTURE_BYTES) - WEIR_HEADER_BYTES;
+    uint32_t room =
+        (encoding.is_compact ? COMPACT_FIRST_PICTURE_BYTES : WEIR_FIRST_PICTURE_BYTES) - WEIR_HEADER_BYTES;
     header->preview_pages = 0;
     WEIR_EACH (cluster, page, clusters) {
         if (!weir_group_mesh_gather(mesh, page, 1, group))
