@@ -53,6 +53,9 @@ if(WEIR_BAKE)
   add_dependencies(bench_extremes weir_cli)
 endif()
 
+if(TARGET test_models)
+  weir_add_bench(compact SOURCES compact.c LIBRARIES test_models)
+endif()
 if(WEIR_HTTP AND WEIR_VULKAN AND TARGET test_models)
   weir_add_bench(delivery SOURCES delivery.c ../tests/delivery/link.c ../tests/delivery/server.c
                  LIBRARIES test_models weir_http_static weir_vulkan_static)

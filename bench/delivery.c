@@ -1,50 +1,18 @@
-/* Delivery: turning compact pages into blocks, streaming over a simulated link, and the picture from each prefix.
+/* Delivery: streaming over a simulated link, and the picture from each prefix.
  * Usage: bench_delivery [PLOT.svg] */
 #include "bench.h"
 #include "delivery/link.h"
 #include "delivery/sample.h"
 
 #include <math.h>
-#include <time.h>
 #include <weir/headless.h>
 
-enum { WIDTH = 640, HEIGHT = 360, PHOTOS = 4, ROUNDS = 15 };
+enum { WIDTH = 640, HEIGHT = 360 };
 
 static const char *bake_corpus(const char *name, weir_quality quality) {
     char path[1024];
     corpus_path(path, name);
     return bake(path, &(weir_bake_desc){.quality = quality});
-}
-
-/* Decodes every page of each finest level. */
-static void read_photos(opened_pack *const packs[PHOTOS]) {
-    for (int i = 0; i < PHOTOS; i++)
-        for (uint32_t page = 0; page < packs[i]->reader.catalog.textures->pyramid.first_page[1]; page++)
-            pack_read(packs[i], WEIR_FORM_BC7, packs[i]->reader.catalog.textures->first_page + page);
-}
-
-static void time_compact_pages(void) {
-    static const int numbers[PHOTOS] = {1, 3, 13, 23};
-    opened_pack *packs[PHOTOS];
-    double pages = 0;
-    for (int i = 0; i < PHOTOS; i++) {
-        packs[i] = pack_open(bake_corpus(text("photos/kodim%02d.png", numbers[i]), WEIR_QUALITY_COMPACT));
-        pages += packs[i]->reader.catalog.textures->pyramid.first_page[1];
-    }
-    for (weir_simd simd = WEIR_SIMD_BASELINE; simd <= weir_simd_resolve(WEIR_SIMD_BEST); simd++) {
-        for (int i = 0; i < PHOTOS; i++)
-            packs[i]->unpacker.simd = simd;
-        double best = HUGE_VAL;
-        for (int round = 0; round < ROUNDS; round++) {
-            clock_t start = clock();
-            read_photos(packs);
-            best = fmin(best, (double)(clock() - start) / CLOCKS_PER_SEC);
-        }
-        bench_row(text("compact pages to BC7, %s", weir_simd_name(simd)), "pages/s", BENCH_RATE, pages / best, NULL,
-                  0);
-    }
-    for (int i = 0; i < PHOTOS; i++)
-        pack_close(packs[i]);
 }
 
 static void time_link(const char *name, blob pack) {
@@ -145,7 +113,6 @@ static void plot(const char *path, const char *const packs[2]) {
 }
 
 int main(int argc, char **argv) {
-    time_compact_pages();
     const char *car = "models/car_concept/car_concept.glb";
     const char *packs[] = {bake_corpus(car, WEIR_QUALITY_DEFAULT), bake_corpus(car, WEIR_QUALITY_COMPACT)};
     time_link("car_concept", read_file(packs[0]));

@@ -206,6 +206,23 @@ TEST(a_page_that_would_grow_stays_in_blocks) {
     assert_int_equal(read_level(pack, 0, true).tags, 1 << WEIR_TAG_PLAIN);
 }
 
+TEST(a_drawing_is_no_larger_than_at_default_quality) {
+    picture plan = picture_create(700, 500);
+    memset(plan.rgba, 255, (size_t)plan.width * plan.height * 4);
+    for (uint32_t line = 0; line < 24; line++)
+        for (uint32_t x = 0; x < plan.width; x++)
+            memcpy(pixel_at(plan, x, (x * line / 9 + 37 * line) % plan.height), (uint8_t[]){0, 0, line % 2 * 255},
+                   3);
+    const char *pack = bake_compact(plan, WEIR_IMAGE_COLOR);
+    assert_true(psnr(read_level(pack, 0, false).image, plan) >= 40);
+    assert_true(inspect(pack).bytes <= inspect(bake(scratch("in.png"), NULL)).bytes);
+}
+
+TEST(a_wide_image_keeps_its_size) {
+    weir_pack_info info = inspect(bake_compact(picture_generate(70001, 3, 1), WEIR_IMAGE_COLOR));
+    assert_true(info.high[0] == 70001 && info.high[1] == 3 && info.quantisation_error < 0.01);
+}
+
 TEST(threads_and_instruction_sets_give_the_same_compact_pack) {
     const char *input = write_png(scratch("same.png"), picture_generate(402, 300, 6));
     const char *pack = bake(input, &(weir_bake_desc){.quality = WEIR_QUALITY_COMPACT, .threads = 3});
@@ -258,6 +275,8 @@ int main(void) {
         cmocka_unit_test(alpha_survives),
         cmocka_unit_test(normals_survive_and_data_channels_stay_apart),
         cmocka_unit_test(a_page_that_would_grow_stays_in_blocks),
+        cmocka_unit_test(a_drawing_is_no_larger_than_at_default_quality),
+        cmocka_unit_test(a_wide_image_keeps_its_size),
         cmocka_unit_test(threads_and_instruction_sets_give_the_same_compact_pack),
         cmocka_unit_test(a_mangled_compact_page_is_refused_or_decodes_within_its_buffers),
     };

@@ -196,37 +196,41 @@ static void assert_golden(const char *input, weir_quality quality, const char *e
 }
 
 TEST(a_textured_scene) {
-    assert_golden(textured_scene(), WEIR_QUALITY_DEFAULT, "89 pages fd770e8d1ace8902, catalog 8c405fcac36f4ad0");
+    assert_golden(textured_scene(), WEIR_QUALITY_DEFAULT, "89 pages 5c7e16875aa1eb04, catalog eaef174224e56af7");
 }
 
 TEST(a_textured_scene_at_compact_quality) {
-    assert_golden(textured_scene(), WEIR_QUALITY_COMPACT, "89 pages 3906b95f6fb14809, catalog 8c405fcac36f4ad0");
+    assert_golden(textured_scene(), WEIR_QUALITY_COMPACT, "75 pages d51d2a093ac3850e, catalog 60d79131748f9aca");
 }
 
 TEST(a_coloured_scan) {
     assert_golden(coloured_scan(true), WEIR_QUALITY_DEFAULT, "20 pages 6bb8b8f5009e6803, catalog 3c3a443c2a51658d");
 }
 
+TEST(a_coloured_scan_at_compact_quality) {
+    assert_golden(coloured_scan(true), WEIR_QUALITY_COMPACT, "15 pages 1cd9fa51b3b61e1e, catalog f84b25cf44b60427");
+}
+
 TEST(an_image_at_high_quality) {
     assert_golden(write_png(scratch("wall.png"), colour_map(333, 257, true)), WEIR_QUALITY_HIGH,
-                  "20 pages a29551a655971508, catalog 42fba65c978687be");
+                  "20 pages ca8a0780fc3fa97a, catalog caf236ffb6fca6f5");
 }
 
 TEST(a_lossless_image) {
     assert_golden(write_png(scratch("chart.png"), colour_map(701, 129, true)), WEIR_QUALITY_LOSSLESS,
-                  "27 pages fcd988c04d5c0a56, catalog 9e67d47c1ec2491c");
+                  "27 pages 46dbd45aafce973f, catalog f354555d4d30bf8c");
 }
 
 TEST(a_joint_material) {
     assert_golden(write_material("joint", 1024, 200, false), WEIR_QUALITY_DEFAULT,
-                  "81 pages cfd53a10f3e0673e, catalog 8b7e8e34e5179c24");
+                  "81 pages 6d3b8d098fbc38d3, catalog 501842ff55c77dc2");
 }
 
 TEST(deep_images) {
     assert_golden(write_deep_image("heights", 301, 140, false), WEIR_QUALITY_DEFAULT,
-                  "17 pages 8901c2829c7e8867, catalog 7455f66399f6d0cd");
+                  "17 pages b65eb8407cbd41fa, catalog 61d984d0464a74f9");
     assert_golden(write_deep_image("light", 301, 140, true), WEIR_QUALITY_DEFAULT,
-                  "17 pages 01d303dc82034570, catalog c2bda757a6d04077");
+                  "17 pages 1d94f2337c2180ab, catalog a38fda0a967e518b");
 }
 
 TEST(two_scans_merged) {
@@ -238,10 +242,15 @@ TEST(two_scans_merged) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_textured_scene), cmocka_unit_test(a_textured_scene_at_compact_quality),
-        cmocka_unit_test(a_coloured_scan),  cmocka_unit_test(an_image_at_high_quality),
-        cmocka_unit_test(a_lossless_image), cmocka_unit_test(two_scans_merged),
-        cmocka_unit_test(a_joint_material), cmocka_unit_test(deep_images),
+        cmocka_unit_test(a_textured_scene),
+        cmocka_unit_test(a_textured_scene_at_compact_quality),
+        cmocka_unit_test(a_coloured_scan),
+        cmocka_unit_test(an_image_at_high_quality),
+        cmocka_unit_test(a_lossless_image),
+        cmocka_unit_test(two_scans_merged),
+        cmocka_unit_test(a_joint_material),
+        cmocka_unit_test(deep_images),
+        cmocka_unit_test(a_coloured_scan_at_compact_quality),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

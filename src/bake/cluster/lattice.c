@@ -131,8 +131,11 @@ static lattice_plan plan_lattice(const weir_hierarchy_desc *desc, box3 bounds, c
         return (lattice_plan){.bounds = bounds, .base.step = 1, .finest_step = 1};
     double extent = WEIR_MAX(vec3_largest(box3_size(bounds)), MIN_LATTICE_EXTENT);
     bool is_compact = weir_hierarchy_is_compact(desc);
-    uint32_t bits = desc->scene->desc->precision.position_bits;
-    double step = bits ? step_for_bits(extent, bits) : choose_step(bounds, extent, edges, is_compact && !has_grid);
+    /* An image's rectangle must keep its size, and a few bytes pay for that. */
+    bool is_one_quad = desc->mesh->triangles == 2;
+    uint32_t bits = is_one_quad ? 0 : desc->scene->desc->precision.position_bits;
+    double step = bits ? step_for_bits(extent, bits)
+                       : choose_step(bounds, extent, edges, is_compact && !has_grid && !is_one_quad);
     step = fmax(fmax(step, desc->mesh->rounded_to), finest_step_across(extent));
     refinement refined = is_compact ? REFINE_DETAIL_ALONE : REFINE_SHORT_EDGES;
     /* A finer lattice ends on the sub-lattice, up to a base step beyond each side. */

@@ -149,34 +149,42 @@ static bool blocks_would_damage(const page_coding *coding, const uint32_t *texel
     return WEIR_KERNEL_PICK(weir_compare_texels, simd)(&comparison).largest > WEIR_MOST_TEXEL_ERROR;
 }
 
-/* For a page that is too noisy to be smaller than its blocks. */
 static weir_status spill_blocks(const page_coding *coding, const uint32_t *texels, uint32_t thread,
                                 weir_extent *extent, weir_error *error) {
     weir_baker *baker = coding->texture->baker;
     weir_form form = coding->texture->baked->info.format;
-    compact_workspace *work = coding->work;
-    weir_page_convert(&(weir_conversion){WEIR_FORM_RGBA8, form, .simd = baker->desc.simd}, texels, work->bytes);
-    weir_page_convert(&(weir_conversion){form, WEIR_FORM_RGBA8, .simd = baker->desc.simd}, work->bytes,
-                      work->decoded);
-    return weir_spill_page(baker, thread, weir_form_describe(form)->plain_codec, work->bytes,
+    uint32_t *blocks = coding->work->tokens;
+    weir_page_convert(&(weir_conversion){WEIR_FORM_RGBA8, form, .simd = baker->desc.simd}, texels, blocks);
+    return weir_spill_page(baker, thread, weir_form_describe(form)->plain_codec, blocks,
                            weir_form_describe(form)->page_bytes, extent, error);
 }
 
+/* Text and plans are sharp marks on a plain ground, which suit zstd better than a transform. */
+static bool is_drawing(const uint32_t *texels, size_t coded_bytes) {
+    enum { LEAST_BYTES = 200 };
+    uint32_t changes = 0;
+    for (size_t i = 1; i < WEIR_PAGE_TEXELS; i++)
+        changes += texels[i] != texels[i - 1];
+    return coded_bytes >= LEAST_BYTES && changes < WEIR_MIN(2 * coded_bytes, WEIR_PAGE_TEXELS / 2);
+}
+
 /* Leaves what it decodes to in the workspace. A page is kept exact if blocks would damage it, and that costs
- * little. */
+ * little. It stays in blocks if those are smaller, as for noise or a drawing. */
 static weir_status spill_page(const page_coding *coding, const uint32_t *texels, uint32_t thread,
                               weir_error *error) {
     enum { MOST_GROWTH = 2 };
     const compact_texture *texture = coding->texture;
     weir_baker *baker = texture->baker;
+    weir_form form = texture->baked->info.format;
     compact_workspace *work = coding->work;
     weir_extent *extent = &texture->baked->pages[weir_pyramid_page(&texture->pyramid, coding->tile)];
     uint32_t *end =
         WEIR_KERNEL_PICK(weir_compact_list_tokens, baker->desc.simd)(&work->page, coding->has_parent, work->tokens);
-    size_t size = weir_form_describe(texture->baked->info.format)->page_bytes;
+    size_t size = weir_form_describe(form)->page_bytes;
     bool fits = weir_tokens_compress(&(weir_tokens){TEXTURE_PRIORS, work->tokens, end, work->page.models},
                                      baker->observer, work->bytes, &size);
-    if (blocks_would_damage(coding, texels)) {
+    bool blocks_damage = blocks_would_damage(coding, texels);
+    if (blocks_damage) {
         WEIR_TRY(
             weir_spill_page(baker, thread, WEIR_PAGE_CODEC_EXACT, texels, WEIR_RGBA8_PAGE_BYTES, extent, error));
         if (extent->stored <= MOST_GROWTH * size) {
@@ -184,8 +192,14 @@ static weir_status spill_page(const page_coding *coding, const uint32_t *texels,
             return WEIR_OK;
         }
     }
-    if (!fits)
-        return spill_blocks(coding, texels, thread, extent, error);
+    if (!fits || (!blocks_damage && is_drawing(texels, size))) {
+        WEIR_TRY(spill_blocks(coding, texels, thread, extent, error));
+        if (!fits || extent->stored < size) {
+            weir_page_convert(&(weir_conversion){form, WEIR_FORM_RGBA8, .simd = baker->desc.simd}, work->tokens,
+                              work->decoded);
+            return WEIR_OK;
+        }
+    }
     return weir_spill_page(baker, thread, coding->has_parent ? WEIR_PAGE_CODEC_RESIDUAL : WEIR_PAGE_CODEC_COMPACT,
                            work->bytes, size, extent, error);
 }
