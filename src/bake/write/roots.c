@@ -4,11 +4,11 @@
 #include "bake/cluster/group_mesh.h"
 #include "bake/write/writer.h"
 
-enum { FEW_ROOT_PAGES = 32, PINNED_OF_MANY = 8 };
+enum { FEW_ROOT_PAGES = 32, PINNED_OF_MANY = 8, FEW_COMPACT_ROOT_PAGES = 6 };
 
 typedef struct root_order {
     uint32_t *meshes;
-    size_t count;
+    size_t count, seen_from_afar;
     bool *listed; /* by mesh */
 } root_order;
 
@@ -28,16 +28,17 @@ static void order_roots(const weir_baked *baked, root_order *order) {
         order->listed[nodes[baked->ports.data[port].node].mesh] = true;
     for (uint32_t mesh = 0; mesh < count; mesh++)
         list_once(order, mesh);
+    order->seen_from_afar = order->count;
     for (uint32_t port = 0; port < outer_ports; port++)
         order->listed[nodes[baked->ports.data[port].node].mesh] = false;
     for (uint32_t port = 0; port < outer_ports; port++)
         list_once(order, nodes[baked->ports.data[port].node].mesh);
 }
 
-static size_t count_pages(const weir_baked *baked, const root_order *order) {
+static size_t count_pages(const weir_baked *baked, const root_order *order, size_t count) {
     size_t pages = 1;
     weir_page_usage used = {0};
-    for (size_t i = 0; i < order->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const weir_page_usage *root = &weir_baked_mesh_at(baked, order->meshes[i])->root.usage;
         if (!weir_page_usage_add(&used, root)) {
             used = *root;
@@ -45,6 +46,17 @@ static size_t count_pages(const weir_baked *baked, const root_order *order) {
         }
     }
     return pages;
+}
+
+/* Or 0 for all. The preview draws until these have come, so a compact pack does not wait for its parts. */
+static uint32_t choose_pinned_pages(const pack_writer *writer, const root_order *order) {
+    size_t pages = count_pages(writer->baked, order, order->count);
+    if (pages > FEW_ROOT_PAGES)
+        return PINNED_OF_MANY;
+    /* The stand-in may push them into one more. */
+    size_t from_afar = count_pages(writer->baked, order, order->seen_from_afar) + 1;
+    bool leaves_parts = writer->baker->desc.quality == WEIR_QUALITY_COMPACT && pages > from_afar + FEW_COMPACT_ROOT_PAGES;
+    return leaves_parts ? (uint32_t)from_afar : 0;
 }
 
 /* An octahedron that touches each side of its bounds. It starts the page being filled. */
@@ -96,9 +108,9 @@ weir_status weir_writer_pack_roots(pack_writer *writer, weir_error *error) {
     if (writer->memory.failed)
         return WEIR_OUT_OF_MEMORY(error);
     order_roots(writer->baked, &order);
-    bool pins_all = count_pages(writer->baked, &order) <= FEW_ROOT_PAGES;
+    uint32_t pinned = choose_pinned_pages(writer, &order);
     weir_page_usage used = {0};
-    if (!pins_all)
+    if (pinned)
         WEIR_TRY(add_stand_in(writer, &used, error));
     for (size_t i = 0; i < count; i++)
         WEIR_TRY(add_root(writer, order.meshes[i], &used, error));
@@ -106,7 +118,7 @@ weir_status weir_writer_pack_roots(pack_writer *writer, weir_error *error) {
 
     weir_header *header = writer->header;
     uint32_t pages = (uint32_t)writer->shared[WEIR_FORM_GEOMETRY].count;
-    header->unpinned_root_pages = pins_all ? 0 : pages - PINNED_OF_MANY;
+    header->unpinned_root_pages = pinned ? pages - pinned : 0;
     header->pinned_pages[WEIR_FORM_GEOMETRY] = header->preview_pages + pages - header->unpinned_root_pages;
     return WEIR_OK;
 }
