@@ -129,7 +129,8 @@ CODER_INLINE void code_chart(weir_coder *coder, compact_group *group, uv_pass *p
         for (int i = done != 0; i < 3; i++) {
             uint32_t twin = group->edges[edges[i]].twin;
             twin = twin == NO_INDEX ? entry : twin;
-            bool leads_on = !group->reached[twin / 4] & (owners[i] == uv_owner(group, pass, corner_after(twin))) &
+            bool leads_on = (uint32_t)!group->reached[twin / 4] &
+                            (owners[i] == uv_owner(group, pass, corner_after(twin))) &
                             (owners[i + 1] == uv_owner(group, pass, twin));
             group->reached[twin / 4] |= leads_on;
             group->pending[count] = (uint16_t)twin;
