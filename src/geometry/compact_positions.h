@@ -83,7 +83,7 @@ CODER_INLINE void code_plane_lists(weir_coder *coder, compact_group *group) {
         int32_t *planes = group->planes[axis], last = 0, gap = 0;
         uint32_t count = group->plane_counts[axis] = code_bits(coder, PLANE_BITS, group->plane_counts[axis]);
         for (uint32_t i = 0; i < count; i++) {
-            gap = (gap + code_signed(coder, CONTEXT_PLANE_LIST, planes[i] - last - gap)) &
+            gap = (gap + code_signed(coder, CONTEXT_PLANE_LIST, WEIR_ENCODING ? planes[i] - last - gap : 0)) &
                   ((1 << WEIR_LATTICE_BITS) - 1);
             last = planes[i] = (last + gap) % (1 << WEIR_LATTICE_BITS);
         }
