@@ -25,12 +25,10 @@ add_library(example_picture STATIC picture.c)
 target_include_directories(example_picture PUBLIC .)
 target_link_libraries(example_picture PRIVATE PkgConfig::PNG)
 
-if(NOT CMAKE_CROSSCOMPILING)
+if(TARGET weir::gl AND NOT CMAKE_CROSSCOMPILING)
   pkg_check_modules(GLES REQUIRED IMPORTED_TARGET egl glesv2)
-  add_executable(gles_render gles/main.c gles/backend.c gles/program.c)
-  target_link_libraries(gles_render PRIVATE weir::weir example_picture PkgConfig::GLES)
-  target_compile_definitions(gles_render PRIVATE WEIR_SHADERS="${weir_SHADER_DIR}"
-                                                 OWN_SHADERS="${CMAKE_CURRENT_SOURCE_DIR}/gles")
+  add_executable(gles_render gles_render.c)
+  target_link_libraries(gles_render PRIVATE weir::gl example_picture PkgConfig::GLES)
 endif()
 
 if(TARGET weir::vulkan)

@@ -4,6 +4,8 @@
 //     uint weir_feedback[]                   in a storage buffer
 //     uint weir_frame.feedback_mask          as in weir_commands
 //     uvec2 weir_frame.feedback_phase
+//
+// A back end without storage buffers defines WEIR_OWN_REPORT and a weir_report of its own, as weir_gl.glsl does.
 
 // Set these to the draw list's `shrink`, `texture_bias` and `weight` before sampling.
 uint weir_shrink = 0u;
@@ -16,6 +18,7 @@ float weir_pixel_scale() {
     return exp2(weir_bias) / float(max(weir_shrink, 1u));
 }
 
+#ifndef WEIR_OWN_REPORT
 // The buffer is a hash table of 16384 pairs, with Fibonacci hashing and quadratic probing. A pair's key is a page's
 // table word, with the top bit set when it is wanted ahead. Its value is the pixels that reported it, in sixteenths
 // and by weight. A report that finds no room is dropped.
@@ -38,3 +41,4 @@ void weir_report(uint word) {
             atomicAdd(weir_feedback[2u * pair + 1u], pixel_side * pixel_side * uint(ceil(16.0 * weir_weight)));
     } while (!found && ++probes < MOST_PROBES);
 }
+#endif

@@ -38,7 +38,9 @@ vec3 weir_tangent(vec3 n, float side, uint angle) {
 weir_vertex weir_vertex_load(weir_item item, weir_placement placement, uint index) {
     const uint ALL_ONES = 0xffffffffu; // no normal, or white
     // Two words, one more for each attribute, and a second for each UV set.
-    uint stride = 2u + uint(bitCount(item.attributes) + bitCount(item.attributes >> 4));
+    uvec3 pairs = uvec3(item.attributes, item.attributes >> 2, item.attributes >> 4) & 3u;
+    pairs -= pairs >> 1;
+    uint stride = 2u + pairs.x + pairs.y + 2u * pairs.z;
     uint word = item.first_word + index * stride;
     weir_vertex vertex;
 
@@ -68,8 +70,8 @@ weir_vertex weir_vertex_load(weir_item item, weir_placement placement, uint inde
     float handedness = packed_tangent >> 15 == 0u ? mirror : -mirror;
     vertex.tangent = packed_tangent == 0u ? vec4(0.0) : vec4(normalize(tangent * rows), handedness);
 
-    vertex.color = weir_from_srgb(unpackUnorm4x8(weir_attribute(item, WEIR_VERTEX_COLOR, word, ALL_ONES)));
-    vertex.glow = weir_from_srgb(unpackUnorm4x8(weir_attribute(item, WEIR_VERTEX_GLOW, word, ALL_ONES))).rgb;
+    vertex.color = weir_from_srgb(weir_unpack_bytes(weir_attribute(item, WEIR_VERTEX_COLOR, word, ALL_ONES)));
+    vertex.glow = weir_from_srgb(weir_unpack_bytes(weir_attribute(item, WEIR_VERTEX_GLOW, word, ALL_ONES))).rgb;
     for (int set = 0; set < 2; set++)
         for (int axis = 0; axis < 2; axis++)
             vertex.uv[set][axis] = uintBitsToFloat(weir_attribute(item, WEIR_VERTEX_UV0 << set, word, 0u));

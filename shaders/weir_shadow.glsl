@@ -4,6 +4,8 @@
 //     uvec4 weir_shadow_table(uint quad)               four words of weir_shadow_work's table
 //     uint weir_pixel_slab_word(uint slab, uint word)  a word of a slab that may differ from pixel to pixel
 //     void weir_report(uint word)                      as for textures
+//
+// In place of the second, it may define WEIR_SHADOW_DEPTHS as the name of a function like weir_shadow_words.
 
 // The table, in quads of words:
 //
@@ -24,10 +26,18 @@ const float WEIR_SHADOW_UNIT_LEVEL = 32.0;
 // this far along its normal, which shifts shadows a little, and half as far again by a depth bias, which does not.
 const float WEIR_SHADOW_LIFT = 0.55;
 
+#ifndef WEIR_SHADOW_DEPTHS
+#define WEIR_SHADOW_DEPTHS weir_shadow_words
+// Three texels in a row.
+vec3 weir_shadow_words(uint slab, uint word) {
+    return uintBitsToFloat(uvec3(weir_pixel_slab_word(slab, word), weir_pixel_slab_word(slab, word + 1u),
+                                 weir_pixel_slab_word(slab, word + 2u)));
+}
+#endif
+
 // How many of three texels in a row, by weight, are no nearer the sun than `depths`.
 float weir_shadow_row(uint slab, uint word, vec3 depths, vec3 weights) {
-    vec3 stored = uintBitsToFloat(uvec3(weir_pixel_slab_word(slab, word), weir_pixel_slab_word(slab, word + 1u),
-                                        weir_pixel_slab_word(slab, word + 2u)));
+    vec3 stored = WEIR_SHADOW_DEPTHS(slab, word);
     return dot(step(stored, max(depths, 0.0)), weights);
 }
 

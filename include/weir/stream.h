@@ -48,6 +48,8 @@ typedef struct weir_layout {
     } shapes[WEIR_FORMAT_COUNT];
     uint32_t fixed_slabs[WEIR_FORMAT_COUNT]; /* all 0, unless it is from weir_layout_plan_fixed */
     uint32_t samples; /* WEIR_SAMPLES bits, which the renderer sets; a layout of fixed pools ignores them */
+    /* The device cannot copy BC7 and BC5 pages, so they get no WEIR_COMMAND_MOVE, and are loaded again instead. */
+    bool cannot_move_blocks;
 } weir_layout;
 
 /* The shape of a slab of any format. It has no slots if the layout does not take that format. */

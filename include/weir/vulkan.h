@@ -12,6 +12,7 @@
 #define WEIR_VULKAN_H
 
 #include <vulkan/vulkan.h>
+#include <weir/lighting.h>
 #include <weir/shadow.h>
 
 #ifdef __cplusplus
@@ -99,27 +100,6 @@ typedef struct weir_pbr_desc {
     uint32_t subpass;
     VkSampleCountFlagBits samples; /* default 1 */
 } weir_pbr_desc;
-
-/* What to show in place of materials. Levels run from red, the finest, through yellow, green and blue to violet. */
-typedef enum weir_debug {
-    WEIR_DEBUG_OFF,
-    WEIR_DEBUG_CLUSTERS, /* a colour for each group of clusters, which is what loads and refines as one */
-    WEIR_DEBUG_DETAIL,   /* the level of the geometry */
-    WEIR_DEBUG_PAGES,    /* a colour for each resident page of the base colour; grey for a mip tail or none */
-    WEIR_DEBUG_MIPS,     /* the level of that page */
-    WEIR_DEBUG_COUNT
-} weir_debug;
-
-typedef struct weir_lighting {
-    bool unlit;   /* show base colours as they are */
-    float up[3];  /* towards the sky; default +Y */
-    float sun[3]; /* towards the sun; default high, and to the left of weir_view_framing's eye */
-    weir_debug debug;
-    bool shadows; /* the sun casts shadows, in a frame in which weir_pbr_draw_shadows was called */
-} weir_lighting;
-
-/* For weir_shadows_plan: fills in `sun` and returns it, or returns NULL if this lighting shows no shadows. */
-WEIR_API const float *weir_lighting_shadow_sun(const weir_lighting *lighting, float sun[3]);
 
 /* Destroy it before `vulkan`, with no frame in flight. */
 WEIR_API weir_status weir_pbr_create(weir_vulkan *vulkan, const weir_pbr_desc *desc, weir_pbr **pbr,

@@ -1,4 +1,4 @@
-/* All of the `weir` library. The baker, the HTTP source and the Vulkan back end have their own headers and
+/* All of the `weir` library. The baker, the HTTP source and the back ends have their own headers and
  * libraries. */
 #ifndef WEIR_H
 #define WEIR_H
@@ -8,6 +8,7 @@
 #include <weir/container.h>
 #include <weir/geometry.h>
 #include <weir/grid.h>
+#include <weir/lighting.h>
 #include <weir/marks.h>
 #include <weir/metadata.h>
 #include <weir/order.h>

@@ -26,8 +26,12 @@ typedef __m128i wide_native;
 #elif defined(__aarch64__) && defined(__AARCH64EL__)
 #include <arm_neon.h>
 #define WIDE_LANES 4
+#elif defined(__wasm_simd128__)
+#include <wasm_simd128.h>
+#define WIDE_LANES 4
+#define WIDE_WASM
 #else
-#error "Weir needs SSE2 or little-endian 64-bit NEON"
+#error "Weir needs SSE2, little-endian 64-bit NEON or WebAssembly's SIMD"
 #endif
 
 #ifdef __has_feature
@@ -128,13 +132,23 @@ WIDE_INLINE wide_pair wide_pair_swap(wide_pair pair) {
     return (wide_pair)((wide_uint)pair >> 16 | (wide_uint)pair << 16);
 }
 
-/* Calls the x86 intrinsic of the current width, named without its prefix, or else the NEON one. */
+/* Calls the x86 intrinsic of the current width, named without its prefix, or else NEON's or WebAssembly's. */
 #if defined(WIDE_X86)
-#define WIDE_EITHER(x86, neon, a, b) WIDE_X86(x86)((wide_native)(a), (wide_native)(b))
-#define WIDE_FLOAT_EITHER(x86, neon, ...) WIDE_X86(x86)(__VA_ARGS__)
+#define WIDE_EITHER(x86, neon, wasm, a, b) WIDE_X86(x86)((wide_native)(a), (wide_native)(b))
+#define WIDE_FLOAT_EITHER(x86, neon, wasm, ...) WIDE_X86(x86)(__VA_ARGS__)
+#elif defined(WIDE_WASM)
+#define WIDE_EITHER(x86, neon, wasm, a, b) wasm((v128_t)(a), (v128_t)(b))
+#define WIDE_FLOAT_EITHER(x86, neon, wasm, ...) wasm(__VA_ARGS__)
+#define WIDE_WASM_ZIP1(a, b) wasm_i32x4_shuffle(a, b, 0, 4, 1, 5)
+#define WIDE_WASM_ZIP2(a, b) wasm_i32x4_shuffle(a, b, 2, 6, 3, 7)
+#define WIDE_WASM_ZIP1_64(a, b) wasm_i64x2_shuffle(a, b, 0, 2)
+#define WIDE_WASM_ZIP2_64(a, b) wasm_i64x2_shuffle(a, b, 1, 3)
+#define WIDE_WASM_HIGH(a, b)                                                                                       \
+    wasm_i16x8_shuffle(wasm_u32x4_extmul_low_u16x8(a, b), wasm_u32x4_extmul_high_u16x8(a, b), 1, 3, 5, 7, 9, 11,   \
+                       13, 15)
 #else
-#define WIDE_EITHER(x86, neon, a, b) neon(a, b)
-#define WIDE_FLOAT_EITHER(x86, neon, ...) neon(__VA_ARGS__)
+#define WIDE_EITHER(x86, neon, wasm, a, b) neon(a, b)
+#define WIDE_FLOAT_EITHER(x86, neon, wasm, ...) neon(__VA_ARGS__)
 #define WIDE_NEON_ZIP1_64(a, b) vzip1q_s64((int64x2_t)(a), (int64x2_t)(b))
 #define WIDE_NEON_ZIP2_64(a, b) vzip2q_s64((int64x2_t)(a), (int64x2_t)(b))
 #define WIDE_NEON_TABLE(a, b) vqtbl1q_u8((uint8x16_t)(a), (uint8x16_t)(b))
@@ -145,11 +159,11 @@ WIDE_INLINE wide_pair wide_pair_swap(wide_pair pair) {
 
 /* Neither number may be NaN, and the sign of a zero result is not defined. */
 WIDE_INLINE wide_float wide_float_min(wide_float a, wide_float b) {
-    return WIDE_FLOAT_EITHER(min_ps, vminq_f32, a, b);
+    return WIDE_FLOAT_EITHER(min_ps, vminq_f32, __builtin_wasm_pmin_f32x4, a, b);
 }
 
 WIDE_INLINE wide_float wide_float_max(wide_float a, wide_float b) {
-    return WIDE_FLOAT_EITHER(max_ps, vmaxq_f32, a, b);
+    return WIDE_FLOAT_EITHER(max_ps, vmaxq_f32, __builtin_wasm_pmax_f32x4, a, b);
 }
 
 WIDE_INLINE wide_float wide_float_clamp(wide_float value, float low, float high) {
@@ -157,14 +171,14 @@ WIDE_INLINE wide_float wide_float_clamp(wide_float value, float low, float high)
 }
 
 WIDE_INLINE wide_float wide_sqrt(wide_float value) {
-    return WIDE_FLOAT_EITHER(sqrt_ps, vsqrtq_f32, value);
+    return WIDE_FLOAT_EITHER(sqrt_ps, vsqrtq_f32, __builtin_wasm_sqrt_f32x4, value);
 }
 
 WIDE_INLINE wide_int wide_min(wide_int a, wide_int b) {
 #if defined(WIDE_X86) && WIDE_LANES == 4
     return wide_select(a < b, a, b);
 #else
-    return (wide_int)WIDE_EITHER(min_epi32, vminq_s32, a, b);
+    return (wide_int)WIDE_EITHER(min_epi32, vminq_s32, wasm_i32x4_min, a, b);
 #endif
 }
 
@@ -178,17 +192,20 @@ WIDE_INLINE int32_t wide_least(wide_int value) {
 #endif
     value = wide_min(value, (wide_int)WIDE_X86(shuffle_epi32)((wide_native)value, 0x4e));
     return wide_min(value, (wide_int)WIDE_X86(shuffle_epi32)((wide_native)value, 0xb1))[0];
+#elif defined(WIDE_WASM)
+    value = wide_min(value, (wide_int){value[2], value[3], value[0], value[1]});
+    return value[0] < value[1] ? value[0] : value[1];
 #else
     return vminvq_s32(value);
 #endif
 }
 
 WIDE_INLINE wide_pair wide_pair_min(wide_pair a, wide_pair b) {
-    return (wide_pair)WIDE_EITHER(min_epi16, vminq_s16, a, b);
+    return (wide_pair)WIDE_EITHER(min_epi16, vminq_s16, wasm_i16x8_min, a, b);
 }
 
 WIDE_INLINE wide_pair wide_pair_max(wide_pair a, wide_pair b) {
-    return (wide_pair)WIDE_EITHER(max_epi16, vmaxq_s16, a, b);
+    return (wide_pair)WIDE_EITHER(max_epi16, vmaxq_s16, wasm_i16x8_max, a, b);
 }
 
 WIDE_INLINE wide_pair wide_pair_clamp(wide_pair value, int low, int high) {
@@ -197,7 +214,7 @@ WIDE_INLINE wide_pair wide_pair_clamp(wide_pair value, int low, int high) {
 
 /* The product of the low halves plus that of the high halves. */
 WIDE_INLINE wide_int wide_pair_dot(wide_pair a, wide_pair b) {
-    return (wide_int)WIDE_EITHER(madd_epi16, WIDE_NEON_DOT, a, b);
+    return (wide_int)WIDE_EITHER(madd_epi16, WIDE_NEON_DOT, wasm_i32x4_dot_i16x8, a, b);
 }
 
 WIDE_INLINE wide_int wide_pair_sum(wide_pair pair) {
@@ -206,7 +223,7 @@ WIDE_INLINE wide_int wide_pair_sum(wide_pair pair) {
 
 /* a * b >> 16, with both read as unsigned. */
 WIDE_INLINE wide_pair wide_pair_scale(wide_pair a, wide_pair b) {
-    return (wide_pair)WIDE_EITHER(mulhi_epu16, WIDE_NEON_HIGH, (wide_upair)a, (wide_upair)b);
+    return (wide_pair)WIDE_EITHER(mulhi_epu16, WIDE_NEON_HIGH, WIDE_WASM_HIGH, (wide_upair)a, (wide_upair)b);
 }
 
 /* (a * b + 2^14) >> 15, for |a| < 2^13. */
@@ -214,7 +231,7 @@ WIDE_INLINE wide_pair wide_pair_scale_round(wide_pair a, wide_pair b) {
 #if defined(WIDE_X86) && WIDE_LANES == 4
     return ((wide_pair)_mm_mulhi_epi16((wide_native)(a * 4), (wide_native)b) + 1) >> 1;
 #else
-    return (wide_pair)WIDE_EITHER(mulhrs_epi16, vqrdmulhq_s16, a, b);
+    return (wide_pair)WIDE_EITHER(mulhrs_epi16, vqrdmulhq_s16, wasm_i16x8_q15mulr_sat, a, b);
 #endif
 }
 
@@ -224,6 +241,8 @@ WIDE_INLINE bool wide_any(wide_int mask) {
     return _mm512_movepi32_mask((wide_native)mask) != 0;
 #elif defined(WIDE_X86)
     return WIDE_X86(movemask_epi8)((wide_native)mask) != 0;
+#elif defined(WIDE_WASM)
+    return wasm_v128_any_true((v128_t)mask);
 #else
     return vminvq_s32(mask) != 0;
 #endif
@@ -292,7 +311,8 @@ WIDE_INLINE wide_int wide_quad_pick(wide_int table, wide_int index) {
 #elif defined(WIDE_X86)
     return (wide_int){table[index[0] & 3], table[index[1] & 3], table[index[2] & 3], table[index[3] & 3]};
 #else
-    return (wide_int)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)((index & 3) * 0x04040404 + 0x03020100));
+    return (wide_int)WIDE_EITHER(shuffle_epi8, WIDE_NEON_TABLE, wasm_i8x16_swizzle, table,
+                                 (index & 3) * 0x04040404 + 0x03020100);
 #endif
 }
 
@@ -305,14 +325,14 @@ WIDE_INLINE wide_int wide_quad_pick_half(wide_pair table, wide_int index, int by
 #else
     /* A byte shuffle: one byte of each lane picks the low byte of a half, and 0x80 zeroes the others. */
     wide_uint control = ((wide_uint)index << (8 * byte + 1) & 14u << 8 * byte) | (0x80808080 & ~(255u << 8 * byte));
-    return (wide_int)WIDE_EITHER(shuffle_epi8, WIDE_NEON_TABLE, table, control);
+    return (wide_int)WIDE_EITHER(shuffle_epi8, WIDE_NEON_TABLE, wasm_i8x16_swizzle, table, control);
 #endif
 }
 
 /* Interleaves the lanes of `a` and `b`. */
 WIDE_INLINE void wide_zip(wide_int a, wide_int b, wide_int out[2]) {
-    wide_int low = (wide_int)WIDE_EITHER(unpacklo_epi32, vzip1q_s32, a, b);
-    wide_int high = (wide_int)WIDE_EITHER(unpackhi_epi32, vzip2q_s32, a, b);
+    wide_int low = (wide_int)WIDE_EITHER(unpacklo_epi32, vzip1q_s32, WIDE_WASM_ZIP1, a, b);
+    wide_int high = (wide_int)WIDE_EITHER(unpackhi_epi32, vzip2q_s32, WIDE_WASM_ZIP2, a, b);
 #if WIDE_LANES == 16
     const __m512i order = _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11);
     out[0] = (wide_int)_mm512_permutex2var_epi64((wide_native)low, order, (wide_native)high);
@@ -328,14 +348,14 @@ WIDE_INLINE void wide_zip(wide_int a, wide_int b, wide_int out[2]) {
 
 /* Transposes each 4x4 square that four neighbouring lanes of the four vectors make. */
 WIDE_INLINE void wide_transpose(const wide_int in[4], wide_int out[4]) {
-    wide_int a = (wide_int)WIDE_EITHER(unpacklo_epi32, vzip1q_s32, in[0], in[1]);
-    wide_int b = (wide_int)WIDE_EITHER(unpacklo_epi32, vzip1q_s32, in[2], in[3]);
-    wide_int c = (wide_int)WIDE_EITHER(unpackhi_epi32, vzip2q_s32, in[0], in[1]);
-    wide_int d = (wide_int)WIDE_EITHER(unpackhi_epi32, vzip2q_s32, in[2], in[3]);
-    out[0] = (wide_int)WIDE_EITHER(unpacklo_epi64, WIDE_NEON_ZIP1_64, a, b);
-    out[1] = (wide_int)WIDE_EITHER(unpackhi_epi64, WIDE_NEON_ZIP2_64, a, b);
-    out[2] = (wide_int)WIDE_EITHER(unpacklo_epi64, WIDE_NEON_ZIP1_64, c, d);
-    out[3] = (wide_int)WIDE_EITHER(unpackhi_epi64, WIDE_NEON_ZIP2_64, c, d);
+    wide_int a = (wide_int)WIDE_EITHER(unpacklo_epi32, vzip1q_s32, WIDE_WASM_ZIP1, in[0], in[1]);
+    wide_int b = (wide_int)WIDE_EITHER(unpacklo_epi32, vzip1q_s32, WIDE_WASM_ZIP1, in[2], in[3]);
+    wide_int c = (wide_int)WIDE_EITHER(unpackhi_epi32, vzip2q_s32, WIDE_WASM_ZIP2, in[0], in[1]);
+    wide_int d = (wide_int)WIDE_EITHER(unpackhi_epi32, vzip2q_s32, WIDE_WASM_ZIP2, in[2], in[3]);
+    out[0] = (wide_int)WIDE_EITHER(unpacklo_epi64, WIDE_NEON_ZIP1_64, WIDE_WASM_ZIP1_64, a, b);
+    out[1] = (wide_int)WIDE_EITHER(unpackhi_epi64, WIDE_NEON_ZIP2_64, WIDE_WASM_ZIP2_64, a, b);
+    out[2] = (wide_int)WIDE_EITHER(unpacklo_epi64, WIDE_NEON_ZIP1_64, WIDE_WASM_ZIP1_64, c, d);
+    out[3] = (wide_int)WIDE_EITHER(unpackhi_epi64, WIDE_NEON_ZIP2_64, WIDE_WASM_ZIP2_64, c, d);
 }
 
 /* Reads 16 bytes at base + at[lane] into that lane of the four words. */

@@ -46,4 +46,15 @@ static inline uint32_t weir_srgb_pack(const float linear[3], float alpha) {
            (uint32_t)weir_srgb_encode(linear[2]) << 16 | (uint32_t)weir_unorm8(alpha) << 24;
 }
 
+/* Blending multiplied by alpha in linear light, so the division is done there too. */
+static inline void weir_srgb_unpremultiply(uint8_t *rgba, size_t pixels) {
+    for (uint8_t *pixel = rgba; pixel < rgba + 4 * pixels; pixel += 4) {
+        uint8_t alpha = pixel[3];
+        if (alpha == 0 || alpha == 255)
+            continue;
+        for (int channel = 0; channel < 3; channel++)
+            pixel[channel] = weir_srgb_encode(weir_srgb_decode(pixel[channel]) * 255 / (float)alpha);
+    }
+}
+
 #endif

@@ -4,6 +4,9 @@
 
 #include "base/common.h"
 
+#ifdef __wasm__
+typedef int weir_lock, weir_thread;
+#else
 #include <pthread.h>
 
 /* A mutex with its one condition. */
@@ -11,6 +14,9 @@ typedef struct weir_lock {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
 } weir_lock;
+
+typedef pthread_t weir_thread;
+#endif
 
 void weir_lock_init(weir_lock *lock);
 void weir_lock_destroy(weir_lock *lock);
@@ -20,8 +26,6 @@ void weir_lock_release(weir_lock *lock);
 void weir_lock_wait(weir_lock *lock);
 void weir_lock_wake_one(weir_lock *lock);
 void weir_lock_wake_all(weir_lock *lock);
-
-typedef pthread_t weir_thread;
 
 bool weir_thread_start(weir_thread *thread, void *(*run)(void *), void *argument);
 void weir_thread_join(weir_thread thread);

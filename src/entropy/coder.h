@@ -11,6 +11,8 @@
 
 #ifdef __SSE2__
 #include <emmintrin.h>
+#elif defined(__wasm_simd128__)
+#include <wasm_simd128.h>
 #else
 #include <arm_neon.h>
 #endif
@@ -140,6 +142,9 @@ CODER_INLINE uint32_t weir_symbol_before(short8 low_after, short8 high_after) {
 #ifdef __SSE2__
     int after = _mm_movemask_epi8(_mm_packs_epi16((__m128i)low_after, (__m128i)high_after));
     return (uint32_t)__builtin_ctz(((unsigned)after >> 1) | 1u << (WEIR_SYMBOLS - 1));
+#elif defined(__wasm_simd128__)
+    uint32_t after = wasm_i8x16_bitmask(wasm_i8x16_narrow_i16x8((v128_t)low_after, (v128_t)high_after));
+    return (uint32_t)(WEIR_SYMBOLS - 1 - __builtin_popcount(after));
 #else
     return (uint32_t)(WEIR_SYMBOLS - 1 + vaddvq_s16(low_after + high_after));
 #endif

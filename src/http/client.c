@@ -1,7 +1,7 @@
 /* The HTTP client's public calls, and its one thread, which runs libcurl's multi interface as an event loop.
  * Callers' threads try the disk cache and then post their reads to a source's inbox. Finished reads go to a thread
  * pool, so that decompressing a page never holds up the network. */
-#include "http/client.h"
+#include "http/libcurl.h"
 
 #include "base/clock.h"
 
@@ -11,36 +11,10 @@ enum {
     IDLE_POLL_MS = 60000
 };
 
-static void run_finish(void *argument) {
-    pending_read *pending = argument;
-    weir_read *read = pending->read;
-    weir_free(&pending->source->http->heap, pending);
-    read->finish(read, read->error.status);
-}
-
-void weir_pending_read_finish(pending_read *pending, const weir_error *failure) {
-    http_source *source = pending->source;
-    if (is_for_prefix(pending)) {
-        weir_free(&source->http->heap, pending);
-        return;
-    }
-    if (failure)
-        pending->read->error = *failure;
-    else
-        pending->read->error.status = WEIR_OK;
-    pending->job = (weir_job){.run = run_finish, .argument = pending};
-    weir_thread_pool_submit(source->http->finishers, &pending->job);
-}
-
-void weir_read_queue_finish(read_queue *queue, const weir_error *failure) {
-    while (queue->first)
-        weir_pending_read_finish(read_queue_pop(queue), failure);
-}
-
 static void free_source(http_source *source) {
     source->failure.status = WEIR_CANCELLED;
     while (source->requests)
-        weir_request_end(source->requests, CURLE_ABORTED_BY_CALLBACK);
+        weir_request_end(source->requests, "it was closed", false);
     weir_read_queue_finish(&source->waiting, NULL);
     curl_free(source->url);
     curl_free(source->name);
@@ -85,7 +59,7 @@ static void run_transfers(weir_http *http) {
     while ((message = curl_multi_info_read(http->multi, &count)) != NULL) {
         char *request;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &request);
-        weir_request_end((http_request *)request, message->data.result);
+        weir_transfer_end((http_request *)request, message->data.result);
     }
 }
 
@@ -149,18 +123,9 @@ static weir_status add_origin_header(weir_http *http, const char *line, weir_err
     return WEIR_OK;
 }
 
-static void apply_defaults(weir_http_desc *desc) {
-    desc->timeout_ms = WEIR_OR(desc->timeout_ms, 15000);
-    desc->attempts = WEIR_OR(desc->attempts, 4);
-    desc->backoff_ms = WEIR_OR(desc->backoff_ms, 250);
-    desc->requests = WEIR_OR(desc->requests, 16);
-    desc->whole_file_bytes = WEIR_OR(desc->whole_file_bytes, 64u << 20);
-    desc->cache_bytes = WEIR_OR(desc->cache_bytes, 1u << 30);
-}
-
 static weir_status start_client(weir_http *http, weir_error *error) {
     weir_http_desc *desc = &http->desc;
-    apply_defaults(desc);
+    weir_http_apply_defaults(desc);
     if (desc->ca_file)
         desc->ca_file = weir_scope_string(&http->strings, desc->ca_file, strlen(desc->ca_file));
     /* A range of a compressed reply would count the compressed bytes. */
@@ -217,13 +182,9 @@ static void post_read(void *user, weir_read *read) {
         read->finish(read, WEIR_OK);
         return;
     }
-    pending_read *pending = weir_alloc(&http->heap, 1, sizeof *pending);
-    if (!pending) {
-        read->finish(read, WEIR_OUT_OF_MEMORY(&read->error));
+    pending_read *pending = weir_pending_read_create(source, read);
+    if (!pending)
         return;
-    }
-    *pending =
-        (pending_read){.source = source, .read = read, .offset = read->offset, .end = read->offset + read->size};
     weir_lock_acquire(&http->lock);
     if (!source->inbox.first)
         curl_multi_wakeup(http->multi);

@@ -1,9 +1,12 @@
 /* The HTTP client's state, shared by its files:
- *   client.c    the public calls, and the thread that runs libcurl's event loop
+ *   reads.c     the callers' reads, and handing them back
  *   schedule.c  which waiting reads to request next, and which of them share a request
  *   request.c   starting one range request, and retrying or failing its reads when it ends
  *   reply.c     checking a reply's headers, and copying its body to the reads
  *   versions.c  noticing that the file has changed on the server
+ * Those run in a browser too, where web/runtime/fetch.c takes the place of the rest:
+ *   client.c    the public calls, and the thread that runs libcurl's event loop
+ *   transfer.c  carrying a request by libcurl
  *   redirect.c  following a redirect without taking the caller's secrets along
  * Other threads only post to a source's inbox. Everything else belongs to the client's thread. */
 #ifndef WEIR_HTTP_CLIENT_H
@@ -14,7 +17,6 @@
 #include "base/thread_pool.h"
 #include "http/cache.h"
 
-#include <curl/curl.h>
 #include <weir/http.h>
 
 typedef struct http_source http_source;
@@ -39,7 +41,7 @@ typedef struct read_queue {
 /* One range request in flight, which may serve several neighbouring reads. */
 typedef struct http_request {
     http_source *source;
-    CURL *curl;
+    void *transfer;       /* libcurl's handle */
     pending_read *reads;  /* by rising offset */
     uint64_t offset, end; /* of the next byte to come, and of those that are of use */
     uint64_t started_ms;
@@ -95,7 +97,7 @@ struct weir_http {
     weir_scope strings;                 /* copies of those in `desc` */
     weir_disk_cache *cache;             /* optional */
     weir_thread_pool *finishers;        /* where reads are finished */
-    CURLM *multi;
+    void *multi;                        /* libcurl's */
     weir_thread thread;
     bool thread_started;
     uint64_t now_ms; /* read once for each turn of the event loop */
@@ -148,8 +150,11 @@ static inline read_queue read_queue_take(read_queue *queue) {
     return taken;
 }
 
-/* client.c */
+/* reads.c */
 
+void weir_http_apply_defaults(weir_http_desc *desc);
+/* NULL if the read has failed for lack of memory. */
+pending_read *weir_pending_read_create(http_source *source, weir_read *read);
 /* These hand reads back to their callers and free them. `failure` is NULL for success. */
 void weir_pending_read_finish(pending_read *pending, const weir_error *failure);
 void weir_read_queue_finish(read_queue *queue, const weir_error *failure);
@@ -165,8 +170,8 @@ bool weir_schedule_requests(http_source *source);
 
 /* Asks for the bytes from the first read's offset up to `end`. */
 void weir_request_start(http_source *source, pending_read *reads, uint64_t end);
-/* Follows a redirect. Otherwise requeues or fails the unfinished reads, and frees the request. */
-void weir_request_end(http_request *request, CURLcode result);
+/* Requeues or fails the unfinished reads, and frees the request. `cause` is NULL if the reply came to its end. */
+void weir_request_end(http_request *request, const char *cause, bool may_retry);
 
 /* reply.c */
 
@@ -174,10 +179,8 @@ void weir_request_end(http_request *request, CURLcode result);
 bool weir_reply_check_headers(http_request *request);
 /* For a reply that has ended well. */
 void weir_reply_end(http_request *request);
-/* NULL if the reply has no such header. `index` counts its lines. */
-const char *weir_reply_header(const http_request *request, const char *name, size_t index);
-/* libcurl's write callback. `user` is the request. */
-size_t weir_reply_receive(char *bytes, size_t item_size, size_t item_count, void *user);
+/* Takes the next part of the body. Returns less than `size` if the transfer is to stop. */
+size_t weir_reply_receive(http_request *request, const char *bytes, size_t size);
 
 /* versions.c */
 
@@ -185,13 +188,20 @@ file_version weir_version_of_reply(const http_request *request, uint64_t size);
 /* Records what a reply says of the file. Fails if that contradicts earlier replies. */
 weir_status weir_version_check(http_source *source, file_version stated, weir_error *error);
 
-/* redirect.c */
+/* What carries a request: transfer.c, or a browser */
 
-/* The absolute URL that the reply redirects to, or NULL. Known once the reply has ended. */
-const char *weir_redirect_target(const http_request *request);
-/* Sends the request again, to that URL. False, with the request's failure set, if it may not go there. */
-bool weir_redirect_follow(http_request *request);
-/* Whether what was meant for `from` may be sent to `to`. */
-bool weir_redirect_keeps_origin(CURLU *from, CURLU *to);
+typedef struct reply_facts {
+    long code;
+    int64_t length; /* of the body, or -1 */
+    uint64_t retry_after_seconds;
+    bool multiplexed; /* it came over HTTP/2 or later */
+} reply_facts;
+
+/* False when out of memory. */
+bool weir_transfer_start(http_request *request);
+void weir_transfer_stop(http_request *request);
+reply_facts weir_reply_facts(const http_request *request);
+/* NULL if the reply has no such header. `index` counts its lines. The text lasts until the next call. */
+const char *weir_reply_header(const http_request *request, const char *name, size_t index);
 
 #endif

@@ -1,12 +1,12 @@
 /* Follows redirects (RFC 9110, section 15.4). libcurl could, but it would send all of the caller's headers except
  * Authorization and Cookie to whatever host a reply names, and any header may be a secret. */
-#include "http/client.h"
+#include "http/libcurl.h"
 
 enum { MOST_REDIRECTS = 8 };
 
 const char *weir_redirect_target(const http_request *request) {
     char *target = NULL;
-    curl_easy_getinfo(request->curl, CURLINFO_REDIRECT_URL, &target);
+    curl_easy_getinfo(request->transfer, CURLINFO_REDIRECT_URL, &target);
     return target;
 }
 
@@ -61,12 +61,12 @@ static bool is_allowed_scheme(CURLU *from, CURLU *to) {
 static bool resend(const http_request *request, CURLU *to) {
     const weir_http *http = request->source->http;
     struct curl_slist *headers = request->left_origin ? http->foreign_headers : http->origin_headers;
-    curl_multi_remove_handle(http->multi, request->curl);
+    curl_multi_remove_handle(http->multi, request->transfer);
     char *url = NULL;
     bool sent = curl_url_get(to, CURLUPART_URL, &url, 0) == CURLUE_OK &&
-                curl_easy_setopt(request->curl, CURLOPT_URL, url) == CURLE_OK &&
-                curl_easy_setopt(request->curl, CURLOPT_HTTPHEADER, headers) == CURLE_OK &&
-                curl_multi_add_handle(http->multi, request->curl) == CURLM_OK;
+                curl_easy_setopt(request->transfer, CURLOPT_URL, url) == CURLE_OK &&
+                curl_easy_setopt(request->transfer, CURLOPT_HTTPHEADER, headers) == CURLE_OK &&
+                curl_multi_add_handle(http->multi, request->transfer) == CURLM_OK;
     curl_free(url);
     return sent;
 }
@@ -76,7 +76,7 @@ static const char *retarget(http_request *request, CURLU *from, CURLU *to) {
     if (++request->redirects > MOST_REDIRECTS)
         return "there were too many redirects";
     char *current = NULL;
-    curl_easy_getinfo(request->curl, CURLINFO_EFFECTIVE_URL, &current);
+    curl_easy_getinfo(request->transfer, CURLINFO_EFFECTIVE_URL, &current);
     if (curl_url_set(from, CURLUPART_URL, current, 0) != CURLUE_OK ||
         curl_url_set(to, CURLUPART_URL, weir_redirect_target(request), CURLU_NON_SUPPORT_SCHEME) != CURLUE_OK)
         return "it was redirected to an address that is not a well-formed URL";

@@ -4,6 +4,7 @@
 #include "pack/format.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 enum {
     HTTP_OK = 200,
@@ -27,22 +28,10 @@ enum {
 /* A whole file is read up to the range that was asked for if that is this near its start. */
 enum { MOST_BYTES_PASSED_OVER = 1 << 20 };
 
-static long status_code(const http_request *request) {
-    long code = 0;
-    curl_easy_getinfo(request->curl, CURLINFO_RESPONSE_CODE, &code);
-    return code;
-}
-
-const char *weir_reply_header(const http_request *request, const char *name, size_t index) {
-    struct curl_header *header;
-    return curl_easy_header(request->curl, name, index, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value
-                                                                                                : NULL;
-}
-
 /* Steps `*text`, which may be NULL, over `literal` and the decimal number after it. */
 static bool parse_number_after(const char **text, const char *literal, uint64_t *number) {
     size_t length = strlen(literal);
-    if (!*text || !curl_strnequal(*text, literal, length))
+    if (!*text || strncasecmp(*text, literal, length) != 0)
         return false;
     const char *digits = *text + length;
     if (*digits < '0' || *digits > '9')
@@ -112,8 +101,7 @@ static weir_status keep_whole_file(http_request *request, uint64_t size, weir_er
 static weir_status accept_whole_file(http_request *request, weir_error *error) {
     http_source *source = request->source;
     const weir_http_desc *desc = &source->http->desc;
-    curl_off_t length = -1;
-    curl_easy_getinfo(request->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    int64_t length = weir_reply_facts(request).length;
     /* What differs from the file may be an error's page. */
     request->may_retry = source->answered;
     if (length == 0)
@@ -146,9 +134,7 @@ static weir_status fail_past_end(const http_request *request, weir_error *error)
 }
 
 static weir_status fail_with_code(http_request *request, long code, weir_error *error) {
-    curl_off_t seconds = 0;
-    curl_easy_getinfo(request->curl, CURLINFO_RETRY_AFTER, &seconds);
-    request->retry_after_ms = (uint64_t)WEIR_CLAMP(seconds, 0, UINT32_MAX) * 1000;
+    request->retry_after_ms = WEIR_MIN(weir_reply_facts(request).retry_after_seconds, UINT32_MAX) * 1000;
     switch (code >= FIRST_ORIGIN_FAILURE && code <= LAST_ORIGIN_FAILURE ? HTTP_BAD_GATEWAY : code) {
     case HTTP_NOT_FOUND:
     case HTTP_GONE:
@@ -179,7 +165,7 @@ static bool is_compressed(const http_request *request) {
         for (size_t length; *list; list += length + strspn(list + length, separators)) {
             length = strcspn(list, separators);
             for (size_t i = 0; i < WEIR_COUNT(codings); i++)
-                if (length == strlen(codings[i]) && curl_strnequal(list, codings[i], length))
+                if (length == strlen(codings[i]) && strncasecmp(list, codings[i], length) == 0)
                     return true;
         }
     }
@@ -187,7 +173,7 @@ static bool is_compressed(const http_request *request) {
 }
 
 static weir_status accept_reply(http_request *request, weir_error *error) {
-    long code = status_code(request);
+    long code = weir_reply_facts(request).code;
     if (code == HTTP_RANGE_NOT_SATISFIABLE)
         return fail_past_end(request, error);
     if (code != HTTP_OK && code != HTTP_PARTIAL_CONTENT)
@@ -203,9 +189,7 @@ static weir_status accept_reply(http_request *request, weir_error *error) {
 bool weir_reply_check_headers(http_request *request) {
     http_source *source = request->source;
     request->headers_checked = true;
-    long version = 0;
-    curl_easy_getinfo(request->curl, CURLINFO_HTTP_VERSION, &version);
-    source->multiplexed = version >= CURL_HTTP_VERSION_2_0;
+    source->multiplexed = weir_reply_facts(request).multiplexed;
     if (source->multiplexed)
         source->http->http2_requests++;
     if (accept_reply(request, &request->failure) != WEIR_OK)
@@ -256,19 +240,8 @@ static bool make_room_for_unsized(http_request *request, size_t size) {
     return false;
 }
 
-static bool is_redirect(const http_request *request) {
-    return status_code(request) / 100 == 3;
-}
-
-/* Returning less than the size makes libcurl abort the transfer. */
-size_t weir_reply_receive(char *bytes, size_t item_size, size_t item_count, void *user) {
-    http_request *request = user;
+size_t weir_reply_receive(http_request *request, const char *bytes, size_t size) {
     http_source *source = request->source;
-    size_t size = item_size * item_count;
-    /* A redirect's body is read and dropped, which keeps the connection open. It does not count as a sign of life,
-     * as it may never end. */
-    if (!request->headers_checked && is_redirect(request))
-        return size;
     source->last_heard_ms = source->http->now_ms;
     if (!request->headers_checked && !weir_reply_check_headers(request))
         return 0;

@@ -43,7 +43,7 @@ static void abort_stale_requests(http_source *source) {
         drop_cancelled_reads(request);
         bool abandoned = had_reads && !request->reads;
         if (abandoned || source->failure.status != WEIR_OK || has_timed_out(request))
-            weir_request_end(request, CURLE_OPERATION_TIMEDOUT);
+            weir_request_end(request, "the server fell silent", true);
         request = next;
     }
 }

@@ -19,12 +19,13 @@ typedef int32_t half_int __attribute__((vector_size(WIDE_BYTES / 2)));
 typedef uint8_t wide_byte __attribute__((vector_size(WIDE_BYTES)));
 
 WIDE_INLINE wide_double wide_double_clamp(wide_double value, double low, double high) {
-    wide_double raised = WIDE_FLOAT_EITHER(max_pd, vmaxq_f64, value, low - (wide_double){0});
-    return WIDE_FLOAT_EITHER(min_pd, vminq_f64, raised, high - (wide_double){0});
+    wide_double raised =
+        WIDE_FLOAT_EITHER(max_pd, vmaxq_f64, __builtin_wasm_pmax_f64x2, value, low - (wide_double){0});
+    return WIDE_FLOAT_EITHER(min_pd, vminq_f64, __builtin_wasm_pmin_f64x2, raised, high - (wide_double){0});
 }
 
 WIDE_INLINE wide_double wide_double_sqrt(wide_double value) {
-    return WIDE_FLOAT_EITHER(sqrt_pd, vsqrtq_f64, value);
+    return WIDE_FLOAT_EITHER(sqrt_pd, vsqrtq_f64, __builtin_wasm_sqrt_f64x2, value);
 }
 
 /* For magnitudes below 2^31. Adding 1.5 * 2^52 leaves the nearest integer in the low bits, and a true comparison
@@ -157,6 +158,9 @@ WIDE_INLINE wide_int wide_permute(wide_int value, wide_int order) {
 }
 
 #ifndef WIDE_X86
+#define WIDE_WASM_ZIP1_8(a, b) wasm_i8x16_shuffle(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)
+#define WIDE_WASM_ZIP2_8(a, b)                                                                                     \
+    wasm_i8x16_shuffle(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31)
 #define WIDE_NEON_ZIP1_8(a, b) vzip1q_u8((uint8x16_t)(a), (uint8x16_t)(b))
 #define WIDE_NEON_ZIP2_8(a, b) vzip2q_u8((uint8x16_t)(a), (uint8x16_t)(b))
 #endif
@@ -176,10 +180,10 @@ WIDE_INLINE void wide_interleave(wide_int vectors[4]) {
         wide_int b = vectors[1];
         wide_int c = vectors[2];
         wide_int d = vectors[3];
-        vectors[0] = (wide_int)WIDE_EITHER(unpacklo_epi8, WIDE_NEON_ZIP1_8, a, c);
-        vectors[1] = (wide_int)WIDE_EITHER(unpackhi_epi8, WIDE_NEON_ZIP2_8, a, c);
-        vectors[2] = (wide_int)WIDE_EITHER(unpacklo_epi8, WIDE_NEON_ZIP1_8, b, d);
-        vectors[3] = (wide_int)WIDE_EITHER(unpackhi_epi8, WIDE_NEON_ZIP2_8, b, d);
+        vectors[0] = (wide_int)WIDE_EITHER(unpacklo_epi8, WIDE_NEON_ZIP1_8, WIDE_WASM_ZIP1_8, a, c);
+        vectors[1] = (wide_int)WIDE_EITHER(unpackhi_epi8, WIDE_NEON_ZIP2_8, WIDE_WASM_ZIP2_8, a, c);
+        vectors[2] = (wide_int)WIDE_EITHER(unpacklo_epi8, WIDE_NEON_ZIP1_8, WIDE_WASM_ZIP1_8, b, d);
+        vectors[3] = (wide_int)WIDE_EITHER(unpackhi_epi8, WIDE_NEON_ZIP2_8, WIDE_WASM_ZIP2_8, b, d);
     }
 }
 

@@ -5,25 +5,11 @@
 
 #include "page/formats.h"
 
-#include <setjmp.h>
-#include <stdio.h>
-#include <zstd.h>
+enum { WEIR_JPEG_SCRATCH_BYTES = WEIR_PAGE_SIDE * WEIR_PAGE_SIDE };
 
-#include <jpeglib.h>
-
-/* libjpeg leaves a call that fails, or warns of bad data, by a jump. */
-typedef struct weir_jpeg_exit {
-    struct jpeg_error_mgr manager;
-    jmp_buf to;
-} weir_jpeg_exit;
-
-struct jpeg_error_mgr *weir_jpeg_exit_init(weir_jpeg_exit *exit);
-
-typedef struct weir_jpeg_page_scratch {
-    struct jpeg_decompress_struct jpeg;
-    weir_jpeg_exit exit;
-    uint8_t alpha[WEIR_PAGE_SIDE * WEIR_PAGE_SIDE];
-} weir_jpeg_page_scratch;
+/* Fills a page of RGBA8 from its top left corner, with zeros beyond the image, and gives the image's `sides`. It is
+ * in libjpeg.c, or for a browser in web/runtime/jpeg.c. */
+weir_status weir_jpeg_colour_decode(const uint8_t *bytes, size_t size, uint32_t *texels, uint32_t sides[2]);
 
 /* A weir_page_codec_row's `decode_texture`, for any block-compressed form. */
 weir_status weir_jpeg_page_decode(const weir_decoder_context *context, weir_form form, uint8_t *page, size_t size,

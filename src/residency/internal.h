@@ -13,6 +13,10 @@ weir_thread_pool *weir_residency_workers(const weir_residency *residency);
 weir_status weir_pool_provide(weir_residency *residency, const weir_pool_desc *desc, uint32_t number,
                               weir_error *error);
 
+/* For a pool whose slots the device cannot copy. A slab of it is emptied by evicting its pages, and by loading its
+ * pinned ones again. */
+void weir_pool_forbid_moves(weir_residency *residency, uint32_t number);
+
 /* Gives back the host memory that only a busier time needed. It ends the life of the last service call's commands.
  */
 void weir_residency_trim(weir_residency *residency);

@@ -157,8 +157,7 @@ uint32_t weir_lru_victim_age(const weir_residency *residency, const pool_record 
     return slot_age(residency, pool, pool->candidates[pool->first_candidate + index]);
 }
 
-/* Evicts every page that the slot holds. False when out of memory for the commands. */
-static bool evict_slot(weir_residency *residency, pool_record *pool, uint32_t slot) {
+bool weir_slot_evict(weir_residency *residency, pool_record *pool, uint32_t slot) {
     if (!commands_reserve_for_owners(residency, slot))
         return false;
     while (slot_at(residency, slot)->owners.first) {
@@ -182,7 +181,7 @@ bool weir_lru_evict(weir_residency *residency, pool_record *pool) {
     }
     uint32_t slot = pool->candidates[pool->first_candidate];
     /* A page may have come to share the slot since it became a victim. Then it is only passed over. */
-    if (is_still_victim(residency, pool, slot) && !evict_slot(residency, pool, slot))
+    if (is_still_victim(residency, pool, slot) && !weir_slot_evict(residency, pool, slot))
         return false;
     slot_at(residency, slot)->is_candidate = false;
     pool->first_candidate++;

@@ -174,12 +174,32 @@ void weir_slabs_release(weir_residency *residency) {
     }
 }
 
+void weir_pool_forbid_moves(weir_residency *residency, uint32_t number) {
+    residency->pools[number]->cannot_move = true;
+}
+
+/* A pinned page keeps its slot until it has been loaded into another. False if that cannot go on for now. */
+static bool vacate_slot(weir_residency *residency, pool_record *pool, uint32_t slot) {
+    if (!pool->cannot_move)
+        return weir_slot_move(residency, pool, slot);
+    if (!slot_at(residency, slot)->pinned_owners)
+        return weir_slot_evict(residency, pool, slot);
+    for (uint32_t number = slot_at(residency, slot)->owners.first; number;) {
+        const page_entry *entry = entry_at(residency, number);
+        weir_source source = {entry->source, residency->sources.data[entry->source].generation};
+        number = entry->owner_links.next;
+        if (entry->pins && is_current(*hit_word_of(residency, entry)))
+            weir_residency_invalidate(residency, source, entry->page, NULL);
+    }
+    return true;
+}
+
 void weir_slabs_drain(weir_residency *residency) {
     for (uint32_t i = 0; residency->draining_slabs && i < residency->slab_capacity; i++) {
         const slab_record *slab = &residency->slabs[i];
-        for (uint32_t index = 0; slab->draining && slab->resident; index++)
-            if (slab->slots[index].owners.first &&
-                !weir_slot_move(residency, residency->pools[slab->pool], slot_number(i, index)))
+        pool_record *pool = slab->draining ? residency->pools[slab->pool] : NULL;
+        for (uint32_t index = 0; pool && slab->resident && index < pool->desc.slots_per_slab; index++)
+            if (slab->slots[index].owners.first && !vacate_slot(residency, pool, slot_number(i, index)))
                 break;
     }
 }

@@ -145,6 +145,9 @@ bool weir_slot_share(weir_residency *residency, uint32_t number, const load_reco
     uint32_t slot = find_slot_by_hash(residency, entry_at(residency, number)->pool, load->load.hash);
     if (!slot || !commands_reserve(residency, 2))
         return false;
+    const slab_record *slab = slab_of(residency, slot);
+    if (slab->draining && residency->pools[slab->pool]->cannot_move)
+        return false;
     assign_slot(residency, number, slot, WEIR_COMMAND_SHARE)->from = (weir_place){WEIR_NONE, WEIR_NONE};
     return true;
 }

@@ -103,6 +103,7 @@ typedef struct slab_record {
 
 typedef struct pool_record {
     weir_pool_desc desc;
+    bool cannot_move; /* see weir_pool_forbid_moves */
     weir_counters counters;
     linked_list free, retiring; /* slots */
     linked_list ready;          /* entries that wait for a slot, pinned ones first */
@@ -474,6 +475,8 @@ bool weir_lru_find_victims(weir_residency *residency, pool_record *pool, uint32_
 uint32_t weir_lru_victim_age(const weir_residency *residency, const pool_record *pool, uint32_t index);
 /* Evicts the first victim, which must exist. False when out of memory for the commands. */
 bool weir_lru_evict(weir_residency *residency, pool_record *pool);
+/* Evicts every page that the slot holds. False likewise. */
+bool weir_slot_evict(weir_residency *residency, pool_record *pool, uint32_t slot);
 void weir_lru_clear_candidates(weir_residency *residency, pool_record *pool);
 
 #endif

@@ -1,4 +1,5 @@
 /* A stream's life, the order of its update, and whether it has settled. state.h maps the rest of this folder. */
+#include "residency/internal.h"
 #include "stream/layout.h"
 #include "stream/state.h"
 
@@ -36,6 +37,8 @@ static weir_status create_residency(weir_stream *stream, weir_error *error) {
                                     .slots_per_slab = weir_layout_slab_slots(&desc->layout, pool),
                                     .fixed_slabs = desc->layout.fixed_slabs[pool]};
         WEIR_TRY(weir_pool_create(stream->residency, &pool_desc, &(uint32_t){0}, error));
+        if (desc->layout.cannot_move_blocks && (pool == WEIR_FORMAT_BC7 || pool == WEIR_FORMAT_BC5))
+            weir_pool_forbid_moves(stream->residency, pool);
     }
     return WEIR_OK;
 }

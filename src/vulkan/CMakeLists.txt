@@ -1,7 +1,7 @@
 find_package(Vulkan 1.2 REQUIRED)
 
 weir_add_shader(weir_depth pbr.vert -DDEPTH_ONLY)
-weir_add_shader(weir_clip_vertex pbr.vert -DDEPTH_ONLY -DCLIPPED)
+weir_add_shader(weir_clip_vertex pbr.vert -DDEPTH_ONLY -DPASSES_POSITION)
 weir_add_shader(weir_clip_fragment pbr_clip.frag)
 weir_add_shader(weir_vertex pbr.vert)
 weir_add_shader(weir_fragment pbr.frag)

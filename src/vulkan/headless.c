@@ -328,22 +328,11 @@ static weir_status copy_picture_to_host(weir_headless *headless, weir_error *err
     return wait_for_fence(headless, headless->submitted + 1, error);
 }
 
-/* Blending multiplied by alpha in linear light, so the division is done there too. */
-static void unpremultiply(uint8_t *rgba, size_t size) {
-    for (uint8_t *pixel = rgba; pixel < rgba + size; pixel += 4) {
-        uint8_t alpha = pixel[3];
-        if (alpha == 0 || alpha == 255)
-            continue;
-        for (int channel = 0; channel < 3; channel++)
-            pixel[channel] = weir_srgb_encode(weir_srgb_decode(pixel[channel]) * 255 / (float)alpha);
-    }
-}
-
 weir_status weir_headless_read(weir_headless *headless, uint8_t *rgba, weir_error *error) {
     if (!headless->has_picture)
         return WEIR_FAIL(error, WEIR_INVALID, "no frame has been drawn");
     WEIR_TRY(copy_picture_to_host(headless, error));
     memcpy(rgba, headless->readback.mapped, headless->readback.size);
-    unpremultiply(rgba, headless->readback.size);
+    weir_srgb_unpremultiply(rgba, headless->readback.size / 4);
     return WEIR_OK;
 }

@@ -129,7 +129,6 @@ static VkShaderModule fragment_shader_for(const weir_pbr *pbr, uint32_t key) {
 
 static weir_status create_pipeline(const weir_pbr *pbr, uint32_t key, VkPipeline *pipeline, weir_error *error) {
     bool blended = key & PIPELINE_BLENDED;
-    bool writes_color = !(key & (PIPELINE_DEPTH_ONLY | PIPELINE_FEEDBACK_ONLY | PIPELINE_SOLID));
     /* Early tests would write the depth of a fragment that is then clipped, and the pre-pass has the rest. */
     bool clipped_late = (key & PIPELINE_CLIPPED) && !(key & (PIPELINE_DEPTH_ONLY | PIPELINE_MASKED));
     /* Premultiplied alpha. */
@@ -140,7 +139,8 @@ static weir_status create_pipeline(const weir_pbr *pbr, uint32_t key, VkPipeline
                                                  .srcAlphaBlendFactor = VK_BLEND_FACTOR_ONE,
                                                  .dstAlphaBlendFactor = VK_BLEND_FACTOR_ONE_MINUS_SRC_ALPHA,
                                                  .alphaBlendOp = VK_BLEND_OP_ADD,
-                                                 .colorWriteMask = writes_color ? ALL_COLOR_COMPONENTS : 0};
+                                                 .colorWriteMask =
+                                                     weir_pbr_writes_color(key) ? ALL_COLOR_COMPONENTS : 0};
     if (key & PIPELINE_BACKING) {
         blend.srcColorBlendFactor = VK_BLEND_FACTOR_ONE_MINUS_DST_ALPHA;
         blend.dstColorBlendFactor = VK_BLEND_FACTOR_ONE;

@@ -5,8 +5,7 @@
 #ifndef WEIR_VULKAN_PBR_H
 #define WEIR_VULKAN_PBR_H
 
-#include "base/material.h"
-#include "base/vector.h"
+#include "shading/pbr_passes.h"
 #include "vulkan/backend.h"
 
 typedef enum pbr_shader {
@@ -20,70 +19,11 @@ typedef enum pbr_shader {
     SHADER_COUNT
 } pbr_shader;
 
-/* A pipeline's key is a set of these. */
-enum {
-    /* pbr.frag's specialisation constants: bit N is constant_id N. */
-    PIPELINE_TEXTURED = 1 << 0,
-    PIPELINE_LIT = 1 << 1,
-    PIPELINE_BLENDED = 1 << 2,
-    PIPELINE_DEBUG = 1 << 3,
-    PIPELINE_SHADOWED = 1 << 4,
-    PIPELINE_CLIPPED = 1 << 5,
-    PIPELINE_TINTING = 1 << 6,     /* multiplies what is behind glass by its colour */
-    PIPELINE_SOLID = 1 << 7,       /* with MASKED, writes only the depth of what stops most of the light */
-    PIPELINE_BACKING = 1 << 8,     /* with TINTING, shows that colour where the picture is still transparent */
-    PIPELINE_IMAGE = 1 << 9,       /* samples with weir_sample_image */
-    PIPELINE_ANY_FORMAT = 1 << 10, /* a buffer has slots that are not RGBA8 */
-
-    PIPELINE_MASKED = 1 << 11, /* alpha-tested */
-    PIPELINE_TWO_SIDED = 1 << 12,
-    PIPELINE_MIRRORED = 1 << 13,      /* front faces wind clockwise */
-    PIPELINE_BIASED = 1 << 14,        /* pushed away from the eye, so that real geometry hides a preview */
-    PIPELINE_DEPTH_ONLY = 1 << 15,    /* no fragment shader, unless it is clipped */
-    PIPELINE_FEEDBACK_ONLY = 1 << 16, /* samples textures, and writes no colour */
-    PIPELINE_CASTING = 1 << 17,       /* draws into the shadow target */
-};
-
 enum { PBR_CONSTANT_COUNT = 11 };
 
 /* Set 0 is weir_vulkan's. Set 1 has these bindings. */
 enum { BACKEND_SET, PBR_SET, SET_COUNT };
 enum { BIND_MATERIAL, BIND_SHADOW_TABLE, BIND_CLIP_PLANES };
-
-/* The next four mirror the blocks of pbr.glsl, which explains their fields. */
-
-typedef struct map_block {
-    float to_u[3];
-    uint32_t handle;
-    float to_v[3];
-    uint32_t uses;
-} map_block;
-
-typedef struct material_block {
-    float base_color[4];
-    float emissive[3];
-    float metallic, roughness, normal_scale, occlusion_strength, alpha_cutoff, transmission;
-    uint32_t map_count;
-    uint32_t coverage;
-    uint32_t absorption;
-    map_block maps[WEIR_ALL_MAPS];
-} material_block;
-
-typedef struct clip_block {
-    float planes[WEIR_MAX_CLIP_PLANES][4];
-} clip_block;
-
-typedef struct view_block {
-    float to_clip[16];
-    float to_eye[3];
-    float weight;
-    float up[3];
-    float texture_bias;
-    float sun[3];
-    uint32_t shrink;
-    float from_shadow_eye[3];
-    uint32_t debug;
-} view_block;
 
 _Static_assert(sizeof(material_block) <= UPLOAD_ALIGNMENT, "materials lie one alignment apart");
 

@@ -1,5 +1,5 @@
 /* weir_http against a server that misbehaves, and over a slow link. */
-#include "http/client.h"
+#include "http/libcurl.h"
 #include "link.h"
 #include "pack/content.h"
 #include "sample.h"

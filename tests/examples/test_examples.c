@@ -13,6 +13,8 @@ static const char *succeeds_silently(outcome result) {
     return result.out;
 }
 
+static const char *const OPENGL_PROGRAMS[] = {"gles_render", "own_backend"};
+
 static picture texture; /* set by rings() */
 
 /* A textured torus, and a mirrored copy of it. */
@@ -51,14 +53,13 @@ static double psnr_against_vulkan(void) {
 }
 
 TEST(opengl_and_vulkan_agree) {
-    const char *report = RUN("gles_render", rings(), scratch("gles.png"), "16");
-    assert_int_equal(json_number(report, "limited"), 0);
-    assert_true(psnr_against_vulkan() >= 35);
-}
-
-TEST(opengl_and_vulkan_agree_when_opengl_samples_blocks) {
-    RUN("gles_render", rings(), scratch("gles.png"), "4", "per-sample");
-    assert_true(psnr_against_vulkan() >= 35);
+    for (size_t i = 0; i < WEIR_COUNT(OPENGL_PROGRAMS); i++) {
+        const char *report = RUN(OPENGL_PROGRAMS[i], rings(), scratch("gles.png"), "16");
+        assert_int_equal(json_number(report, "limited"), 0);
+        assert_true(psnr_against_vulkan() >= 35);
+        RUN(OPENGL_PROGRAMS[i], rings(), scratch("gles.png"), i ? "4" : "8", "per-sample");
+        assert_true(psnr_against_vulkan() >= 35);
+    }
 }
 
 TEST(opengl_draws_joint_and_deep_packs_with_the_formats_of_version_1) {
@@ -69,15 +70,15 @@ TEST(opengl_draws_joint_and_deep_packs_with_the_formats_of_version_1) {
         stage shown = stage_open(pack, (weir_headless_desc){.width = 480, .height = 360});
         picture drawn = stage_settle(&shown);
         stage_close(&shown);
-        RUN("gles_render", pack, scratch("gles.png"), "32");
+        RUN("own_backend", pack, scratch("gles.png"), "32");
         assert_true(psnr(read_png(scratch("gles.png")), drawn) >= 40);
-        RUN("gles_render", pack, scratch("gles.png"), "32", "per-sample");
+        RUN("own_backend", pack, scratch("gles.png"), "32", "per-sample");
         assert_true(psnr(read_png(scratch("gles.png")), drawn) >= 40);
     }
 }
 
 TEST(opengl_settles_without_holes_in_pools_that_are_too_small) {
-    const char *report = RUN("gles_render", rings(), scratch("gles.png"), "2");
+    const char *report = RUN("own_backend", rings(), scratch("gles.png"), "2");
     assert_int_equal(json_number(report, "limited"), 1);
     assert_in_range(json_number(report, "used_bytes"), 1, 2 << 20);
     picture drawn = read_png(scratch("gles.png"));
@@ -163,7 +164,6 @@ TEST(terrain_and_a_pack_trade_slabs_within_one_budget) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(opengl_and_vulkan_agree),
-        cmocka_unit_test(opengl_and_vulkan_agree_when_opengl_samples_blocks),
         cmocka_unit_test(opengl_draws_joint_and_deep_packs_with_the_formats_of_version_1),
         cmocka_unit_test(opengl_settles_without_holes_in_pools_that_are_too_small),
         cmocka_unit_test(the_engine_draws_moved_instances_and_a_named_texture_with_its_own_hooks),

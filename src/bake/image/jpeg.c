@@ -1,8 +1,8 @@
 /* Reads JPEG through libjpeg, straight into the caller's rows. */
-#include "page/jpeg.h"
 #include "bake/image/reader.h"
 #include "bake/image/samples.h"
 #include "bake/image/tiff.h"
+#include "page/libjpeg.h"
 
 #include <jerror.h>
 #include <stdlib.h>

@@ -55,7 +55,8 @@ static uint32_t choose_pinned_pages(const pack_writer *writer, const root_order 
         return PINNED_OF_MANY;
     /* The stand-in may push them into one more. */
     size_t from_afar = count_pages(writer->baked, order, order->seen_from_afar) + 1;
-    bool leaves_parts = writer->baker->desc.quality == WEIR_QUALITY_COMPACT && pages > from_afar + FEW_COMPACT_ROOT_PAGES;
+    bool leaves_parts =
+        writer->baker->desc.quality == WEIR_QUALITY_COMPACT && pages > from_afar + FEW_COMPACT_ROOT_PAGES;
     return leaves_parts ? (uint32_t)from_afar : 0;
 }
 

@@ -1,0 +1,1 @@
+weir_list(SOURCES reads.c reply.c request.c schedule.c versions.c)

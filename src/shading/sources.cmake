@@ -1,0 +1,1 @@
+weir_list(SOURCES lighting.c pbr_passes.c)
