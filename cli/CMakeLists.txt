@@ -41,3 +41,7 @@ endif()
 if(WEIR_VULKAN AND WEIR_VIEWER)
   include(view/view.cmake)
 endif()
+
+if(WEIR_BAKE AND WEIR_WEB)
+  include(web.cmake)
+endif()

@@ -30,6 +30,8 @@ int cli_info(int argc, char **argv);
 int cli_verify(int argc, char **argv);
 int cli_render(int argc, char **argv);
 int cli_view(int argc, char **argv);
+int cli_publish(int argc, char **argv);
+int cli_serve(int argc, char **argv);
 
 /* options.c */
 
@@ -208,7 +210,7 @@ weir_status cli_depfile_end(cli_depfile *depfile, weir_status status, weir_error
 
 typedef void (*cli_function)(void);
 
-/* `module` is "baker", "repacker", "viewer" or "http". NULL, with a sentence, when it is absent. */
+/* `module` is "baker", "repacker", "viewer", "server" or "http". NULL, with a sentence, when it is absent. */
 cli_function cli_module_function(const char *module, const char *name, weir_error *error);
 
 /* http.c, the "http" module. `fresh` bypasses the cache on disk. */
@@ -249,6 +251,7 @@ weir_status cli_write_picture(const char *path, const uint8_t *rgba, uint32_t wi
 
 bool cli_is_url(const char *name);
 bool cli_is_folder(const char *path);
+bool cli_is_pack(const char *input);
 
 /* `name` is a path or a URL. The second asks the server itself, past any cache. */
 weir_status cli_open_pack(const char *name, weir_bytes *bytes, weir_error *error);

@@ -25,6 +25,10 @@ static const struct command {
 #ifdef WEIR_HAS_VIEWER
     {"view", "stream a pack, model or image into a window", .module = "viewer"},
 #endif
+#ifdef WEIR_HAS_WEB
+    {"publish", "write a folder that shows a pack, model or image in a browser", .module = "baker"},
+    {"serve", "show such a folder to browsers on this computer", .module = "server"},
+#endif
 };
 
 static void print_help(FILE *to) {

@@ -33,7 +33,9 @@ weir_status cli_open_fresh_pack(const char *name, weir_bytes *bytes, weir_error 
 }
 
 /* A pack whose first bytes are damaged should be reported as a pack, so its name counts too. */
-static bool is_pack(const char *input) {
+bool cli_is_pack(const char *input) {
+    if (cli_is_folder(input))
+        return false;
     const char *extension = strrchr(input, '.');
     if (cli_is_url(input) || (extension && strcmp(extension, ".weir") == 0))
         return true;
@@ -50,7 +52,7 @@ weir_status cli_open_shown(const char *input, const cli_model_files *model_files
                            weir_bytes *bytes, weir_error *error) {
     if (output)
         TRY(weir_file_check_spared(input, output, error));
-    if (!cli_is_folder(input) && is_pack(input))
+    if (cli_is_pack(input))
         return cli_open_pack(input, bytes, error);
     return cli_open_cached(input, model_files, output, bytes, error);
 }

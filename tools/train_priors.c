@@ -14,7 +14,7 @@
 enum { MOST_CONTEXTS = 1024, SYMBOLS_PER_PAGE = 256, PAGES_PER_INPUT = 40 };
 
 /* In any context, every symbol keeps at least this frequency. */
-enum { LEAST_FREQUENCY = 8 };
+enum { LEAST_FREQUENCY = 8, COMMON_FREQUENCY = 512 };
 
 typedef struct tally {
     weir_lock lock;
@@ -57,18 +57,23 @@ static void end_input(tally *counts) {
     counts->pages = 0;
 }
 
-/* Starts are multiples of the least frequency, so that the table compresses. */
+/* Frequencies keep few significant bits, so that the table compresses. The commonest makes up the difference. */
 static void print_prior(const double seen[WEIR_SYMBOLS]) {
     const double UNSEEN = 0.05;
-    const int units = WEIR_CERTAIN / LEAST_FREQUENCY;
-    double total = UNSEEN * WEIR_SYMBOLS, before = 0;
+    double total = UNSEEN * WEIR_SYMBOLS;
     for (int symbol = 0; symbol < WEIR_SYMBOLS; symbol++)
         total += seen[symbol];
+    int frequencies[WEIR_SYMBOLS], commonest = 0, left = WEIR_CERTAIN;
     for (int symbol = 0; symbol < WEIR_SYMBOLS; symbol++) {
-        int start = ((int)(before / total * (units - WEIR_SYMBOLS) + 0.5) + symbol) * LEAST_FREQUENCY;
-        printf("%s%d", symbol ? "," : "{", start - symbol * (WEIR_CERTAIN / WEIR_SYMBOLS));
-        before += seen[symbol] + UNSEEN;
+        double share = fmax((seen[symbol] + UNSEEN) / total * WEIR_CERTAIN, LEAST_FREQUENCY);
+        double step = ldexp(1, ilogb(share) - (share > COMMON_FREQUENCY ? 2 : 0));
+        left -= frequencies[symbol] = (int)(round(share / step) * step);
+        commonest = seen[symbol] > seen[commonest] ? symbol : commonest;
     }
+    frequencies[commonest] += left;
+    printf("{0");
+    for (int symbol = 0; symbol + 1 < WEIR_SYMBOLS; symbol++)
+        printf(",%d", frequencies[symbol]);
     puts("},");
 }
 

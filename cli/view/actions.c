@@ -16,29 +16,29 @@ static const struct {
     [WEIR_DEBUG_MIPS] = {"Mip levels", "The texture's level, from red for the finest to violet"}};
 
 static void fit(viewer *app) {
-    camera_fit(&app->camera, &app->info);
+    camera_fit(&app->shown.camera, &app->shown.info);
 }
 
 static void match_pixels(viewer *app) {
-    camera_match_pixels(&app->camera, &app->info);
+    camera_match_pixels(&app->shown.camera, &app->shown.info);
 }
 
 static void toggle_light(viewer *app) {
-    app->lighting.unlit = !app->lighting.unlit;
+    app->shown.lighting.unlit = !app->shown.lighting.unlit;
 }
 
 static void toggle_shadows(viewer *app) {
-    app->lighting.shadows = !app->lighting.shadows;
+    app->shown.lighting.shadows = !app->shown.lighting.shadows;
 }
 
 static void next_debug_view(viewer *app) {
-    app->lighting.debug = (app->lighting.debug + 1) % WEIR_DEBUG_COUNT;
-    hud_notify(app, "%s", DEBUG_VIEWS[app->lighting.debug].about);
+    app->shown.lighting.debug = (app->shown.lighting.debug + 1) % WEIR_DEBUG_COUNT;
+    hud_notify(app, "%s", DEBUG_VIEWS[app->shown.lighting.debug].about);
 }
 
 static void toggle_freeze(viewer *app) {
     app->frozen = !app->frozen;
-    app->frozen_view = camera_view(&app->camera);
+    app->frozen_view = camera_view(&app->shown.camera);
     hud_notify(app,
                app->frozen ? "The cut is frozen: move to see what this view drew" : "The cut follows the camera");
 }
@@ -57,7 +57,7 @@ static void set_budget(viewer *app, uint64_t bytes) {
         hud_notify(app, "This pack needs at least %s", hud_format_bytes(error.needed_bytes).text);
     else
         hud_notify(app, "%s", error.message);
-    weir_stream_get_stats(app->stream, &app->stats);
+    weir_stream_get_stats(app->shown.stream, &app->stats);
 }
 
 static void halve_budget(viewer *app) {
@@ -71,7 +71,7 @@ static void double_budget(viewer *app) {
 static void switch_decode(viewer *app) {
     weir_error error;
     weir_decode other = app->per_sample ? WEIR_DECODE_ON_RESIDENCY : WEIR_DECODE_PER_SAMPLE;
-    if (weir_stream_set_decode(app->stream, other, &error) != WEIR_OK) {
+    if (weir_stream_set_decode(app->shown.stream, other, &error) != WEIR_OK) {
         hud_notify(app, "%s", error.message);
         return;
     }
@@ -80,8 +80,8 @@ static void switch_decode(viewer *app) {
 }
 
 static void toggle_paint(viewer *app) {
-    app->painter.on = app->info.textures && !app->painter.on;
-    if (!app->info.textures)
+    app->painter.on = app->shown.info.textures && !app->painter.on;
+    if (!app->shown.info.textures)
         hud_notify(app, "This pack has no textures to paint on");
 }
 
@@ -138,21 +138,21 @@ static button_look fit_button(const viewer *app) {
 }
 
 static button_look pixels_button(const viewer *app) {
-    return (button_look){.label = "1:1", .highlighted = app->camera.ortho_height == app->camera.height};
+    return (button_look){.label = "1:1", .highlighted = app->shown.camera.ortho_height == app->shown.camera.height};
 }
 
 static button_look light_button(const viewer *app) {
-    return (button_look){.label = unless_painting(app, "Lit"), .highlighted = !app->lighting.unlit};
+    return (button_look){.label = unless_painting(app, "Lit"), .highlighted = !app->shown.lighting.unlit};
 }
 
 static button_look shadows_button(const viewer *app) {
     return (button_look){.label = unless_painting(app, "Shadows"),
-                         .highlighted = app->lighting.shadows && !app->lighting.unlit};
+                         .highlighted = app->shown.lighting.shadows && !app->shown.lighting.unlit};
 }
 
 static button_look debug_button(const viewer *app) {
-    return (button_look){.label = unless_painting(app, DEBUG_VIEWS[app->lighting.debug].name),
-                         .highlighted = app->lighting.debug != WEIR_DEBUG_OFF};
+    return (button_look){.label = unless_painting(app, DEBUG_VIEWS[app->shown.lighting.debug].name),
+                         .highlighted = app->shown.lighting.debug != WEIR_DEBUG_OFF};
 }
 
 static button_look occlusion_button(const viewer *app) {
@@ -217,5 +217,5 @@ const key_action ACTIONS[] = {
 const size_t ACTION_COUNT = CLI_COUNT(ACTIONS);
 
 bool action_applies(const viewer *app, const key_action *action) {
-    return action->kinds & (app->info.image ? FOR_IMAGES : FOR_MODELS);
+    return action->kinds & (app->shown.info.image ? FOR_IMAGES : FOR_MODELS);
 }

@@ -102,11 +102,11 @@ void hud_notify(viewer *app, const char *format, ...) {
 }
 
 static float window_width(const viewer *app) {
-    return (float)app->camera.width / app->scale;
+    return (float)app->shown.camera.width / app->scale;
 }
 
 static float window_height(const viewer *app) {
-    return (float)app->camera.height / app->scale;
+    return (float)app->shown.camera.height / app->scale;
 }
 
 static void begin_card(hud_canvas *canvas, float x, float y, float width, float height) {
@@ -130,7 +130,7 @@ static float draw_divider(hud_canvas *canvas, float y) {
 
 /* The pack's name and size, and a badge for the stream's state. */
 static float draw_heading(const viewer *app, hud_canvas *canvas, float y) {
-    const weir_pack_info *info = &app->info;
+    const weir_pack_info *info = &app->shown.info;
     float room = PANEL_WIDTH - 2 * PADDING;
     short_text size =
         info->image ? format_text("%.0f \u00d7 %.0f", info->high[0] - info->low[0], info->high[1] - info->low[1])
@@ -202,16 +202,16 @@ static float draw_activity(const viewer *app, hud_canvas *canvas, float y) {
     y = draw_row(canvas, PADDING, y, "Read", hud_format_bytes(app->stats.read_bytes).text);
     y = draw_row(canvas, PADDING, y, "Decoding", app->per_sample ? "per sample" : "on residency");
     y = draw_divider(canvas, y);
-    if (app->info.image) {
+    if (app->shown.info.image) {
         y = draw_row(canvas, PADDING, y, "Zoom",
-                     format_text("%.1f%%", 100 / camera_pixel_span(&app->camera, 0)).text);
+                     format_text("%.1f%%", 100 / camera_pixel_span(&app->shown.camera, 0)).text);
     } else {
         y = draw_row(canvas, PADDING, y, "Triangles drawn", format_count(app->triangles).text);
         y = draw_row(canvas, PADDING, y, "Items drawn", format_count(app->items).text);
     }
     short_text frame = format_text("%.1f ms", app->frame_seconds * 1000);
-    if (app->downscale > 1)
-        frame = format_text("%s at %.0f%%", frame.text, 100 / app->downscale);
+    if (app->pacing.downscale > 1)
+        frame = format_text("%s at %.0f%%", frame.text, 100 / app->pacing.downscale);
     y = draw_row(canvas, PADDING, y, "Frame", frame.text);
     canvas_text(canvas, PADDING, y + ROW_HEIGHT / 2, PANEL_WIDTH - 2 * PADDING, TEXT_SMALL, DIM_TEXT,
                 weir_headless_device_name(app->headless));

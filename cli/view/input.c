@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
-#include <weir/marks.h>
 
 static const double ZOOM_PER_NOTCH = 0.85;
 static const double DOUBLE_CLICK_SECONDS = 0.35, DOUBLE_CLICK_POINTS = 4;
@@ -84,99 +83,64 @@ bool input_fly(viewer *app, double seconds) {
         step[axis] = held_direction(app, &FLYING_KEYS[axis]) * speed * seconds;
     if (step[0] == 0 && step[1] == 0 && step[2] == 0)
         return false;
-    if (app->info.image)
-        camera_pan(&app->camera, -step[0] * app->camera.height, (step[1] + step[2]) * app->camera.height);
-    else
-        camera_fly(&app->camera, step);
+    scene_fly(&app->shown, step);
     viewer_note_motion(app);
-    return true;
-}
-
-/* The point of the model under the cursor. `wait` is as in weir_ray. */
-static bool pick_surface(const viewer *app, bool wait, double point[3]) {
-    weir_view view = camera_view(&app->camera);
-    weir_ray ray = weir_view_ray(&view, app->cursor[0], app->cursor[1]);
-    ray.wait = wait;
-    weir_hit hit;
-    if (app->info.image || weir_stream_cast_ray(app->stream, &ray, &hit, NULL) != WEIR_OK || !(hit.distance > 0))
-        return false;
-    memcpy(point, hit.position, sizeof hit.position);
     return true;
 }
 
 static void on_scroll(GLFWwindow *window, double dx, double dy) {
     (void)dx;
     viewer *app = glfwGetWindowUserPointer(window);
-    double anchor[3];
-    if (!pick_surface(app, false, anchor))
-        camera_point(&app->camera, app->cursor[0], app->cursor[1], anchor);
-    camera_zoom(&app->camera, pow(ZOOM_PER_NOTCH, dy), anchor);
+    scene_zoom(&app->shown, app->cursor[0], app->cursor[1], pow(ZOOM_PER_NOTCH, dy));
     viewer_note_motion(app);
 }
 
 static void focus_on_double_click(viewer *app) {
     double now = glfwGetTime();
-    double point[3];
     double travel = hypot(app->cursor[0] - app->clicked[0], app->cursor[1] - app->clicked[1]);
     bool is_double = now - app->clicked_at < DOUBLE_CLICK_SECONDS && travel < DOUBLE_CLICK_POINTS * app->scale;
-    if (is_double && pick_surface(app, true, point)) {
-        weir_view view = camera_view(&app->camera);
-        camera_place(&app->camera, view.eye, point);
+    if (is_double && scene_focus(&app->shown, app->cursor[0], app->cursor[1], true) == WEIR_OK)
         viewer_note_motion(app);
-    }
     app->clicked_at = now;
     memcpy(app->clicked, app->cursor, sizeof app->clicked);
 }
 
 /* While the left button paints, the right one orbits. */
-static drag_mode choose_drag(const viewer *app, int button, int modifiers) {
+static drag_kind choose_drag(const viewer *app, int button, int modifiers) {
     if (button == GLFW_MOUSE_BUTTON_MIDDLE || modifiers & GLFW_MOD_SHIFT)
-        return DRAG_PAN;
-    if (button == GLFW_MOUSE_BUTTON_LEFT && app->painter.on)
-        return DRAG_PAINT;
-    if (app->info.image)
         return DRAG_PAN;
     return button == GLFW_MOUSE_BUTTON_LEFT || app->painter.on ? DRAG_ORBIT : DRAG_LOOK;
 }
 
 static void begin_drag(viewer *app, int button, int modifiers) {
     app->drag_button = button;
-    app->drag = choose_drag(app, button, modifiers);
-    if (app->drag == DRAG_PAINT)
+    app->camera_drag = choose_drag(app, button, modifiers);
+    bool paints = app->painter.on && button == GLFW_MOUSE_BUTTON_LEFT && app->camera_drag != DRAG_PAN;
+    app->drag = paints ? PAINTING : MOVING_CAMERA;
+    if (paints)
         paint_begin(app);
-    else if (app->drag == DRAG_ORBIT)
+    else if (app->camera_drag == DRAG_ORBIT)
         focus_on_double_click(app);
 }
 
 static void continue_drag(viewer *app, double dx, double dy) {
-    switch (app->drag) {
-    case DRAG_NONE:
-        return;
-    case DRAG_PAINT:
+    if (app->drag == PAINTING) {
         paint_continue(app);
-        return;
-    case DRAG_ORBIT:
-        camera_orbit(&app->camera, dx, dy);
-        break;
-    case DRAG_LOOK:
-        camera_look(&app->camera, dx, dy);
-        break;
-    case DRAG_PAN:
-        camera_pan(&app->camera, dx, dy);
-        break;
+    } else if (app->drag == MOVING_CAMERA) {
+        scene_drag(&app->shown, app->camera_drag, dx, dy);
+        viewer_note_motion(app);
     }
-    viewer_note_motion(app);
 }
 
 static void end_drag(viewer *app) {
-    if (app->drag == DRAG_PAINT)
+    if (app->drag == PAINTING)
         paint_end(app);
-    app->drag = DRAG_NONE;
+    app->drag = NOT_DRAGGING;
 }
 
 static void on_button(GLFWwindow *window, int button, int event, int modifiers) {
     viewer *app = glfwGetWindowUserPointer(window);
-    if (app->drag != DRAG_NONE) {
+    if (app->drag != NOT_DRAGGING) {
         if (button == app->drag_button)
             end_drag(app);
         return;

@@ -6,20 +6,13 @@
 #include <stdio.h>
 #include <string.h>
 
-/* While the camera moves, the picture is coarsened until a frame takes no longer than this. */
-static const double MOVING_FRAME_SECONDS = 0.05;
-/* Up to the first limit the resolution falls. From there to the second, only the geometry gets coarser. */
-static const double MOST_DOWNSCALE = 3, MOST_COARSENESS = 16;
-static const double STILL_AFTER_SECONDS = 0.25;
-/* Coarse frames are quick, so after a move they also bring in the first pages, for up to this long. */
-static const double COARSE_LOADING_SECONDS = 3;
 /* How far a frame may fly: the first after a rest, and any other. */
 static const double FIRST_STEP_SECONDS = 0.01, LONGEST_STEP_SECONDS = 0.25;
 /* Only drawing a frame finds out that an incomplete pack has grown. */
 static const double GROWTH_POLL_SECONDS = 0.05, OUTAGE_POLL_SECONDS = 0.5;
 
 void viewer_note_motion(viewer *app) {
-    app->moved_at = glfwGetTime();
+    app->pacing.moved_at = glfwGetTime();
     app->stale_picture = true;
 }
 
@@ -35,33 +28,21 @@ static bool follow_window(viewer *app) {
     if (scale != app->scale)
         app->stale_screen = true;
     app->scale = scale;
-    if ((uint32_t)width != app->camera.width || (uint32_t)height != app->camera.height) {
-        camera_resize(&app->camera, &app->info, (uint32_t)width, (uint32_t)height);
+    if ((uint32_t)width != app->shown.camera.width || (uint32_t)height != app->shown.camera.height) {
+        camera_resize(&app->shown.camera, &app->shown.info, (uint32_t)width, (uint32_t)height);
         viewer_note_motion(app);
     }
     return true;
 }
 
-/* A frame's time is taken to be proportional to its area. Half steps and hysteresis prevent flicker. */
-static void adapt_coarseness(viewer *app, double drawn_coarseness) {
-    double needed = drawn_coarseness * sqrt(app->frame_seconds / MOVING_FRAME_SECONDS);
-    if (needed > app->coarseness * 1.1 || needed < app->coarseness * 0.6)
-        app->coarseness = fmin(fmax(ceil(needed * 2) / 2, 1), MOST_COARSENESS);
-}
-
 static weir_status draw_picture(viewer *app, double coarseness, weir_error *error) {
-    app->downscale = fmin(coarseness, MOST_DOWNSCALE);
-    TRY(weir_headless_resize(app->headless, (uint32_t)ceil(app->camera.width / app->downscale),
-                             (uint32_t)ceil(app->camera.height / app->downscale), error));
-    weir_view view = camera_view(&app->camera);
-    view.error_pixels = (float)(coarseness / app->downscale);
-    /* Once the camera is still, coarse frames ask for the textures that the sharp one will need. */
-    if (glfwGetTime() >= app->moved_at + STILL_AFTER_SECONDS)
-        view.texture_bias = (float)-log2(app->downscale);
+    weir_view view = camera_view(&app->shown.camera);
+    app->pacing.downscale = pacing_shrink(&app->pacing, glfwGetTime(), coarseness, &view);
+    TRY(weir_headless_resize(app->headless, view.width, view.height, error));
     view.occlusion = app->frozen_view.occlusion = app->occlusion;
     if (app->frozen)
         view.cut_for = &app->frozen_view;
-    weir_lighting lighting = app->lighting;
+    weir_lighting lighting = app->shown.lighting;
     /* In software, shadows wait for the camera to stop. */
     if (coarseness != 1 && weir_headless_is_software(app->headless))
         lighting.shadows = false;
@@ -71,7 +52,7 @@ static weir_status draw_picture(viewer *app, double coarseness, weir_error *erro
     TRY(weir_headless_frame(app->headless, &view, &lighting, &commands, error));
     TRY(weir_headless_finish(app->headless, error));
     app->frame_seconds = glfwGetTime() - began;
-    adapt_coarseness(app, coarseness);
+    pacing_adapt(&app->pacing, coarseness, app->frame_seconds);
     app->frames++;
     app->triangles = commands.lists[0].triangles;
     app->items = commands.lists[0].item_count;
@@ -82,16 +63,16 @@ static weir_status draw_picture(viewer *app, double coarseness, weir_error *erro
 
 /* After a frame, finds how far the stream has come. Fails if the pack cannot be opened. */
 static weir_status follow_stream(viewer *app, weir_error *error) {
-    weir_stream_get_stats(app->stream, &app->stats);
+    weir_stream_get_stats(app->shown.stream, &app->stats);
     uint64_t received;
-    app->incomplete =
-        weir_pack_get_received(app->stream, app->pack, &received, NULL) == WEIR_OK && received < app->info.bytes;
+    app->incomplete = weir_pack_get_received(app->shown.stream, app->shown.pack, &received, NULL) == WEIR_OK &&
+                      received < app->shown.info.bytes;
     app->stale_picture = app->stats.state == WEIR_STREAM_LOADING;
     /* The stream may have settled on a coarse picture, but that is not yet full detail. */
-    app->state = app->downscale > 1 ? WEIR_STREAM_LOADING : app->stats.state;
+    app->state = app->pacing.downscale > 1 ? WEIR_STREAM_LOADING : app->stats.state;
     if (app->state == WEIR_STREAM_FAILED && !app->notice[0])
         hud_notify(app, "%s", app->stats.failure.message);
-    weir_status opened = weir_pack_status(app->stream, app->pack, error);
+    weir_status opened = weir_pack_status(app->shown.stream, app->shown.pack, error);
     if (opened == WEIR_OK)
         paint_load(app);
     return opened == WEIR_NOT_READY ? WEIR_OK : opened;
@@ -112,8 +93,8 @@ static weir_status present(viewer *app, weir_error *error) {
     weir_layer layers[LAYER_COUNT];
     for (int i = 0; i < LAYER_COUNT; i++)
         layers[i] = app->layers[i].layer;
-    weir_screen screen = {.width = app->camera.width,
-                          .height = app->camera.height,
+    weir_screen screen = {.width = app->shown.camera.width,
+                          .height = app->shown.camera.height,
                           .backdrop = {{58, 70, 90}, {22, 26, 35}},
                           .layers = layers,
                           .layer_count = LAYER_COUNT};
@@ -133,8 +114,8 @@ static bool awaits_source(const viewer *app) {
 static double next_draw_time(const viewer *app) {
     if (app->stale_picture || app->stale_screen)
         return 0;
-    if (app->downscale > 1)
-        return app->moved_at + STILL_AFTER_SECONDS;
+    if (app->pacing.downscale > 1)
+        return pacing_still_at(&app->pacing);
     if (awaits_source(app))
         return glfwGetTime() + (app->incomplete ? GROWTH_POLL_SECONDS : OUTAGE_POLL_SECONDS);
     return app->notice[0] ? app->notice_until : INFINITY;
@@ -150,20 +131,15 @@ static void wait_for_events(const viewer *app) {
         glfwPollEvents();
 }
 
-static bool wants_coarse_frame(const viewer *app, double now) {
-    bool loading_coarsely = app->downscale > 1 && app->stats.state == WEIR_STREAM_LOADING;
-    return now < app->moved_at + (loading_coarsely ? COARSE_LOADING_SECONDS : STILL_AFTER_SECONDS);
-}
-
 static weir_status draw_what_is_stale(viewer *app, double now, weir_error *error) {
     if (app->notice[0] && now >= app->notice_until) {
         app->notice[0] = 0;
         app->stale_screen = true;
     }
-    bool coarse = wants_coarse_frame(app, now);
-    bool needs_sharpening = app->downscale > 1 && !coarse;
+    double coarseness = pacing_coarseness(&app->pacing, now, app->stats.state == WEIR_STREAM_LOADING);
+    bool needs_sharpening = app->pacing.downscale > 1 && coarseness == 1;
     if (app->stale_picture || awaits_source(app) || needs_sharpening) {
-        TRY(draw_picture(app, coarse ? app->coarseness : 1, error));
+        TRY(draw_picture(app, coarseness, error));
         TRY(follow_stream(app, error));
     }
     return app->stale_screen ? present(app, error) : WEIR_OK;
@@ -178,7 +154,7 @@ weir_status viewer_run(viewer *app, weir_error *error) {
             continue;
         }
         double now = glfwGetTime();
-        bool was_moving = app->moved_at >= last_turn;
+        bool was_moving = app->pacing.moved_at >= last_turn;
         bool flying = input_fly(app, was_moving ? fmin(now - last_turn, LONGEST_STEP_SECONDS) : FIRST_STEP_SECONDS);
         last_turn = now;
         TRY(draw_what_is_stale(app, now, error));

@@ -43,7 +43,8 @@ static bool start_marks(viewer *app) {
     if (app->painter.started)
         return true;
     weir_error error;
-    weir_status status = weir_marks_start(app->stream, app->scene, &(weir_marks_desc){UNDO_STEPS}, &error);
+    weir_status status =
+        weir_marks_start(app->shown.stream, app->shown.instance, &(weir_marks_desc){UNDO_STEPS}, &error);
     app->painter.started = notify_unless_ok(app, status, &error);
     return app->painter.started;
 }
@@ -58,7 +59,8 @@ void paint_load(viewer *app) {
     weir_error error;
     painter->unreadable =
         !start_marks(app) ||
-        !notify_unless_ok(app, weir_marks_load(app->stream, app->scene, painter->path, &error), &error);
+        !notify_unless_ok(app, weir_marks_load(app->shown.stream, app->shown.instance, painter->path, &error),
+                          &error);
     if (painter->unreadable)
         cli_log().write(NULL, app->notice);
     app->stale_picture = true;
@@ -66,15 +68,15 @@ void paint_load(viewer *app) {
 
 static void dab(viewer *app) {
     paint_state *painter = &app->painter;
-    weir_view view = camera_view(&app->camera);
+    weir_view view = camera_view(&app->shown.camera);
     weir_ray ray = weir_view_ray(&view, painter->last_dab[0], painter->last_dab[1]);
     ray.wait = true;
     weir_hit hit;
     weir_error error;
-    weir_status status = weir_stream_cast_ray(app->stream, &ray, &hit, &error);
+    weir_status status = weir_stream_cast_ray(app->shown.stream, &ray, &hit, &error);
     if (status == WEIR_NOT_FOUND || !notify_unless_ok(app, status, &error))
         return;
-    weir_ball ball = {.radius = painter->radius * app->scale * camera_pixel_span(&app->camera, hit.distance),
+    weir_ball ball = {.radius = painter->radius * app->scale * camera_pixel_span(&app->shown.camera, hit.distance),
                       .wait = true};
     weir_paint paint = {0};
     for (int i = 0; i < 3; i++) {
@@ -83,7 +85,8 @@ static void dab(viewer *app) {
         paint.brush.value[i] = (float)(paint_colour(app) >> (24 - 8 * i) & 255) / 255;
     }
     uint64_t touched = 0;
-    if (!notify_unless_ok(app, weir_mark_ball(app->stream, app->scene, &paint, &ball, &touched, &error), &error))
+    if (!notify_unless_ok(
+            app, weir_mark_ball(app->shown.stream, app->shown.instance, &paint, &ball, &touched, &error), &error))
         return;
     if (!hit.material->maps[WEIR_MAP_BASE_COLOR].texture)
         hud_notify(app, "This surface has no colour texture to paint on");
@@ -115,12 +118,13 @@ void paint_continue(viewer *app) {
 void paint_end(viewer *app) {
     weir_error error;
     if (app->painter.stroke_painted)
-        notify_unless_ok(app, weir_marks_end_step(app->stream, app->scene, &error), &error);
+        notify_unless_ok(app, weir_marks_end_step(app->shown.stream, app->shown.instance, &error), &error);
 }
 
 void paint_undo(viewer *app) {
     weir_error error;
-    weir_status status = app->painter.started ? weir_marks_undo(app->stream, app->scene, &error) : WEIR_NOT_FOUND;
+    weir_status status =
+        app->painter.started ? weir_marks_undo(app->shown.stream, app->shown.instance, &error) : WEIR_NOT_FOUND;
     if (status == WEIR_NOT_FOUND)
         hud_notify(app, "There is nothing to undo");
     else if (notify_unless_ok(app, status, &error))
@@ -133,7 +137,7 @@ weir_status paint_save(viewer *app, weir_error *error) {
         return weir_error_set(error, WEIR_INVALID,
                               "%s: not replaced, as its marks did not load; move it, or name another with --marks",
                               painter->path);
-    weir_status status = weir_marks_save(app->stream, app->scene, painter->path, error);
+    weir_status status = weir_marks_save(app->shown.stream, app->shown.instance, painter->path, error);
     painter->unsaved = status != WEIR_OK;
     painter->unreadable = false;
     return status;

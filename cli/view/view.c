@@ -37,21 +37,19 @@ static weir_status open_window(viewer *app, const view_settings *settings, weir_
     if (!app->window)
         return glfw_failure("cannot open a window", error);
     input_attach(app);
-    app->camera.fitted = true;
-    camera_resize(&app->camera, &app->info, settings->show.size[0], settings->show.size[1]);
-    if (!isnan(settings->show.camera[0]) && !app->info.image)
-        camera_place(&app->camera, settings->show.camera, settings->show.camera + 3);
+    scene_prepare(&app->shown, settings->show.size[0], settings->show.size[1]);
+    camera_set(&app->shown.camera, settings->show.camera);
     return WEIR_OK;
 }
 
 static bool starts_with_shadows(const viewer *app, const view_settings *settings) {
     if (settings->show.shadows)
         return settings->show.shadows == CLI_ON;
-    return !weir_headless_is_software(app->headless) || app->info.triangles <= MOST_SOFTWARE_SHADOW_TRIANGLES;
+    return !weir_headless_is_software(app->headless) || app->shown.info.triangles <= MOST_SOFTWARE_SHADOW_TRIANGLES;
 }
 
 static weir_status create_renderer(viewer *app, const view_settings *settings, weir_error *error) {
-    uint64_t ample = 2 * weir_layout_minimum_budget(WEIR_FETCH_BUFFER, WEIR_DECODE_ON_RESIDENCY, &app->info);
+    uint64_t ample = 2 * weir_layout_minimum_budget(WEIR_FETCH_BUFFER, WEIR_DECODE_ON_RESIDENCY, &app->shown.info);
     weir_headless_desc desc = cli_showing_device(&settings->show);
     if (!desc.budget_bytes)
         desc.budget_bytes = ample > CLI_DEFAULT_BUDGET ? ample : CLI_DEFAULT_BUDGET;
@@ -63,11 +61,10 @@ static weir_status create_renderer(viewer *app, const view_settings *settings, w
         return weir_error_set(error, WEIR_DEVICE,
                               "no Vulkan driver can draw in a window; Mesa's lavapipe needs no GPU");
     TRY(weir_headless_create(&desc, &app->headless, error));
-    app->stream = weir_headless_stream(app->headless);
-    app->lighting =
-        (weir_lighting){.unlit = settings->show.shade == CLI_UNLIT, .shadows = starts_with_shadows(app, settings)};
+    app->shown.stream = weir_headless_stream(app->headless);
+    app->shown.lighting.unlit = settings->show.shade == CLI_UNLIT;
+    app->shown.lighting.shadows = starts_with_shadows(app, settings);
     app->occlusion = settings->show.occlusion != CLI_OFF;
-    app->lighting.up[app->info.up_axis] = 1;
     app->per_sample = weir_vulkan_layout(weir_headless_vulkan(app->headless)).fetch == WEIR_FETCH_ATLAS &&
                       settings->show.decode != WEIR_DECODE_ON_RESIDENCY;
     return WEIR_OK;
@@ -92,7 +89,7 @@ static weir_status open_viewer(viewer *app, const view_settings *settings, const
     TRY(cli_open_shown(input, &settings->show.files, settings->marks, &bytes, error));
     set_name(app, input);
     paint_name_file(app, input, settings->marks);
-    weir_status status = weir_pack_peek(&bytes, &app->info, error);
+    weir_status status = weir_pack_peek(&bytes, &app->shown.info, error);
     if (status == WEIR_OK)
         status = open_window(app, settings, error);
     if (status == WEIR_OK)
@@ -101,13 +98,11 @@ static weir_status open_viewer(viewer *app, const view_settings *settings, const
         bytes.close(bytes.user);
         return status;
     }
-    TRY(weir_stream_open(app->stream, &bytes, &app->pack, error));
-    return weir_instance_create(app->stream, &(weir_instance_desc){.asset = weir_pack_scene(app->pack)},
-                                &app->scene, error);
+    return scene_open(&app->shown, &bytes, error);
 }
 
 static int report_session(const viewer *app) {
-    weir_view view = camera_view(&app->camera);
+    weir_view view = camera_view(&app->shown.camera);
     cli_report report = {.json = true};
     cli_report_text(&report, "device", weir_headless_device_name(app->headless));
     cli_report_numbers(&report, "eye", view.eye, 3);
@@ -146,7 +141,7 @@ int cli_view(int argc, char **argv) {
         return arguments.status;
     if (!cli_showing_check(argv[0], &settings.show))
         return CLI_USAGE;
-    viewer app = {.painter.radius = 12, .downscale = 1, .coarseness = 1, .scale = 1};
+    viewer app = {.painter.radius = 12, .pacing = {.coarseness = 1, .downscale = 1}, .scale = 1};
     weir_error error;
     weir_status opened = open_viewer(&app, &settings, arguments.operands[0], &error);
     int status = opened == WEIR_OK ? run_and_save(&app, arguments.json) : cli_fail(&error);

@@ -1,18 +1,20 @@
 /* The state of `weir view`, shared by its files:
  *   view.c     the command: options, opening the pack and the window, and the final report
- *   loop.c     the frame loop, and the resolution that it draws at
+ *   loop.c     the frame loop
  *   input.c    keyboard and mouse events
  *   actions.c  what each key does
  *   hud.c      the panel, toolbar, notices and help, drawn with canvas.c
  *   paint.c    painting marks on the model
  *   signals.c  closing cleanly on Ctrl-C
- * Positions in the window are in pixels from the top left, and times are in seconds by glfwGetTime. */
+ * What it shares with the browser is in viewer/. Positions in the window are in pixels from the top left, and times
+ * are in seconds by glfwGetTime. */
 #ifndef WEIR_VIEW_VIEWER_H
 #define WEIR_VIEW_VIEWER_H
 
 #include "../cli.h"
-#include "camera.h"
 #include "canvas.h"
+#include "viewer/pacing.h"
+#include "viewer/scene.h"
 
 #include <GLFW/glfw3.h>
 
@@ -48,7 +50,7 @@ enum { MOST_BUTTONS = 12 };
 /* The parts of the interface, from the bottom one up. */
 enum { LAYER_PANEL, LAYER_TOOLBAR, LAYER_NOTICE, LAYER_HELP, LAYER_BRUSH, LAYER_COUNT };
 
-typedef enum drag_mode { DRAG_NONE, DRAG_ORBIT, DRAG_LOOK, DRAG_PAN, DRAG_PAINT } drag_mode;
+typedef enum drag_mode { NOT_DRAGGING, MOVING_CAMERA, PAINTING } drag_mode;
 
 typedef struct paint_state {
     char path[CLI_PATH_MAX]; /* of the marks' file */
@@ -66,17 +68,12 @@ typedef struct paint_state {
 struct viewer {
     GLFWwindow *window;
     weir_headless *headless;
-    weir_stream *stream;
-    weir_pack pack;
-    weir_instance scene;
-    weir_pack_info info;
+    shown_scene shown;
     char path[CLI_PATH_MAX];
     const char *name; /* the last part of `path` */
     char title[256];  /* as the window has it */
 
     /* What the user has chosen. */
-    orbit_camera camera;
-    weir_lighting lighting;
     bool occlusion;  /* what is hidden is neither drawn nor loaded */
     bool frozen;     /* the cut stays that of `frozen_view` while the camera moves */
     bool per_sample; /* texture pages stay compressed, and are decoded as they are sampled */
@@ -88,19 +85,18 @@ struct viewer {
     uint64_t frames, triangles, items;
     bool coarsened; /* so that the draw list fits */
     double frame_seconds;
-    double downscale;        /* how many times narrower than the window the picture is */
     weir_stream_state state; /* as shown */
     bool incomplete;         /* the pack has not all arrived, and may grow */
 
     /* For the next frame. */
-    double coarseness; /* how many of the window's pixels the finest detail spans, while the camera moves */
-    double moved_at;
+    frame_pacing pacing;
     bool stale_picture; /* the model must be drawn again */
     bool stale_screen;  /* the picture and the interface must be presented again */
 
     /* The mouse. */
     bool cursor_inside;
     drag_mode drag;
+    drag_kind camera_drag;
     int drag_button;
     double cursor[2];
     double clicked[2], clicked_at; /* the last click, which may be the first of a double one */

@@ -30,7 +30,7 @@ enum {
     WEIR_MOST_RAW_BITS = 26 /* that one call encodes */
 };
 
-/* Where the range of each symbol starts, less where it would if all were equally likely. */
+/* The frequency of each symbol but the last, which has the rest of WEIR_CERTAIN, after a 0. */
 typedef int16_t weir_prior[WEIR_SYMBOLS];
 
 /* A codec's contexts. */
@@ -53,11 +53,19 @@ typedef union weir_model {
 
 #define WEIR_LOW_SYMBOLS ((short8){0, 1, 2, 3, 4, 5, 6, 7})
 
+CODER_INLINE short8 weir_running_sums(short8 values) {
+    const short8 zeros = {0};
+    values += __builtin_shufflevector(zeros, values, 7, 8, 9, 10, 11, 12, 13, 14);
+    values += __builtin_shufflevector(zeros, values, 6, 7, 8, 9, 10, 11, 12, 13);
+    return values + __builtin_shufflevector(zeros, values, 4, 5, 6, 7, 8, 9, 10, 11);
+}
+
 static inline void weir_models_init(const weir_priors *priors, weir_model *models) {
     for (uint32_t i = 0; i < priors->count; i++) {
-        memcpy(&models[i], priors->rows[i], sizeof *models);
-        models[i].halves[0] += WEIR_LOW_SYMBOLS * (WEIR_CERTAIN / WEIR_SYMBOLS);
-        models[i].halves[1] += (WEIR_LOW_SYMBOLS + 8) * (WEIR_CERTAIN / WEIR_SYMBOLS);
+        weir_model prior;
+        memcpy(&prior, priors->rows[i], sizeof prior);
+        models[i].halves[0] = weir_running_sums(prior.halves[0]);
+        models[i].halves[1] = weir_running_sums(prior.halves[1]) + models[i].halves[0][7];
     }
     memset(&models[priors->count], 0, sizeof *models);
 }

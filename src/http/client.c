@@ -8,7 +8,8 @@
 enum {
     GATHER_MS = 1,     /* lets a frame's burst of reads arrive, so that neighbours share a request */
     BUSY_POLL_MS = 20, /* how soon a time-out, a cancellation or the end of a backoff is noticed */
-    IDLE_POLL_MS = 60000
+    IDLE_POLL_MS = 60000,
+    MOST_GAP_BYTES = 1024 /* about what another request's headers would cost */
 };
 
 static void free_source(http_source *source) {
@@ -160,6 +161,7 @@ weir_status weir_http_create(const weir_http_desc *desc, weir_http **created, we
     http->desc = settings;
     http->strings.heap = &http->heap;
     http->references = 1;
+    http->most_gap_bytes = MOST_GAP_BYTES;
     weir_lock_init(&http->lock);
     weir_status status = start_client(http, error);
     if (status == WEIR_OK)

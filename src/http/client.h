@@ -100,7 +100,8 @@ struct weir_http {
     void *multi;                        /* libcurl's */
     weir_thread thread;
     bool thread_started;
-    uint64_t now_ms; /* read once for each turn of the event loop */
+    uint32_t most_gap_bytes; /* between reads that share a request */
+    uint64_t now_ms;         /* read once for each turn of the event loop */
 
     /* Scratch arrays for schedule.c. */
     WEIR_ARRAY(pending_read *) by_age;

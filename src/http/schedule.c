@@ -5,7 +5,6 @@
 #include "pack/format.h"
 
 enum {
-    MOST_GAP_BYTES = 1024, /* between reads that share a request: about what another's headers would cost */
     MOST_REQUEST_BYTES = 1 << 20,
     HTTP2_REQUEST_FACTOR = 4 /* HTTP/2 needs no connection for each request, so more may be in flight */
 };
@@ -148,7 +147,7 @@ static void request_with_neighbours(http_source *source, const candidate_reads *
     size_t end_rank = rank + 1;
     for (; may_coalesce(seed) && end_rank < candidates->count; end_rank++) {
         const pending_read *after = read_at_rank(candidates, end_rank);
-        if (!may_coalesce(after) || after->offset > end + MOST_GAP_BYTES ||
+        if (!may_coalesce(after) || after->offset > end + source->http->most_gap_bytes ||
             after->end - offset > MOST_REQUEST_BYTES)
             break;
         end = WEIR_MAX(end, after->end);
@@ -156,7 +155,7 @@ static void request_with_neighbours(http_source *source, const candidate_reads *
     size_t first_rank = rank;
     for (; may_coalesce(seed) && first_rank > 0; first_rank--) {
         const pending_read *before = read_at_rank(candidates, first_rank - 1);
-        if (!may_coalesce(before) || before->end + MOST_GAP_BYTES < offset ||
+        if (!may_coalesce(before) || before->end + source->http->most_gap_bytes < offset ||
             WEIR_MAX(end, before->end) - before->offset > MOST_REQUEST_BYTES)
             break;
         offset = before->offset;

@@ -1,5 +1,5 @@
 // Runs Khronos's glTF validator on each file, prints its errors, and exits with 1 if there are any.
-// Usage: NODE_PATH=build/npm/node_modules node tests/extract/validate.js FILE...
+// Usage: node tests/extract/validate.js FILE...
 const fs = require('fs');
 const path = require('path');
 const validator = require('gltf-validator');

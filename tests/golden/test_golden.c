@@ -200,7 +200,7 @@ TEST(a_textured_scene) {
 }
 
 TEST(a_textured_scene_at_compact_quality) {
-    assert_golden(textured_scene(), WEIR_QUALITY_COMPACT, "75 pages d51d2a093ac3850e, catalog 60d79131748f9aca");
+    assert_golden(textured_scene(), WEIR_QUALITY_COMPACT, "75 pages 84097c5af52d07dc, catalog f146e719afddbaf6");
 }
 
 TEST(a_coloured_scan) {
@@ -208,7 +208,7 @@ TEST(a_coloured_scan) {
 }
 
 TEST(a_coloured_scan_at_compact_quality) {
-    assert_golden(coloured_scan(true), WEIR_QUALITY_COMPACT, "15 pages 1cd9fa51b3b61e1e, catalog f84b25cf44b60427");
+    assert_golden(coloured_scan(true), WEIR_QUALITY_COMPACT, "15 pages a453892ef85269c5, catalog fa6a44b503e5c802");
 }
 
 TEST(an_image_at_high_quality) {

@@ -1,7 +1,7 @@
 /* An orbit camera round a target, or an orthographic one that faces a flat image. Lengths on the screen are in
  * pixels. */
-#ifndef WEIR_VIEW_CAMERA_H
-#define WEIR_VIEW_CAMERA_H
+#ifndef WEIR_VIEWER_CAMERA_H
+#define WEIR_VIEWER_CAMERA_H
 
 #include <weir/geometry.h>
 
@@ -20,6 +20,10 @@ typedef struct orbit_camera {
 void camera_fit(orbit_camera *camera, const weir_pack_info *pack);
 void camera_resize(orbit_camera *camera, const weir_pack_info *pack, uint32_t width, uint32_t height);
 void camera_place(orbit_camera *camera, const double eye[3], const double target[3]);
+/* A camera as six numbers, the eye and then the target, as `weir render --camera` takes them. An image is always
+ * seen squarely, and the distance gives its scale. Setting fails unless they are finite, and two points. */
+void camera_get(const orbit_camera *camera, double points[6]);
+bool camera_set(orbit_camera *camera, const double points[6]);
 weir_view camera_view(const orbit_camera *camera);
 
 /* How much of the world a pixel spans, that far from the eye. */

@@ -1,13 +1,12 @@
 /* The camera is a target, a distance and two angles, from which the eye is derived. All of it is in doubles, so
  * that it holds still at map coordinates. */
-#include "camera.h"
+#include "viewer/camera.h"
 
 #include <math.h>
 #include <string.h>
 
 static const double FIELD_OF_VIEW = M_PI / 4;
 static const double MOST_PITCH = M_PI / 2 - 1e-3; /* straight up or down, yaw would mean nothing */
-static const double FIT_MARGIN = 1.06;
 
 /* The limits of zooming: as multiples of the pack's extent, and for an image as the window's height in texels. */
 static const double FARTHEST = 20, NEAREST = 1e-7, FEWEST_TEXELS = 8;
@@ -59,6 +58,29 @@ void camera_place(orbit_camera *camera, const double eye[3], const double target
     camera->fitted = false;
 }
 
+void camera_get(const orbit_camera *camera, double points[6]) {
+    memcpy(points, camera->target, sizeof camera->target);
+    memcpy(points + 3, camera->target, sizeof camera->target);
+    move_along_axes(camera, points, 0, 0,
+                    camera->ortho_height > 0 ? camera->ortho_height / (2 * tan(FIELD_OF_VIEW / 2))
+                                             : camera->distance);
+}
+
+bool camera_set(orbit_camera *camera, const double points[6]) {
+    const double *eye = points, *target = points + 3;
+    double distance = hypot(eye[0] - target[0], hypot(eye[1] - target[1], eye[2] - target[2]));
+    if (!(distance > 0) || !isfinite(distance))
+        return false;
+    if (camera->ortho_height > 0) {
+        memcpy(camera->target, target, 2 * sizeof *target);
+        camera->ortho_height = 2 * tan(FIELD_OF_VIEW / 2) * distance;
+        camera->fitted = false;
+    } else {
+        camera_place(camera, eye, target);
+    }
+    return true;
+}
+
 void camera_fit(orbit_camera *camera, const weir_pack_info *pack) {
     weir_view view = weir_view_framing(pack, camera->width, camera->height);
     camera->up_axis = pack->up_axis;
@@ -66,7 +88,6 @@ void camera_fit(orbit_camera *camera, const weir_pack_info *pack) {
         hypot(pack->high[0] - pack->low[0], hypot(pack->high[1] - pack->low[1], pack->high[2] - pack->low[2]));
     camera->ortho_height = view.ortho_height;
     camera_place(camera, view.eye, view.target);
-    camera->distance *= FIT_MARGIN;
     camera->fitted = true;
 }
 

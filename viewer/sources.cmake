@@ -1,0 +1,1 @@
+weir_list(SOURCES camera.c navigation.c pacing.c)
