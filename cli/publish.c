@@ -32,10 +32,16 @@ static bool is_same_file(const char *a, const char *b) {
 /* A page or a pack that is there must be from an earlier publishing, or be the input. */
 static weir_status check_folder(const char *page, const char *pack, const char *input, weir_error *error) {
     g_autofree char *text = NULL;
-    if (g_file_test(page, G_FILE_TEST_IS_REGULAR) && g_file_get_contents(page, &text, NULL, NULL) && strstr(text, PAGE_MARK))
+    if (g_file_test(page, G_FILE_TEST_IS_REGULAR) && g_file_get_contents(page, &text, NULL, NULL) &&
+        strstr(text, PAGE_MARK))
         return WEIR_OK;
-    const char *taken = g_file_test(page, G_FILE_TEST_EXISTS) ? page : g_file_test(pack, G_FILE_TEST_EXISTS) && !is_same_file(input, pack) ? pack : NULL;
-    return taken ? weir_error_set(error, WEIR_INVALID, "%s: it was not published by Weir, and would be lost; choose another folder", taken) : WEIR_OK;
+    const char *taken = g_file_test(page, G_FILE_TEST_EXISTS)                                 ? page
+                        : g_file_test(pack, G_FILE_TEST_EXISTS) && !is_same_file(input, pack) ? pack
+                                                                                              : NULL;
+    return taken
+               ? weir_error_set(error, WEIR_INVALID,
+                                "%s: it was not published by Weir, and would be lost; choose another folder", taken)
+               : WEIR_OK;
 }
 
 /* The first input's name, without its extension. */
@@ -47,14 +53,22 @@ static char *default_title(const char *input) {
     return name;
 }
 
-static weir_status make_page(const char *title, GString *page, weir_error *error) {
+static weir_status read_viewer_file(const char *name, char **text, weir_error *error) {
     g_autoptr(GError) failure = NULL;
-    g_autofree char *path = viewer_file(PAGE_NAME), *pattern = NULL;
-    if (!g_file_get_contents(path, &pattern, NULL, &failure))
+    g_autofree char *path = viewer_file(name);
+    if (!g_file_get_contents(path, text, NULL, &failure))
         return weir_error_set(error, WEIR_IO, "the viewer is not installed: %s", failure->message);
+    return WEIR_OK;
+}
+
+/* The script is in the page, which spares two round trips. */
+static weir_status make_page(const char *title, GString *page, weir_error *error) {
+    g_autofree char *pattern = NULL, *script = NULL;
+    TRY(read_viewer_file(PAGE_NAME, &pattern, error));
+    TRY(read_viewer_file(VIEWER_FILES[0], &script, error));
     g_autofree char *valid = g_utf8_make_valid(title, -1), *escaped = g_markup_escape_text(valid, -1);
     g_string_assign(page, pattern);
-    g_string_replace(page, "@PACK@", PACK_NAME, 0);
+    g_string_replace(page, "@VIEWER@", script, 1);
     g_string_replace(page, "@TITLE@", escaped, 0);
     return WEIR_OK;
 }
@@ -75,7 +89,8 @@ static weir_status bake_pack(const weir_bake_desc *bake, weir_pack_info *info, w
 }
 
 /* The page comes last, so that a folder which has one is whole. */
-static weir_status publish(const char *folder, const char *title, const weir_bake_desc *bake, bool is_pack, weir_pack_info *info, weir_error *error) {
+static weir_status publish(const char *folder, const char *title, const weir_bake_desc *bake, bool is_pack,
+                           weir_pack_info *info, weir_error *error) {
     g_autofree char *page_path = g_build_filename(folder, PAGE_NAME, NULL);
     g_autoptr(GString) page = g_string_new(NULL);
     TRY(check_folder(page_path, bake->output, bake->inputs[0], error));
@@ -98,16 +113,19 @@ int cli_publish(int argc, char **argv) {
     cli_images images = {0};
     cli_precision precision = {0};
     const cli_option options[] = {
-        {"output", "DIR", "the folder to write; what was published there before is replaced", CLI_TEXT, &folder, 'o', .required = true},
+        {"output", "DIR", "the folder to write; what was published there before is replaced", CLI_TEXT, &folder,
+         'o', .required = true},
         {"title", "TEXT", "of the page (default: the input's name)", CLI_TEXT, .value = &title},
         CLI_PRECISION_OPTIONS(precision),
         {"up", "x|y|z", "the up axis (default: the format's)", CLI_CHOICE, .value = &up},
         CLI_MODEL_FILE_OPTIONS(files),
         CLI_IMAGE_OPTIONS(images),
         CLI_THREADS_OPTION(desc.threads)};
-    const cli_syntax syntax = {"INPUT...",
+    const cli_syntax syntax = {
+        "INPUT...",
         "Writes a web page that streams a pack. Copy the folder to any web server, or try it with `weir serve`.\n"
-        "One pack is copied as it is. Models, images and folders are baked as compact, with the options after --title.",
+        "One pack is copied as it is. Models, images and folders are baked as compact, with the options after "
+        "--title.",
         options, CLI_COUNT(options)};
     cli_arguments arguments;
     if (!cli_parse(argc, argv, &syntax, &arguments))

@@ -1,4 +1,4 @@
-# What Weir's four libraries have in common: their exports, their static twins and their install rules.
+# What Weir's libraries have in common: their exports, their static twins and their install rules.
 include(GNUInstallDirs)
 
 # Hides every symbol of the given targets that is not declared with WEIR_API.

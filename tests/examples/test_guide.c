@@ -38,6 +38,7 @@ static void check_quotations(const char *page) {
 TEST(the_guides_quote_code_that_is_built) {
     check_quotations("integration.md");
     check_quotations("installing.md");
+    check_quotations("opengl.md");
 }
 
 int main(void) {

@@ -31,7 +31,7 @@ void page_drew(double triangles, double seconds) WEB_IMPORT("drew");
 double web_step(void) WEB_EXPORT("step");
 
 /* In seconds. */
-static const double MOST_LOADING_TIME = 0.012, POLL_TIME = 0.5;
+static const double MOST_LOADING_TIME = 0.012, MOST_FIRST_LOADING_TIME = 0.05, STEP_TIME = 0.008, POLL_TIME = 0.5;
 /* How long a slow device rests after a picture while pages are coming, in multiples of that picture's time. */
 static const double REST = 2;
 
@@ -153,7 +153,9 @@ static weir_status run_frame(const frame_plan *plan, weir_error *error) {
 /* Each level of the hierarchy names the next, so this goes on while what has been read gives more to read. */
 static weir_status load(const frame_plan *plan, weir_error *error) {
     enum { IDLE_FRAMES = 2 };
-    for (int idle = 0; idle < IDLE_FRAMES && weir_clock_seconds() < plan->now + MOST_LOADING_TIME;) {
+    /* The first picture waits for its shaders, and meanwhile the link should be busy. */
+    double end = plan->now + (loop.picture_frame ? MOST_LOADING_TIME : MOST_FIRST_LOADING_TIME);
+    for (int idle = 0; idle < IDLE_FRAMES && weir_clock_seconds() < end;) {
         uint64_t reads = fetch_finished_reads(), resident = loop.stats.residency.total.resident_pages;
         WEIR_TRY(run_frame(plan, error));
         idle =
@@ -249,7 +251,8 @@ static double report(void) {
                    (loop.is_finished_look || !loop.picture_frame);
     if (!is_done) {
         page_report(STATE_LOADING, progress(), FAILURE_NONE, "", false);
-        return 0;
+        /* Frames stop while a slow device draws, and loading must not. */
+        return weir_clock_seconds() < pacing_still_at(&session.pacing) ? 0 : STEP_TIME;
     }
     loop.loads_when_settled = loop.stats.residency.total.loads;
     weir_error failure = loop.stats.failure;

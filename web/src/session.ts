@@ -14,7 +14,6 @@ export interface SessionSettings extends Omit<Start, 'type' | 'canvas'> {
     canvas: HTMLCanvasElement;
     /** A compact pack does with a smaller build of the run time. */
     hasAllCodecs: boolean;
-    firstBytes: Promise<Response> | undefined;
 }
 
 const codes = new Map<boolean, Promise<ArrayBuffer>>();
@@ -41,11 +40,8 @@ export class Session {
     #firstBody: ReadableStreamDefaultReader<Uint8Array> | undefined;
     #hasEnded = false;
 
-    constructor(
-        { canvas, hasAllCodecs, firstBytes, ...settings }: SessionSettings,
-        listen: (message: FromWorker) => void,
-    ) {
-        const reply = firstBytes ?? fetchRange(settings.url, 0, FIRST_BYTES);
+    constructor({ canvas, hasAllCodecs, ...settings }: SessionSettings, listen: (message: FromWorker) => void) {
+        const reply = fetchRange(settings.url, 0, FIRST_BYTES);
         const code = fetchCode(hasAllCodecs);
         const fail = (kind: ProblemKind, detail: string): void => {
             if (!this.#hasEnded)

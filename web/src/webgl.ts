@@ -77,6 +77,26 @@ export function prepareDevice(gl: WebGL2RenderingContext): number {
     );
 }
 
+/** A driver starts its compilers at the first draw, which can be while the run time's code is still coming. */
+export function warmUp(gl: WebGL2RenderingContext): void {
+    const program = gl.createProgram();
+    const bodies = [
+        [gl.VERTEX_SHADER, 'void main() { gl_Position = vec4(0); }'],
+        [gl.FRAGMENT_SHADER, 'out lowp vec4 c; void main() { c = vec4(0); }'],
+    ] as const;
+    for (const [type, body] of bodies) {
+        const shader = gl.createShader(type);
+        if (!shader) return;
+        gl.shaderSource(shader, `#version 300 es\n${body}`);
+        gl.compileShader(shader);
+        gl.attachShader(program, shader);
+    }
+    gl.linkProgram(program);
+    gl.useProgram(program);
+    gl.drawArrays(gl.TRIANGLES, 0, 3);
+    gl.flush();
+}
+
 export function webglImports(gl: WebGL2RenderingContext, memory: Memory): Record<string, Import> {
     const objects = new Map<number, object | null>();
     const locations = new Map<string, number>();

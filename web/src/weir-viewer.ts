@@ -29,9 +29,6 @@ const Base = typeof HTMLElement === 'undefined' ? (Object as unknown as typeof H
 export class WeirViewer extends Base {
     static readonly observedAttributes = ['src', 'budget', 'camera', 'shade', 'shadows', 'label'];
 
-    /** A page may set this, before the element is defined, to its own `fetch` of the pack's first 128 KiB. */
-    declare firstBytes: Promise<Response> | undefined;
-
     declare addEventListener: (<K extends keyof WeirViewerEventMap>(
         type: K,
         listener: (event: WeirViewerEventMap[K]) => unknown,
@@ -229,10 +226,8 @@ export class WeirViewer extends Base {
     }
 
     #startIfDue(): void {
-        if (!this.#isDue || !this.src || !(this.#isVisible || this.firstBytes)) return;
+        if (!this.#isDue || !this.src || !(this.#isVisible || this.#address)) return;
         this.#isDue = false;
-        const { firstBytes } = this;
-        this.firstBytes = undefined;
         const url = URL.canParse(this.src, document.baseURI) ? new URL(this.src, document.baseURI) : undefined;
         if (!url || url.protocol === 'file:' || typeof OffscreenCanvas === 'undefined') {
             this.#fail({ kind: url ? (url.protocol === 'file:' ? 'file' : 'webgl') : 'missing', detail: '' }, true);
@@ -246,7 +241,6 @@ export class WeirViewer extends Base {
             {
                 canvas: this.#overlay.replaceCanvas(),
                 url: url.href,
-                firstBytes,
                 hasAllCodecs: this.#hasAllCodecs,
                 screenPixels,
                 budget: budget ?? suitableBudget(connected.size),

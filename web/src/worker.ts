@@ -13,7 +13,7 @@ import {
 } from './messages';
 import { RelayedReply, Requests } from './requests';
 import { DENSE, HIT, Memory, WAITING, type Runtime } from './runtime';
-import { prepareDevice, webglImports } from './webgl';
+import { prepareDevice, warmUp, webglImports } from './webgl';
 
 /** A pack may have more, but a page has no room to credit them. */
 const MOST_ASSETS = 1000;
@@ -223,6 +223,7 @@ async function start(settings: Start): Promise<void> {
     }
     canvas.addEventListener('webglcontextlost', () => end({ type: 'lost' }));
     const device = prepareDevice(gl) | (settings.isDense ? DENSE : 0);
+    warmUp(gl);
     const requests = new Requests(settings.url, first, memory, {
         progressed: stepSoon,
         ignoresRanges: () => {
