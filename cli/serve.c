@@ -20,16 +20,19 @@ static const char *header_of(struct MHD_Connection *connection, const char *name
 }
 
 /* Takes over the response. */
-static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status, struct MHD_Response *response) {
+static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status,
+                                     struct MHD_Response *response) {
     enum MHD_Result result = MHD_queue_response(connection, status, response);
     MHD_destroy_response(response);
     return result;
 }
 
 /* With one optional header. */
-static enum MHD_Result send_status(struct MHD_Connection *connection, unsigned status, const char *name, const char *value) {
+static enum MHD_Result send_status(struct MHD_Connection *connection, unsigned status, const char *name,
+                                   const char *value) {
     const char *phrase = MHD_get_reason_phrase_for(status);
-    struct MHD_Response *response = MHD_create_response_from_buffer(strlen(phrase), (void *)phrase, MHD_RESPMEM_PERSISTENT);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(strlen(phrase), (void *)phrase, MHD_RESPMEM_PERSISTENT);
     if (response && name)
         MHD_add_response_header(response, name, value);
     return send_response(connection, status, response);
@@ -42,10 +45,18 @@ static bool names_loopback(const char *host) {
 }
 
 static const char *type_of(const char *path) {
-    static const char *const TYPES[][2] = {
-        {".html", "text/html; charset=utf-8"}, {".js", "text/javascript"}, {".mjs", "text/javascript"}, {".css", "text/css"},
-        {".json", "application/json"}, {".txt", "text/plain; charset=utf-8"}, {".png", "image/png"}, {".jpg", "image/jpeg"},
-        {".jpeg", "image/jpeg"}, {".webp", "image/webp"}, {".svg", "image/svg+xml"}, {".wasm", "application/wasm"}};
+    static const char *const TYPES[][2] = {{".html", "text/html; charset=utf-8"},
+                                           {".js", "text/javascript"},
+                                           {".mjs", "text/javascript"},
+                                           {".css", "text/css"},
+                                           {".json", "application/json"},
+                                           {".txt", "text/plain; charset=utf-8"},
+                                           {".png", "image/png"},
+                                           {".jpg", "image/jpeg"},
+                                           {".jpeg", "image/jpeg"},
+                                           {".webp", "image/webp"},
+                                           {".svg", "image/svg+xml"},
+                                           {".wasm", "application/wasm"}};
     for (size_t i = 0; i < CLI_COUNT(TYPES); i++)
         if (cli_has_extension(path, TYPES[i][0]))
             return TYPES[i][1];
@@ -69,12 +80,15 @@ static bool read_range(const char *text, uint64_t size, uint64_t *first, uint64_
 }
 
 /* Takes over the file. */
-static enum MHD_Result send_file(struct MHD_Connection *connection, int file, const struct stat *facts, const char *type) {
+static enum MHD_Result send_file(struct MHD_Connection *connection, int file, const struct stat *facts,
+                                 const char *type) {
     char tag[64], range[80];
     uint64_t size = (uint64_t)facts->st_size, first = 0, end = size;
-    snprintf(tag, sizeof tag, "\"%" PRIx64 "-%" PRIx64 ".%lx\"", size, (uint64_t)facts->st_mtim.tv_sec, facts->st_mtim.tv_nsec);
+    snprintf(tag, sizeof tag, "\"%" PRIx64 "-%" PRIx64 ".%lx\"", size, (uint64_t)facts->st_mtim.tv_sec,
+             facts->st_mtim.tv_nsec);
     const char *condition = header_of(connection, "If-Range");
-    bool is_part = (!condition || strcmp(condition, tag) == 0) && read_range(header_of(connection, "Range"), size, &first, &end);
+    bool is_part = (!condition || strcmp(condition, tag) == 0) &&
+                   read_range(header_of(connection, "Range"), size, &first, &end);
     if (is_part && first >= end) {
         close(file);
         snprintf(range, sizeof range, "bytes */%" PRIu64, size);
@@ -88,8 +102,12 @@ static enum MHD_Result send_file(struct MHD_Connection *connection, int file, co
     snprintf(range, sizeof range, "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, first, end - 1, size);
     if (is_part)
         MHD_add_response_header(response, "Content-Range", range);
-    const char *const headers[][2] = {{"Content-Type", type}, {"Accept-Ranges", "bytes"}, {"ETag", tag},
-        {"Cache-Control", "no-cache"}, {"X-Content-Type-Options", "nosniff"}, {"Cross-Origin-Resource-Policy", "same-site"}};
+    const char *const headers[][2] = {{"Content-Type", type},
+                                      {"Accept-Ranges", "bytes"},
+                                      {"ETag", tag},
+                                      {"Cache-Control", "no-cache"},
+                                      {"X-Content-Type-Options", "nosniff"},
+                                      {"Cross-Origin-Resource-Policy", "same-site"}};
     for (size_t i = 0; i < CLI_COUNT(headers); i++)
         MHD_add_response_header(response, headers[i][0], headers[i][1]);
     return send_response(connection, is_part ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK, response);
@@ -102,7 +120,8 @@ static bool resolve(const char *root, const char *url, char resolved[CLI_PATH_MA
         return false;
     int size = snprintf(path, sizeof path, "%s%s%s", root, url, url[strlen(url) - 1] == '/' ? "index.html" : "");
     size_t length = root[1] ? strlen(root) : 0;
-    return size < (int)sizeof path && realpath(path, resolved) && strncmp(resolved, root, length) == 0 && resolved[length] == '/';
+    return size < (int)sizeof path && realpath(path, resolved) && strncmp(resolved, root, length) == 0 &&
+           resolved[length] == '/';
 }
 
 /* NOLINTBEGIN(readability-non-const-parameter): the library's signature */
@@ -131,22 +150,28 @@ static enum MHD_Result answer(void *root, struct MHD_Connection *connection, con
 }
 
 static struct MHD_Daemon *listen_on(uint32_t port, char *root) {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    return MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, answer, root, MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_END);
+    struct sockaddr_in address = {
+        .sin_family = AF_INET, .sin_port = htons((uint16_t)port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    return MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, answer, root, MHD_OPTION_SOCK_ADDR,
+                            &address, MHD_OPTION_END);
 }
 
 int cli_serve(int argc, char **argv) {
     uint32_t port = UINT32_MAX;
-    const cli_option options[] = {{"port", "N", "0 is any that is free (default: 8000, or any if that is taken)", CLI_INDEX, .value = &port, .max = UINT16_MAX}};
-    const cli_syntax syntax = {"DIR", "Shows a folder from `weir publish` to browsers on this computer, until Ctrl-C.\n"
-        "It serves no hidden file, and nothing outside the folder.", options, CLI_COUNT(options)};
+    const cli_option options[] = {{"port", "N", "0 is any that is free (default: 8000, or any if that is taken)",
+                                   CLI_INDEX, .value = &port, .max = UINT16_MAX}};
+    const cli_syntax syntax = {"DIR",
+                               "Shows a folder from `weir publish` to browsers on this computer, until Ctrl-C.\n"
+                               "It serves no hidden file, and nothing outside the folder.",
+                               options, CLI_COUNT(options)};
     cli_arguments arguments;
     if (!cli_parse(argc, argv, &syntax, &arguments))
         return arguments.status;
     weir_error error;
     char root[CLI_PATH_MAX], url[32];
     if (!cli_is_folder(arguments.operands[0]) || !realpath(arguments.operands[0], root)) {
-        weir_error_set(&error, WEIR_NOT_FOUND, "%s: there is no such folder; `weir publish` makes one", arguments.operands[0]);
+        weir_error_set(&error, WEIR_NOT_FOUND, "%s: there is no such folder; `weir publish` makes one",
+                       arguments.operands[0]);
         return cli_fail(&error);
     }
 

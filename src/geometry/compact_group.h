@@ -135,6 +135,7 @@ enum { PLANE_BITS = 7, MOST_PLANES = 1 << PLANE_BITS }; /* on an axis, of which 
 
 /* Too large for the stack. It needs no initial values. */
 typedef struct compact_group {
+    compact_grids grids;
     uint32_t layout, most_vertices, section_count;
     uint32_t has_seams, mode;
     uint32_t triangle_count, position_count, vertex_count;
@@ -142,7 +143,6 @@ typedef struct compact_group {
     uint32_t last_sharing, last_section;
     bool is_damaged;
     compact_uv_set uv_sets[2];
-    compact_grids grids;
     uint32_t plane_counts[3];
     int32_t planes[3][MOST_PLANES];
     weir_model models[GEOMETRY_CONTEXTS + 1];
@@ -171,7 +171,7 @@ CODER_INLINE uint32_t scale_of(float expected, uint32_t scales) {
 
 /* Halves go up. */
 CODER_INLINE int32_t nearest_index(float value) {
-    const float MOST = (1 << WEIR_LATTICE_BITS) - 4;
+    const float MOST = (float)((1 << WEIR_LATTICE_BITS) - 4);
     float bounded = value > 0 ? value : 0;
     return (int32_t)((bounded < MOST ? bounded : MOST) + 0.5f);
 }

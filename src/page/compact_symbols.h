@@ -144,9 +144,10 @@ CODER_INLINE void code_block(weir_coder *coder, int stream, int16_t *plane, ptrd
                                       5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 6};
     uint32_t outer = (uint32_t)(contexts->outer[block] + 3 * abs(plane[block - across]));
     context += (uint32_t)contexts->inner[block] + OUTER[WEIR_MIN(outer, WEIR_COUNT(OUTER) - 1)];
-    int32_t value = code_coefficient(coder, stream, context, plane[block]);
-    if (!WEIR_ENCODING)
-        plane[block] = (int16_t)value;
+    if (WEIR_ENCODING)
+        code_coefficient(coder, stream, context, plane[block]);
+    else
+        plane[block] = (int16_t)code_coefficient(coder, stream, context, 0);
 }
 
 /* Its blocks take turns in the two streams. The loop has a copy of the coder, which can stay in registers. */

@@ -75,8 +75,8 @@ TEST(joint_pages_and_packs_of_version_1_convert) {
 TEST(a_merge_can_lower_the_precision_of_a_compact_pack) {
     const char *pack = bake(sample_model("sample", 1), &COMPACT);
     weir_pack_info before = inspect(pack);
-    weir_pack_info fewer_bits =
-        inspect(merge_as(&pack, 1, (weir_merge_desc){.quality = WEIR_QUALITY_COMPACT, .precision = {10}}));
+    weir_pack_info fewer_bits = inspect(
+        merge_as(&pack, 1, (weir_merge_desc){.quality = WEIR_QUALITY_COMPACT, .precision.position_bits = 10}));
     assert_true(fewer_bits.geometry_bytes < before.geometry_bytes &&
                 fewer_bits.texture_bytes == before.texture_bytes);
     assert_true(fewer_bits.quantisation_error > 16 * before.quantisation_error);

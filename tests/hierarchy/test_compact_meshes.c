@@ -27,9 +27,9 @@ static uint64_t corner_key(const hierarchy *dag, size_t corner) {
 
 /* The finest level has the triangles of a standard bake on the same lattice. Returns the share of its bytes. */
 static double check_against_standard(weir_source_mesh mesh, uint32_t materials, uint32_t bits) {
-    hierarchy *standard = hierarchy_build_as(&mesh, materials, (weir_bake_desc){.precision = {bits}});
-    hierarchy *compact = hierarchy_build_as(&mesh, materials,
-                                            (weir_bake_desc){.quality = WEIR_QUALITY_COMPACT, .precision = {bits}});
+    hierarchy *standard = hierarchy_build_as(&mesh, materials, (weir_bake_desc){.precision.position_bits = bits});
+    hierarchy *compact = hierarchy_build_as(
+        &mesh, materials, (weir_bake_desc){.quality = WEIR_QUALITY_COMPACT, .precision.position_bits = bits});
     assert_int_equal(hierarchy_cut(compact, NULL, 1e-12), hierarchy_cut(standard, NULL, 1e-12));
     assert_true(compact->corners.count > 2 * mesh.triangle_count);
     for (uint32_t page = 0; page <= compact->page_count; page++)

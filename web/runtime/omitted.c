@@ -11,7 +11,11 @@ void web_need_all_codecs(void) {
     __builtin_trap();
 }
 
-#define OMIT(encoder, instead) void encoder##_baseline(const weir_block_batch *batch) { (void)batch; instead(); }
+#define OMIT(encoder, instead)                                                                                     \
+    void encoder##_baseline(const weir_block_batch *batch) {                                                       \
+        (void)batch;                                                                                               \
+        instead();                                                                                                 \
+    }
 
 OMIT(weir_bc1_encode, __builtin_trap)
 OMIT(weir_bc3_encode, __builtin_trap)

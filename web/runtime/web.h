@@ -39,9 +39,9 @@ typedef struct web_picture {
 
 typedef struct web_session {
     uint32_t device;
+    bool budget_is_exact;
     uint32_t width, height; /* of the canvas */
     uint64_t budget_bytes, screen_pixels;
-    bool budget_is_exact;
     weir_bytes bytes;
     weir_error failure; /* that ends the session */
 

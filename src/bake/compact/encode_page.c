@@ -166,7 +166,8 @@ float WEIR_KERNEL(weir_compact_quantise)(const uint32_t *texels, const weir_pare
 }
 
 uint32_t *WEIR_KERNEL(weir_compact_list_tokens)(compact_page *page, bool is_residual, uint32_t *tokens) {
-    weir_coder coder = {.token = tokens};
+    weir_coder coder = {0};
+    coder.token = tokens;
     code_page(&coder, page, is_residual);
     return coder.token;
 }

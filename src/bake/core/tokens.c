@@ -69,6 +69,7 @@ bool weir_tokens_compress(const weir_tokens *tokens, weir_token_observer observe
         uint32_t frequency = (1 & raw) | (value % WEIR_CERTAIN & ~raw);
         uint32_t start = ((value ^ 1u << bits) & raw) | (value / WEIR_CERTAIN & ~raw);
         uint64_t state = writer->state;
+        assert(frequency > 0);
         if (state >> 32 >> (32 - bits) >= frequency) {
             if (writer->words == second_words)
                 return false;
@@ -79,6 +80,7 @@ bool weir_tokens_compress(const weir_tokens *tokens, weir_token_observer observe
     }
     weir_fields fields = weir_fields_write(to, *size);
     uint16_t stream_bytes = 0;
+    assert(tokens->priors->streams <= WEIR_COUNT(writers));
     for (uint32_t i = 0; i < tokens->priors->streams; i++) {
         size_t start = fields.at;
         weir_field_bytes(&fields, &writers[i].state,

@@ -89,8 +89,10 @@ static float luma_step(const struct jpeg_decompress_struct *jpeg) {
     int number = jpeg->comp_info[0].quant_tbl_no;
     const JQUANT_TBL *table = number >= 0 && number < NUM_QUANT_TBLS ? jpeg->quant_tbl_ptrs[number] : NULL;
     float sum = 0;
-    for (int i = 0; table && i < SIDE * SIDE; i++)
-        sum += (float)table->quantval[i / SIDE * DCTSIZE + i % SIDE];
+    for (int i = 0; table && i < SIDE * SIDE; i++) {
+        int index = i / SIDE * DCTSIZE + i % SIDE;
+        sum += (float)table->quantval[index];
+    }
     return sum / (SIDE * SIDE);
 }
 
