@@ -93,8 +93,11 @@ int cli_bake(int argc, char **argv) {
     weir_pack_info info;
     weir_error error;
     weir_status status = cli_depfile_start(&depfile, &desc, &error);
+    cli_carry carry = {desc.inputs, shard ? 0 : desc.input_count, .output = desc.output};
+    cli_carry_begin(&carry);
     if (status == WEIR_OK)
         status = weir_bake(&desc, &info, &error);
+    cli_carry_end(&carry, status);
     status = cli_depfile_end(&depfile, status, &error);
     if (status == WEIR_OK && shard)
         return end_with_shard(&desc, &info, arguments.json);

@@ -161,6 +161,8 @@ void cli_report_count(cli_report *report, const char *key, uint64_t value);
 void cli_report_bytes(cli_report *report, const char *key, uint64_t value);
 /* One number, or an array. */
 void cli_report_numbers(cli_report *report, const char *key, const double *values, size_t count);
+/* One that starts with NAN is null. */
+void cli_report_points(cli_report *report, const char *key, const double points[][3], size_t count);
 /* NULL is JSON's null. */
 void cli_report_text(cli_report *report, const char *key, const char *text);
 /* Returns the exit status, which is CLI_FAILED if the output could not be written. */
@@ -239,13 +241,26 @@ weir_status cli_manifest_bake(const cli_manifest *manifest, weir_bake_desc desc,
 weir_status cli_open_cached(const char *input, const cli_model_files *model_files, const char *output,
                             weir_bytes *bytes, weir_error *error);
 
-/* picture.c */
+/* sidecars.c. The files of notes and of marks, whose names are their pack's with these added. */
 
-/* Whether the name is that of a PNG or a JPEG file. One with no extension is a PNG's. */
-bool cli_can_write_picture(const char *path);
-/* `rgba` has straight alpha, and rows from the top down. A JPEG shows it over white. */
-weir_status cli_write_picture(const char *path, const uint8_t *rgba, uint32_t width, uint32_t height,
-                              weir_error *error);
+#define CLI_NOTES ".notes.json"
+#define CLI_MARKS ".marks"
+
+void cli_sidecar_path(const char *input, const char *suffix, char path[CLI_PATH_MAX]);
+bool cli_exists(const char *path);
+
+/* Gives a pack the notes and marks of the inputs that it is made from. */
+typedef struct cli_carry {
+    const char *const *inputs;
+    size_t input_count;
+    const char *output;
+    bool replaces;      /* the output's own, where the inputs have any; otherwise it adds to those */
+    weir_error failure; /* which has been warned of */
+} cli_carry;
+
+/* Call them round the work that writes the pack. If that fails, nothing changes. */
+void cli_carry_begin(cli_carry *carry);
+void cli_carry_end(const cli_carry *carry, weir_status status);
 
 /* open_pack.c */
 

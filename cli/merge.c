@@ -39,6 +39,9 @@ int cli_merge(int argc, char **argv) {
     desc.progress = cli_progress("merging");
     weir_pack_info info;
     weir_error error;
+    cli_carry carry = {desc.inputs, desc.input_count, .output = desc.output};
+    cli_carry_begin(&carry);
     weir_status status = weir_merge(&desc, &info, &error);
+    cli_carry_end(&carry, status);
     return cli_end_with_pack(status, desc.output, &info, &error, arguments.json);
 }

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_OPTIONS = 32, MAX_TEBIBYTES = 1024 };
+enum { MAX_OPTIONS = 48, MAX_TEBIBYTES = 1024 };
 /* getopt_long returns an option's letter, or for one without a letter this plus its index. */
 enum { FIRST_LONG_CODE = 256 };
 

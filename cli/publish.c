@@ -62,12 +62,14 @@ static weir_status read_viewer_file(const char *name, char **text, weir_error *e
 }
 
 /* The script is in the page, which spares two round trips. */
-static weir_status make_page(const char *title, GString *page, weir_error *error) {
+static weir_status make_page(const char *title, bool has_marks, GString *page, weir_error *error) {
     g_autofree char *pattern = NULL, *script = NULL;
     TRY(read_viewer_file(PAGE_NAME, &pattern, error));
     TRY(read_viewer_file(VIEWER_FILES[0], &script, error));
     g_autofree char *valid = g_utf8_make_valid(title, -1), *escaped = g_markup_escape_text(valid, -1);
     g_string_assign(page, pattern);
+    g_string_replace(page, "@CODE@", VIEWER_FILES[has_marks ? 2 : 1], 1);
+    g_string_replace(page, "@MARKS@", has_marks ? "model.weir" CLI_MARKS : "", 1);
     g_string_replace(page, "@VIEWER@", script, 1);
     g_string_replace(page, "@TITLE@", escaped, 0);
     return WEIR_OK;
@@ -94,10 +96,26 @@ static weir_status publish(const char *folder, const char *title, const weir_bak
     g_autofree char *page_path = g_build_filename(folder, PAGE_NAME, NULL);
     g_autoptr(GString) page = g_string_new(NULL);
     TRY(check_folder(page_path, bake->output, bake->inputs[0], error));
-    TRY(make_page(title, page, error));
+    TRY(make_page(title, false, page, error));
     if (g_mkdir_with_parents(folder, 0777) != 0)
         return weir_error_set(error, WEIR_IO, "%s: cannot make the folder: %s", folder, g_strerror(errno));
-    TRY(is_pack ? copy_pack(bake->inputs[0], bake->output, info, error) : bake_pack(bake, info, error));
+    cli_carry carry = {bake->inputs, bake->input_count, bake->output, .replaces = true};
+    cli_carry_begin(&carry);
+    weir_status status = carry.failure.status;
+    if (status != WEIR_OK)
+        weir_error_set(error, status, "nothing is published without its notes and marks; mend or move that file");
+    else
+        status = is_pack ? copy_pack(bake->inputs[0], bake->output, info, error) : bake_pack(bake, info, error);
+    cli_carry_end(&carry, status);
+    TRY(status);
+    /* The page always asks for notes, so that they can be added later. */
+    g_autofree char *notes = g_strconcat(bake->output, CLI_NOTES, NULL),
+                    *marks = g_strconcat(bake->output, CLI_MARKS, NULL);
+    static const char NO_NOTES[] = "{\n  \"notes\": []\n}\n";
+    if (!cli_exists(notes))
+        TRY(weir_file_replace(notes, NO_NOTES, strlen(NO_NOTES), error));
+    if (cli_exists(marks))
+        TRY(make_page(title, true, page, error));
     for (size_t i = 0; i < CLI_COUNT(VIEWER_FILES); i++) {
         g_autofree char *from = viewer_file(VIEWER_FILES[i]), *to = g_build_filename(folder, VIEWER_FILES[i], NULL);
         TRY(copy_file(from, to, error));

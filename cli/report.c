@@ -63,6 +63,22 @@ void cli_report_numbers(cli_report *report, const char *key, const double *value
     print_numbers(values, count, report->json);
 }
 
+void cli_report_points(cli_report *report, const char *key, const double points[][3], size_t count) {
+    if (report->json)
+        print_key(report, key);
+    for (size_t i = 0; i < count; i++) {
+        if (report->json)
+            fputs(i ? ", " : "[", stdout);
+        else
+            print_key(report, key);
+        if (isnan(points[i][0]))
+            fputs(report->json ? "null" : "none", stdout);
+        else
+            print_numbers(points[i], 3, report->json);
+    }
+    fputs(report->json ? "]" : "", stdout);
+}
+
 /* Prints the character at `text`, and returns its length. One that could disturb a terminal is a question mark for
  * people and an escape in JSON, from which a script gets the true name. */
 static size_t print_character(const char *text, bool json) {
@@ -151,6 +167,8 @@ static void report_pack(cli_report *report, const weir_pack_info *info) {
     if (info->compact_psnr > 0)
         cli_report_numbers(report, "worst_texture_db", &(double){round(info->compact_psnr * 100.0) / 100}, 1);
     cli_report_text(report, "up", axes[info->up_axis]);
+    if (info->image_set)
+        cli_report_text(report, "images", info->image_set == WEIR_IMAGES_PLACED ? "placed" : "one at a time");
     if (info->compact)
         cli_report_text(report, "quality", "compact");
     cli_report_count(report, "format_version", info->version);
@@ -196,6 +214,8 @@ static void report_metadata(cli_report *report, const weir_metadata *metadata) {
         cli_report_text(report, "crs_wkt", metadata->crs_wkt);
     if (metadata->origin[0] != 0 || metadata->origin[1] != 0 || metadata->origin[2] != 0)
         cli_report_numbers(report, "map_origin", metadata->origin, 3);
+    if (metadata->metres_per_unit > 0 && report->json)
+        cli_report_numbers(report, "metres_per_unit", &metadata->metres_per_unit, 1);
     if (metadata->has_texel_to_map)
         report_geotransform(report, metadata->texel_to_map);
     if (metadata->control_points)

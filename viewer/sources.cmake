@@ -1,1 +1,1 @@
-weir_list(SOURCES camera.c navigation.c pacing.c)
+weir_list(SOURCES camera.c commands.c measure.c overlay.c pacing.c pick.c scene.c tools.c)

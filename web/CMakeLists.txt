@@ -36,7 +36,7 @@ target_compile_options(libraries PRIVATE -w $<$<COMPILE_LANGUAGE:CXX>:-O2 -fno-e
 target_compile_definitions(libraries PRIVATE HUF_FORCE_DECOMPRESS_X1 ZSTD_FORCE_DECOMPRESS_SEQUENCES_SHORT ZSTD_NO_INLINE
                                              ZSTD_STRIP_ERROR_STRINGS)
 
-set(folders base codec cut geometry gl http occlusion pack page query residency shading shadow stream texture)
+set(folders base codec cut geometry gl http occlusion overlay pack page paint query residency shading shadow stream texture)
 list(TRANSFORM folders PREPEND ${root}/src/)
 weir_gather_sources(${folders} ${root}/viewer)
 list(FILTER SOURCES EXCLUDE REGEX "/posix/|/libjpeg\\.c")

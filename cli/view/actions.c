@@ -16,29 +16,21 @@ static const struct {
     [WEIR_DEBUG_MIPS] = {"Mip levels", "The texture's level, from red for the finest to violet"}};
 
 static void fit(viewer *app) {
-    camera_fit(&app->shown.camera, &app->shown.info);
+    camera_fit(&app->shown.camera);
 }
 
 static void match_pixels(viewer *app) {
-    camera_match_pixels(&app->shown.camera, &app->shown.info);
-}
-
-static void toggle_light(viewer *app) {
-    app->shown.lighting.unlit = !app->shown.lighting.unlit;
-}
-
-static void toggle_shadows(viewer *app) {
-    app->shown.lighting.shadows = !app->shown.lighting.shadows;
+    camera_match_pixels(&app->shown.camera);
 }
 
 static void next_debug_view(viewer *app) {
-    app->shown.lighting.debug = (app->shown.lighting.debug + 1) % WEIR_DEBUG_COUNT;
-    hud_notify(app, "%s", DEBUG_VIEWS[app->shown.lighting.debug].about);
+    app->debug = (app->debug + 1) % WEIR_DEBUG_COUNT;
+    hud_notify(app, "%s", DEBUG_VIEWS[app->debug].about);
 }
 
 static void toggle_freeze(viewer *app) {
     app->frozen = !app->frozen;
-    app->frozen_view = camera_view(&app->shown.camera);
+    app->frozen_view = scene_view(&app->shown);
     hud_notify(app,
                app->frozen ? "The cut is frozen: move to see what this view drew" : "The cut follows the camera");
 }
@@ -80,6 +72,7 @@ static void switch_decode(viewer *app) {
 }
 
 static void toggle_paint(viewer *app) {
+    app->shown.tool = TOOL_NONE;
     app->painter.on = app->shown.info.textures && !app->painter.on;
     if (!app->shown.info.textures)
         hud_notify(app, "This pack has no textures to paint on");
@@ -111,6 +104,11 @@ static void toggle_panel(viewer *app) {
     app->hide_panel = !app->hide_panel;
 }
 
+static void toggle_statistics(viewer *app) {
+    app->show_statistics = !app->show_statistics || app->hide_panel;
+    app->hide_panel = false;
+}
+
 static void toggle_help(viewer *app) {
     app->show_help = !app->show_help;
 }
@@ -120,13 +118,17 @@ static void leave(viewer *app) {
         app->show_help = false;
     else if (app->painter.on)
         app->painter.on = false;
-    else
+    else if (!scene_press_key(&app->shown, '\033'))
         glfwSetWindowShouldClose(app->window, GLFW_TRUE);
 }
 
 /* While painting, the painting buttons take the place of most others. */
 static const char *unless_painting(const viewer *app, const char *label) {
     return app->painter.on ? NULL : label;
+}
+
+static const char *with_statistics(const viewer *app, const char *label) {
+    return app->show_statistics ? unless_painting(app, label) : NULL;
 }
 
 static const char *while_painting(const viewer *app, const char *label) {
@@ -138,29 +140,20 @@ static button_look fit_button(const viewer *app) {
 }
 
 static button_look pixels_button(const viewer *app) {
-    return (button_look){.label = "1:1", .highlighted = app->shown.camera.ortho_height == app->shown.camera.height};
-}
-
-static button_look light_button(const viewer *app) {
-    return (button_look){.label = unless_painting(app, "Lit"), .highlighted = !app->shown.lighting.unlit};
-}
-
-static button_look shadows_button(const viewer *app) {
-    return (button_look){.label = unless_painting(app, "Shadows"),
-                         .highlighted = app->shown.lighting.shadows && !app->shown.lighting.unlit};
+    return (button_look){.label = "1:1", .highlighted = fabs(camera_pixel_span(&app->shown.camera, 0) - 1) < 1e-9};
 }
 
 static button_look debug_button(const viewer *app) {
-    return (button_look){.label = unless_painting(app, DEBUG_VIEWS[app->shown.lighting.debug].name),
-                         .highlighted = app->shown.lighting.debug != WEIR_DEBUG_OFF};
+    return (button_look){.label = with_statistics(app, DEBUG_VIEWS[app->debug].name),
+                         .highlighted = app->debug != WEIR_DEBUG_OFF};
 }
 
 static button_look occlusion_button(const viewer *app) {
-    return (button_look){.label = unless_painting(app, "Cull"), .highlighted = app->occlusion};
+    return (button_look){.label = with_statistics(app, "Cull"), .highlighted = app->occlusion};
 }
 
 static button_look freeze_button(const viewer *app) {
-    return (button_look){.label = unless_painting(app, "Freeze"), .highlighted = app->frozen};
+    return (button_look){.label = with_statistics(app, "Freeze"), .highlighted = app->frozen};
 }
 
 static button_look paint_button(const viewer *app) {
@@ -187,15 +180,16 @@ static button_look help_button(const viewer *app) {
 const key_action ACTIONS[] = {
     {"Drag", "Orbit", .kinds = FOR_MODELS},
     {"Shift+Drag", "Pan, as does the middle button", .kinds = FOR_MODELS},
-    {"Right drag", "Look around", .kinds = FOR_MODELS},
+    {"Right drag", "Look around; with a tool, orbit", .kinds = FOR_MODELS},
     {"Double click", "Orbit round that point", .kinds = FOR_MODELS},
     {"Drag", "Pan", .kinds = FOR_IMAGES},
     {"Wheel", "Zoom towards the cursor", .kinds = FOR_BOTH},
     {"W A S D Q E", "Fly; faster with Shift", .kinds = FOR_MODELS},
     {"F", "Fit it all in the window", FOR_BOTH, fit, .key = 'f', .button = fit_button},
     {"1", "One texel a pixel", FOR_IMAGES, match_pixels, .key = '1', .button = pixels_button},
-    {"L", "Lit or unlit", FOR_MODELS, toggle_light, .key = 'l', .button = light_button},
-    {"H", "Shadows", FOR_MODELS, toggle_shadows, .key = 'h', .button = shadows_button},
+    {"1 to 6", "Look along an axis", .kinds = FOR_MODELS},
+    {"F12", "Save a screenshot", FOR_BOTH, screenshot_save, .key = GLFW_KEY_F12},
+    {"I", "The engine's statistics", FOR_BOTH, toggle_statistics, .key = 'i'},
     {"V", "Clusters, levels, pages, mips", FOR_BOTH, next_debug_view, .key = 'v', .button = debug_button},
     {"O", "Cull what is hidden", FOR_MODELS, toggle_occlusion, .key = 'o', .button = occlusion_button},
     {"C", "Freeze the cut", FOR_MODELS, toggle_freeze, .key = 'c', .button = freeze_button},
@@ -209,13 +203,27 @@ const key_action ACTIONS[] = {
     {"Ctrl+Z", "Undo a stroke", FOR_BOTH, paint_undo, .key = 'z', .control = true, .repeats = true,
      .button = undo_button},
     {"Ctrl+S", "Save the marks", FOR_BOTH, save, .key = 's', .control = true, .button = save_button},
-    {"Tab", "Hide the panel", FOR_BOTH, toggle_panel, .key = GLFW_KEY_TAB},
+    {"Tab", "Hide the controls", FOR_BOTH, toggle_panel, .key = GLFW_KEY_TAB},
     {"F1", "This help", FOR_BOTH, toggle_help, .key = GLFW_KEY_F1, .button = help_button},
-    {"Esc", "Leave help or painting; quit", FOR_BOTH, leave, .key = GLFW_KEY_ESCAPE},
+    {"Esc", "Leave help or a tool; quit", FOR_BOTH, leave, .key = GLFW_KEY_ESCAPE},
 };
 
 const size_t ACTION_COUNT = CLI_COUNT(ACTIONS);
 
 bool action_applies(const viewer *app, const key_action *action) {
-    return action->kinds & (app->shown.info.image ? FOR_IMAGES : FOR_MODELS);
+    return action->kinds & (app->shown.camera.is_flat ? FOR_IMAGES : FOR_MODELS);
+}
+
+/* Another image may take the place of the instance that has the marks. */
+void actions_begin_change(viewer *app) {
+    notebook_end_typing(app);
+    if (app->shown.node && app->painter.unsaved)
+        save(app);
+}
+
+void actions_end_change(viewer *app) {
+    app->painter.on &= app->shown.tool == TOOL_NONE;
+    notebook_follow(app);
+    weir_stream_unsettle(app->shown.stream);
+    app->stale_picture = true;
 }

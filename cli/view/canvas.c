@@ -145,6 +145,27 @@ void canvas_box(hud_canvas *canvas, float x, float y, float width, float height,
     canvas_outline(canvas, x, y, width, height, radius, width + height, colour);
 }
 
+/* In each row, only the columns where the line passes are looked at. */
+void canvas_line(hud_canvas *canvas, float x, float y, float to_x, float to_y, float thickness, uint32_t colour) {
+    const float scale = canvas->scale, dx = (to_x - x) * scale, dy = (to_y - y) * scale,
+                reach = thickness * scale / 2 + 0.5f;
+    x *= scale;
+    y *= scale;
+    const int end_row = (int)fminf(fmaxf(y, y + dy) + reach + 1, (float)canvas->layer.height);
+    for (int row = (int)fmaxf(fminf(y, y + dy) - reach, 0); row < end_row; row++) {
+        const float down = (float)row + 0.5f - y;
+        const float first = dy == 0 ? 0 : saturate((down - reach) / dy) * dx,
+                    last = dy == 0 ? dx : saturate((down + reach) / dy) * dx;
+        const int end = (int)(x + fmaxf(first, last) + reach + 1);
+        for (int column = (int)(x + fminf(first, last) - reach); column < end; column++) {
+            float across = (float)column + 0.5f - x;
+            float along = saturate((across * dx + down * dy) / (dx * dx + dy * dy + 1e-9f));
+            blend_pixel(canvas, column, row, colour,
+                        (uint32_t)(255 * saturate(reach - hypotf(across - along * dx, down - along * dy))));
+        }
+    }
+}
+
 /* Decodes UTF-8. A broken sequence gives a wrong character, and never passes the text's end. */
 static int next_code_point(const char **text) {
     const uint8_t *next = (const uint8_t *)*text;

@@ -29,6 +29,9 @@ void canvas_box(hud_canvas *canvas, float x, float y, float width, float height,
 void canvas_outline(hud_canvas *canvas, float x, float y, float width, float height, float radius, float thickness,
                     uint32_t colour);
 
+/* With round ends. */
+void canvas_line(hud_canvas *canvas, float x, float y, float to_x, float to_y, float thickness, uint32_t colour);
+
 /* Text is UTF-8, and `y` is the middle of its line. What is wider than `room` ends in an ellipsis. */
 void canvas_text(hud_canvas *canvas, float x, float y, float room, text_style style, uint32_t colour,
                  const char *text);

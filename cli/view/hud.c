@@ -1,91 +1,13 @@
-/* The heads-up display: the panel, the toolbar, notices, the help and the brush's ring. All are laid out and drawn
- * afresh for each presentation. Lengths are in points, and a function that takes and returns `y` draws from there
- * downwards and says where it ended. */
+/* The heads-up display: the toolbar with the open tool's row, notices, the help and the brush's ring. All are laid
+ * out and drawn afresh for each presentation. Lengths are in points. */
+#include "cards.h"
 #include "viewer.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
-static const uint32_t CARD_FILL = 0x12161ef0;
-static const uint32_t CARD_EDGE = 0xffffff1c;
-static const uint32_t SUBTLE_FILL = 0xffffff16;
-static const uint32_t BRIGHT_TEXT = 0xeef1f6ff;
-static const uint32_t DIM_TEXT = 0x98a2b3ff;
-static const uint32_t ACCENT = 0x5aa9ffff;
-static const uint32_t ACCENT_FILL = 0x5aa9ff30;
-
-static const float MARGIN = 14;  /* outside a card */
-static const float PADDING = 16; /* inside one */
-static const float CARD_RADIUS = 10;
-static const float ROW_HEIGHT = 20;
-static const float PANEL_WIDTH = 256;
-static const float TOOLBAR_HEIGHT = 40;
-static const float KEYCAP_HEIGHT = 18;
-
-static const struct {
-    const char *name;
-    uint32_t colour;
-} STATES[] = {[WEIR_STREAM_LOADING] = {"Loading", 0x5aa9ffff},
-              [WEIR_STREAM_SETTLED] = {"Full detail", 0x4ade80ff},
-              [WEIR_STREAM_LIMITED] = {"Limited by the budget", 0xfbbf24ff},
-              [WEIR_STREAM_FAILED] = {"Some pages did not load", 0xf87171ff}};
-
-/* The parts of the memory bar: the pools of the page formats, and then these. */
-enum { SHARE_SHADOWS = WEIR_FORMAT_COUNT, SHARE_TABLES, SHARE_COUNT };
-
-static const struct {
-    const char *name;
-    uint32_t colour;
-} SHARE_STYLES[SHARE_COUNT] = {
-    [WEIR_FORMAT_GEOMETRY] = {"Geometry", 0x60a5faff}, [WEIR_FORMAT_BC7] = {"Textures, BC7", 0xfb923cff},
-    [WEIR_FORMAT_BC5] = {"Other blocks", 0xf472b6ff},  [WEIR_FORMAT_RGBA8] = {"Plain texels", 0x2dd4bfff},
-    [SHARE_SHADOWS] = {"Shadows", 0xa78bfaff},         [SHARE_TABLES] = {"Page tables", 0x94a3b8ff}};
-
-static uint32_t with_alpha(uint32_t colour, uint8_t alpha) {
-    return (colour & 0xffffff00) | alpha;
-}
-
-static short_text format_text(const char *format, ...) WEIR_PRINTF(1, 2);
-
-static short_text format_text(const char *format, ...) {
-    short_text formatted;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(formatted.text, sizeof formatted.text, format, arguments);
-    va_end(arguments);
-    return formatted;
-}
-
-short_text hud_format_bytes(uint64_t bytes) {
-    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
-    double value = (double)bytes / 1024;
-    size_t unit = 0;
-    for (; value >= 1024 && unit + 1 < CLI_COUNT(units); unit++)
-        value /= 1024;
-    int decimals = value < 100 && value != floor(value) ? 1 : 0;
-    return format_text("%.*f %s", decimals, value, units[unit]);
-}
-
-static short_text format_count(uint64_t count) {
-    if (count >= 1000000000)
-        return format_text("%.1f G", (double)count / 1e9);
-    if (count >= 1000000)
-        return format_text("%.1f M", (double)count / 1e6);
-    if (count >= 10000)
-        return format_text("%.1f k", (double)count / 1e3);
-    return format_text("%" PRIu64, count);
-}
-
-const char *hud_state_name(const viewer *app) {
-    if (app->incomplete)
-        return "Incomplete pack";
-    return app->state == WEIR_STREAM_LIMITED && app->coarsened ? "Limited by the draw list"
-                                                               : STATES[app->state].name;
-}
+static const float KEYCAP_HEIGHT = 18, ROW_GAP = 6;
 
 void hud_notify(viewer *app, const char *format, ...) {
     va_list arguments;
@@ -109,126 +31,6 @@ static float window_height(const viewer *app) {
     return (float)app->shown.camera.height / app->scale;
 }
 
-static void begin_card(hud_canvas *canvas, float x, float y, float width, float height) {
-    canvas_begin(canvas, x, y, width, height);
-    canvas_box(canvas, 0, 0, width, height, CARD_RADIUS, CARD_FILL);
-    canvas_outline(canvas, 0, 0, width, height, CARD_RADIUS, 1, CARD_EDGE);
-}
-
-/* A label at `x`, and its value against the right edge. */
-static float draw_row(hud_canvas *canvas, float x, float y, const char *label, const char *value) {
-    canvas_text(canvas, x, y + ROW_HEIGHT / 2, PANEL_WIDTH, TEXT_BODY, DIM_TEXT, label);
-    canvas_text(canvas, PANEL_WIDTH - PADDING - canvas_measure(canvas, TEXT_BODY, value), y + ROW_HEIGHT / 2,
-                PANEL_WIDTH, TEXT_BODY, BRIGHT_TEXT, value);
-    return y + ROW_HEIGHT;
-}
-
-static float draw_divider(hud_canvas *canvas, float y) {
-    canvas_box(canvas, PADDING, y + 8, PANEL_WIDTH - 2 * PADDING, 1, 0, CARD_EDGE);
-    return y + 17;
-}
-
-/* The pack's name and size, and a badge for the stream's state. */
-static float draw_heading(const viewer *app, hud_canvas *canvas, float y) {
-    const weir_pack_info *info = &app->shown.info;
-    float room = PANEL_WIDTH - 2 * PADDING;
-    short_text size =
-        info->image ? format_text("%.0f \u00d7 %.0f", info->high[0] - info->low[0], info->high[1] - info->low[1])
-                    : format_text("%s triangles", format_count(info->triangles).text);
-    canvas_text(canvas, PADDING, y + 10, room, TEXT_TITLE, BRIGHT_TEXT, app->name);
-    canvas_text(canvas, PADDING, y + 30, room, TEXT_SMALL, DIM_TEXT,
-                format_text("%s  \u00b7  %s", size.text, hud_format_bytes(info->bytes).text).text);
-    uint32_t colour = STATES[app->incomplete ? WEIR_STREAM_LIMITED : app->state].colour;
-    canvas_box(canvas, PADDING, y + 46, canvas_measure(canvas, TEXT_STRONG, hud_state_name(app)) + 34, 24, 12,
-               with_alpha(colour, 0x26));
-    canvas_box(canvas, PADDING + 10, y + 54, 8, 8, 4, colour);
-    canvas_text(canvas, PADDING + 24, y + 58, room, TEXT_STRONG, colour, hud_state_name(app));
-    return y + 80;
-}
-
-static uint32_t share_of_pool(uint32_t pool) {
-    if (pool < WEIR_FORMAT_BC1)
-        return pool < WEIR_FORMAT_COUNT ? pool : SHARE_SHADOWS;
-    return pool <= WEIR_FORMAT_BC6H ? WEIR_FORMAT_BC5 : WEIR_FORMAT_RGBA8;
-}
-
-/* Whatever is in no pool's slabs counts as page tables. */
-static void measure_shares(const viewer *app, uint64_t shares[SHARE_COUNT]) {
-    const weir_residency_stats *stats = &app->stats.residency;
-    uint64_t slab_bytes = weir_vulkan_layout(weir_headless_vulkan(app->headless)).slab_bytes;
-    uint64_t in_slabs = 0;
-    for (uint32_t pool = 0; pool < WEIR_POOL_NUMBERS; pool++) {
-        uint64_t bytes = stats->pools[pool].slabs * slab_bytes;
-        shares[share_of_pool(pool)] += bytes;
-        in_slabs += bytes;
-    }
-    shares[SHARE_TABLES] = stats->used_bytes > in_slabs ? stats->used_bytes - in_slabs : 0;
-}
-
-/* A stacked bar of the budget, and its legend. */
-static float draw_memory(const viewer *app, hud_canvas *canvas, float y) {
-    const weir_residency_stats *stats = &app->stats.residency;
-    uint64_t shares[SHARE_COUNT] = {0};
-    measure_shares(app, shares);
-    short_text used = format_text("%s of %s", hud_format_bytes(stats->used_bytes).text,
-                                  hud_format_bytes(stats->budget_bytes).text);
-    y = draw_row(canvas, PADDING, y, "Memory", used.text);
-    float room = PANEL_WIDTH - 2 * PADDING;
-    float x = PADDING;
-    float bar_top = y + 4;
-    canvas_box(canvas, PADDING, bar_top, room, 8, 2, SUBTLE_FILL);
-    y += 18;
-    for (int i = 0; i < SHARE_COUNT; i++) {
-        if (!shares[i])
-            continue;
-        float width = room * (float)shares[i] / fmaxf((float)stats->budget_bytes, (float)stats->used_bytes);
-        canvas_box(canvas, x, bar_top, fmaxf(width - 1, 1), 8, 2, SHARE_STYLES[i].colour);
-        x += width;
-        canvas_box(canvas, PADDING, y + 6, 8, 8, 2, SHARE_STYLES[i].colour);
-        y = draw_row(canvas, PADDING + 16, y, SHARE_STYLES[i].name, hud_format_bytes(shares[i]).text);
-    }
-    return y;
-}
-
-static float draw_activity(const viewer *app, hud_canvas *canvas, float y) {
-    const weir_counters *total = &app->stats.residency.total;
-    uint64_t waiting = total->loading_pages + total->pending_pages;
-    y = draw_row(canvas, PADDING, y, "View wants", hud_format_bytes(app->stats.residency.choice.wanted_bytes).text);
-    short_text loads = format_count(total->loads);
-    if (waiting)
-        loads = format_text("%s, %s waiting", loads.text, format_count(waiting).text);
-    y = draw_row(canvas, PADDING, y, "Loads", loads.text);
-    y = draw_row(canvas, PADDING, y, "Evictions", format_count(total->evictions).text);
-    y = draw_row(canvas, PADDING, y, "Read", hud_format_bytes(app->stats.read_bytes).text);
-    y = draw_row(canvas, PADDING, y, "Decoding", app->per_sample ? "per sample" : "on residency");
-    y = draw_divider(canvas, y);
-    if (app->shown.info.image) {
-        y = draw_row(canvas, PADDING, y, "Zoom",
-                     format_text("%.1f%%", 100 / camera_pixel_span(&app->shown.camera, 0)).text);
-    } else {
-        y = draw_row(canvas, PADDING, y, "Triangles drawn", format_count(app->triangles).text);
-        y = draw_row(canvas, PADDING, y, "Items drawn", format_count(app->items).text);
-    }
-    short_text frame = format_text("%.1f ms", app->frame_seconds * 1000);
-    if (app->pacing.downscale > 1)
-        frame = format_text("%s at %.0f%%", frame.text, 100 / app->pacing.downscale);
-    y = draw_row(canvas, PADDING, y, "Frame", frame.text);
-    canvas_text(canvas, PADDING, y + ROW_HEIGHT / 2, PANEL_WIDTH - 2 * PADDING, TEXT_SMALL, DIM_TEXT,
-                weir_headless_device_name(app->headless));
-    return y + ROW_HEIGHT;
-}
-
-/* The content is first drawn on the still empty canvas, to find its height. A low window gets only the top part. */
-static void draw_panel(viewer *app, hud_canvas *canvas) {
-    float memory_end = draw_memory(app, canvas, draw_heading(app, canvas, PADDING));
-    float end = draw_activity(app, canvas, draw_divider(canvas, memory_end));
-    bool all_fits = end + PADDING + 3 * MARGIN + TOOLBAR_HEIGHT <= window_height(app);
-    begin_card(canvas, MARGIN, MARGIN, PANEL_WIDTH, (all_fits ? end : memory_end) + PADDING - 4);
-    draw_memory(app, canvas, draw_heading(app, canvas, PADDING));
-    if (all_fits)
-        draw_activity(app, canvas, draw_divider(canvas, memory_end));
-}
-
 static float keycap_width(const hud_canvas *canvas, const char *key_label) {
     return roundf(fmaxf(canvas_measure(canvas, TEXT_KEY, key_label) + 10, KEYCAP_HEIGHT));
 }
@@ -240,47 +42,84 @@ static void draw_keycap(hud_canvas *canvas, float x, float y, const char *key_la
                 key_label);
 }
 
-/* What a button's keycap adds to its width. */
-static float keycap_room(const hud_canvas *canvas, const key_action *action, bool with_keys) {
-    return with_keys ? keycap_width(canvas, action->key_label) + 3 : 0;
+static void name_key(int key, char label[8]) {
+    if (key == '\b' || key == '\r')
+        snprintf(label, 8, "%s", key == '\b' ? "Bksp" : "Enter");
+    else
+        snprintf(label, 8, "%c", toupper(key));
 }
 
-/* Fills in the viewer's buttons, and returns the toolbar's width. */
-static float lay_out_buttons(viewer *app, const hud_canvas *canvas, bool with_keys) {
-    float x = 5;
+static void add_button(viewer *app, int layer, button_look look, const key_action *action, uint32_t command) {
+    if (!look.label || app->button_count == MOST_BUTTONS)
+        return;
+    toolbar_button *button = &app->buttons[app->button_count++];
+    *button = (toolbar_button){action, command, layer, .is_on = look.highlighted};
+    snprintf(button->label, sizeof button->label, "%s", look.label);
+    if (action)
+        snprintf(button->key, sizeof button->key, "%s", action->key_label);
+}
+
+/* The tools come after the first of the window's own. While it paints, its painting buttons take their place. */
+static void list_buttons(viewer *app) {
     app->button_count = 0;
-    for (size_t i = 0; i < ACTION_COUNT && app->button_count < MOST_BUTTONS; i++) {
-        const key_action *action = &ACTIONS[i];
-        const char *label = action->button && action_applies(app, action) ? action->button(app).label : NULL;
-        if (!label)
+    for (size_t i = 0, listed = 0; i < ACTION_COUNT; i++) {
+        if (!ACTIONS[i].button || !action_applies(app, &ACTIONS[i]))
             continue;
-        float right =
-            x + roundf(canvas_measure(canvas, TEXT_BODY, label)) + 20 + keycap_room(canvas, action, with_keys);
-        app->buttons[app->button_count++] = (toolbar_button){.action = action, .left = x, .right = right};
-        x = right + 3;
+        add_button(app, LAYER_TOOLBAR, ACTIONS[i].button(app), &ACTIONS[i], 0);
+        scene_button tool;
+        for (uint32_t command = 0;
+             !listed && !app->painter.on && scene_describe_command(&app->shown, command, &tool); command++) {
+            if (!tool.is_shown)
+                continue;
+            add_button(app, tool.row ? LAYER_TOOL_ROW : LAYER_TOOLBAR, (button_look){tool.label, tool.is_on}, NULL,
+                       command);
+            name_key(tool.key, app->buttons[app->button_count - 1].key);
+        }
+        listed++;
+    }
+}
+
+/* What a button's keycap adds to its width. */
+static float keycap_room(const hud_canvas *canvas, const toolbar_button *button, bool with_keys) {
+    return with_keys && *button->key ? keycap_width(canvas, button->key) + 3 : 0;
+}
+
+/* Places the buttons of a row, and returns its width. */
+static float lay_out_row(viewer *app, int layer, bool with_keys) {
+    const hud_canvas *canvas = &app->layers[layer];
+    float x = 5;
+    for (toolbar_button *button = app->buttons; button < app->buttons + app->button_count; button++) {
+        if (button->layer != layer)
+            continue;
+        button->left = x;
+        button->right = x + roundf(canvas_measure(canvas, TEXT_BODY, button->label)) + 20 +
+                        keycap_room(canvas, button, with_keys);
+        x = button->right + 3;
     }
     return x + 2;
 }
 
 /* In a narrow window the buttons go without their keycaps. */
-static void draw_toolbar(viewer *app, hud_canvas *canvas) {
-    bool with_keys = lay_out_buttons(app, canvas, true) <= window_width(app) - 2 * MARGIN;
-    float width = lay_out_buttons(app, canvas, with_keys);
-    begin_card(canvas, (window_width(app) - width) / 2, window_height(app) - MARGIN - TOOLBAR_HEIGHT, width,
-               TOOLBAR_HEIGHT);
-    const key_action *hovered = hud_hovered_action(app);
-    for (size_t i = 0; i < app->button_count; i++) {
-        const toolbar_button *button = &app->buttons[i];
-        const key_action *action = button->action;
-        button_look look = action->button(app);
-        if (look.highlighted || action == hovered)
+static void draw_button_row(viewer *app, int layer, float y) {
+    hud_canvas *canvas = &app->layers[layer];
+    bool with_keys = lay_out_row(app, layer, true) <= window_width(app) - 2 * MARGIN;
+    float width = lay_out_row(app, layer, with_keys);
+    if (width < TOOLBAR_HEIGHT)
+        return;
+    begin_card(canvas, (window_width(app) - width) / 2, y, width, TOOLBAR_HEIGHT);
+    const toolbar_button *hovered = hud_hovered_button(app);
+    for (const toolbar_button *button = app->buttons; button < app->buttons + app->button_count; button++) {
+        if (button->layer != layer)
+            continue;
+        if (button->is_on || button == hovered)
             canvas_box(canvas, button->left, 5, button->right - button->left, TOOLBAR_HEIGHT - 10, 6,
-                       look.highlighted ? ACCENT_FILL : SUBTLE_FILL);
-        if (with_keys)
-            draw_keycap(canvas, button->left + 6, TOOLBAR_HEIGHT / 2, action->key_label,
-                        look.highlighted ? ACCENT : DIM_TEXT);
-        canvas_text(canvas, button->left + 10 + keycap_room(canvas, action, with_keys), TOOLBAR_HEIGHT / 2, width,
-                    TEXT_BODY, look.highlighted ? ACCENT : BRIGHT_TEXT, look.label);
+                       button->is_on ? ACCENT_FILL : SUBTLE_FILL);
+        float room = keycap_room(canvas, button, with_keys);
+        if (room > 0)
+            draw_keycap(canvas, button->left + 6, TOOLBAR_HEIGHT / 2, button->key,
+                        button->is_on ? ACCENT : DIM_TEXT);
+        canvas_text(canvas, button->left + 10 + room, TOOLBAR_HEIGHT / 2, width, TEXT_BODY,
+                    button->is_on ? ACCENT : BRIGHT_TEXT, button->label);
     }
 }
 
@@ -288,37 +127,55 @@ static void draw_notice(const viewer *app, hud_canvas *canvas) {
     float room = fminf(canvas_measure(canvas, TEXT_BODY, app->notice), window_width(app) - 2 * (MARGIN + PADDING));
     float height = 34;
     begin_card(canvas, (window_width(app) - room) / 2 - PADDING,
-               window_height(app) - MARGIN - TOOLBAR_HEIGHT - 8 - height, room + 2 * PADDING, height);
+               window_height(app) - MARGIN - (TOOLBAR_HEIGHT + ROW_GAP) * (app->shown.tool ? 2.0f : 1.0f) - height,
+               room + 2 * PADDING, height);
     canvas_text(canvas, PADDING, height / 2, room, TEXT_BODY, BRIGHT_TEXT, app->notice);
 }
 
-/* Two columns, centred beside the panel if there is room, and otherwise in the window. */
-static void draw_help(const viewer *app, hud_canvas *canvas) {
-    const float column_width = 296, keys_width = 92, line_height = 25, title_height = 52;
+typedef struct help_line {
+    char key[16];
+    const char *text;
+} help_line;
+
+enum { MOST_HELP_LINES = 64 };
+
+static size_t list_help(const viewer *app, help_line lines[MOST_HELP_LINES]) {
     size_t count = 0;
-    for (size_t i = 0; i < ACTION_COUNT; i++)
-        if (action_applies(app, &ACTIONS[i]))
-            count++;
-    size_t rows = (count + 1) / 2;
-    float width = 2 * column_width + 2 * PADDING;
+    scene_button tool;
+    for (uint32_t command = 0; scene_describe_command(&app->shown, command, &tool); command++) {
+        if (tool.applies && *tool.help) {
+            name_key(tool.key, lines[count].key);
+            lines[count++].text = tool.help;
+        }
+    }
+    for (const key_action *action = ACTIONS; action < ACTIONS + ACTION_COUNT; action++) {
+        if (action_applies(app, action)) {
+            snprintf(lines[count].key, sizeof lines->key, "%s", action->key_label);
+            lines[count++].text = action->help;
+        }
+    }
+    return count;
+}
+
+/* In as many columns as fit, up to three. */
+static void draw_help(const viewer *app, hud_canvas *canvas) {
+    const float column_width = 296, keys_width = 92, line_height = 23, title_height = 52;
+    help_line lines[MOST_HELP_LINES];
+    const size_t count = list_help(app, lines),
+                 columns = window_width(app) >= 3 * column_width + 2 * PADDING ? 3 : 2;
+    const size_t rows = weir_divide_up(count, columns);
+    float width = (float)columns * column_width + 2 * PADDING;
     float height = title_height + (float)rows * line_height + PADDING - 4;
-    bool beside_panel = !app->hide_panel && window_width(app) >= width + PANEL_WIDTH + 3 * MARGIN;
-    float left = beside_panel ? PANEL_WIDTH + MARGIN : 0;
-    begin_card(canvas, (left + window_width(app) - width) / 2,
+    begin_card(canvas, (window_width(app) - width) / 2,
                fmaxf((window_height(app) - TOOLBAR_HEIGHT - height) / 2, 0), width, height);
     canvas_box(canvas, 1, 1, width - 2, height - 2, CARD_RADIUS - 1, with_alpha(CARD_FILL, 0xff));
     canvas_text(canvas, PADDING + 4, 28, column_width, TEXT_TITLE, BRIGHT_TEXT, "Controls");
-    size_t shown = 0;
-    for (const key_action *action = ACTIONS; action < ACTIONS + ACTION_COUNT; action++) {
-        if (!action_applies(app, action))
-            continue;
-        bool in_second_column = shown >= rows;
-        size_t row = in_second_column ? shown - rows : shown;
-        shown++;
-        float x = PADDING + (in_second_column ? column_width : 0) + keys_width;
-        float y = title_height + ((float)row + 0.5f) * line_height;
-        draw_keycap(canvas, x - 10 - keycap_width(canvas, action->key_label), y, action->key_label, BRIGHT_TEXT);
-        canvas_text(canvas, x, y, column_width - keys_width, TEXT_BODY, DIM_TEXT, action->help);
+    for (size_t i = 0; i < count; i++) {
+        size_t column = i / rows;
+        float x = PADDING + (float)column * column_width + keys_width;
+        float y = title_height + ((float)(i % rows) + 0.5f) * line_height;
+        draw_keycap(canvas, x - 10 - keycap_width(canvas, lines[i].key), y, lines[i].key, BRIGHT_TEXT);
+        canvas_text(canvas, x, y, column_width - keys_width, TEXT_BODY, DIM_TEXT, lines[i].text);
     }
 }
 
@@ -337,10 +194,16 @@ void hud_draw(viewer *app) {
         canvas->scale = app->scale;
         canvas_free(canvas);
     }
+    annotate_window(&app->shown, !app->hide_panel, &app->layers[LAYER_SHAPES]);
     if (!app->hide_panel) {
-        draw_panel(app, &app->layers[LAYER_PANEL]);
-        draw_toolbar(app, &app->layers[LAYER_TOOLBAR]);
+        const float top = window_height(app) - MARGIN - TOOLBAR_HEIGHT;
+        statistics_draw(app, &app->layers[LAYER_PANEL]);
+        list_buttons(app);
+        draw_button_row(app, LAYER_TOOLBAR, top);
+        draw_button_row(app, LAYER_TOOL_ROW, top - ROW_GAP - TOOLBAR_HEIGHT);
     }
+    if (!app->hide_panel || app->notebook.field)
+        notebook_draw(app, &app->layers[LAYER_CARD]);
     if (app->notice[0])
         draw_notice(app, &app->layers[LAYER_NOTICE]);
     if (app->show_help)
@@ -358,16 +221,24 @@ static bool is_layer_under_cursor(const viewer *app, int which) {
 }
 
 bool hud_is_under_cursor(const viewer *app) {
-    return is_layer_under_cursor(app, LAYER_TOOLBAR) || is_layer_under_cursor(app, LAYER_PANEL) ||
-           is_layer_under_cursor(app, LAYER_HELP);
+    for (int layer = LAYER_PANEL; layer <= LAYER_HELP; layer++)
+        if (layer != LAYER_NOTICE && is_layer_under_cursor(app, layer))
+            return true;
+    return false;
 }
 
-const key_action *hud_hovered_action(const viewer *app) {
-    if (!is_layer_under_cursor(app, LAYER_TOOLBAR))
-        return NULL;
-    double x = (app->cursor[0] - app->layers[LAYER_TOOLBAR].layer.x) / app->scale;
-    for (size_t i = 0; i < app->button_count; i++)
-        if (x >= app->buttons[i].left && x < app->buttons[i].right)
-            return app->buttons[i].action;
+const toolbar_button *hud_hovered_button(const viewer *app) {
+    for (const toolbar_button *button = app->buttons; button < app->buttons + app->button_count; button++) {
+        double x = (app->cursor[0] - app->layers[button->layer].layer.x) / app->scale;
+        if (is_layer_under_cursor(app, button->layer) && x >= button->left && x < button->right)
+            return button;
+    }
     return NULL;
+}
+
+void hud_find_margins(const viewer *app, double margins[4]) {
+    const double scale = app->hide_panel ? 0 : app->scale;
+    margins[MARGIN_LEFT] = app->show_statistics ? (MARGIN + PANEL_WIDTH) * scale : 0;
+    margins[MARGIN_TOP] = margins[MARGIN_RIGHT] = 0;
+    margins[MARGIN_BOTTOM] = (MARGIN + TOOLBAR_HEIGHT + ROW_GAP) * scale;
 }

@@ -11,21 +11,39 @@ static const double DOUBLE_CLICK_SECONDS = 0.35, DOUBLE_CLICK_POINTS = 4;
 /* In multiples of the distance to the target, a second. */
 static const double FLYING_SPEED = 0.6, FAST_FLYING_SPEED = 2.4;
 
-static void run_action(viewer *app, const key_action *action) {
-    action->run(app);
-    app->stale_picture = true;
+/* The scene's tools hear a key first. */
+static void press_key(viewer *app, int key, bool control, bool repeated) {
+    if (key == ',' || key == '.')
+        actions_begin_change(app);
+    bool is_taken = !control && !repeated && key < GLFW_KEY_ESCAPE && scene_press_key(&app->shown, key);
+    for (const key_action *action = ACTIONS; !is_taken && action < ACTIONS + ACTION_COUNT; action++) {
+        is_taken = action->run && action->key == key && action->control == control &&
+                   (action->repeats || !repeated) && action_applies(app, action);
+        if (is_taken)
+            action->run(app);
+    }
+    if (is_taken)
+        actions_end_change(app);
 }
 
-static void press_key(viewer *app, int key, bool control, bool repeated) {
-    for (const key_action *action = ACTIONS; action < ACTIONS + ACTION_COUNT; action++) {
-        bool bound = action->run && action->key == key && action->control == control;
-        if (bound && (action->repeats || !repeated) && action_applies(app, action))
-            run_action(app, action);
+static void press_button(viewer *app, const toolbar_button *button) {
+    if (button->action) {
+        notebook_end_typing(app);
+        button->action->run(app);
+    } else {
+        actions_begin_change(app);
+        scene_run_command(&app->shown, button->command);
     }
+    actions_end_change(app);
 }
 
 /* Actions go by the character typed, so that they follow the keyboard's layout. */
 static void on_character(GLFWwindow *window, unsigned int code) {
+    viewer *app = glfwGetWindowUserPointer(window);
+    if (app->notebook.field) {
+        notebook_type_character(app, code);
+        return;
+    }
     if (code >= 128)
         return;
     int key = tolower((int)code);
@@ -33,7 +51,7 @@ static void on_character(GLFWwindow *window, unsigned int code) {
         key = '+'; /* its key, without Shift */
     else if (key == '?')
         key = GLFW_KEY_F1;
-    press_key(glfwGetWindowUserPointer(window), key, false, false);
+    press_key(app, key, false, false);
 }
 
 /* For what types no character: a letter with Ctrl, or a function key. */
@@ -42,7 +60,11 @@ static void on_key(GLFWwindow *window, int key, int scancode, int event, int mod
         return;
     viewer *app = glfwGetWindowUserPointer(window);
     const char *letter = modifiers & (GLFW_MOD_CONTROL | GLFW_MOD_SUPER) ? glfwGetKeyName(key, scancode) : NULL;
-    if (letter)
+    if (app->notebook.field)
+        notebook_press_key(app, key, modifiers);
+    else if (key == GLFW_KEY_ENTER || key == GLFW_KEY_KP_ENTER || key == GLFW_KEY_BACKSPACE)
+        press_key(app, key == GLFW_KEY_BACKSPACE ? '\b' : '\r', false, event == GLFW_REPEAT);
+    else if (letter)
         press_key(app, letter[0], true, event == GLFW_REPEAT);
     else if (key >= GLFW_KEY_ESCAPE)
         press_key(app, key, false, event == GLFW_REPEAT);
@@ -73,7 +95,7 @@ static int held_direction(const viewer *app, const axis_keys *keys) {
 
 bool input_fly(viewer *app, double seconds) {
     /* Ctrl+S saves, and must not also fly backwards. */
-    if (is_held(app, GLFW_KEY_LEFT_CONTROL) || is_held(app, GLFW_KEY_RIGHT_CONTROL) ||
+    if (app->notebook.field || is_held(app, GLFW_KEY_LEFT_CONTROL) || is_held(app, GLFW_KEY_RIGHT_CONTROL) ||
         is_held(app, GLFW_KEY_LEFT_SUPER))
         return false;
     bool fast = is_held(app, GLFW_KEY_LEFT_SHIFT) || is_held(app, GLFW_KEY_RIGHT_SHIFT);
@@ -109,32 +131,60 @@ static void focus_on_double_click(viewer *app) {
 static drag_kind choose_drag(const viewer *app, int button, int modifiers) {
     if (button == GLFW_MOUSE_BUTTON_MIDDLE || modifiers & GLFW_MOD_SHIFT)
         return DRAG_PAN;
-    return button == GLFW_MOUSE_BUTTON_LEFT || app->painter.on ? DRAG_ORBIT : DRAG_LOOK;
+    if (app->painter.on)
+        return DRAG_ORBIT;
+    return button == GLFW_MOUSE_BUTTON_LEFT ? DRAG_PRIMARY : DRAG_LOOK;
 }
 
 static void begin_drag(viewer *app, int button, int modifiers) {
+    notebook_end_typing(app);
     app->drag_button = button;
     app->camera_drag = choose_drag(app, button, modifiers);
-    bool paints = app->painter.on && button == GLFW_MOUSE_BUTTON_LEFT && app->camera_drag != DRAG_PAN;
-    app->drag = paints ? PAINTING : MOVING_CAMERA;
-    if (paints)
+    app->drag = app->camera_drag == DRAG_PRIMARY ? CLICKING : MOVING_CAMERA;
+    if (app->painter.on && button == GLFW_MOUSE_BUTTON_LEFT && app->camera_drag != DRAG_PAN) {
+        app->drag = PAINTING;
         paint_begin(app);
-    else if (app->camera_drag == DRAG_ORBIT)
+    } else if (app->drag == CLICKING) {
         focus_on_double_click(app);
+    }
 }
 
 static void continue_drag(viewer *app, double dx, double dy) {
+    if (app->drag == CLICKING) {
+        dx = app->cursor[0] - app->clicked[0];
+        dy = app->cursor[1] - app->clicked[1];
+        app->drag = hypot(dx, dy) < DOUBLE_CLICK_POINTS * app->scale ? CLICKING : MOVING_CAMERA;
+    }
     if (app->drag == PAINTING) {
         paint_continue(app);
     } else if (app->drag == MOVING_CAMERA) {
-        scene_drag(&app->shown, app->camera_drag, dx, dy);
+        scene_drag(&app->shown, app->camera_drag, app->cursor, (double[]){dx, dy});
+        weir_stream_unsettle(app->shown.stream);
         viewer_note_motion(app);
     }
+}
+
+/* The cursor is at its pixel's corner. */
+static void click(viewer *app) {
+    const double x = app->clicked[0] + 0.5, y = app->clicked[1] + 0.5;
+    actions_begin_change(app);
+    if (scene_click(&app->shown, x, y)) {
+        weir_error error;
+        surface_pick pick = pick_begin(&app->shown, x, y);
+        weir_status status = pick_continue(&app->shown, &pick, true, &error);
+        if (status == WEIR_OK)
+            scene_take_point(&app->shown, &pick);
+        else if (status != WEIR_NOT_FOUND)
+            hud_notify(app, "%s", error.message);
+    }
+    actions_end_change(app);
 }
 
 static void end_drag(viewer *app) {
     if (app->drag == PAINTING)
         paint_end(app);
+    if (app->drag == CLICKING)
+        click(app);
     app->drag = NOT_DRAGGING;
 }
 
@@ -147,11 +197,11 @@ static void on_button(GLFWwindow *window, int button, int event, int modifiers) 
     }
     if (event != GLFW_PRESS)
         return;
-    const key_action *clicked = hud_hovered_action(app);
+    const toolbar_button *clicked = hud_hovered_button(app);
     if (!hud_is_under_cursor(app))
         begin_drag(app, button, modifiers);
     else if (clicked && button == GLFW_MOUSE_BUTTON_LEFT)
-        run_action(app, clicked);
+        press_button(app, clicked);
 }
 
 /* GLFW gives the cursor in screen coordinates, which on some dense displays are larger than pixels. */
@@ -167,12 +217,12 @@ static void on_cursor(GLFWwindow *window, double x, double y) {
     double ratio = pixels_per_screen_unit(window);
     double dx = x * ratio - app->cursor[0];
     double dy = y * ratio - app->cursor[1];
-    const key_action *hovered_before = hud_hovered_action(app);
+    const toolbar_button *hovered_before = hud_hovered_button(app);
     app->cursor[0] += dx;
     app->cursor[1] += dy;
     app->cursor_inside = true;
     /* The brush's ring and the buttons' highlights follow the cursor. */
-    if (app->painter.on || hud_hovered_action(app) != hovered_before)
+    if (app->painter.on || hud_hovered_button(app) != hovered_before)
         app->stale_screen = true;
     continue_drag(app, dx, dy);
 }
@@ -188,7 +238,15 @@ static void on_refresh(GLFWwindow *window) {
     app->stale_screen = true;
 }
 
+/* The user may be back from editing the notes' file. */
+static void on_focus(GLFWwindow *window, int has_focus) {
+    viewer *app = glfwGetWindowUserPointer(window);
+    if (has_focus && app->frames)
+        notebook_refresh(app);
+}
+
 void input_attach(viewer *app) {
+    glfwSetWindowFocusCallback(app->window, on_focus);
     glfwSetWindowUserPointer(app->window, app);
     glfwSetCharCallback(app->window, on_character);
     glfwSetKeyCallback(app->window, on_key);

@@ -28,21 +28,27 @@ static bool follow_window(viewer *app) {
     if (scale != app->scale)
         app->stale_screen = true;
     app->scale = scale;
-    if ((uint32_t)width != app->shown.camera.width || (uint32_t)height != app->shown.camera.height) {
-        camera_resize(&app->shown.camera, &app->shown.info, (uint32_t)width, (uint32_t)height);
+    app->shown.pixels_per_point = scale;
+    orbit_camera *camera = &app->shown.camera;
+    const double covered = camera->margins[MARGIN_LEFT] + camera->margins[MARGIN_BOTTOM];
+    hud_find_margins(app, camera->margins);
+    if ((uint32_t)width != camera->width || (uint32_t)height != camera->height ||
+        covered != camera->margins[MARGIN_LEFT] + camera->margins[MARGIN_BOTTOM]) {
+        camera_resize(camera, (uint32_t)width, (uint32_t)height);
         viewer_note_motion(app);
     }
     return true;
 }
 
 static weir_status draw_picture(viewer *app, double coarseness, weir_error *error) {
-    weir_view view = camera_view(&app->shown.camera);
+    weir_view view = scene_view(&app->shown);
     app->pacing.downscale = pacing_shrink(&app->pacing, glfwGetTime(), coarseness, &view);
     TRY(weir_headless_resize(app->headless, view.width, view.height, error));
-    view.occlusion = app->frozen_view.occlusion = app->occlusion;
+    view.occlusion = app->frozen_view.occlusion = app->occlusion && view.occlusion;
     if (app->frozen)
         view.cut_for = &app->frozen_view;
-    weir_lighting lighting = app->shown.lighting;
+    weir_lighting lighting = scene_lighting(&app->shown);
+    lighting.debug = app->debug;
     /* In software, shadows wait for the camera to stop. */
     if (coarseness != 1 && weir_headless_is_software(app->headless))
         lighting.shadows = false;
@@ -72,6 +78,11 @@ static weir_status follow_stream(viewer *app, weir_error *error) {
     app->state = app->pacing.downscale > 1 ? WEIR_STREAM_LOADING : app->stats.state;
     if (app->state == WEIR_STREAM_FAILED && !app->notice[0])
         hud_notify(app, "%s", app->stats.failure.message);
+    if (scene_advance(&app->shown)) {
+        notebook_show(app, WEIR_NONE);
+        TRY(cli_showing_choose_image(app->options, &app->shown, error));
+        app->stale_picture = true;
+    }
     weir_status opened = weir_pack_status(app->shown.stream, app->shown.pack, error);
     if (opened == WEIR_OK)
         paint_load(app);
@@ -98,6 +109,9 @@ static weir_status present(viewer *app, weir_error *error) {
                           .backdrop = {{58, 70, 90}, {22, 26, 35}},
                           .layers = layers,
                           .layer_count = LAYER_COUNT};
+    const double background = app->shown.settings[SETTING_BACKGROUND];
+    for (int i = 0; i < 6 && !isnan(background); i++)
+        screen.backdrop[i / 3][i % 3] = (uint8_t)((uint32_t)background >> (16 - 8 * (i % 3)));
     weir_status status = weir_headless_present(app->headless, &screen, error);
     bool window_changed = status == WEIR_NOT_READY;
     app->stale_screen = window_changed;

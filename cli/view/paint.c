@@ -19,19 +19,6 @@ uint32_t paint_colour(const viewer *app) {
     return colours[app->painter.colour % CLI_COUNT(colours)];
 }
 
-void paint_name_file(viewer *app, const char *input, const char *chosen) {
-    paint_state *painter = &app->painter;
-    /* A folder's marks go beside it, however it is spelled: "site", "site/" or ".". */
-    char folder[CLI_PATH_MAX];
-    if (cli_is_folder(input) && realpath(input, folder))
-        input = folder;
-    /* The marks of a URL go in the working directory. */
-    if (chosen)
-        snprintf(painter->path, sizeof painter->path, "%s", chosen);
-    else
-        snprintf(painter->path, sizeof painter->path, "%.4080s.marks", cli_is_url(input) ? app->name : input);
-}
-
 /* Returns whether the status is WEIR_OK. */
 static bool notify_unless_ok(viewer *app, weir_status status, const weir_error *error) {
     if (status != WEIR_OK)
@@ -51,16 +38,17 @@ static bool start_marks(viewer *app) {
 
 void paint_load(viewer *app) {
     paint_state *painter = &app->painter;
-    if (painter->load_tried)
+    if (painter->load_tried && painter->node == app->shown.node)
         return;
+    painter->node = app->shown.node;
+    painter->started = painter->unsaved = false;
     painter->load_tried = true;
     if (access(painter->path, F_OK) != 0)
         return;
     weir_error error;
     painter->unreadable =
         !start_marks(app) ||
-        !notify_unless_ok(app, weir_marks_load(app->shown.stream, app->shown.instance, painter->path, &error),
-                          &error);
+        !notify_unless_ok(app, cli_showing_load_marks(&app->shown, painter->path, &error), &error);
     if (painter->unreadable)
         cli_log().write(NULL, app->notice);
     app->stale_picture = true;
@@ -68,13 +56,10 @@ void paint_load(viewer *app) {
 
 static void dab(viewer *app) {
     paint_state *painter = &app->painter;
-    weir_view view = camera_view(&app->shown.camera);
-    weir_ray ray = weir_view_ray(&view, painter->last_dab[0], painter->last_dab[1]);
-    ray.wait = true;
+    weir_ray ray = pick_begin(&app->shown, painter->last_dab[0], painter->last_dab[1]).ray;
     weir_hit hit;
     weir_error error;
-    weir_status status = weir_stream_cast_ray(app->shown.stream, &ray, &hit, &error);
-    if (status == WEIR_NOT_FOUND || !notify_unless_ok(app, status, &error))
+    if (pick_drawn(&app->shown, painter->last_dab[0], painter->last_dab[1], true, &hit) != WEIR_OK)
         return;
     weir_ball ball = {.radius = painter->radius * app->scale * camera_pixel_span(&app->shown.camera, hit.distance),
                       .wait = true};

@@ -1,5 +1,4 @@
 /* The `weir view` command: reads its options, opens the pack and a window for it, runs the loop, and reports. */
-#include "../showing.h"
 #include "viewer.h"
 
 #include <stdio.h>
@@ -13,7 +12,6 @@ static const uint64_t MOST_SOFTWARE_SHADOW_TRIANGLES = 500000;
 
 typedef struct view_settings {
     cli_showing show;
-    const char *marks;
     bool validate;
 } view_settings;
 
@@ -37,8 +35,10 @@ static weir_status open_window(viewer *app, const view_settings *settings, weir_
     if (!app->window)
         return glfw_failure("cannot open a window", error);
     input_attach(app);
-    scene_prepare(&app->shown, settings->show.size[0], settings->show.size[1]);
-    camera_set(&app->shown.camera, settings->show.camera);
+    notebook_reload(app);
+    cli_showing_prepare(&settings->show, &app->notes, &app->shown);
+    app->notebook.up = app->shown.camera.up;
+    app->notebook.unit = app->shown.settings[SETTING_UNIT];
     return WEIR_OK;
 }
 
@@ -62,8 +62,7 @@ static weir_status create_renderer(viewer *app, const view_settings *settings, w
                               "no Vulkan driver can draw in a window; Mesa's lavapipe needs no GPU");
     TRY(weir_headless_create(&desc, &app->headless, error));
     app->shown.stream = weir_headless_stream(app->headless);
-    app->shown.lighting.unlit = settings->show.shade == CLI_UNLIT;
-    app->shown.lighting.shadows = starts_with_shadows(app, settings);
+    scene_set(&app->shown, SETTING_SHADOWS, starts_with_shadows(app, settings));
     app->occlusion = settings->show.occlusion != CLI_OFF;
     app->per_sample = weir_vulkan_layout(weir_headless_vulkan(app->headless)).fetch == WEIR_FETCH_ATLAS &&
                       settings->show.decode != WEIR_DECODE_ON_RESIDENCY;
@@ -86,9 +85,9 @@ static weir_status open_viewer(viewer *app, const view_settings *settings, const
         return glfw_failure("there is no display for a window", error);
     TRY(typeface_open(&app->face, error));
     weir_bytes bytes;
-    TRY(cli_open_shown(input, &settings->show.files, settings->marks, &bytes, error));
+    TRY(cli_open_shown(input, &settings->show.files, settings->show.marks, &bytes, error));
     set_name(app, input);
-    paint_name_file(app, input, settings->marks);
+    cli_showing_name_files(&settings->show, input, &app->notes, app->painter.path);
     weir_status status = weir_pack_peek(&bytes, &app->shown.info, error);
     if (status == WEIR_OK)
         status = open_window(app, settings, error);
@@ -102,11 +101,18 @@ static weir_status open_viewer(viewer *app, const view_settings *settings, const
 }
 
 static int report_session(const viewer *app) {
-    weir_view view = camera_view(&app->shown.camera);
+    const shown_scene *scene = &app->shown;
+    double eye[3], target[3];
+    vec3_store(camera_eye(&scene->camera), eye);
+    vec3_store(scene->camera.target, target);
     cli_report report = {.json = true};
     cli_report_text(&report, "device", weir_headless_device_name(app->headless));
-    cli_report_numbers(&report, "eye", view.eye, 3);
-    cli_report_numbers(&report, "target", view.target, 3);
+    cli_report_numbers(&report, "eye", eye, 3);
+    cli_report_numbers(&report, "target", target, 3);
+    if (scene->measure.count > 1)
+        cli_report_numbers(&report, "length", &(double){measure_length(&scene->frame, &scene->measure)}, 1);
+    if (scene->measure.kind == MEASURE_AREA)
+        cli_report_numbers(&report, "area", &(double){measure_area(&scene->frame, &scene->measure)}, 1);
     cli_report_count(&report, "frames", app->frames);
     cli_report_count(&report, "loads", app->stats.residency.total.loads);
     cli_report_bytes(&report, "budget_bytes", app->stats.residency.budget_bytes);
@@ -115,23 +121,29 @@ static int report_session(const viewer *app) {
     return cli_report_end(&report);
 }
 
-/* Marks are saved even after a failure to draw. */
+/* Notes and marks are saved even after a failure to draw. */
 static int run_and_save(viewer *app, bool json) {
     weir_error error;
     signals_watch(app->window);
     int status = viewer_run(app, &error) == WEIR_OK ? CLI_OK : cli_fail(&error);
     signals_stop();
+    notebook_end_typing(app);
+    if (app->notebook.is_unsaved && notes_write(&app->notes, &error) != WEIR_OK)
+        status = cli_fail(&error);
     if (app->painter.unsaved && paint_save(app, &error) != WEIR_OK)
         status = cli_fail(&error);
     return status == CLI_OK && json ? report_session(app) : status;
 }
 
 int cli_view(int argc, char **argv) {
-    view_settings settings = {.show = {.size = {1280, 800}, .camera = {NAN}}};
+    view_settings settings = {.show = {.size = {1280, 800}, CLI_SHOWING_UNSET}};
+    viewer app = {
+        .options = &settings.show, .painter.radius = 12, .pacing = {.coarseness = 1, .downscale = 1}, .scale = 1};
     const cli_option options[] = {
         CLI_SHOWING_OPTIONS(settings.show, "256M, or twice the least that the pack needs", "1280x800 points",
-                            "on, except for a large model with no GPU", "4 on a GPU"),
-        {"marks", "FILE", "where paint is kept (default: PACK.marks)", CLI_TEXT, .value = &settings.marks},
+                            "on, except for a large model with no GPU", "4 on a GPU", "a dark gradient"),
+        {"screenshot-size", "WxH", "of the pictures that F12 saves (default: twice the window's)", CLI_SIZE,
+         .value = app.screenshot_size, .max = CLI_MAX_SIDE},
         {"validate", NULL, "run Vulkan's validation layer", CLI_FLAG, .value = &settings.validate}};
     const cli_syntax syntax = {
         "PACK", "Streams a pack under a budget into a window, where F1 lists the controls.\n" CLI_SHOWING_ABOUT,
@@ -139,13 +151,14 @@ int cli_view(int argc, char **argv) {
     cli_arguments arguments;
     if (!cli_parse(argc, argv, &syntax, &arguments))
         return arguments.status;
-    if (!cli_showing_check(argv[0], &settings.show))
+    if (cli_showing_finish(argv[0], &settings.show, &app.shown) != CLI_OK)
         return CLI_USAGE;
-    viewer app = {.painter.radius = 12, .pacing = {.coarseness = 1, .downscale = 1}, .scale = 1};
     weir_error error;
     weir_status opened = open_viewer(&app, &settings, arguments.operands[0], &error);
     int status = opened == WEIR_OK ? run_and_save(&app, arguments.json) : cli_fail(&error);
     weir_headless_destroy(app.headless);
+    scene_free(&app.shown);
+    notes_close(&app.notes);
     for (int i = 0; i < LAYER_COUNT; i++)
         canvas_free(&app.layers[i]);
     typeface_close(app.face);

@@ -23,7 +23,11 @@ typedef struct weir_lighting {
     float up[3];  /* towards the sky; default +Y */
     float sun[3]; /* towards the sun; default high, and to the left of weir_view_framing's eye */
     weir_debug debug;
-    bool shadows; /* the sun casts shadows, in a frame in which those were drawn */
+    bool shadows;  /* the sun casts shadows, in a frame in which those were drawn */
+    bool all_lit;  /* light unlit materials too, such as a scan's; `unlit` comes first */
+    bool plain;    /* light everything as matt clay, without its colours */
+    bool cutaway;  /* draw the back of every face, and a line where a clip plane meets a surface */
+    float dimming; /* of the environment, from 0 to 1, so that a raking sun stands out */
 } weir_lighting;
 
 /* For weir_shadows_plan: fills in `sun` and returns it, or returns NULL if this lighting shows no shadows. */

@@ -28,7 +28,14 @@ typedef struct weir_ray {
     double max_distance;            /* default: no limit */
     bool back_faces;                /* also hit the backs of one-sided materials, which are not drawn */
     bool wait;                      /* block for missing pages instead of returning WEIR_NOT_READY */
+    /* If above 0, it meets a surface within this distance of the source's, whatever is resident. The pages along it
+     * must fit in an eighth of `host_bytes`; after WEIR_NO_MEMORY, cast it in shorter parts. Even with `wait`,
+     * it is WEIR_NOT_READY while a pack in its way is opening. */
+    double max_error;
 } weir_ray;
+
+/* For `max_error`: the source's own triangles. */
+#define WEIR_FINEST 1e-300
 
 /* The ray through a point of a view, in pixels from its top left corner. An invalid view gives a ray that
  * weir_stream_cast_ray refuses. */
@@ -49,6 +56,17 @@ typedef struct weir_hit {
  * not tested. */
 WEIR_API weir_status weir_stream_cast_ray(weir_stream *stream, const weir_ray *ray, weir_hit *hit,
                                           weir_error *error);
+
+typedef struct weir_value_query {
+    uint32_t texture; /* its handle */
+    double u, v;      /* from 0 to 1 */
+    bool wait;        /* as for a ray */
+} weir_value_query;
+
+/* The source's number at a texel of a deep texture of one band, such as an elevation model's height, whatever is
+ * resident. WEIR_UNSUPPORTED for any other texture, and WEIR_NOT_FOUND where it has no data. */
+WEIR_API weir_status weir_stream_read_value(weir_stream *stream, const weir_value_query *query, float *value,
+                                            weir_error *error);
 
 /* Marking */
 
@@ -106,14 +124,32 @@ WEIR_API weir_status weir_marks_end_step(weir_stream *stream, weir_instance inst
 /* Takes back the latest step, ended or not. WEIR_NOT_FOUND when none is remembered. */
 WEIR_API weir_status weir_marks_undo(weir_stream *stream, weir_instance instance, weir_error *error);
 
-/* Files. Both calls block. */
+/* Files. These calls block. */
 
 /* Saves all of an instance's marks in one file, or leaves the file as it was. */
 WEIR_API weir_status weir_marks_save(weir_stream *stream, weir_instance instance, const char *path,
                                      weir_error *error);
 
-/* Replaces an instance's marks and their history with a file's. WEIR_INVALID if it was saved from another pack. */
+/* Replaces an instance's marks and their history with a file's. They find their textures after a new bake or merge.
+ * Those whose texture has changed or gone are not shown, and are kept for the next save.
+ * WEIR_INVALID if none finds its texture, as when they were saved from another pack. */
 WEIR_API weir_status weir_marks_load(weir_stream *stream, weir_instance instance, const char *path,
+                                     weir_error *error);
+/* The same, from a file's bytes, which are not kept. */
+WEIR_API weir_status weir_marks_load_memory(weir_stream *stream, weir_instance instance, const void *bytes,
+                                            size_t size, weir_error *error);
+
+/* How many textures that were marked in the loaded file have changed or gone. */
+WEIR_API uint32_t weir_marks_unused(const weir_stream *stream, weir_instance instance);
+
+/* The paths of a file of marks, and of the pack that it was made on. That is read only for a file of version 1. */
+typedef struct weir_marks_source {
+    const char *marks, *pack;
+} weir_marks_source;
+
+/* Writes the marks of all the sources in one file, for their packs' merge. Of two on one texture, the first stays.
+ */
+WEIR_API weir_status weir_marks_join(const weir_marks_source *sources, size_t count, const char *path,
                                      weir_error *error);
 
 #ifdef __cplusplus

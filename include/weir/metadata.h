@@ -23,7 +23,8 @@ typedef enum weir_annotation_kind {
     WEIR_ANNOTATION_GEO_TEXT = 34737,       /* text: GeoAsciiParamsTag */
     WEIR_ANNOTATION_RPC = 50844,            /* doubles: a satellite image's rational polynomial coefficients */
     WEIR_ANNOTATION_CRS_WKT = 65536,        /* text: a coordinate reference system in well-known text */
-    WEIR_ANNOTATION_ORIGIN = 65537          /* three doubles: see weir_metadata */
+    WEIR_ANNOTATION_ORIGIN = 65537,         /* three doubles: see weir_metadata */
+    WEIR_ANNOTATION_UNIT = 65538            /* a double: the metres in a unit of a model's coordinates */
 } weir_annotation_kind;
 
 /* An asset's records, as the pack stores them. */
@@ -49,6 +50,8 @@ typedef struct weir_metadata {
     bool has_texel_to_map;
     double texel_to_map[2][3];
     uint32_t control_points;      /* how many tie points place an image that has no such matrix */
+    double metres_per_unit;       /* of a model's coordinates or an image's map, if its format, file or CRS says */
+    bool is_in_degrees;           /* the CRS has longitudes and latitudes */
     weir_annotations annotations; /* all of the above, and the rest of the GeoKeys */
 } weir_metadata;
 

@@ -52,6 +52,13 @@ WEIR_API weir_status weir_bytes_open_part(const weir_bytes *whole, uint64_t offs
 /* Whether the bytes start with a pack's signature. Eight bytes are enough. */
 WEIR_API bool weir_pack_recognise(const void *start, size_t size);
 
+/* How a pack that is made of several images has them. Each is on a rectangle, as a lone image is. */
+typedef enum weir_image_set {
+    WEIR_IMAGES_NONE,
+    WEIR_IMAGES_PLACED, /* by their georeferencing, in the texels of the first, with finer ones in front */
+    WEIR_IMAGES_STACKED /* all at the origin, as they share no map: show one asset at a time */
+} weir_image_set;
+
 typedef struct weir_pack_info {
     uint32_t version; /* of the file format */
     uint32_t up_axis; /* 0, 1 or 2 for X, Y or Z */
@@ -80,6 +87,9 @@ typedef struct weir_pack_info {
     uint64_t geometry_bytes, texture_bytes;
     bool compact;       /* all of it was baked or merged at that quality */
     float compact_psnr; /* of the finest level of its worst compact texture, in dB; 0 if it has none */
+    uint32_t image_set; /* a weir_image_set */
+    bool unlit;         /* all its materials are */
+    bool even_colors;   /* it is a scan whose colours hold no shading, so it looks best with `all_lit` */
 } weir_pack_info;
 
 /* Blocks, reads only the header, and leaves `bytes` open. */
@@ -143,7 +153,8 @@ typedef enum weir_material_flag {
     /* Glass is WEIR_ALPHA_BLEND whatever its glTF alphaMode. These say that the mode was OPAQUE, or MASK. */
     WEIR_MATERIAL_IGNORES_ALPHA = 32,
     WEIR_MATERIAL_TESTS_ALPHA = 64,
-    WEIR_MATERIAL_IMAGE = 128 /* of a pack that is one image: weir_sample_image shows it best */
+    WEIR_MATERIAL_IMAGE = 128, /* of a pack that is only images: weir_sample_image shows it best */
+    WEIR_MATERIAL_SCAN = 256 /* it is unlit since the baker took it for a scan's, and not since its file says so */
 } weir_material_flag;
 
 typedef struct weir_material_map {

@@ -156,6 +156,20 @@ WEIR_API weir_asset weir_pack_scene(weir_pack pack);
 WEIR_API weir_status weir_pack_find_asset(const weir_stream *stream, weir_pack pack, const char *name,
                                           weir_asset *asset, weir_error *error);
 
+/* Nodes are numbered depth first, from 0 for the scene. So a node's first child is the next, and its next sibling
+ * comes after its descendants. The scene's children are the baked files. */
+typedef struct weir_node_info {
+    const char *name;
+    uint32_t parent, descendants; /* the scene's parent is UINT32_MAX */
+    uint64_t triangles;           /* at full detail, with its descendants' */
+    double low[3], high[3];       /* their bounds in the scene; zeros if it has none */
+    weir_transform to_scene;
+} weir_node_info;
+
+/* Its time grows with the node's descendants. */
+WEIR_API weir_status weir_asset_get_info(const weir_stream *stream, weir_asset asset, weir_node_info *info,
+                                         weir_error *error);
+
 /* The credit and georeferencing of the baked file that the node is part of. The scene has those of its only file,
  * and none if it has several; weir_pack_list_assets gives them all. */
 WEIR_API weir_status weir_asset_get_metadata(const weir_stream *stream, weir_asset asset, weir_metadata *metadata,

@@ -269,6 +269,7 @@ static weir_status run_stages(bake_job *job, weir_error *error) {
         return weir_shard_write(&job->saved, &job->header.info.bytes, error);
     weir_scene_release_importers(&job->baked.scene);
     WEIR_TRY(weir_small_parts_add_nodes(&job->baked, error));
+    WEIR_TRY(weir_scene_arrange_images(&job->baked.scene, error));
     weir_baked_count_triangles(&job->baked, &job->baker.desc.log);
     job->header.info = weir_scene_pack_info(&job->baked.scene);
     WEIR_TRY(weir_joins_build(&job->baker, &job->baked, error));

@@ -8,8 +8,8 @@ function(weir_add_writer target)
 endfunction()
 
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
-weir_add_writer(weir_png_writer band.c png_writer.c)
-target_link_libraries(weir_png_writer PRIVATE PkgConfig::ISAL ZLIB::ZLIB)
+weir_add_writer(weir_png_writer band.c picture_writer.c png_writer.c)
+target_link_libraries(weir_png_writer PRIVATE PkgConfig::ISAL PkgConfig::JPEG ZLIB::ZLIB)
 
 if(WEIR_BAKE)
   pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)

@@ -89,21 +89,19 @@ static size_t filtered_band_size(const weir_png_desc *desc) {
     return (1 + row_size(desc)) * WEIR_MIN(desc->height, IMAGE_BAND_ROWS);
 }
 
-/* The row of zeros that PNG imagines above the image, and a band's two buffers. */
+/* The row above the next, and a band's two buffers. */
 size_t weir_png_scratch_size(const weir_png_desc *desc) {
     return row_size(desc) + filtered_band_size(desc) + weir_band_deflate_bound(filtered_band_size(desc));
 }
 
-weir_status weir_png_write_image(const weir_png_desc *desc, const uint8_t *pixels, uint8_t *scratch,
-                                 weir_error *error) {
-    const uint8_t *above = memset(scratch, 0, row_size(desc));
+weir_status weir_png_write_rows(weir_png_writer *writer, const weir_png_desc *desc, uint32_t first, uint32_t count,
+                                const uint8_t *pixels, uint8_t *scratch, weir_error *error) {
+    const uint8_t *above = first ? scratch : memset(scratch, 0, row_size(desc));
     weir_band band = {.filtered = scratch + row_size(desc),
                       .deflated = scratch + row_size(desc) + filtered_band_size(desc),
                       .deflated_capacity = weir_band_deflate_bound(filtered_band_size(desc))};
-    weir_png_writer writer;
-    WEIR_TRY(weir_png_begin(&writer, desc, error));
-    for (uint32_t top = 0; top < desc->height; top += IMAGE_BAND_ROWS) {
-        uint32_t bottom = WEIR_MIN(top + IMAGE_BAND_ROWS, desc->height);
+    for (uint32_t top = 0; top < count; top += IMAGE_BAND_ROWS) {
+        uint32_t bottom = WEIR_MIN(top + IMAGE_BAND_ROWS, count);
         band.filtered_size = 0;
         for (uint32_t y = top; y < bottom; y++) {
             const uint8_t *row = pixels + y * row_size(desc);
@@ -111,9 +109,18 @@ weir_status weir_png_write_image(const weir_png_desc *desc, const uint8_t *pixel
             weir_band_append_paeth(&band, row, above, desc->width, desc->channels);
             above = row;
         }
-        WEIR_TRY(
-            weir_band_deflate(&band, bottom == desc->height ? WEIR_BAND_LAST_PART : WEIR_BAND_PART, true, error));
-        WEIR_TRY(weir_png_write_band(&writer, &band, error));
+        WEIR_TRY(weir_band_deflate(&band, first + bottom == desc->height ? WEIR_BAND_LAST_PART : WEIR_BAND_PART,
+                                   true, error));
+        WEIR_TRY(weir_png_write_band(writer, &band, error));
     }
+    memmove(scratch, above, row_size(desc));
+    return WEIR_OK;
+}
+
+weir_status weir_png_write_image(const weir_png_desc *desc, const uint8_t *pixels, uint8_t *scratch,
+                                 weir_error *error) {
+    weir_png_writer writer;
+    WEIR_TRY(weir_png_begin(&writer, desc, error));
+    WEIR_TRY(weir_png_write_rows(&writer, desc, 0, desc->height, pixels, scratch, error));
     return weir_png_end(&writer, error);
 }

@@ -37,6 +37,9 @@ static inline void weir_png_start_row(weir_band *band, weir_png_filter filter) {
 weir_status weir_png_begin(weir_png_writer *writer, const weir_png_desc *desc, weir_error *error);
 /* The band was deflated as WEIR_BAND_PART, or as WEIR_BAND_LAST_PART if it is the lowest. */
 weir_status weir_png_write_band(weir_png_writer *writer, const weir_band *band, weir_error *error);
+/* In place of bands: the next rows, as weir_png_write_image takes them, with the same scratch each time. */
+weir_status weir_png_write_rows(weir_png_writer *writer, const weir_png_desc *desc, uint32_t first, uint32_t count,
+                                const uint8_t *pixels, uint8_t *scratch, weir_error *error);
 weir_status weir_png_end(const weir_png_writer *writer, weir_error *error);
 
 #endif

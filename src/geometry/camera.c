@@ -213,12 +213,13 @@ weir_view weir_view_framing(const weir_pack_info *pack, uint32_t width, uint32_t
     weir_view view = {.width = width, .height = height};
     view.up[pack->up_axis] = 1;
     vec3 front = pack->up_axis == 2 ? (vec3){0, -1, 0} : (vec3){0, 0, 1};
-    vec3 back = pack->image ? front : showing_direction(size, front, VEC3(view.up));
+    bool is_flat = pack->image || pack->image_set;
+    vec3 back = is_flat ? front : showing_direction(size, front, VEC3(view.up));
     double distance = WEIR_MAX(vec3_length(size), 1e-9);
     vec3_store(centre, view.target);
     vec3_store(vec3_add_scaled(centre, back, distance), view.eye);
     weir_camera camera;
-    if (pack->image) {
+    if (is_flat) {
         view.ortho_height = WEIR_MAX(size.y, size.x * height / WEIR_MAX(width, 1u));
     } else if (weir_camera_prepare(&view, &camera, NULL) == WEIR_OK) {
         /* As near as keeps every corner of the bounds in view. Perspective enlarges the nearest, which is low, so

@@ -143,6 +143,44 @@ static bool read_texel_to_map(weir_annotations annotations, double to_map[2][3])
     return vec3_finite(VEC3(to_map[0])) && vec3_finite(VEC3(to_map[1]));
 }
 
+/* The common units, by their codes in the EPSG registry and by the starts of their names in well-known text. */
+static const struct {
+    uint16_t code;
+    char name[8];
+    double metres;
+} UNITS[] = {{9001, "\"met", 1},
+             {9001, "\"Met", 1},
+             {9003, "\"US su", 1200.0 / 3937},
+             {9003, "\"Foot_U", 1200.0 / 3937},
+             {9002, "\"foot\"", 0.3048},
+             {9002, "\"Foot\"", 0.3048}};
+
+/* WGS 84's and ETRS89's UTM zones, and Web Mercator, are often given by their code alone. */
+static bool is_known_in_metres(uint32_t epsg) {
+    return (epsg > 32600 && epsg <= 32761) || (epsg >= 25828 && epsg <= 25838) || epsg == 3857;
+}
+
+/* A CRS comes before a model's format. In well-known text, the unit of the coordinates is the last. */
+static void read_unit(weir_metadata *metadata) {
+    const char *wkt = metadata->crs_wkt, *name = "";
+    for (const char *next = wkt; (next = strstr(next, "UNIT[")) != NULL;)
+        name = next += strlen("UNIT[");
+    metadata->is_in_degrees = *wkt ? strncmp(wkt, "GEOG", 4) == 0
+                                   : weir_annotations_geo_number(metadata->annotations, WEIR_GEO_KEY_MODEL_TYPE) ==
+                                         WEIR_GEO_MODEL_GEOGRAPHIC;
+    if (metadata->is_in_degrees)
+        return;
+    double stated = 0;
+    find_doubles(metadata->annotations, WEIR_ANNOTATION_UNIT, &stated, 1);
+    metadata->metres_per_unit = is_known_in_metres(metadata->epsg) ? 1
+                                : stated > 0 && isfinite(stated)   ? stated
+                                                                   : 0;
+    uint16_t code = weir_annotations_geo_number(metadata->annotations, WEIR_GEO_KEY_PROJECTED_UNIT);
+    for (size_t i = 0; i < WEIR_COUNT(UNITS); i++)
+        if (*name ? strncmp(name, UNITS[i].name, strlen(UNITS[i].name)) == 0 : code == UNITS[i].code)
+            metadata->metres_per_unit = UNITS[i].metres;
+}
+
 weir_metadata weir_metadata_read(weir_annotations annotations) {
     weir_metadata metadata = {.copyright = find_text(annotations, WEIR_ANNOTATION_COPYRIGHT),
                               .author = find_text(annotations, WEIR_ANNOTATION_AUTHOR),
@@ -150,6 +188,7 @@ weir_metadata weir_metadata_read(weir_annotations annotations) {
                               .crs_wkt = find_text(annotations, WEIR_ANNOTATION_CRS_WKT),
                               .annotations = annotations};
     read_crs_name(&metadata);
+    read_unit(&metadata);
     if (find_doubles(annotations, WEIR_ANNOTATION_ORIGIN, metadata.origin, 3) &&
         !vec3_finite(VEC3(metadata.origin)))
         memset(metadata.origin, 0, sizeof metadata.origin);

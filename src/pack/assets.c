@@ -34,6 +34,21 @@ static box3 scene_bounds(const weir_catalog *catalog, const weir_node *node, con
     return bounds;
 }
 
+weir_node_info weir_node_describe(const weir_catalog *catalog, const weir_node *node) {
+    weir_transform above = node->parent == WEIR_NONE ? transform_scale_and_move(1, (vec3){0, 0, 0})
+                                                     : weir_node_to_ancestor(catalog->nodes, node->parent, 0);
+    if (node->parent != WEIR_NONE)
+        above = transform_multiply(&catalog->nodes->transform, &above);
+    weir_node_info info = {node->name, node->parent, node->descendants, weir_node_triangles(catalog, node),
+                           .to_scene = transform_multiply(&above, &node->transform)};
+    box3 bounds = scene_bounds(catalog, node, &above);
+    if (!box3_empty(bounds) && vec3_finite(bounds.low) && vec3_finite(bounds.high)) {
+        vec3_store(bounds.low, info.low);
+        vec3_store(bounds.high, info.high);
+    }
+    return info;
+}
+
 /* Most assets of a large site have none, and share `none`. */
 static const weir_metadata *copy_metadata(weir_node node, const weir_metadata *none, weir_scope *memory) {
     weir_metadata *metadata = node.annotation_bytes || !none ? WEIR_NEW(memory, weir_metadata, 1) : NULL;
@@ -56,13 +71,11 @@ static weir_status fill_list(weir_reader *reader, owned_list *owned, weir_error 
     const weir_metadata *none = copy_metadata((weir_node){0}, NULL, &owned->memory);
     for (const weir_node *node = root + 1; asset && node < end; node += 1 + node->descendants, asset++) {
         asset->name = weir_scope_string(&owned->memory, node->name, strlen(node->name));
-        asset->triangles = weir_node_triangles(catalog, node);
         asset->metadata = copy_metadata(*node, none, &owned->memory);
-        box3 bounds = scene_bounds(catalog, node, &root->transform);
-        if (!box3_empty(bounds) && vec3_finite(bounds.low) && vec3_finite(bounds.high)) {
-            vec3_store(bounds.low, asset->low);
-            vec3_store(bounds.high, asset->high);
-        }
+        weir_node_info info = weir_node_describe(catalog, node);
+        asset->triangles = info.triangles;
+        memcpy(asset->low, info.low, sizeof info.low);
+        memcpy(asset->high, info.high, sizeof info.high);
     }
     return owned->memory.failed ? WEIR_OUT_OF_MEMORY(error) : WEIR_OK;
 }

@@ -4,6 +4,10 @@
 
 #include "pack/format.h"
 
+#include <weir/stream.h>
+
+weir_node_info weir_node_describe(const weir_catalog *catalog, const weir_node *node);
+
 /* Counting every instance. */
 uint64_t weir_node_triangles(const weir_catalog *catalog, const weir_node *node);
 

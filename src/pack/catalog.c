@@ -119,6 +119,7 @@ static void texture_fields(weir_fields *fields, weir_texture *texture) {
     WEIR_FIELD(fields, coding->error);
     WEIR_FIELD(fields, texture->info.range);
     WEIR_FIELD(fields, coding->nodata);
+    WEIR_FIELD(fields, coding->fingerprint);
     uint8_t has_tags = texture->tags != NULL;
     WEIR_FIELD(fields, has_tags);
     if (!has_tags)

@@ -32,8 +32,8 @@ enum {
 
 /* Those that a file may give a material. */
 enum {
-    WEIR_STORED_MATERIAL_FLAGS =
-        WEIR_MATERIAL_TWO_SIDED | WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_IGNORES_ALPHA | WEIR_MATERIAL_TESTS_ALPHA
+    WEIR_STORED_MATERIAL_FLAGS = WEIR_MATERIAL_TWO_SIDED | WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_IGNORES_ALPHA |
+                                 WEIR_MATERIAL_TESTS_ALPHA | WEIR_MATERIAL_SCAN
 };
 
 /* What the hashes of a pack's other parts are seeded with. A page's seed is its codec's. */
@@ -286,6 +286,27 @@ weir_status weir_catalog_check(const weir_header *header, weir_catalog *catalog,
 
 static inline uint8_t weir_texture_tag(const weir_texture *texture, uint32_t page) {
     return texture->tags ? texture->tags[page] : WEIR_TAG_PLAIN;
+}
+
+/* It stays the same while the source's texels do, at any quality. */
+static inline uint64_t weir_texture_fingerprint(const weir_texture *texture) {
+    return WEIR_OR(texture->coding.fingerprint, texture->tail_hash.low);
+}
+
+/* A page of a texture's form, and where a tile's first texel lies in it. */
+typedef struct weir_tile_place {
+    uint32_t page, left, top;
+} weir_tile_place;
+
+/* A level of the mip tail is one tile. */
+static inline weir_tile_place weir_texture_place(const weir_texture *texture, weir_tile tile) {
+    const uint32_t side = 4; /* of a block */
+    if (tile.level < texture->pyramid.paged_levels)
+        return (weir_tile_place){texture->first_page + weir_pyramid_page(&texture->pyramid, tile), WEIR_PAGE_BORDER,
+                                 WEIR_PAGE_BORDER};
+    const uint8_t *block = texture->tail_blocks[tile.level - texture->pyramid.paged_levels];
+    return (weir_tile_place){texture->tail_page, WEIR_PAGE_BORDER + side * block[0],
+                             WEIR_PAGE_BORDER + side * block[1]};
 }
 
 /* The texture that owns a page which is not pinned, or NULL. */

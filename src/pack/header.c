@@ -72,10 +72,18 @@ static void version_2_fields(weir_fields *fields, weir_header *header) {
     WEIR_FIELD(fields, header->info.compact_psnr);
 }
 
+/* Version 1 does not say so, but only its images are unlit pairs of triangles, in one plane, from the origin. */
+static bool has_stacked_images(const weir_header *header) {
+    const weir_pack_info *info = &header->info;
+    return info->assets > 1 && info->nodes == info->assets + 1 && info->triangles == 2 * (uint64_t)info->assets &&
+           info->unlit && vec3_length(VEC3(info->low)) == 0 && info->high[2] == 0;
+}
+
 /* Also fills the parts of `info` that follow from the fields. */
 static void header_fields(weir_fields *fields, weir_header *header) {
     weir_pack_info *info = &header->info;
-    uint32_t flags = info->image | (uint32_t)info->compact << 1;
+    uint32_t flags =
+        info->image | (uint32_t)info->compact << 1 | (uint32_t)info->even_colors << 2 | info->image_set << 3;
     weir_fields_skip(fields, sizeof MAGIC);
     WEIR_FIELD(fields, info->version);
     WEIR_FIELD(fields, flags);
@@ -106,6 +114,11 @@ static void header_fields(weir_fields *fields, weir_header *header) {
     info->levels.bytes = info->bytes;
     info->image = flags & 1;
     info->compact = flags & 2;
+    info->even_colors = flags & 4;
+    info->unlit = header->preview_flags & WEIR_MATERIAL_UNLIT;
+    info->image_set = WEIR_MIN(flags >> 3 & 3, WEIR_IMAGES_STACKED);
+    if (info->version == 1 && fields->from)
+        info->image_set = has_stacked_images(header) ? WEIR_IMAGES_STACKED : WEIR_IMAGES_NONE;
     info->first_picture_bytes = header->catalog.offset;
     count_pages_by_pool(header);
 }

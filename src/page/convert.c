@@ -108,3 +108,14 @@ void weir_page_convert(const weir_conversion *conversion, const void *from, void
             convert_strip(*conversion, (const uint8_t *)from + strip * (source->page_bytes / STRIPS),
                           (uint8_t *)to + strip * (target->page_bytes / STRIPS));
 }
+
+float weir_deep_sample(weir_form form, const uint8_t *texel, size_t channel) {
+    uint16_t word;
+    float value;
+    if (form >= WEIR_FORM_R32F && form <= WEIR_FORM_RGBA32F) {
+        memcpy(&value, texel + channel * sizeof value, sizeof value);
+        return value;
+    }
+    memcpy(&word, texel + channel * sizeof word, sizeof word);
+    return form == WEIR_FORM_RGBA16F ? weir_small_float(word, 5, 10) : (float)word;
+}

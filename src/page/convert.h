@@ -5,6 +5,8 @@
 #include "base/kernel.h"
 #include "page/formats.h"
 
+#include <math.h>
+
 enum {
     WEIR_CODING_SIGNED = 1,   /* 16-bit samples have WEIR_SIGNED_BIAS added */
     WEIR_CODING_LINEAR = 2,   /* deep colour is linear light; otherwise it has the sRGB curve over its range */
@@ -23,7 +25,26 @@ typedef struct weir_texture_coding {
     uint32_t joint_group; /* 0, or a number up to the count of textures, which it shares with those maps alone */
     float nodata;
     float error; /* with a group, or if compact: the mean squared error of the stored pages of its finest level */
+    uint64_t fingerprint; /* a hash of some of the source's rows; 0 in version 1 */
 } weir_texture_coding;
+
+/* The value of a float that is narrower than binary32, and laid out like it. */
+static inline float weir_small_float(uint32_t bits, uint32_t exponent_bits, uint32_t fraction_bits) {
+    uint32_t sign = 1u << (exponent_bits + fraction_bits), bias = (1u << (exponent_bits - 1)) - 1;
+    uint32_t exponent = (bits & (sign - 1)) >> fraction_bits;
+    union {
+        uint32_t bits;
+        float value;
+    } wide = {((bits & (sign - 1)) << (23 - fraction_bits)) + ((127 - bias + !exponent) << 23)},
+      least_normal = {(128 - bias) << 23};
+    if (exponent > 2 * bias)
+        wide.bits |= 0xffu << 23; /* infinity or NaN */
+    float magnitude = exponent ? wide.value : wide.value - least_normal.value;
+    return bits & sign ? -magnitude : magnitude;
+}
+
+/* One channel of a texel in a deep form, as it is stored. */
+float weir_deep_sample(weir_form form, const uint8_t *texel, size_t channel);
 
 typedef struct weir_conversion {
     weir_form from, to;

@@ -115,7 +115,7 @@ weir_status weir_canvas_paint(weir_painter *painter, const marked_page *page, co
     const weir_texture *texture = page->layer->table.texture;
     const uint8_t *base = stored;
     weir_form form = weir_reader_page_form(weir_pack_reader(page->layer->table.pack), texture->info.format,
-                                           base_page_number(texture, page->tile));
+                                           weir_texture_place(texture, page->tile).page);
     if (form != WEIR_FORM_RGBA8) {
         WEIR_TRY(weir_stream_convert_page(painter->stream, texture, form, WEIR_FORM_RGBA8, stored,
                                           painter->base_texels, error));

@@ -63,6 +63,7 @@ void weir_marks_destroy(instance_marks *marks) {
         weir_overlay_destroy(layer->overlay);
         weir_free(&painter->overlay_heap, layer);
     }
+    weir_free(&painter->overlay_heap, marks->unused_entries.data);
     instance_marks **link = &painter->all;
     while (*link != marks)
         link = &(*link)->next;

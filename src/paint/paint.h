@@ -7,6 +7,7 @@
  *
  *   marks.c          an instance's layers, discs, and undo
  *   marks_file.c     saving and loading them
+ *   texture_keys.c   how a file names their textures
  *   sphere_brush.c   marking the surface that lies in a ball
  *   painter.c        the state that all instances share, and the hooks by which an update drives it
  *   marked_pages.c   which pages are marked, and what the forks show for them
@@ -46,10 +47,13 @@ struct instance_marks {
     weir_open_pack *pack;
     mark_layer *layers;
     instance_marks *next;
-    uint64_t step;             /* the latest that has not been undone */
-    uint32_t undo_steps;       /* how many may be remembered */
-    uint32_t remembered;       /* and how many are */
-    bool in_step;              /* further marks join `step` */
+    uint64_t step;       /* the latest that has not been undone */
+    uint32_t undo_steps; /* how many may be remembered */
+    uint32_t remembered; /* and how many are */
+    bool in_step;        /* further marks join `step` */
+    /* Entries of the file that was loaded, whose textures the pack lacks: */
+    uint32_t unused_count;
+    WEIR_ARRAY(uint8_t) unused_entries;
     weir_material materials[]; /* the instance's, with the forks' handles */
 };
 
@@ -121,13 +125,6 @@ static inline instance_marks *marks_of(const weir_instance_state *instance) {
     return (instance_marks *)instance->override;
 }
 
-/* The page's number among its pack's pages of that form. */
-static inline uint32_t base_page_number(const weir_texture *texture, weir_tile tile) {
-    if (weir_tile_is_tail(&texture->pyramid, tile))
-        return texture->tail_page;
-    return texture->first_page + weir_pyramid_page(&texture->pyramid, tile);
-}
-
 /* The texels of its level that a page holds, with their border. */
 static inline weir_rect page_rect(const weir_pyramid *pyramid, weir_tile tile) {
     uint32_t x = tile.x * WEIR_PAGE_CONTENT, y = tile.y * WEIR_PAGE_CONTENT, border = 2 * WEIR_PAGE_BORDER;
@@ -160,6 +157,26 @@ weir_status weir_paint_complete(const weir_instance_state *instance, weir_paint 
 weir_status weir_marks_begin_write(weir_instance_state *instance, weir_error *error);
 weir_status weir_marks_writable(instance_marks *marks, uint32_t handle, weir_overlay **overlay, weir_error *error);
 weir_status weir_marks_end_write(instance_marks *marks, weir_status status);
+
+/* texture_keys.c */
+
+typedef struct texture_key {
+    uint64_t name;    /* a hash of its content, its name and its asset's */
+    uint64_t content; /* of its content alone, which outlasts a renaming; 0 if its pack has that twice */
+} texture_key;
+
+typedef struct texture_keys {
+    weir_heap *heap;
+    texture_key *of_texture;
+    weir_map numbers; /* by either hash */
+} texture_keys;
+
+/* `stream` is the one that has the pack open, if any. False when out of memory. Free them whatever the outcome. */
+bool weir_texture_keys_make(const weir_reader *reader, const weir_stream *stream, weir_heap *heap,
+                            texture_keys *made);
+/* The texture's number, or WEIR_NONE. */
+uint32_t weir_texture_keys_find(const texture_keys *keys, texture_key key);
+void weir_texture_keys_free(texture_keys *keys);
 
 /* marked_pages.c */
 void weir_marked_pages_take_changes(weir_painter *painter, mark_layer *layer);

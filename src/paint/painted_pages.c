@@ -83,7 +83,7 @@ static weir_status find_base(const weir_painter *painter, const marked_page *pag
                              weir_error *error) {
     const weir_table_ref *fork = &page->layer->table;
     return weir_host_cache_find(painter->cache, fork->pack, fork->texture->info.format,
-                                base_page_number(fork->texture, page->tile), stored, error);
+                                weir_texture_place(fork->texture, page->tile).page, stored, error);
 }
 
 /* Called by the residency service for a page that has got a slot. Returns the texels to upload. */

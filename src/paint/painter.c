@@ -44,7 +44,7 @@ static bool want_tile(void *state, const weir_table_ref *table, weir_tile tile, 
     mark_layer *layer = table->fork_user;
     if (layer || weir_meaning_is_color(texture->info.meaning))
         weir_host_cache_prefetch(painter->cache, table->pack, texture->info.format,
-                                 base_page_number(texture, tile));
+                                 weir_texture_place(texture, tile).page);
     return layer && weir_marked_page_want(painter, layer, tile, gain, urgency);
 }
 

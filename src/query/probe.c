@@ -39,7 +39,7 @@ static bool reaches(const weir_probe *probe, vec3 centre, double radius) {
     return vec3_distance(centre, vec3_scale(probe->direction, along)) <= radius + probe->radius;
 }
 
-/* A page that cannot be read counts as one that is not resident. */
+/* A page that cannot be read counts as one that is not resident, unless nothing coarser will do. */
 static const weir_geometry_page *read_groups(probe_search *search, uint32_t page, double distance) {
     const void *copy;
     weir_error error;
@@ -47,7 +47,7 @@ static const weir_geometry_page *read_groups(probe_search *search, uint32_t page
         weir_host_cache_find(search->cache, search->instance->pack, WEIR_FORM_GEOMETRY, page, &copy, &error);
     if (status == WEIR_NOT_READY)
         search->nearest_unread = fmin(search->nearest_unread, distance);
-    else if (status == WEIR_NO_MEMORY)
+    else if (status == WEIR_NO_MEMORY || (status != WEIR_OK && search->probe->reads_missing))
         search->status = weir_error_copy(search->error, &error);
     return status == WEIR_OK ? &((const weir_page_triangles *)copy)->page : NULL;
 }
@@ -60,7 +60,8 @@ static bool try_open(probe_search *search, uint32_t target, double distance) {
     bool in_root = weir_target_kind(target) == WEIR_TARGET_ROOT_GROUP;
     uint32_t group = in_root ? mesh->root_group + mesh->root_groups - 1 - weir_target_number(target) : 0;
     const weir_geometry_page *page = weir_pack_find_geometry(pack, number, &(weir_place){0});
-    if (!page && (in_root || target >= mesh->first_port_page) && weir_pack_check_ready(pack, NULL) == WEIR_OK)
+    bool may_read = search->probe->reads_missing || in_root || target >= mesh->first_port_page;
+    if (!page && may_read && weir_pack_check_ready(pack, NULL) == WEIR_OK)
         page = read_groups(search, number, distance);
     if (!page || group >= page->group_count)
         return false;
@@ -153,6 +154,11 @@ static weir_status visit_group(probe_search *search, const open_group *opened) {
 static bool visit_mesh(void *user, const weir_instance_state *instance, uint32_t node,
                        const weir_transform *to_view) {
     probe_search *search = user;
+    /* Its pack is still opening. */
+    if (search->probe->reads_missing && weir_pack_check_ready(instance->pack, NULL) == WEIR_NOT_READY) {
+        search->status = WEIR_NOT_READY;
+        return false;
+    }
     if (node == WEIR_NONE)
         return true;
     const weir_catalog *catalog = &weir_pack_reader(instance->pack)->catalog;
@@ -201,7 +207,7 @@ weir_status weir_probe_run(weir_probe *probe, weir_error *error) {
     weir_host_cache_release(search.cache);
     weir_instances_refit(probe->stream);
     weir_status status;
-    while ((status = search_once(&search, &camera)) == WEIR_NOT_READY && probe->wait)
+    while ((status = search_once(&search, &camera)) == WEIR_NOT_READY && probe->wait && search.status == WEIR_OK)
         weir_stream_wait_for_jobs(probe->stream);
     weir_free(weir_stream_heap(probe->stream), search.groups.data);
     weir_free(weir_stream_heap(probe->stream), search.states.cells);

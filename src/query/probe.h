@@ -20,6 +20,7 @@ typedef struct weir_probe {
     vec3 origin, direction; /* the direction is a unit vector */
     double length, radius;
     double tolerance;                /* the error that is fine enough; 0 asks for the finest that is resident */
+    bool reads_missing;              /* it also reads the groups that it needs for that, if they are not resident */
     bool wait;                       /* for pages to be read, rather than return WEIR_NOT_READY */
     const weir_instance_state *only; /* default: all that are not hidden */
     /* Called for each section in reach. It may shorten `length`. A probe that had to wait visits sections again. */

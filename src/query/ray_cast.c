@@ -57,6 +57,8 @@ weir_status weir_stream_cast_ray(weir_stream *stream, const weir_ray *ray, weir_
                                   .origin = VEC3(ray->origin),
                                   .direction = vec3_unit(VEC3(ray->direction)),
                                   .length = WEIR_OR(ray->max_distance, HUGE_VAL),
+                                  .tolerance = ray->max_error > 0 ? ray->max_error : 0,
+                                  .reads_missing = ray->max_error > 0,
                                   .wait = ray->wait,
                                   .visit = cast_at_section},
                         .back_faces = ray->back_faces};

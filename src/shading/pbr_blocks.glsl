@@ -44,5 +44,7 @@ layout(VIEW_LAYOUT) uniform view_block {
     vec3 sun; // towards it
     uint shrink;
     vec3 from_shadow_eye; // this view's eye, measured from the shadow table's
-    uint debug;           // a weir_debug
+    uint look;            // a weir_debug in the low byte, the dimming in the next, and then the bits below
 } view;
+
+const uint LOOK_PLAIN = 1u << 16, LOOK_CUTAWAY = 1u << 17;

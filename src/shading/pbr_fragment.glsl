@@ -25,6 +25,8 @@ const float LEAST_SOLID_OPACITY = 0.7; // as in pbr_passes.c
 
 const float PI = 3.14159265;
 
+const vec3 CLAY = vec3(0.62, 0.60, 0.57), CUT_LINE = vec3(1.0, 0.25, 0.02);
+
 // The material at one pixel, with its maps applied. Both normals point to the side that is seen.
 struct pbr_surface {
     vec4 base_color;
@@ -98,29 +100,36 @@ pbr_surface read_surface(vec3 to_eye) {
         } while (++i < MOST_MAPS && material.maps[min(i, MOST_MAPS - 1u)].handle != 0u);
     }
     surface.normal *= side;
+    if (LIT && (view.look & LOOK_PLAIN) != 0u)
+        surface.base_color.rgb = CLAY;
     // Metal lets no light through.
     surface.transmission = clamp(surface.transmission, 0.0, 1.0) * (LIT ? 1.0 - clamp(surface.metallic, 0.0, 1.0) : 1.0);
     return surface;
 }
 
-// Stands in for a prefiltered environment map: a bright sky over dark ground, and two soft boxes for metal and
-// paint to reflect, one opposite the sun and one overhead. `blur` is from 0 to 1.
+// Stands in for a prefiltered map of a studio: a pale sky over a dark floor, and three soft boxes. One is behind the
+// model, one to its side and one overhead, so that every side has a gradient to show its form, and metal has something
+// to reflect. `blur` is from 0 to 1.
 vec3 environment_light(vec3 direction, float blur) {
-    const vec3 HORIZON = vec3(0.86, 0.86, 0.86), ZENITH = vec3(0.52, 0.60, 0.76), GROUND = vec3(0.15, 0.135, 0.12);
+    const vec3 HORIZON = vec3(0.34), ZENITH = vec3(0.20, 0.23, 0.29), FLOOR = vec3(0.075, 0.068, 0.06);
     float height = dot(direction, view.up);
     float horizon_width = 0.02 + blur;
-    vec3 sky = mix(HORIZON, ZENITH, clamp(height, 0.0, 1.0) * (1.0 - 0.5 * blur));
-    vec3 light = mix(GROUND, sky, smoothstep(-horizon_width, horizon_width, height));
+    vec3 sky = mix(HORIZON, ZENITH, clamp(height, 0.0, 1.0)) * (1.6 - 0.9 * blur);
+    vec3 light = mix(FLOOR, sky, smoothstep(-horizon_width, horizon_width, height));
+    vec3 ahead = view.sun - view.up * dot(view.sun, view.up);
+    ahead *= inversesqrt(dot(ahead, ahead) + 1e-6);
+    float along = dot(direction, ahead), across = dot(direction, cross(view.up, ahead));
+    vec3 cosines = vec3(-0.66, 0.05, 0.0) * along + vec3(-0.56, 0.97, 0.0) * across + vec3(0.5, 0.24, 1.0) * height;
     // Each box is a spherical Gaussian, which dims as it widens.
-    vec3 to_rim_box = normalize(view.up * (0.35 + dot(view.sun, view.up)) - view.sun);
-    float sharpness = 1.0 / (0.02 + blur * blur * 0.6);
-    vec2 boxes = exp((vec2(dot(direction, to_rim_box), height) - 1.0) * sharpness) * sharpness * 0.07;
-    return light + boxes.x * vec3(1.0, 1.05, 1.2) + boxes.y * 0.7;
+    float sharpness = 1.0 / (0.03 + blur * blur * 0.3);
+    vec3 boxes = exp((cosines - 1.0) * sharpness) * sharpness;
+    light += boxes.x * vec3(0.155, 0.16, 0.175) + boxes.y * vec3(0.10, 0.10, 0.105) + boxes.z * 0.045;
+    return light * (1.0 - float(view.look >> 8 & 255u) / 255.0);
 }
 
 // Leaves dark and middle colours as they are, and eases highlights towards white.
 vec3 tone_map(vec3 light) {
-    const float KNEE = 0.7;
+    const float KNEE = 0.5;
     float peak = max(max(light.r, light.g), max(light.b, KNEE));
     float over = (peak - KNEE) / (1.0 - KNEE);
     float eased = KNEE + (1.0 - KNEE) * over / (1.0 + over);
@@ -159,7 +168,7 @@ vec3 tint_of(vec3 rgb) {
 
 pbr_layer shade(pbr_surface surface, vec3 to_eye) {
     const vec3 DIELECTRIC_F0 = vec3(0.04);
-    vec3 sunlight = vec3(1.0, 0.95, 0.86) * 2.3;
+    vec3 sunlight = vec3(1.0, 0.96, 0.9) * (2.0 + float(view.look >> 8 & 255u) / 100.0);
     if (SHADOWED) {
         // A surface that has turned from the sun shades itself, whatever its normal map says, and needs no page.
         float facing = dot(surface.geometric_normal, view.sun);
@@ -185,7 +194,7 @@ pbr_layer shade(pbr_surface surface, vec3 to_eye) {
     specular += reflectance * environment_light(reflect(-to_eye, n), alpha * (2.0 - alpha)) * surface.occlusion;
 
     vec3 diffuse = albedo * (1.0 - metallic - surface.transmission) * (1.0 - reflectance) *
-                   (sunlight * (n_dot_l / PI) + 0.8 * environment_light(n, 1.0) * surface.occlusion);
+                   (sunlight * (n_dot_l / PI) + environment_light(n, 1.0) * surface.occlusion);
     vec3 light = tone_map(diffuse + specular + surface.emissive);
     vec3 transmittance = surface.transmission * tint_of(albedo) * (1.0 - reflectance);
     // A highlight outshines what is behind it.
@@ -210,15 +219,16 @@ vec3 level_color(uint level, float coarsest) {
 
 vec3 debug_color() {
     const uint CLUSTERS = 1u, DETAIL = 2u, PAGES = 3u; // as in weir_debug
-    if (view.debug == CLUSTERS)
+    uint debug = view.look & 255u;
+    if (debug == CLUSTERS)
         return hashed_color(group >> 5);
-    if (view.debug == DETAIL)
+    if (debug == DETAIL)
         return level_color(group & 31u, 14.0);
     // Only the base colour has been sampled, so the last page is one of its.
     uint entry = weir_table(weir_last_page);
     if (entry == 0u)
         return vec3(0.35);
-    return view.debug == PAGES ? hashed_color(entry) : level_color((entry & 31u) - 1u, 7.0);
+    return debug == PAGES ? hashed_color(entry) : level_color((entry & 31u) - 1u, 7.0);
 }
 
 // Without lighting, glass keeps a fifth of its colour, so that it can still be seen.
@@ -248,11 +258,23 @@ vec4 blend_source(pbr_layer layer, float coverage) {
     return BACKING ? vec4(BACKDROP * (hue - white), 1.0 - white) : vec4(hue, 0.0);
 }
 
+// How much of the pixel is in the line where a clip plane meets the surface.
+float cut_line(vec3 position_dx, vec3 position_dy) {
+    float line = 0.0;
+    for (int i = 0; i < 6; i++) {
+        vec4 plane = clip.planes[i];
+        float per_pixel = length(vec2(dot(plane.xyz, position_dx), dot(plane.xyz, position_dy)));
+        line = per_pixel > 0.0 ? max(line, 2.5 - dot(plane, vec4(position, 1.0)) / per_pixel) : line;
+    }
+    return min(line, 1.0);
+}
+
 void main() {
     weir_shrink = view.shrink;
     weir_weight = view.weight;
     weir_bias = view.texture_bias;
     vec3 to_eye = normalize(view.to_eye == vec3(0.0) ? -position : view.to_eye);
+    float line = CLIPPED && (view.look & LOOK_CUTAWAY) != 0u ? cut_line(dFdx(position), dFdy(position)) : 0.0;
     pbr_surface surface = read_surface(to_eye);
 #ifdef MASKED
     float opacity = coverage_of(surface) * (1.0 - surface.transmission);
@@ -267,6 +289,7 @@ void main() {
         layer.transmittance = tint_of(surface.base_color.rgb) * surface.transmission;
     if (DEBUG)
         layer = unlit(debug_color() * (0.35 + 0.65 * abs(dot(surface.normal, to_eye))), surface.transmission);
+    layer.light = CLIPPED ? mix(layer.light, CUT_LINE, line) : layer.light;
     result = BLENDED ? blend_source(layer, coverage_of(surface)) : vec4(layer.light, 1.0);
 #ifdef REPORTING
     weir_write_reports(BLENDED);

@@ -1,12 +1,15 @@
 /* Turns a draw list's batches into draws, each with a pipeline's key. */
 #include "shading/pbr_passes.h"
 
+#include "base/srgb.h"
 #include "shading/lighting.h"
 
 /* Materials and lighting, as the shaders take them */
 
 /* The bits of map_block's `uses` below this are kinds of map. */
 enum { UV_SET_SHIFT = WEIR_ALL_MAPS };
+/* As in pbr_blocks.glsl. */
+enum { LOOK_PLAIN = 1 << 16, LOOK_CUTAWAY = 1 << 17 };
 
 /* Where a blended surface stops this share of the light it casts a shadow, and glass hides its own far side. */
 static const float LEAST_SOLID_OPACITY = 0.7f;
@@ -50,11 +53,26 @@ static material_block make_material_block(const weir_material *material, bool li
     return block;
 }
 
+/* An unlit material's other factors mean nothing, so under light it is matt. Clay keeps only relief and outline. */
+static weir_material as_lit(const weir_material *material, const weir_lighting *lighting) {
+    weir_material shown = *material;
+    if (!lighting->plain && !(material->flags & WEIR_MATERIAL_UNLIT))
+        return shown;
+    shown.metallic = 0;
+    shown.roughness = lighting->plain ? 0.65f : 0.9f;
+    shown.maps[WEIR_MAP_METAL_ROUGH].texture = shown.maps[WEIR_MAP_EMISSIVE].texture = 0;
+    memset(shown.emissive, 0, sizeof shown.emissive);
+    if (lighting->plain && material->alpha == WEIR_ALPHA_OPAQUE)
+        shown.maps[WEIR_MAP_BASE_COLOR].texture = 0;
+    return shown;
+}
+
 view_block weir_pbr_view_block(const weir_draw_list *list, const weir_lighting *lighting, vec3 shadow_eye) {
     view_block block = {.weight = list->weight,
                         .texture_bias = list->texture_bias,
                         .shrink = list->shrink,
-                        .debug = lighting->debug};
+                        .look = lighting->debug | (uint32_t)weir_unorm8(lighting->dimming) << 8 |
+                                (lighting->plain ? LOOK_PLAIN : 0) | (lighting->cutaway ? LOOK_CUTAWAY : 0)};
     memcpy(block.to_clip, list->to_clip, sizeof block.to_clip);
     if (list->orthographic)
         vec3_store_float(vec3_scale(VEC3(list->forward), -1), block.to_eye);
@@ -77,9 +95,9 @@ static weir_status draw_batch(pbr_recorder *recorder, uint32_t key, const weir_b
 /* Pictures */
 
 /* The part of a key that the depth pre-pass and the shading pass must agree on. */
-static uint32_t rasterization_key(const weir_batch *batch) {
+static uint32_t rasterization_key(const weir_batch *batch, const weir_lighting *lighting) {
     uint32_t key = 0;
-    if (batch->material->flags & WEIR_MATERIAL_TWO_SIDED)
+    if (batch->material->flags & WEIR_MATERIAL_TWO_SIDED || lighting->cutaway)
         key |= PIPELINE_TWO_SIDED;
     if (batch->material->flags & WEIR_MATERIAL_PREVIEW)
         key |= PIPELINE_BIASED;
@@ -111,10 +129,11 @@ static uint32_t shading_key(const weir_draw_list *list, const weir_lighting *lig
 }
 
 /* A list has its opaque batches first. */
-static weir_status draw_depth_prepass(pbr_recorder *recorder, const weir_draw_list *list, weir_error *error) {
+static weir_status draw_depth_prepass(pbr_recorder *recorder, const weir_lighting *lighting, weir_error *error) {
+    const weir_draw_list *list = recorder->list;
     for (uint32_t i = 0; i < list->batch_count && list->batches[i].material->alpha == WEIR_ALPHA_OPAQUE; i++) {
         const weir_batch *batch = &list->batches[i];
-        WEIR_TRY(draw_batch(recorder, PIPELINE_DEPTH_ONLY | rasterization_key(batch), batch, error));
+        WEIR_TRY(draw_batch(recorder, PIPELINE_DEPTH_ONLY | rasterization_key(batch, lighting), batch, error));
     }
     return WEIR_OK;
 }
@@ -148,18 +167,20 @@ static weir_status draw_shading_pass(pbr_recorder *recorder, pbr_pass pass, cons
         const weir_batch *batch = &list->batches[i];
         const weir_material *material = batch->material;
         if (i == 0 || material != list->batches[i - 1].material) {
-            bool lit = !lighting->unlit && !lighting->debug && !(material->flags & WEIR_MATERIAL_UNLIT);
-            material_block block = make_material_block(material, lit);
+            bool lit = !lighting->unlit && !lighting->debug &&
+                       (lighting->all_lit || lighting->plain || !(material->flags & WEIR_MATERIAL_UNLIT));
+            weir_material shown = lit ? as_lit(material, lighting) : *material;
+            material_block block = make_material_block(&shown, lit);
             recorder->bind_material(recorder, &block);
             key = shading_key(list, lighting, material, lit, shadowed) | material_key(material, &block);
             if (pass == PBR_FEEDBACK)
                 key |= PIPELINE_FEEDBACK_ONLY;
         }
         if (material->transmission > 0 && (key & PIPELINE_BLENDED) && !(key & PIPELINE_FEEDBACK_ONLY))
-            WEIR_TRY(prepare_for_glass(recorder, key | rasterization_key(batch), batch, error));
+            WEIR_TRY(prepare_for_glass(recorder, key | rasterization_key(batch, lighting), batch, error));
         bool has_no_effect = pass == PBR_PICTURE && (key & PIPELINE_FEEDBACK_ONLY) && !(key & PIPELINE_TEXTURED);
         if (!has_no_effect)
-            WEIR_TRY(draw_batch(recorder, key | rasterization_key(batch), batch, error));
+            WEIR_TRY(draw_batch(recorder, key | rasterization_key(batch, lighting), batch, error));
     }
     return WEIR_OK;
 }
@@ -190,7 +211,7 @@ weir_status weir_pbr_record(pbr_recorder *recorder, pbr_pass pass, const weir_li
                             weir_error *error) {
     const weir_draw_list *list = recorder->list;
     if (pass == PBR_DEPTH)
-        return draw_depth_prepass(recorder, list, error);
+        return draw_depth_prepass(recorder, lighting, error);
     if (pass != PBR_CASTERS)
         return draw_shading_pass(recorder, pass, lighting, has_shadows && lighting->shadows, error);
     for (uint32_t i = 0; i < list->batch_count; i++)

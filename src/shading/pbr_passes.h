@@ -66,7 +66,7 @@ typedef struct view_block {
     float sun[3];
     uint32_t shrink;
     float from_shadow_eye[3];
-    uint32_t debug;
+    uint32_t look;
 } view_block;
 
 typedef struct pbr_recorder pbr_recorder;

@@ -1,6 +1,7 @@
 /* The public calls that ask about an open pack, and find things in it by name. All of a pack's names are in one
  * list, sorted by a hash of each. */
 #include "pack/annotations.h"
+#include "pack/assets.h"
 #include "stream/state.h"
 
 typedef enum name_kind { ASSET, NODE, MATERIAL, TEXTURE } name_kind;
@@ -97,13 +98,27 @@ weir_status weir_pack_find_asset(const weir_stream *stream, weir_pack handle, co
     return WEIR_OK;
 }
 
+static weir_status pack_of_node(const weir_stream *stream, weir_asset asset, weir_open_pack **pack,
+                                weir_error *error) {
+    WEIR_TRY(pack_past(stream, asset.pack, AWAITING_TABLE, pack, error));
+    if (asset.node >= (*pack)->reader.header.info.nodes)
+        return WEIR_FAIL(error, WEIR_INVALID, "%s: it has no node %u", (*pack)->reader.bytes.name, asset.node);
+    return WEIR_OK;
+}
+
+weir_status weir_asset_get_info(const weir_stream *stream, weir_asset asset, weir_node_info *info,
+                                weir_error *error) {
+    weir_open_pack *pack;
+    WEIR_TRY(pack_of_node(stream, asset, &pack, error));
+    *info = weir_node_describe(&pack->reader.catalog, &pack->reader.catalog.nodes[asset.node]);
+    return WEIR_OK;
+}
+
 weir_status weir_asset_get_metadata(const weir_stream *stream, weir_asset asset, weir_metadata *metadata,
                                     weir_error *error) {
     weir_open_pack *pack;
-    WEIR_TRY(pack_past(stream, asset.pack, AWAITING_TABLE, &pack, error));
+    WEIR_TRY(pack_of_node(stream, asset, &pack, error));
     const weir_pack_info *info = &pack->reader.header.info;
-    if (asset.node >= info->nodes)
-        return WEIR_FAIL(error, WEIR_INVALID, "%s: it has no node %u", pack->reader.bytes.name, asset.node);
     const weir_node *nodes = pack->reader.catalog.nodes;
     uint32_t node = asset.node;
     if (!node && info->nodes > 1 && nodes[1].descendants + 2 == info->nodes)

@@ -210,7 +210,7 @@ static weir_status start_roots(weir_open_pack *pack, weir_error *error) {
     WEIR_TRY(weir_page_tables_add_pack(pack, error));
     pack->stage = LOADING_TAILS;
     weir_page_tables_flag_picture(pack);
-    for (uint32_t i = 0; header->info.image && i < header->info.materials; i++)
+    for (uint32_t i = 0; (header->info.image || header->info.image_set) && i < header->info.materials; i++)
         pack->reader.catalog.materials[i].flags |= WEIR_MATERIAL_IMAGE;
     for (int form = WEIR_FIRST_TEXTURE_FORM; form < WEIR_FORM_COUNT; form++)
         WEIR_TRY(weir_page_sets_open_form(pack, form, error));

@@ -174,11 +174,16 @@ weir_status weir_page_tables_add_pack(weir_open_pack *pack, weir_error *error) {
 
 void weir_page_tables_flag_picture(weir_open_pack *pack) {
     const weir_pack_info *info = &pack->reader.header.info;
-    if (!pack->first_word || !pack->instance_count || !info->image || !info->textures)
+    if (!pack->first_word || !pack->instance_count || !(info->image || info->image_set))
         return;
-    uint32_t at = pack->first_word + pack->reader.catalog.textures[0].first_word + WEIR_TABLE_FLAGS;
-    uint32_t flags = weir_page_tables_words(pack->stream)[at] | WEIR_TABLE_PICTURE;
-    weir_table_set_words(weir_stream_table(pack->stream), at, &flags, 1);
+    for (uint32_t i = 0; i < info->textures; i++) {
+        uint32_t at = pack->first_word + pack->reader.catalog.textures[i].first_word + WEIR_TABLE_FLAGS;
+        uint32_t flags = weir_page_tables_words(pack->stream)[at] | WEIR_TABLE_PICTURE;
+        /* They are flagged together, at the first of perhaps many instances. */
+        if (flags == weir_page_tables_words(pack->stream)[at])
+            return;
+        weir_table_set_words(weir_stream_table(pack->stream), at, &flags, 1);
+    }
 }
 
 void weir_page_tables_remove_pack(weir_open_pack *pack) {

@@ -64,7 +64,8 @@ static bool is_software(void) {
 }
 
 static bool wants_shadows(void) {
-    return session.shown.lighting.shadows && !session.shown.lighting.unlit && session.may_have_shadows;
+    weir_lighting lighting = scene_lighting(&session.shown);
+    return lighting.shadows && !lighting.unlit && session.may_have_shadows;
 }
 
 static bool has_pages_coming(void) {
@@ -109,13 +110,15 @@ static void follow_commands(const weir_commands *commands, const weir_shadow_wor
 
 static weir_status run_frame(const frame_plan *plan, weir_error *error) {
     shown_scene *shown = &session.shown;
-    weir_view views[WEIR_MAX_VIEWS] = {camera_view(&shown->camera)};
+    const shown_scene whole = session_whole_scene();
+    weir_view views[WEIR_MAX_VIEWS] = {scene_view(&whole)};
+    if (session.part.width)
+        views[0] = camera_view_part(views, session.part.left, session.part.top, session.width, session.height);
     picture_limit(&session.picture, &views->width, &views->height);
     const uint32_t size[2] = {views->width, views->height};
     double downscale = pacing_shrink(&session.pacing, plan->now, plan->coarseness, views);
-    views->occlusion = true;
     views->no_look_ahead = plan->is_moving;
-    weir_lighting lighting = shown->lighting;
+    weir_lighting lighting = scene_lighting(shown);
     lighting.shadows = wants_shadows() && loop.shadows_have_begun && !(is_software() && plan->coarseness > 1);
 
     float sun[3];
@@ -247,7 +250,7 @@ static double progress(void) {
 /* Returns the seconds until it should be called again though nothing has happened: 0 for the next frame, or
  * infinity. */
 static double report(void) {
-    bool is_done = is_all_loaded() && !loop.stale_picture && !loop.is_drawing &&
+    bool is_done = is_all_loaded() && !session.has_changed && !loop.stale_picture && !loop.is_drawing &&
                    (loop.is_finished_look || !loop.picture_frame);
     if (!is_done) {
         page_report(STATE_LOADING, progress(), FAILURE_NONE, "", false);
@@ -276,6 +279,7 @@ double web_step(void) {
     fetch_advance();
     session_advance();
     if (failure->status == WEIR_OK && session.is_open && run_frames(failure) == WEIR_OK) {
+        session_advance();
         weir_error opening;
         weir_status status = weir_pack_status(session.shown.stream, session.shown.pack, &opening);
         if (status != WEIR_OK && status != WEIR_NOT_READY)

@@ -1,6 +1,6 @@
-/* Reads the pack's header, plans a budget for it, and opens it. Also what the page may ask of the camera. */
+/* Reads the pack's header, plans a budget for it, and opens it. */
 #include "base/clock.h"
-#include "stream/state.h"
+#include "pack/format.h"
 #include "web/runtime/web.h"
 
 #include <GLES3/gl3.h>
@@ -8,25 +8,14 @@
 
 web_session session;
 
-/* As ../src/runtime.ts has them. */
-typedef enum pick_result { PICK_MISSED, PICK_HIT, PICK_WAITING } pick_result;
-
 double page_now(void) WEB_IMPORT("now");
 void page_opened(bool is_image, double triangles, const double bounds[6]) WEB_IMPORT("opened");
+void page_refuse_marks(const char *message) WEB_IMPORT("refuseMarks");
 void page_add_asset(const char *name, const char *copyright, const char *author) WEB_IMPORT("addAsset");
 
 void *web_allocate(size_t size) WEB_EXPORT("allocate");
 void web_start(uint32_t device, double budget_bytes, bool is_exact, double screen_pixels) WEB_EXPORT("start");
-void web_resize(uint32_t width, uint32_t height) WEB_EXPORT("resize");
-void web_light(bool unlit, bool shadows) WEB_EXPORT("light");
-void web_drag(drag_kind kind, double dx, double dy) WEB_EXPORT("drag");
-void web_zoom(double x, double y, double factor) WEB_EXPORT("zoom");
-void web_home(void) WEB_EXPORT("home");
-double *web_numbers(void) WEB_EXPORT("numbers");
-bool web_get_camera(void) WEB_EXPORT("getCamera");
-void web_set_camera(void) WEB_EXPORT("setCamera");
-pick_result web_pick(double x, double y) WEB_EXPORT("pick");
-pick_result web_focus(double x, double y) WEB_EXPORT("focus");
+void web_take_marks(const void *bytes, size_t size) WEB_EXPORT("takeMarks");
 
 double weir_clock_seconds(void) {
     return page_now() / 1000;
@@ -63,6 +52,7 @@ void web_start(uint32_t device, double budget_bytes, bool is_exact, double scree
                             .screen_pixels = (uint64_t)screen_pixels,
                             .bytes = fetch_open(),
                             .pacing = {.moved_at = -1e9, .coarseness = 1, .downscale = 1}};
+    scene_init(&session.shown);
     start.read = (weir_read){.size = sizeof start.bytes, .to = start.bytes, .finish = header_arrived};
     session.bytes.read(NULL, &start.read);
     fetch_advance();
@@ -100,7 +90,7 @@ static weir_status create_back_end(const weir_pack_info *info, weir_error *error
     glGetIntegerv(GL_MAX_RENDERBUFFER_SIZE, &most_side);
     session.picture = (web_picture){.most_bytes = picture_bytes, .most_side = (uint32_t)most_side};
     session.samples = samples;
-    session.may_have_shadows = !info->image && page_bytes >= LEAST_FOR_SHADOWS;
+    session.may_have_shadows = !info->image && !info->image_set && page_bytes >= LEAST_FOR_SHADOWS;
     weir_gl_desc desc = {.get_function = webgl_function,
                          .budget_bytes = WEIR_MIN(page_bytes, ample_budget(info, has_blocks)),
                          .shadows = session.may_have_shadows,
@@ -132,100 +122,64 @@ static weir_status open_pack(weir_error *error) {
     double bounds[6];
     memcpy(bounds, shown->info.low, sizeof shown->info.low);
     memcpy(bounds + 3, shown->info.high, sizeof shown->info.high);
-    page_opened(shown->info.image, (double)shown->info.triangles, bounds);
+    page_opened(shown->camera.is_flat, (double)shown->info.triangles, bounds);
     return WEIR_OK;
 }
 
 static void list_assets(void) {
-    const weir_open_pack *pack = session.shown.stream->packs.handles.data[session.shown.pack.index].pack;
-    const weir_node *nodes = pack->reader.catalog.nodes;
-    for (uint32_t node = 1; node < session.shown.info.nodes; node += nodes[node].descendants + 1) {
+    const shown_scene *shown = &session.shown;
+    weir_node_info node;
+    for (weir_asset asset = {shown->pack, 1}; weir_asset_get_info(shown->stream, asset, &node, NULL) == WEIR_OK;
+         asset.node += node.descendants + 1) {
         weir_metadata metadata = {0};
-        weir_asset_get_metadata(session.shown.stream, (weir_asset){session.shown.pack, node}, &metadata, NULL);
-        page_add_asset(nodes[node].name, metadata.copyright, metadata.author);
+        weir_asset_get_metadata(shown->stream, asset, &metadata, NULL);
+        page_add_asset(node.name, metadata.copyright, metadata.author);
     }
+}
+
+static struct {
+    const void *bytes;
+    size_t size;
+    uint32_t node; /* that was shown when they were loaded */
+} marks = {.node = WEIR_NONE};
+
+void web_take_marks(const void *bytes, size_t size) {
+    marks.bytes = bytes;
+    marks.size = size;
+}
+
+/* Only the larger build can paint. */
+static void load_marks(void) {
+    const shown_scene *shown = &session.shown;
+    if (!web_has_all_codecs || !marks.bytes || marks.node == shown->node ||
+        weir_pack_status(shown->stream, shown->pack, NULL) != WEIR_OK)
+        return;
+    weir_error error;
+    marks.node = shown->node;
+    if (weir_marks_load_memory(shown->stream, shown->instance, marks.bytes, marks.size, &error) != WEIR_OK)
+        page_refuse_marks(error.message);
+    session.has_changed = true;
 }
 
 void session_advance(void) {
-    static bool has_listed;
     if (start.has_come && !session.is_open && session.failure.status == WEIR_OK)
         open_pack(&session.failure);
-    if (session.is_open && !has_listed &&
-        weir_pack_status(session.shown.stream, session.shown.pack, NULL) == WEIR_OK) {
-        has_listed = true;
+    if (!session.is_open)
+        return;
+    if (scene_advance(&session.shown)) {
         list_assets();
+        session.has_changed |= session.shown.node != 0;
     }
+    load_marks();
 }
 
-/* What the page asks. It calls those after the next two only once the pack has opened. */
-
-static void note_motion(void) {
-    session.pacing.moved_at = weir_clock_seconds();
-    session.has_changed = true;
-}
-
-void web_resize(uint32_t width, uint32_t height) {
-    session.width = width;
-    session.height = height;
-    if (session.is_open)
-        camera_resize(&session.shown.camera, &session.shown.info, width, height);
-    session.has_changed = true;
-}
-
-void web_light(bool unlit, bool shadows) {
-    session.shown.lighting.unlit = unlit;
-    session.shown.lighting.shadows = shadows;
-    session.has_changed = true;
-}
-
-void web_drag(drag_kind kind, double dx, double dy) {
-    scene_drag(&session.shown, kind, dx, dy);
-    note_motion();
-}
-
-void web_zoom(double x, double y, double factor) {
-    scene_zoom(&session.shown, x, y, factor);
-    note_motion();
-}
-
-void web_home(void) {
-    camera_fit(&session.shown.camera, &session.shown.info);
-    session.has_changed = true;
-}
-
-/* Where points pass between the page and the calls below. */
-double *web_numbers(void) {
-    static double numbers[6];
-    return numbers;
-}
-
-/* Returns whether it still shows the whole pack. */
-bool web_get_camera(void) {
-    camera_get(&session.shown.camera, web_numbers());
-    return session.shown.camera.fitted;
-}
-
-/* A script that sets it in every frame is moving it. */
-void web_set_camera(void) {
-    const double MOVING_SECONDS = 0.1;
-    static double set_at = -1;
-    camera_set(&session.shown.camera, web_numbers());
-    if (weir_clock_seconds() < set_at + MOVING_SECONDS)
-        note_motion();
-    set_at = weir_clock_seconds();
-    session.has_changed = true;
-}
-
-static pick_result result_of(weir_status status) {
-    return status == WEIR_OK ? PICK_HIT : status == WEIR_NOT_READY ? PICK_WAITING : PICK_MISSED;
-}
-
-pick_result web_pick(double x, double y) {
-    return result_of(scene_pick(&session.shown, x, y, false, web_numbers()));
-}
-
-pick_result web_focus(double x, double y) {
-    weir_status status = scene_focus(&session.shown, x, y, false);
-    session.has_changed |= status == WEIR_OK;
-    return result_of(status);
+shown_scene session_whole_scene(void) {
+    shown_scene whole = session.shown;
+    if (session.part.width) {
+        whole.pixels_per_point *= (double)session.part.height / session.height;
+        whole.camera.width = session.part.width;
+        whole.camera.height = session.part.height;
+        memset(whole.camera.margins, 0, sizeof whole.camera.margins);
+    }
+    return whole;
 }

@@ -1,5 +1,6 @@
 /* Weir's run time in a browser's worker, as WebAssembly. One instance shows one pack.
- *   session.c   opening the pack, the budget, and what the page may ask
+ *   session.c   opening the pack, its budget and its marks
+ *   controls.c  what the page may ask
  *   frames.c    when to load and when to draw, and whether the picture has settled
  *   picture.c   the target that is drawn into, and showing it on the canvas
  *   fetch.c     the byte source: src/http's client, carried by `fetch`
@@ -37,6 +38,11 @@ typedef struct web_picture {
     unsigned program, texture, renderbuffers[2], drawn_framebuffer, resolved_framebuffer;
 } web_picture;
 
+/* The size of a screenshot, or zeros, and where the canvas's tile of it starts. */
+typedef struct screenshot_part {
+    uint32_t width, height, left, top;
+} screenshot_part;
+
 typedef struct web_session {
     uint32_t device;
     bool budget_is_exact;
@@ -51,6 +57,7 @@ typedef struct web_session {
     weir_shadows *shadows;
     uint32_t feedback_period, samples;
     bool may_have_shadows;
+    screenshot_part part;
     web_picture picture;
     frame_pacing pacing;
     bool has_changed; /* the camera or the lighting, since the last frame */
@@ -60,6 +67,8 @@ extern web_session session;
 
 /* session.c. Starts the stream once the header has come. */
 void session_advance(void);
+/* A copy of the scene, whose camera has the size of any screenshot that is being taken. */
+shown_scene session_whole_scene(void);
 
 /* picture.c */
 

@@ -1,5 +1,5 @@
 // Turns the mouse, touches and keys into commands. What those do to the camera is decided in C.
-import { LOOK, ORBIT, PAN, type Command } from './messages';
+import { LOOK, ORBIT, PAN, PRIMARY, type Command } from './messages';
 
 export interface GestureTarget {
     send(command: Command): void;
@@ -21,6 +21,11 @@ const KEY_STEP = 0.04; // of the height
 const KEY_ZOOM = 0.8;
 const DOUBLE_TAP = { milliseconds: 350, pixels: 24 };
 
+/** A press that moves less than this is a click. */
+const CLICK_PIXELS = 5;
+
+const CONTROL_CODES: Record<string, string | undefined> = { Enter: '\r', Backspace: '\b', Escape: '\x1b' };
+
 const ARROWS: Record<string, [number, number] | undefined> = {
     ArrowLeft: [1, 0],
     ArrowRight: [-1, 0],
@@ -30,7 +35,8 @@ const ARROWS: Record<string, [number, number] | undefined> = {
 
 export class Gestures {
     readonly #pointers = new Map<number, Place>();
-    #kind = ORBIT;
+    #kind = PRIMARY;
+    #mayClick = false;
     #lastTap = { x: 0, y: 0, time: -Infinity };
 
     constructor(
@@ -39,7 +45,7 @@ export class Gestures {
     ) {
         surface.onpointerdown = event => this.#press(event);
         surface.onpointermove = event => this.#move(event);
-        surface.onpointerup = surface.onpointercancel = event => this.#pointers.delete(event.pointerId);
+        surface.onpointerup = surface.onpointercancel = event => this.#release(event);
         surface.oncontextmenu = event => event.preventDefault();
         surface.onkeydown = event => this.#key(event);
         surface.addEventListener('wheel', event => this.#wheel(event), { passive: false });
@@ -69,14 +75,21 @@ export class Gestures {
         const place = this.#place(event);
         this.surface.setPointerCapture(event.pointerId);
         this.#pointers.set(event.pointerId, place);
-        this.#kind = event.button || event.shiftKey ? PAN : event.altKey ? LOOK : ORBIT;
+        this.#kind = event.button || event.shiftKey ? PAN : event.altKey ? LOOK : PRIMARY;
         const isDouble =
             event.timeStamp < this.#lastTap.time + DOUBLE_TAP.milliseconds &&
             Math.hypot(place.x - this.#lastTap.x, place.y - this.#lastTap.y) <
                 DOUBLE_TAP.pixels * this.target.ratio();
         const isAlone = this.#pointers.size === 1 && !event.button;
+        this.#mayClick = isAlone && this.#kind === PRIMARY;
         if (isDouble && isAlone) this.target.send({ type: 'focus', ...place });
         this.#lastTap = { ...place, time: isAlone && !isDouble ? event.timeStamp : -Infinity };
+    }
+
+    #release(event: PointerEvent): void {
+        const place = this.#pointers.get(event.pointerId);
+        if (place && this.#mayClick && event.type === 'pointerup') this.target.send({ type: 'click', ...place });
+        this.#pointers.delete(event.pointerId);
     }
 
     #move(event: PointerEvent): void {
@@ -84,17 +97,18 @@ export class Gestures {
         if (!from) return;
         const to = this.#place(event);
         const [dx, dy] = [to.x - from.x, to.y - from.y];
+        if ((this.#mayClick &&= Math.hypot(dx, dy) < CLICK_PIXELS * this.target.ratio())) return;
         const other = [...this.#pointers.values()].find(place => place !== from);
         this.#pointers.set(event.pointerId, to);
         if (Math.hypot(to.x - this.#lastTap.x, to.y - this.#lastTap.y) > DOUBLE_TAP.pixels)
             this.#lastTap.time = -Infinity;
         if (!other) {
-            this.target.send({ type: 'drag', kind: this.#kind, dx, dy });
+            this.target.send({ type: 'drag', kind: this.#kind, ...to, dx, dy });
             return;
         }
         // Two fingers pan by their middle, and zoom about it.
         const span = (place: Place): number => Math.max(Math.hypot(place.x - other.x, place.y - other.y), 1);
-        this.target.send({ type: 'drag', kind: PAN, dx: dx / 2, dy: dy / 2 });
+        this.target.send({ type: 'drag', kind: PAN, ...to, dx: dx / 2, dy: dy / 2 });
         this.target.send({
             type: 'zoom',
             x: (to.x + other.x) / 2,
@@ -125,18 +139,23 @@ export class Gestures {
 
     #key(event: KeyboardEvent): void {
         if (event.ctrlKey || event.metaKey || event.altKey) return;
+        const letter = CONTROL_CODES[event.key] ?? event.key.toLowerCase();
         const arrow = ARROWS[event.key];
         const step = KEY_STEP * this.surface.clientHeight * this.target.ratio();
         if (arrow)
             this.target.send({
                 type: 'drag',
                 kind: event.shiftKey ? PAN : ORBIT,
+                x: 0,
+                y: 0,
                 dx: arrow[0] * step,
                 dy: arrow[1] * step,
             });
         else if (['+', '=', '-'].includes(event.key)) this.zoom(event.key === '-' ? -1 : 1);
-        else if (['Home', 'h', 'H'].includes(event.key)) this.target.home();
+        else if (event.key === 'Home') this.target.home();
         else if (['f', 'F'].includes(event.key)) this.target.toggleFullScreen();
+        else if (letter.length === 1 && letter !== ' ')
+            this.target.send({ type: 'key', value: letter.charCodeAt(0) });
         else return;
         event.preventDefault();
     }

@@ -24,6 +24,39 @@ export interface AssetInfo {
     author: string;
 }
 
+export const MEASURE_KINDS = ['distance', 'path', 'area'] as const;
+
+/** Its points are in the source's coordinates, which for a georeferenced image are its map's. */
+export interface Note {
+    title?: string;
+    text?: string;
+    position: Point;
+    asset?: string;
+    view?: Camera & { orthographic?: boolean };
+    measure?: { kind: (typeof MEASURE_KINDS)[number]; points: Point[] };
+}
+
+export interface ToolButton {
+    command: number;
+    label: string;
+    key: string;
+    /** 0 for the main one. */
+    row: number;
+    isOn: boolean;
+}
+
+export interface Tools {
+    buttons: ToolButton[];
+    /** Lines of a name, a tab and a value, or of a hint. */
+    readout: string;
+    /** -1 for none. */
+    openNote: number;
+    request: number;
+}
+
+// As note_request.
+export const [ADD_NOTE, EDIT_NOTE, DELETE_NOTE] = [1, 2, 3];
+
 // These two are in the order of frames.c's enums.
 export const STATES: readonly State[] = ['loading', 'settled', 'limited', 'failed'];
 export const FAILURES = [
@@ -39,7 +72,16 @@ export const FAILURES = [
 ] as const;
 
 export type ProblemKind =
-    NonNullable<(typeof FAILURES)[number]> | 'cors' | 'denied' | 'ranges' | 'file' | 'webgl' | 'code' | 'blocked';
+    | NonNullable<(typeof FAILURES)[number]>
+    | 'cors'
+    | 'denied'
+    | 'ranges'
+    | 'file'
+    | 'webgl'
+    | 'code'
+    | 'blocked'
+    | 'notes'
+    | 'marks';
 
 export interface Problem {
     kind: ProblemKind;
@@ -48,18 +90,30 @@ export interface Problem {
 }
 
 // As drag_kind.
-export const ORBIT = 0;
+export const PRIMARY = 0;
 export const LOOK = 1;
 export const PAN = 2;
+export const ORBIT = 3;
 
 /** A pack's first request is for so many bytes. */
 export const FIRST_BYTES = 128 * 1024;
 
 /** Lengths on the screen are in the canvas's pixels. */
 export type Command =
-    | { type: 'resize'; width: number; height: number }
-    | { type: 'light'; unlit: boolean; shadows: boolean }
-    | { type: 'drag'; kind: number; dx: number; dy: number }
+    | {
+          type: 'resize';
+          width: number;
+          height: number;
+          ratio: number;
+          hasControls: boolean;
+          margins: [sides: number, top: number, bottom: number];
+      }
+    | { type: 'set'; first: number; values: number[] }
+    | { type: 'drag'; kind: number; x: number; y: number; dx: number; dy: number }
+    | { type: 'click'; x: number; y: number }
+    | { type: 'command' | 'key' | 'openNote'; value: number }
+    | { type: 'notes'; notes: Note[] }
+    | { type: 'screenshot'; id: number; width: number; height: number }
     | { type: 'zoom'; x: number; y: number; factor: number }
     | { type: 'focus'; x: number; y: number }
     | { type: 'pick'; id: number; x: number; y: number }
@@ -69,7 +123,11 @@ export type Command =
 export interface Start {
     type: 'start';
     canvas: OffscreenCanvas;
+    /** For the shapes over the picture. */
+    overlay: OffscreenCanvas;
     url: string;
+    /** Empty if there are none. */
+    marksUrl: string;
     budget: number;
     isExact: boolean;
     screenPixels: number;
@@ -89,9 +147,10 @@ export type FromWorker =
     | { type: 'assets'; assets: AssetInfo[] }
     | { type: 'status'; state: State; progress: number; problem?: Problem; isFinal: boolean }
     | { type: 'camera'; camera: Camera; isHome: boolean }
-    | { type: 'picked'; id: number; point: Point | null }
+    | { type: 'answer'; id: number; value: Point | Blob | null }
+    | { type: 'tools'; tools: Tools; added: Note | undefined; settings: number[] }
     | { type: 'drew'; triangles: number; milliseconds: number }
-    | { type: 'ignoresRanges' }
+    | { type: 'warning'; problem: Problem }
     | { type: 'stopFirst' }
     | { type: 'needsAllCodecs' }
     | { type: 'lost' };

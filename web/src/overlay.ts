@@ -24,10 +24,13 @@ export class Overlay {
     }
 
     /** A canvas can be given to only one worker. */
-    replaceCanvas(): HTMLCanvasElement {
-        const canvas = document.createElement('canvas');
-        this.part('surface').replaceChildren(canvas);
-        return canvas;
+    replaceCanvases(): [HTMLCanvasElement, HTMLCanvasElement] {
+        const canvases: [HTMLCanvasElement, HTMLCanvasElement] = [
+            document.createElement('canvas'),
+            document.createElement('canvas'),
+        ];
+        this.part('surface').replaceChildren(...canvases);
+        return canvases;
     }
 
     showProgress(progress: number): void {
@@ -54,6 +57,11 @@ export class Overlay {
         Object.assign(this.part('answer'), { textContent: answer, hidden: !answer, onclick: act });
         this.part('problem').classList.toggle('alone', !hasPicture);
         this.part('problem').hidden = false;
+    }
+
+    /** The picture goes on behind it. */
+    showWarning(problem: Problem): void {
+        this.showProblem(problem, true, 'Close', () => this.hideProblem());
     }
 
     hideProblem(): void {

@@ -12,9 +12,11 @@ export const SENTENCES: Record<ProblemKind, string> = {
     denied: 'The server denies access to the model. Sign in, or make the file public.',
     device: 'The graphics driver failed. Reload, or update the browser and the driver.',
     file: 'A browser cannot stream a model from a file: address. Run “weir serve” on this folder, or copy it to a web server.',
+    marks: 'The painted marks did not load. Publish the model again, together with its marks.',
     memory: 'The model needs more memory than this viewer may use. Raise its budget, or try a larger device.',
     missing: 'The server has no such model (404). Check its address, and that the .weir file was uploaded.',
     network: 'The model’s server cannot be reached. Check your connection; loading goes on when it is back.',
+    notes: 'The notes did not load. Check that their file is JSON in UTF-8; “weir render” says what is wrong with it.',
     ranges: 'This server does not answer range requests, so the model cannot stream. Use one that does, such as “weir serve” or nginx.',
     truncated: 'Only a part of the model is on the server. Wait for its upload to end, or upload it again.',
     unsupported:

@@ -8,15 +8,27 @@ export interface Runtime {
     step(): number;
     receive(request: number, bytes: number, size: number): number;
     endRequest(request: number, isWhole: number): void;
-    resize(width: number, height: number): void;
-    light(unlit: number, shadows: number): void;
-    drag(kind: number, dx: number, dy: number): void;
+    takeMarks(bytes: number, size: number): void;
+    resize(width: number, height: number, ratio: number, sides: number, top: number, bottom: number): void;
+    set(setting: number, value: number): void;
+    settings(): number;
+    drag(kind: number, x: number, y: number, dx: number, dy: number): void;
     zoom(x: number, y: number, factor: number): void;
     home(): void;
     numbers(): number;
     getCamera(): number;
     setCamera(): void;
-    pick(x: number, y: number): number;
+    beginPick(x: number, y: number, isClick: number): number;
+    pick(pick: number, isClick: number): number;
+    command(command: number): void;
+    key(key: number): void;
+    clearNotes(): number;
+    addNote(asset: number, isOrthographic: number, kind: number): void;
+    addNotePoint(x: number, y: number, z: number): void;
+    openNote(note: number): void;
+    describe(): void;
+    drawShapes(hasScaleBar: number): void;
+    showPart(width: number, height: number, left: number, top: number): void;
     focus(x: number, y: number): number;
 }
 

@@ -10,8 +10,8 @@ import {
     type ToWorker,
 } from './messages';
 
-export interface SessionSettings extends Omit<Start, 'type' | 'canvas'> {
-    canvas: HTMLCanvasElement;
+export interface SessionSettings extends Omit<Start, 'type' | 'canvas' | 'overlay'> {
+    canvases: [picture: HTMLCanvasElement, overlay: HTMLCanvasElement];
     /** A compact pack does with a smaller build of the run time. */
     hasAllCodecs: boolean;
 }
@@ -40,7 +40,7 @@ export class Session {
     #firstBody: ReadableStreamDefaultReader<Uint8Array> | undefined;
     #hasEnded = false;
 
-    constructor({ canvas, hasAllCodecs, ...settings }: SessionSettings, listen: (message: FromWorker) => void) {
+    constructor({ canvases, hasAllCodecs, ...settings }: SessionSettings, listen: (message: FromWorker) => void) {
         const reply = fetchRange(settings.url, 0, FIRST_BYTES);
         const code = fetchCode(hasAllCodecs);
         const fail = (kind: ProblemKind, detail: string): void => {
@@ -54,8 +54,11 @@ export class Session {
             if (data.type === 'stopFirst') this.#stopFirst();
             else if (!this.#hasEnded) listen(data);
         };
-        const offscreen = canvas.transferControlToOffscreen();
-        this.#post({ type: 'start', canvas: offscreen, ...settings }, [offscreen]);
+        const [canvas, overlay] = [
+            canvases[0].transferControlToOffscreen(),
+            canvases[1].transferControlToOffscreen(),
+        ];
+        this.#post({ type: 'start', canvas, overlay, ...settings }, [canvas, overlay]);
         code.then(
             bytes => this.#post({ type: 'code', bytes }),
             (error: unknown) => fail('code', String(error)),

@@ -1,18 +1,44 @@
 // The <weir-viewer> element: its attributes, its events, and the life of its session. docs/browser.md is its manual.
 import { Address } from './address';
 import { Gestures } from './gestures';
-import type { AssetInfo, Camera, Command, FromWorker, PackInfo, Point, Problem, State } from './messages';
+import {
+    DELETE_NOTE,
+    type AssetInfo,
+    type Camera,
+    type Command,
+    type FromWorker,
+    type Note,
+    type PackInfo,
+    type Point,
+    type Problem,
+    type State,
+} from './messages';
+import { download, fetchNotes, keptSetting, withSettings, type NotesFile } from './notes';
 import { Overlay } from './overlay';
 import { Session } from './session';
-import { parseBytes, parseCamera, suitableBudget } from './settings';
+import {
+    BACKGROUND,
+    formatCamera,
+    parseBytes,
+    parseCamera,
+    SETTING_COUNT,
+    SETTINGS,
+    suitableBudget,
+    UNIT,
+    UP,
+} from './settings';
+import { Toolbar } from './toolbar';
 
-export type { AssetInfo, Camera, PackInfo, Point, Problem, ProblemKind, State } from './messages';
+export type { AssetInfo, Camera, Note, PackInfo, Point, Problem, ProblemKind, State } from './messages';
+export type { NotesFile } from './notes';
 
 export interface WeirViewerEventMap extends HTMLElementEventMap {
     /** The pack's header has come, so `info` is set. */
     open: CustomEvent<PackInfo>;
     statechange: CustomEvent<State>;
     camerachange: CustomEvent<Camera>;
+    /** The user has added, edited or deleted a note. */
+    noteschange: CustomEvent<NotesFile>;
     /** The device has finished a picture. */
     picture: CustomEvent<{ triangles: number; milliseconds: number }>;
 }
@@ -27,7 +53,16 @@ const connected = new Set<WeirViewer>();
 const Base = typeof HTMLElement === 'undefined' ? (Object as unknown as typeof HTMLElement) : HTMLElement;
 
 export class WeirViewer extends Base {
-    static readonly observedAttributes = ['src', 'budget', 'camera', 'shade', 'shadows', 'label'];
+    static readonly observedAttributes = [
+        'src',
+        'budget',
+        'marks',
+        'notes',
+        'camera',
+        'controls',
+        'label',
+        ...Object.keys(SETTINGS),
+    ];
 
     declare addEventListener: (<K extends keyof WeirViewerEventMap>(
         type: K,
@@ -39,15 +74,22 @@ export class WeirViewer extends Base {
     readonly #overlay = new Overlay(this.attachShadow({ mode: 'open' }));
     readonly #sizes = new ResizeObserver(entries => this.#resize(entries[0]));
     readonly #sight = new IntersectionObserver(entries => this.#see(entries.at(-1)?.isIntersecting ?? false));
-    readonly #picks = new Map<number, (point: Point | null) => void>();
+    readonly #toolbar = new Toolbar(
+        this.#overlay,
+        value => this.#command({ type: 'command', value }),
+        () => this.#noteEdit(),
+    );
+    readonly #questions = new Map<number, (value: never) => void>();
     #session: Session | undefined;
     #address: Address | undefined;
     #retry: ReturnType<typeof setTimeout> | undefined;
     #isDue = false; // to start, once it is in view
     #isVisible = false;
-    #size: Command | undefined;
+    #size: { width: number; height: number } | undefined;
+    #settings = Array<number>(SETTING_COUNT).fill(NaN);
+    #notes: NotesFile = { notes: [] };
     #ratio = 1;
-    #lastPick = 0;
+    #lastQuestion = 0;
     #losses: number[] = [];
     #hasAllCodecs = false;
     #hasPicture = false;
@@ -71,6 +113,15 @@ export class WeirViewer extends Base {
         overlay.part('out').onclick = () => gestures.zoom(-2);
         overlay.part('home').onclick = () => this.home();
         overlay.part('full').onclick = () => this.toggleFullScreen();
+        overlay.part('shot').onclick = () =>
+            void this.screenshot().then(blob => blob && download(blob, 'screenshot.png'));
+        overlay.part('save').onclick = () => {
+            download(
+                new Blob([JSON.stringify(this.notesFile, null, 2)]),
+                this.getAttribute('notes')?.split(/[?#]/)[0]?.split('/').pop() ?? 'notes.json',
+            );
+            overlay.part('save').hidden = true;
+        };
         // A script may have set these before the element was defined.
         for (const key of ['src', 'camera'] as const) {
             const early = Object.getOwnPropertyDescriptor(this, key);
@@ -120,16 +171,38 @@ export class WeirViewer extends Base {
         this.camera = null;
     }
 
-    /** The point of the model at a place in the element, in CSS pixels from its top left corner; or `null`. */
+    /** The source's point at a place in the element, in CSS pixels from its top left corner; or `null`. */
     pick(x: number, y: number): Promise<Point | null> {
+        return this.#ask({ type: 'pick', id: ++this.#lastQuestion, x: x * this.#ratio, y: y * this.#ratio });
+    }
+
+    /** A PNG at full detail, by default twice the element's size; or `null` if the browser cannot make it. */
+    screenshot(width = 2 * this.clientWidth, height = 2 * this.clientHeight): Promise<Blob | null> {
+        return this.#ask({ type: 'screenshot', id: ++this.#lastQuestion, width, height });
+    }
+
+    #ask<Answer>(question: Extract<Command, { id: number }>): Promise<Answer | null> {
         return new Promise(resolve => {
-            if (!this.#session) {
-                resolve(null);
-                return;
-            }
-            this.#picks.set(++this.#lastPick, resolve);
-            this.#session.send({ type: 'pick', id: this.#lastPick, x: x * this.#ratio, y: y * this.#ratio });
+            if (this.#session) this.#questions.set(question.id, resolve);
+            else resolve(null);
+            this.#session?.send(question);
         });
+    }
+
+    /** A copy of the notes, with the up axis and the unit, as their file has them. */
+    get notesFile(): NotesFile {
+        return structuredClone(withSettings(this.#notes, this.#settings));
+    }
+
+    set notesFile(file: NotesFile) {
+        this.#notes = structuredClone(file);
+        for (const setting of this.getAttribute('up') ? [UNIT] : [UNIT, UP]) this.#set(setting, [NaN]);
+        this.#sendNotes();
+    }
+
+    /** Goes to a note's view, and shows its text. They count from 0. */
+    openNote(index: number): void {
+        this.#command({ type: 'openNote', value: index });
     }
 
     toggleFullScreen(): void {
@@ -171,12 +244,17 @@ export class WeirViewer extends Base {
     }
 
     attributeChangedCallback(name: string, before: string | null, value: string | null): void {
+        const setting = SETTINGS[name];
         if (name === 'camera') {
             this.camera = parseCamera(value);
         } else if (name === 'label') {
             this.#overlay.showCaption(value, this.#assets);
-        } else if (before !== value && (name === 'shade' || name === 'shadows')) {
-            this.#sendLight();
+        } else if (setting) {
+            this.#set(setting.first, setting.parse(value ?? ''));
+        } else if (name === 'controls') {
+            this.#sendSize();
+        } else if (name === 'notes') {
+            void this.#loadNotes(value);
         } else if (before !== value && connected.has(this)) {
             if (name === 'src') this.#forgetPack();
             this.reload();
@@ -198,11 +276,64 @@ export class WeirViewer extends Base {
         if (this.#session && this.#state !== 'failed') this.#setState('loading');
     }
 
-    #sendLight(): void {
+    /** The notes' file has the defaults of some. */
+    #set(first: number, given: number[]): void {
+        const values = given.map((value, i) => (isNaN(value) ? keptSetting(this.#notes, first + i) : value));
+        if (values.every((value, i) => Object.is(value, this.#settings[first + i]))) return;
+        this.#settings.splice(first, values.length, ...values);
+        this.#command({ type: 'set', first, values });
+    }
+
+    async #loadNotes(url: string | null): Promise<void> {
+        try {
+            const file = url ? await fetchNotes(url) : { notes: [] };
+            if (url === this.getAttribute('notes')) this.notesFile = file;
+        } catch (error) {
+            if (this.#state !== 'failed' && location.protocol !== 'file:')
+                this.#overlay.showWarning({ kind: 'notes', detail: String(error) });
+        }
+    }
+
+    #sendNotes(): void {
+        this.#session?.send({ type: 'notes', notes: this.#notes.notes });
+    }
+
+    #noteEdit(): void {
+        this.#overlay.part('save').hidden = false;
+        this.#emit('noteschange', this.notesFile);
+    }
+
+    #followTools({ tools, added, settings }: Extract<FromWorker, { type: 'tools' }>): void {
+        const { notes } = this.#notes;
+        const isDeleted = tools.request === DELETE_NOTE;
+        if (added) notes.push(added);
+        if (isDeleted) {
+            notes.splice(tools.openNote, 1);
+            this.#sendNotes();
+        }
+        const note: Note | undefined = isDeleted ? undefined : notes[tools.openNote];
+        this.#toolbar.show(tools, note, Boolean(tools.request && note));
+        for (const [key, setting] of Object.entries(SETTINGS)) {
+            const text = setting.format(settings.slice(setting.first));
+            if (text !== setting.format(this.#settings.slice(setting.first))) this.#address?.keep({ [key]: text });
+        }
+        this.#settings = settings;
+        const color = SETTINGS.background?.format(settings.slice(BACKGROUND));
+        this.#overlay.part('surface').style.background = color ? `#${color}` : '';
+        if (added ?? isDeleted) this.#noteEdit();
+    }
+
+    /** The margins are what style.css gives the controls. */
+    #sendSize(): void {
+        if (!this.#size) return;
+        const hasControls = this.getAttribute('controls') !== 'off';
+        const sides = this.#size.width >= 560 * this.#ratio ? 60 : 0;
         this.#command({
-            type: 'light',
-            unlit: this.getAttribute('shade') === 'unlit',
-            shadows: this.getAttribute('shadows') !== 'off',
+            type: 'resize',
+            ...this.#size,
+            ratio: this.#ratio,
+            hasControls,
+            margins: hasControls ? [sides, 56, 60] : [0, 0, 0],
         });
     }
 
@@ -216,7 +347,8 @@ export class WeirViewer extends Base {
             ? { width: exact.inlineSize, height: exact.blockSize }
             : { width: Math.ceil(width * devicePixelRatio), height: Math.ceil(height * devicePixelRatio) };
         this.#ratio = size.width / width;
-        this.#command((this.#size = { type: 'resize', ...size }));
+        this.#size = size;
+        this.#sendSize();
     }
 
     #see(isVisible: boolean): void {
@@ -236,12 +368,14 @@ export class WeirViewer extends Base {
         const budget = parseBytes(this.getAttribute('budget'));
         const screenPixels =
             Math.max(screen.width * screen.height, innerWidth * innerHeight) * devicePixelRatio ** 2;
+        const marks = this.getAttribute('marks');
         this.#hasPicture = false;
         this.#session = new Session(
             {
-                canvas: this.#overlay.replaceCanvas(),
+                canvases: this.#overlay.replaceCanvases(),
                 url: url.href,
-                hasAllCodecs: this.#hasAllCodecs,
+                marksUrl: marks ? new URL(marks, document.baseURI).href : '',
+                hasAllCodecs: this.#hasAllCodecs || Boolean(marks),
                 screenPixels,
                 budget: budget ?? suitableBudget(connected.size),
                 isExact: Boolean(budget),
@@ -249,8 +383,9 @@ export class WeirViewer extends Base {
             },
             message => this.#hear(message),
         );
-        this.#sendLight();
-        if (this.#size) this.#session.send(this.#size);
+        this.#session.send({ type: 'set', first: 0, values: this.#settings });
+        this.#sendSize();
+        if (this.#notes.notes.length) this.#sendNotes();
         if (!this.#isHome) this.#session.send({ type: 'camera', camera: this.#camera });
     }
 
@@ -259,12 +394,12 @@ export class WeirViewer extends Base {
         this.#session?.end();
         this.#session = undefined;
         this.#isDue = false;
-        this.#endPicks();
+        this.#endQuestions();
     }
 
-    #endPicks(): void {
-        this.#picks.forEach(resolve => resolve(null));
-        this.#picks.clear();
+    #endQuestions(): void {
+        this.#questions.forEach(resolve => resolve(null as never));
+        this.#questions.clear();
     }
 
     #emit(type: keyof WeirViewerEventMap, detail: unknown): void {
@@ -286,7 +421,7 @@ export class WeirViewer extends Base {
         this.#overlay.showProblem(problem, this.#hasPicture, mayPass || isHopeless ? '' : 'Reload', () =>
             this.reload(),
         );
-        if (isFinal) this.#endPicks();
+        if (isFinal) this.#endQuestions();
         if (isFinal && mayPass) this.#retry = setTimeout(() => this.reload(), RETRY_MILLISECONDS);
         this.#setState('failed', problem);
     }
@@ -320,20 +455,22 @@ export class WeirViewer extends Base {
             case 'camera':
                 this.#camera = message.camera;
                 this.#isHome = message.isHome;
-                this.#address?.keep(message.isHome ? null : message.camera);
+                this.#address?.keep({ camera: message.isHome ? '' : formatCamera(message.camera) });
                 this.#emit('camerachange', this.camera);
                 break;
-            case 'picked':
-                this.#picks.get(message.id)?.(message.point);
-                this.#picks.delete(message.id);
+            case 'answer':
+                this.#questions.get(message.id)?.(message.value as never);
+                this.#questions.delete(message.id);
+                break;
+            case 'tools':
+                this.#followTools(message);
                 break;
             case 'drew':
                 this.#hasPicture = true;
                 this.#emit('picture', { triangles: message.triangles, milliseconds: message.milliseconds });
                 break;
-            case 'ignoresRanges':
-                if (this.#state !== 'failed')
-                    overlay.showProblem({ kind: 'ranges', detail: '' }, true, 'Close', () => overlay.hideProblem());
+            case 'warning':
+                if (this.#state !== 'failed') overlay.showWarning(message.problem);
                 break;
             case 'needsAllCodecs':
                 this.#hasAllCodecs = true;

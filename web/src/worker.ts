@@ -1,10 +1,10 @@
 // The worker of one element. It holds the run time and the WebGL context, so that the page's thread does no decoding
 // and no drawing. It steps the run time when something has happened or that asks for it, and otherwise sleeps.
+import { Commands } from './commands';
 import {
     FAILURES,
     STATES,
     type AssetInfo,
-    type Command,
     type FromWorker,
     type Point,
     type ProblemKind,
@@ -12,7 +12,7 @@ import {
     type ToWorker,
 } from './messages';
 import { RelayedReply, Requests } from './requests';
-import { DENSE, HIT, Memory, WAITING, type Runtime } from './runtime';
+import { DENSE, Memory, type Runtime } from './runtime';
 import { prepareDevice, warmUp, webglImports } from './webgl';
 
 /** A pack may have more, but a page has no room to credit them. */
@@ -25,16 +25,14 @@ let gl: WebGL2RenderingContext | null = null;
 let giveCode: (bytes: ArrayBuffer) => void;
 const code = new Promise<ArrayBuffer>(resolve => (giveCode = resolve));
 
-let commands: Command[] = []; // that wait for the run time, the pack or a page
+const commands = new Commands(memory, post);
+let canvases: Pick<Start, 'canvas' | 'overlay'>;
 let assets: AssetInfo[] = [];
-let isOpen = false;
 let isVisible = true;
-let hasSize = false;
 let hasEnded = false;
 let ignoresRanges = false;
 let lacksCors: Promise<boolean> | undefined;
 let lastStatus = '';
-let lastCamera = '';
 
 function post(message: FromWorker): void {
     self.postMessage(message);
@@ -86,58 +84,20 @@ function stepInNextFrame(): void {
     });
 }
 
-/** False if it has to wait. */
-function obey(running: Runtime, command: Command): boolean {
-    if (command.type === 'resize') {
-        running.resize(command.width, command.height);
-        hasSize = true;
-    } else if (command.type === 'light') {
-        running.light(Number(command.unlit), Number(command.shadows));
-    } else if (!isOpen) {
-        return command.type !== 'camera' && command.type !== 'pick';
-    } else if (command.type === 'drag') {
-        running.drag(command.kind, command.dx, command.dy);
-    } else if (command.type === 'zoom') {
-        running.zoom(command.x, command.y, command.factor);
-    } else if (command.type === 'focus') {
-        return running.focus(command.x, command.y) !== WAITING;
-    } else if (command.type === 'pick') {
-        const result = running.pick(command.x, command.y);
-        if (result === WAITING) return false;
-        post({ type: 'picked', id: command.id, point: result === HIT ? pointAt(running.numbers()) : null });
-    } else if (command.type === 'camera' && command.camera) {
-        memory.doubles(running.numbers(), 6).set([...command.camera.eye, ...command.camera.target]);
-        running.setCamera();
-    } else if (command.type === 'camera') {
-        running.home();
-    }
-    return true;
-}
-
-function obeyCommands(): void {
-    const running = runtime;
-    commands = commands.filter(command => !running || !obey(running, command));
-}
-
-function postCamera(running: Runtime): void {
-    const isHome = Boolean(running.getCamera());
-    const camera = { eye: pointAt(running.numbers()), target: pointAt(running.numbers() + 24) };
-    const text = JSON.stringify([camera, isHome]);
-    if (text !== lastCamera) post({ type: 'camera', camera, isHome });
-    lastCamera = text;
-}
-
 function step(): void {
     if (!runtime || hasEnded) return;
     clearTimeout(timer);
     try {
-        obeyCommands();
-        if (isOpen) postCamera(runtime);
-        if (!hasSize || !(isVisible || commands.length)) return;
+        commands.obeyAll(canvases.overlay);
+        const isBusy = (): boolean => Boolean(commands.queue.length || commands.screenshot);
+        if (!commands.hasSize || !(isVisible || isBusy())) return;
         const seconds = runtime.step();
+        const wasBusy = isBusy();
+        commands.followScreenshot(canvases.canvas);
         if (assets.length) post({ type: 'assets', assets });
+        commands.isStale ||= assets.length > 0;
         assets = [];
-        if (seconds === 0 || (isOpen && commands.length)) stepInNextFrame();
+        if (seconds === 0 || (commands.isOpen && (wasBusy || commands.isStale))) stepInNextFrame();
         else if (seconds < Infinity) timer = setTimeout(step, seconds * 1000);
     } catch (error) {
         crash(error);
@@ -147,10 +107,10 @@ function step(): void {
 // The run time's imports
 
 async function refine(kind: ProblemKind, requests: Requests): Promise<ProblemKind> {
-    if (kind === 'unsupported' && ignoresRanges && isOpen) return 'ranges';
+    if (kind === 'unsupported' && ignoresRanges && commands.isOpen) return 'ranges';
     if (kind !== 'network') return kind;
     if (requests.lastStatus === 401 || requests.lastStatus === 403) return 'denied';
-    return !isOpen && (await (lacksCors ??= requests.lacksCors())) ? 'cors' : kind;
+    return !commands.isOpen && (await (lacksCors ??= requests.lacksCors())) ? 'cors' : kind;
 }
 
 function sessionImports(canvas: OffscreenCanvas, requests: Requests): WebAssembly.ModuleImports {
@@ -158,13 +118,14 @@ function sessionImports(canvas: OffscreenCanvas, requests: Requests): WebAssembl
         now: () => performance.now(),
         needsAllCodecs: () => end({ type: 'needsAllCodecs' }),
         opened: (isImage: number, triangles: number, bounds: number) => {
-            isOpen = true;
+            commands.isOpen = true;
             post({
                 type: 'opened',
                 info: { isImage: Boolean(isImage), triangles, low: pointAt(bounds), high: pointAt(bounds + 24) },
             });
             stepSoon();
         },
+        refuseMarks: (message: number) => refuseMarks(memory.text(message)),
         addAsset: (name: number, copyright: number, author: number) => {
             if (assets.length < MOST_ASSETS)
                 assets.push({
@@ -176,10 +137,13 @@ function sessionImports(canvas: OffscreenCanvas, requests: Requests): WebAssembl
         // Resizing clears a canvas, so it waits until there is a picture for it.
         fitCanvas: (width: number, height: number) => {
             if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+            if (commands.screenshot) commands.screenshot.hasDrawn = true;
         },
         drew: (triangles: number, seconds: number) =>
             post({ type: 'drew', triangles, milliseconds: seconds * 1000 }),
         report: (state: number, share: number, failure: number, message: number, isFinal: number) => {
+            if (commands.screenshot && state) commands.screenshot.hasSettled = true;
+            if (commands.screenshot && !failure) return;
             const progress = Math.round(share * 50) / 50;
             const status = {
                 type: 'status',
@@ -214,8 +178,19 @@ async function compile(): Promise<WebAssembly.Module> {
     return WebAssembly.compile(await new Response(stream).arrayBuffer());
 }
 
+async function fetchMarks(url: string): Promise<Uint8Array> {
+    const response = await fetch(url, { cache: 'no-cache' });
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    return new Uint8Array(await response.arrayBuffer());
+}
+
+function refuseMarks(cause: unknown): undefined {
+    post({ type: 'warning', problem: { kind: 'marks', detail: String(cause) } });
+}
+
 async function start(settings: Start): Promise<void> {
-    const { canvas } = settings;
+    const { canvas } = (canvases = settings);
+    const comingMarks = settings.marksUrl ? fetchMarks(settings.marksUrl).catch(refuseMarks) : undefined;
     gl = canvas.getContext('webgl2', { antialias: false, depth: false });
     if (!gl) {
         fail('webgl', '');
@@ -228,7 +203,7 @@ async function start(settings: Start): Promise<void> {
         progressed: stepSoon,
         ignoresRanges: () => {
             ignoresRanges = true;
-            post({ type: 'ignoresRanges' });
+            post({ type: 'warning', problem: { kind: 'ranges', detail: '' } });
         },
         stopFirst: () => post({ type: 'stopFirst' }),
         crashed: crash,
@@ -237,12 +212,18 @@ async function start(settings: Start): Promise<void> {
     if (!module) return;
     const instance = await WebAssembly.instantiate(module, {
         env: webglImports(gl, memory),
-        page: { ...requests.imports(), ...sessionImports(canvas, requests) },
+        page: { ...requests.imports(), ...commands.imports(), ...sessionImports(canvas, requests) },
     });
-    runtime = requests.runtime = instance.exports as unknown as Runtime;
+    const marks = await comingMarks;
+    runtime = requests.runtime = commands.runtime = instance.exports as unknown as Runtime;
     memory.memory = runtime.memory;
     runtime._initialize();
     runtime.start(device, settings.budget, Number(settings.isExact), settings.screenPixels);
+    if (marks) {
+        const at = runtime.allocate(marks.length);
+        if (at) memory.bytes(at, marks.length).set(marks);
+        runtime.takeMarks(at, marks.length);
+    }
     stepSoon();
 }
 
@@ -255,9 +236,10 @@ self.onmessage = ({ data: message }: MessageEvent<ToWorker>) => {
         first.take(message);
     } else {
         if (message.type === 'visible') isVisible = message.isVisible;
-        else commands.push(message);
+        else commands.queue.push(message);
         // The element takes these to start a load, and waits to hear of its end.
-        if (message.type === 'camera' || message.type === 'light' || message.type === 'resize') lastStatus = '';
+        if (['camera', 'set', 'resize', 'command', 'openNote', 'screenshot'].includes(message.type))
+            lastStatus = '';
         if (message.type === 'drag' || message.type === 'zoom') stepInNextFrame();
         else stepSoon();
     }

@@ -235,6 +235,8 @@ weir_status weir_send_scene(scene_sender *sender, weir_error *error) {
     /* FBX states its axis. Assimp turns the others to Y. */
     const uint32_t *up_axis = weir_scene_metadata(scene, "UpAxis", AI_INT32);
     walk.summary.up_axis = up_axis ? *up_axis : WEIR_AXIS_Y;
+    const float *centimetres = weir_scene_metadata(scene, "UnitScaleFactor", AI_FLOAT);
+    walk.summary.metres_per_unit = centimetres ? *centimetres / 100.0 : 0;
     send_record(sender->output, ASSIMP_SUMMARY, &walk.summary, sizeof walk.summary);
     return WEIR_OK;
 }

@@ -28,6 +28,7 @@ weir_pack_info weir_scene_pack_info(const weir_scene *scene) {
     weir_pack_info info = {.version = WEIR_PACK_VERSION,
                            .up_axis = scene->up_axis,
                            .image = scene->image,
+                           .image_set = scene->image_set,
                            .nodes = (uint32_t)scene->nodes.count,
                            .meshes = (uint32_t)scene->meshes.count,
                            .materials = (uint32_t)scene->materials.count,

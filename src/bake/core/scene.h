@@ -121,6 +121,7 @@ typedef struct weir_scene {
     WEIR_ARRAY(weir_scene_texture) textures;
     uint32_t up_axis; /* 0, 1 or 2 for X, Y or Z */
     bool image;       /* the only input is an image */
+    weir_image_set image_set;
 
     /* The rest serves the importers. */
     weir_scene_files files;
@@ -129,7 +130,7 @@ typedef struct weir_scene {
     WEIR_ARRAY(uint32_t) material_uses; /* by material: its last place in `mesh_materials` + 1, or 0 */
     char *spare;                        /* what weir_scene_keep has left of its block */
     size_t spare_bytes;
-    size_t input;                   /* the one being read */
+    size_t input, asset;            /* the one being read, and its node */
     uint64_t elements_left;         /* to which that input may still expand; see weir_scene_charge */
     _Atomic uint32_t files_parsing; /* how many OBJ, PLY and STL files are being parsed at this moment */
     bool up_known;
@@ -144,6 +145,9 @@ const char *weir_scene_keep_text(weir_scene *scene, const char *text);
 /* No mesh or image can be loaded after this. */
 void weir_scene_release_importers(weir_scene *scene);
 void weir_scene_free(weir_scene *scene);
+
+/* image_set.c. Once the scene has all its assets. */
+weir_status weir_scene_arrange_images(weir_scene *scene, weir_error *error);
 
 /* The counts that the scene's pack will have in its header. Triangles count once for each instance. */
 weir_pack_info weir_scene_pack_info(const weir_scene *scene);

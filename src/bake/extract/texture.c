@@ -58,17 +58,6 @@ static weir_status decode_page(const extracted_texture *from, uint32_t page, voi
     return WEIR_OK;
 }
 
-static float read_sample(weir_form form, const uint8_t *texel, size_t channel) {
-    uint16_t word;
-    float value;
-    if (form >= WEIR_FORM_R32F && form <= WEIR_FORM_RGBA32F) {
-        memcpy(&value, texel + channel * sizeof value, sizeof value);
-        return value;
-    }
-    memcpy(&word, texel + channel * sizeof word, sizeof word);
-    return form == WEIR_FORM_RGBA16F ? weir_small_float(word, 5, 10) : (float)word;
-}
-
 static float show_in_16_bits(const weir_texture *texture, float value) {
     value = (value - texture->info.range[0]) / (texture->info.range[1] - texture->info.range[0]);
     value = value > 0 ? WEIR_MIN(value, 1) : 0;
@@ -87,9 +76,9 @@ static void copy_deep_texels(const extracted_texture *from, weir_form form, cons
     for (; count--; texel += texel_bytes, to += 4) {
         float rgba[4] = {[3] = 1};
         if (channels > colors)
-            rgba[3] = read_sample(form, texel, colors) / (whole_numbers ? (float)UINT16_MAX : 1);
+            rgba[3] = weir_deep_sample(form, texel, colors) / (whole_numbers ? (float)UINT16_MAX : 1);
         for (size_t c = 0; c < colors; c++) {
-            rgba[c] = read_sample(form, texel, c);
+            rgba[c] = weir_deep_sample(form, texel, c);
             if (texture->coding.flags & WEIR_CODING_SIGNED)
                 rgba[c] -= WEIR_SIGNED_BIAS;
             if (form == WEIR_FORM_RGBA16F)

@@ -4,6 +4,7 @@
 
 #include "bake/image/decoder.h"
 #include "base/float4.h"
+#include "page/convert.h"
 
 typedef struct weir_image_reader {
     bool (*recognise)(const void *start, size_t size);
@@ -50,21 +51,6 @@ static inline void weir_texel_copy(uint32_t *to, const uint32_t *from, size_t wo
 }
 
 void weir_row_mirror(uint32_t *row, uint32_t width, size_t words);
-
-/* The value of a float that is narrower than binary32, and laid out like it. */
-static inline float weir_small_float(uint32_t bits, uint32_t exponent_bits, uint32_t fraction_bits) {
-    uint32_t sign = 1u << (exponent_bits + fraction_bits), bias = (1u << (exponent_bits - 1)) - 1;
-    uint32_t exponent = (bits & (sign - 1)) >> fraction_bits;
-    union {
-        uint32_t bits;
-        float value;
-    } wide = {((bits & (sign - 1)) << (23 - fraction_bits)) + ((127 - bias + !exponent) << 23)},
-      least_normal = {(128 - bias) << 23};
-    if (exponent > 2 * bias)
-        wide.bits |= 0xffu << 23; /* infinity or NaN */
-    float magnitude = exponent ? wide.value : wide.value - least_normal.value;
-    return bits & sign ? -magnitude : magnitude;
-}
 
 /* Clamps to 0..1 and rounds to RGBA8. With `color`, the floats are linear light and are encoded as sRGB. */
 uint32_t weir_texel_from_floats(const float rgba[4], bool color);

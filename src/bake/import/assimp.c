@@ -4,6 +4,7 @@
 #include "bake/import/assimp_records.h"
 #include "bake/import/files.h"
 #include "bake/import/formats.h"
+#include "bake/import/metadata.h"
 #include "bake/import/spool.h"
 #include "base/process.h"
 
@@ -159,6 +160,9 @@ static weir_status take_summary(assimp_importer *importer, weir_error *error) {
     if (summary.has_colors)
         weir_legacy_materials_note_colors(importer->scene, importer->path, importer->first_material);
     weir_scene_set_up_axis(importer->scene, summary.up_axis % 3);
+    /* Assimp scales a DAE to metres. */
+    weir_metadata_set_unit(importer->scene, importer->path,
+                           weir_has_extension(importer->path, "dae") ? 1 : summary.metres_per_unit);
     return WEIR_OK;
 }
 

@@ -6,7 +6,7 @@
 #include "bake/import/legacy_material.h"
 
 /* The first word of the output. It changes with anything here, or in weir_attributes. */
-enum { ASSIMP_PROTOCOL = 0x57410002 };
+enum { ASSIMP_PROTOCOL = 0x57410003 };
 
 typedef enum assimp_record_kind {
     ASSIMP_FAILURE, /* weir_error; the last */
@@ -71,6 +71,7 @@ typedef struct assimp_node {
 } assimp_node;
 
 typedef struct assimp_summary {
+    double metres_per_unit; /* as an FBX states it, or 0 */
     uint32_t up_axis;
     uint32_t has_colors;    /* some vertex is not white */
     uint32_t has_gradients; /* the corners of some face differ in colour */

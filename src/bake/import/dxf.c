@@ -3,6 +3,7 @@
 
 #include "bake/import/formats.h"
 #include "bake/import/legacy_material.h"
+#include "bake/import/metadata.h"
 #include "bake/import/spool.h"
 
 typedef struct dxf_importer {
@@ -117,6 +118,13 @@ weir_status weir_import_dxf(weir_scene *scene, const char *path, weir_mapping fi
     weir_status status = dxf.spool ? weir_dxf_parse(&dxf.drawing, file, error) : WEIR_OUT_OF_MEMORY(error);
     if (status == WEIR_OK)
         status = add_drawing(&dxf, error);
+    /* None, inches, feet, miles, millimetres, centimetres, metres, kilometres, microinches, mils and yards;
+     * then microns, decimetres and US survey feet. */
+    static const double METRES[] = {
+        0,    0.0254,  0.3048,  1609.344, 0.001,       0.01,       1,
+        1000, 2.54e-8, 2.54e-5, 0.9144,   [13] = 1e-6, [14] = 0.1, [21] = 1200.0 / 3937};
+    if (status == WEIR_OK && dxf.drawing.unit < WEIR_COUNT(METRES))
+        weir_metadata_set_unit(scene, path, METRES[dxf.drawing.unit]);
     WEIR_EACH (dxf_part, part, &dxf.drawing.parts) {
         weir_free(heap, part->vertices.data);
         weir_free(heap, part->triangles.data);

@@ -39,6 +39,7 @@ typedef struct dxf_drawing {
     weir_scene *scene;
     WEIR_ARRAY(dxf_part) parts;
     weir_map part_numbers; /* by a hash of the name */
+    uint32_t unit;         /* the header's $INSUNITS, or 0 */
     bool drops_lines, has_solids;
     char dropped[256]; /* the other types of entity that are not read, each after a comma and a space */
 } dxf_drawing;

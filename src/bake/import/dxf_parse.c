@@ -47,6 +47,7 @@ typedef struct dxf_parser {
     weir_map layer_colors; /* by a hash of the name; without their alpha */
     uint32_t block;        /* the part being defined, or WEIR_NONE */
     bool in_entities;
+    bool in_unit; /* the last variable that the header named is the unit */
     /* The surface being read: */
     dxf_record polyline; /* with no flags unless it is a mesh that has not ended */
     WEIR_ARRAY(vec3) points;
@@ -376,6 +377,9 @@ static weir_status take_value(dxf_parser *parser, int64_t code, const char *line
     dxf_record *record = &parser->record;
     bool is_extrusion = code == EXTRUSION || code == EXTRUSION + 10 || code == EXTRUSION + 20;
     double value = 0;
+    enum { VARIABLE = 9 };
+    bool is_unit = parser->in_unit && code == FLAGS;
+    parser->in_unit = code == VARIABLE && text_is(text_rest(line), "$INSUNITS");
     if (code == NAME || code == LAYER)
         copy_value(code == NAME ? record->name : record->layer, NAME_BYTES, line);
     if (!is_extrusion && code != TRUE_COLOR && (code < POINT || code >= PLAIN_CODES))
@@ -383,6 +387,8 @@ static weir_status take_value(dxf_parser *parser, int64_t code, const char *line
     bool is_geometry = parser->in_entities || parser->block != WEIR_NONE;
     if (!text_ends(&line) && !text_number(&line, &value) && is_geometry)
         return weir_lines_fail(&parser->lines, "is not a number", error);
+    if (is_unit)
+        parser->drawing->unit = whole(value);
     if (record->list && !take_list_value(parser, code, value))
         return WEIR_OUT_OF_MEMORY(error);
     if (is_extrusion)

@@ -74,6 +74,7 @@ static void read_credit(const gltf_importer *gltf, weir_node *asset) {
     const char *author = json_string_value(json_object_get(json_object_get(json, "extras"), "author"));
     weir_metadata_add_text(&importer, WEIR_ANNOTATION_COPYRIGHT, copyright, SIZE_MAX);
     weir_metadata_add_text(&importer, WEIR_ANNOTATION_AUTHOR, author, SIZE_MAX);
+    weir_metadata_set_unit(gltf->scene, gltf->path, 1);
 }
 
 static weir_status import_scene(gltf_importer *gltf, weir_mapping file, weir_error *error) {

@@ -112,7 +112,7 @@ static void spare_unlit_meshes(weir_scene *scene, size_t first_mesh) {
 }
 
 static weir_status add_asset(weir_scene *scene, const char *path, weir_error *error) {
-    size_t asset = scene->nodes.count;
+    size_t asset = scene->asset = scene->nodes.count;
     size_t first_mesh = scene->meshes.count, first_file = scene->files.contents.count;
     scene->elements_left = WEIR_FREE_ELEMENTS;
     WEIR_TRY(weir_scene_add_plain_node(scene, weir_scene_stem(scene, path), WEIR_NONE, error));

@@ -202,7 +202,7 @@ void weir_legacy_materials_finish(weir_scene *scene, size_t first, bool vertex_c
     }
     for (size_t i = first; colored && may_be_scan && i < scene->materials.count; i++)
         if (vertex_colors || scene->materials.data[i].maps[WEIR_MAP_BASE_COLOR].texture)
-            scene->materials.data[i].flags |= WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_TWO_SIDED;
+            scene->materials.data[i].flags |= WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_TWO_SIDED | WEIR_MATERIAL_SCAN;
 }
 
 void weir_legacy_materials_note_colors(const weir_scene *scene, const char *model, size_t first) {

@@ -52,6 +52,12 @@ void weir_metadata_add_text(const metadata_importer *importer, uint32_t kind, co
     g_free(ended);
 }
 
+void weir_metadata_set_unit(weir_scene *scene, const char *path, double metres) {
+    if (metres > 0 && isfinite(metres))
+        weir_metadata_set(&(metadata_importer){scene, &scene->nodes.data[scene->asset], path, 0},
+                          WEIR_ANNOTATION_UNIT, &metres, sizeof metres);
+}
+
 static void remove_placement(const metadata_importer *importer) {
     weir_metadata_set(importer, WEIR_ANNOTATION_PIXEL_SCALE, NULL, 0);
     weir_metadata_set(importer, WEIR_ANNOTATION_TIE_POINTS, NULL, 0);

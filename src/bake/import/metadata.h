@@ -28,6 +28,8 @@ weir_status weir_import_metadata(weir_scene *scene, size_t asset, const char *pa
 void weir_metadata_set(const metadata_importer *importer, uint32_t kind, const void *bytes, size_t size);
 /* Takes `text` up to `length` bytes or a NUL, unless it is NULL or empty, or the asset has that record. */
 void weir_metadata_add_text(const metadata_importer *importer, uint32_t kind, const char *text, size_t length);
+/* For the asset being imported. Does nothing unless `metres` is positive. */
+void weir_metadata_set_unit(weir_scene *scene, const char *path, double metres);
 /* Replaces whatever placed the image; see weir_metadata. */
 void weir_metadata_set_texel_to_map(const metadata_importer *importer, const double to_map[6]);
 

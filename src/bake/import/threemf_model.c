@@ -152,6 +152,7 @@ static weir_status take_unit(model_parser *parser, const char *name, const char 
     if (parser->part != importer->root)
         return WEIR_OK;
     importer->unit = parser->unit;
+    weir_metadata_set_unit(importer->scene, importer->path, parser->unit / 1000);
     if (parser->unit != 1)
         weir_log_write(&importer->scene->desc->log, "%s: its coordinates stay in its unit, the %s", importer->path,
                        unit);

@@ -168,6 +168,7 @@ static weir_status add_textures(merge_job *job, weir_error *error) {
         *baked = (weir_baked_texture){
             .memory = {.heap = &job->baker.heap}, .info = texture->info, .coding = texture->coding};
         baked->coding.joint_group = renumber_group(job, texture);
+        baked->coding.fingerprint = weir_texture_fingerprint(texture);
         baked->info.name = copy_text(scene, texture->info.name);
         weir_form form = converted_form(job, texture);
         if (form != WEIR_FORM_END)
@@ -327,6 +328,7 @@ static weir_status run_stages(merge_job *job, weir_header *header, weir_error *e
     WEIR_TRY(weir_baker_start(&job->baker, &job->output, error));
     WEIR_TRY(weir_merge_has_shards(desc) ? weir_merge_shards(desc, &job->baker, &job->baked, error)
                                          : add_packs(job, error));
+    WEIR_TRY(weir_scene_arrange_images(&job->baked.scene, error));
     header->info = weir_scene_pack_info(&job->baked.scene);
     WEIR_TRY(weir_joins_build(&job->baker, &job->baked, error));
     WEIR_TRY(weir_preview_build(&job->baker, &job->baked, header, error));

@@ -124,6 +124,7 @@ static void texture_fields(weir_record *record, void *object) {
     WEIR_RECORD_FIELD(record, coding->flags);
     WEIR_RECORD_FIELD(record, coding->nodata);
     WEIR_RECORD_FIELD(record, coding->error);
+    WEIR_RECORD_FIELD(record, coding->fingerprint);
     /* Its group's number changes with the other inputs. */
     coding->joint_group = scene->textures.data[numbered->number].joint_maps[0];
     coding->joint_map = (uint8_t)scene->textures.data[numbered->number].joint_map;

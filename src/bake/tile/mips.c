@@ -82,6 +82,17 @@ uint64_t weir_mips_memory(const weir_recipe *recipe) {
     return bytes;
 }
 
+/* Some rows are enough: an image that differs only between them is much the same. */
+static void add_to_fingerprint(const weir_recipe *recipe, weir_rows rows) {
+    enum { SPACING = 16, MOST_WHOLE_ROWS = 256 };
+    size_t bytes = (size_t)recipe->facts.width * (recipe->reading.floats ? 4 * sizeof(float) : sizeof(uint32_t));
+    if (!rows.first)
+        *recipe->fingerprint = 0;
+    for (uint32_t y = rows.first; y < rows.first + rows.count; y++)
+        if (y % SPACING == 0 || recipe->facts.height <= MOST_WHOLE_ROWS)
+            *recipe->fingerprint += weir_hash_bytes(y, rows.texels + (y - rows.first) * rows.stride, bytes).low;
+}
+
 static weir_status decode_rows(mip_builder *builder, mip_task task, weir_error *error) {
     const mip_level *level = builder->mips.levels;
     const char *label = builder->decoder.reading.image.label;
@@ -93,6 +104,8 @@ static weir_status decode_rows(mip_builder *builder, mip_task task, weir_error *
                           .stride = level->stride,
                           .blocks = builder->mips.blocks ? source_block_row(&builder->mips, y) : NULL};
         WEIR_TRY(weir_error_name(error, weir_decoder_read(&builder->decoder, rows, error), label));
+        if (builder->mips.recipe->fingerprint)
+            add_to_fingerprint(builder->mips.recipe, rows);
         y += rows.count;
     }
     uint64_t progress = builder->run->counting_alphas ? 0 : (uint64_t)task.count * level->width;

@@ -31,6 +31,7 @@ typedef struct weir_recipe {
     uint32_t padded_levels;        /* up to which the gutters are filtered with the charts; see padding.c */
     atomic_bool tiled;             /* triangles repeat it, so it is not an atlas */
     bool used;                     /* a material has set `use` */
+    uint64_t *fingerprint;         /* optional: building its levels leaves a hash of its texels here */
 } weir_recipe;
 
 static inline size_t weir_uv_coverage_row_words(const weir_recipe *recipe) {

@@ -198,6 +198,7 @@ static weir_status start_map(texture_tiler *tiler, tiled_map *map, const weir_sc
     WEIR_TRY(settle_form(&map->recipe, &form, error));
     baked->info.format = form;
     baked->coding = describe_coding(&map->recipe, form);
+    map->recipe.fingerprint = &baked->coding.fingerprint;
     baked->coding.joint_group = texture->joint_maps[0];
     baked->coding.joint_map = (uint8_t)texture->joint_map;
     map->pyramid = weir_pyramid_of(baked->info.width, baked->info.height);

@@ -2,6 +2,7 @@
  * scene's outline or, where that would not pay, the scene's triangles, subdivided finely enough to hint at their
  * textures. A preview that is too large is made again from a coarser outline. */
 #include "bake/cluster/group_mesh.h"
+#include "bake/core/even_colors.h"
 #include "bake/outline/paint.h"
 #include "bake/outline/scene_parts.h"
 #include "bake/write/writer.h"
@@ -267,12 +268,38 @@ static weir_status build_preview(preview_builder *builder, weir_error *error) {
     return status;
 }
 
+/* A material that its file calls unlit stays so. */
+static bool has_only_scans(const weir_baked *baked) {
+    for (size_t i = 0; i + baked->flat_materials < baked->scene.materials.count; i++)
+        if ((baked->scene.materials.data[i].flags & (WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_SCAN)) ==
+            WEIR_MATERIAL_UNLIT)
+            return false;
+    return true;
+}
+
+static bool has_even_colors(const preview_builder *builder) {
+    weir_color_survey survey = {0};
+    for (size_t i = 0; i < builder->indices.count; i += 3) {
+        vec3 corners[3];
+        uint32_t colors[3];
+        for (size_t c = 0; c < 3; c++) {
+            const weir_vertex *vertex = &builder->vertices.data[builder->indices.data[i + c]];
+            corners[c] = VEC3(vertex->position);
+            colors[c] = vertex->attributes.color;
+        }
+        weir_color_survey_add(&survey, corners, colors);
+    }
+    return weir_color_survey_is_even(&survey);
+}
+
 weir_status weir_preview_build(weir_baker *baker, const weir_baked *baked, weir_header *header, weir_error *error) {
     preview_builder builder = {
         .baker = baker, .header = header, .memory = {.heap = &baker->heap}, .scene.memory = {.heap = &baker->heap}};
     weir_status status = weir_preview_gather(baker, baked, &builder.scene, error);
     if (status == WEIR_OK)
         status = build_preview(&builder, error);
+    header->info.even_colors =
+        status == WEIR_OK && !builder.scene.any_lit && has_only_scans(baked) && has_even_colors(&builder);
     if (status == WEIR_NOT_FOUND)
         status =
             WEIR_FAIL(error, WEIR_UNSUPPORTED, "%s: it has no triangle with a finite area", baker->desc.inputs[0]);
