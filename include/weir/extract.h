@@ -35,6 +35,30 @@ typedef struct weir_extract_desc {
  * failure leaves the folder's files as they were. */
 WEIR_API weir_status weir_pack_extract(const weir_bytes *bytes, const weir_extract_desc *desc, weir_error *error);
 
+typedef struct weir_simplify_desc {
+    const char *output;    /* a name that ends in .glb, or in .ply, whose images then go beside it */
+    uint64_t triangles;    /* required: the most that it has. It has over nine tenths of that, unless it is whole */
+    uint32_t texture_size; /* the longest side of any image; default 8192, or less to keep all to 64 megatexels */
+    const char *asset;     /* the name of the asset or node to take; default: the scene */
+    bool has_box;          /* take only what lies between `low` and `high`, in the scene's coordinates */
+    double low[3], high[3];
+    bool overwrite;   /* by default it replaces only a file that it wrote itself */
+    uint32_t threads; /* default: one per core */
+    weir_allocator allocator;
+    weir_progress progress;
+} weir_simplify_desc;
+
+typedef struct weir_simplified {
+    uint64_t triangles;
+    uint32_t images;
+    uint64_t read_bytes;
+} weir_simplified;
+
+/* Writes one mesh, with its materials and textures, from the level of detail that has that many triangles. It reads
+ * only the pages that it needs. Blocks, and closes `bytes` whatever the outcome. `result` is optional. */
+WEIR_API weir_status weir_pack_extract_simplified(const weir_bytes *bytes, const weir_simplify_desc *desc,
+                                                  weir_simplified *result, weir_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -118,6 +118,8 @@ WIDE_INLINE uint64_t wide_bits(wide_int mask) {
     return _mm512_movepi32_mask((wide_native)mask);
 #elif defined(WIDE_X86)
     return (uint64_t)WIDE_X86(movemask_ps)((wide_float)mask);
+#elif defined(__wasm__)
+    return (uint64_t)__builtin_wasm_bitmask_i32x4(mask);
 #else
     return (uint64_t)vaddvq_s32(mask & (wide_int){1, 2, 4, 8});
 #endif

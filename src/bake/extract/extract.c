@@ -17,6 +17,13 @@ weir_status weir_extract_open(extract_file *file, weir_error *error) {
 
 static weir_status append(void *user, const void *bytes, size_t size, weir_error *error) {
     extract_file *file = user;
+    if (file->heap) {
+        if (!WEIR_RESERVE(file->heap, &file->memory, size + 1))
+            return WEIR_OUT_OF_MEMORY(error);
+        memcpy(file->memory.data + file->size, bytes, size);
+        file->size = file->memory.count += size;
+        return WEIR_OK;
+    }
     weir_status status = weir_file_write(file->output.file, file->size, bytes, size, error);
     file->size += size;
     return weir_error_name(error, status, file->path);
@@ -116,18 +123,22 @@ static weir_status extract_pack(extraction *job, weir_error *error) {
     return commit_files(job, error);
 }
 
+void weir_extraction_free(extraction *job) {
+    for (size_t i = 0; i < job->file_count; i++)
+        weir_output_close(&job->files[i].output);
+    weir_output_close(&job->lock);
+    weir_parallel_destroy(job->parallel);
+    weir_free(&job->heap, job->taken_names.cells);
+    weir_scope_free(&job->memory);
+    weir_reader_destroy(&job->reader);
+    weir_unpacker_destroy(&job->unpacker);
+}
+
 weir_status weir_pack_extract(const weir_bytes *bytes, const weir_extract_desc *desc, weir_error *error) {
     extraction job = {.heap = {.allocator = desc->allocator}, .memory = {.heap = &job.heap}, .desc = *desc};
     weir_unpacker_init(&job.unpacker, &job.heap);
     weir_reader_init(&job.reader, bytes, &job.unpacker, NULL);
     weir_status status = extract_pack(&job, error);
-    for (size_t i = 0; i < job.file_count; i++)
-        weir_output_close(&job.files[i].output);
-    weir_output_close(&job.lock);
-    weir_parallel_destroy(job.parallel);
-    weir_free(&job.heap, job.taken_names.cells);
-    weir_scope_free(&job.memory);
-    weir_reader_destroy(&job.reader);
-    weir_unpacker_destroy(&job.unpacker);
+    weir_extraction_free(&job);
     return status;
 }

@@ -30,6 +30,8 @@ typedef struct extract_file {
     char *path;
     const char *name; /* the end of `path` */
     weir_output output;
+    weir_heap *heap; /* if set, its bytes go to `memory` instead */
+    WEIR_ARRAY(uint8_t) memory;
     uint64_t size;          /* appended so far */
     weir_image_file kind;   /* of an image */
     const weir_node *asset; /* of an image that was baked by itself, or of a sidecar */
@@ -59,6 +61,9 @@ typedef struct extraction {
 
 /* extract.c */
 
+/* Also closes the pack. */
+void weir_extraction_free(extraction *job);
+
 /* A file is written under a temporary name, until all of them are whole. Failures name it. */
 weir_status weir_extract_open(extract_file *file, weir_error *error);
 weir_sink weir_extract_sink(extract_file *file);
@@ -78,6 +83,9 @@ weir_status weir_extract_check_path(const extraction *job, const char *path, wei
 
 bool weir_extract_needs_tiff(const weir_texture *texture); /* it has floats, or signs */
 weir_status weir_extract_texture(extraction *job, uint32_t thread, size_t number, weir_error *error);
+/* Copies a tile's texels as RGBA8, to their place in rows of the level's width. */
+weir_status weir_extract_tile(extraction *job, const weir_texture *texture, weir_tile tile, uint32_t *rows,
+                              size_t width, weir_error *error);
 
 /* sidecars.c */
 
@@ -99,6 +107,9 @@ typedef struct extract_document {
 } extract_document;
 
 weir_status weir_extract_model(extraction *job, const extract_model *model, weir_error *error);
+void weir_extract_document_free(extract_document *document);
+/* Of that many assets in a row. */
+void weir_extract_credit(weir_gltf_writer *writer, const weir_node *asset, uint32_t count);
 /* The index in the document of the pack's material, which is added at its first use. */
 json_int_t weir_extract_material(extract_document *document, uint32_t number);
 
@@ -106,8 +117,18 @@ json_int_t weir_extract_material(extract_document *document, uint32_t number);
 
 /* What the positions of the mesh's primitives are relative to. */
 vec3 weir_extract_mesh_origin(const weir_mesh *mesh);
-/* Adds the "primitives" of `gltf_mesh`, unless the mesh has no triangles. */
-weir_status weir_extract_primitives(extract_document *document, const weir_mesh *mesh, json_t *gltf_mesh,
-                                    weir_error *error);
+
+typedef struct extract_triangles {
+    const weir_page_vertex *vertices;
+    size_t vertex_count;
+    const uint32_t *indices;
+    const uint32_t *materials; /* by triangle: the pack's number */
+    size_t count;
+} extract_triangles;
+
+/* Adds the "primitives" of `gltf_mesh`, if there are any: from these triangles on the mesh's lattice, or with NULL
+ * from all of the mesh. */
+weir_status weir_extract_triangles(extract_document *document, const weir_mesh *mesh,
+                                   const extract_triangles *triangles, json_t *gltf_mesh, weir_error *error);
 
 #endif

@@ -18,6 +18,7 @@ enum { HAS_NORMALS = 1, HAS_TANGENTS = 2, KEY_FLAG_BITS = 2 };
 typedef struct mesh_extractor {
     extract_document *document;
     const weir_mesh *mesh;
+    const uint32_t *materials; /* the pack's numbers for those in the keys; NULL if they are those */
     json_t *gltf_mesh;
     /* What has been gathered since the last flush: */
     WEIR_ARRAY(weir_page_vertex) vertices;
@@ -129,8 +130,8 @@ static weir_status write_primitive(const mesh_extractor *extractor, const primit
                                    weir_error *error) {
     extract_document *document = extractor->document;
     const weir_catalog *catalog = &document->job->reader.catalog;
-    uint32_t material =
-        catalog->mesh_materials[extractor->mesh->first_material + (primitive->key >> KEY_FLAG_BITS)];
+    uint32_t material = (uint32_t)(primitive->key >> KEY_FLAG_BITS);
+    material = extractor->materials ? extractor->materials[material] : material;
     json_t *json = json_pack("{s{} sI}", "attributes", "material", weir_extract_material(document, material));
     weir_gltf_append(&document->writer, extractor->gltf_mesh, "primitives", json);
     if (document->writer.failed)
@@ -216,19 +217,23 @@ static void gather_vertices(mesh_extractor *extractor, const weir_group *group) 
     }
 }
 
-static void gather_triangles(mesh_extractor *extractor, const weir_section *section, const uint16_t *corners,
-                             uint32_t base_vertex) {
-    for (size_t triangle = 0; triangle < section->triangles; triangle++) {
-        uint32_t flags = HAS_NORMALS | HAS_TANGENTS;
-        for (size_t corner = 0; corner < 3; corner++) {
-            uint32_t vertex = base_vertex + corners[3 * triangle + corner];
-            flags &= vertex_flags(&extractor->vertices.data[vertex]);
-            extractor->indices.data[extractor->indices.count++] = vertex;
-        }
-        size_t number = extractor->triangles.count++;
-        extractor->triangles.data[number] =
-            (weir_keyed){.key = (uint64_t)section->material << KEY_FLAG_BITS | flags, .value = (uint32_t)number};
+/* Room has been reserved. */
+static void gather_triangle(mesh_extractor *extractor, const uint32_t corners[3], uint32_t material) {
+    uint32_t flags = HAS_NORMALS | HAS_TANGENTS;
+    for (size_t corner = 0; corner < 3; corner++) {
+        flags &= vertex_flags(&extractor->vertices.data[corners[corner]]);
+        extractor->indices.data[extractor->indices.count++] = corners[corner];
     }
+    size_t number = extractor->triangles.count++;
+    extractor->triangles.data[number] =
+        (weir_keyed){.key = (uint64_t)material << KEY_FLAG_BITS | flags, .value = (uint32_t)number};
+}
+
+static void gather_triangles(mesh_extractor *extractor, const weir_section *section, const uint16_t *corners,
+                             uint32_t base) {
+    for (const uint16_t *end = corners + 3 * section->triangles; corners < end; corners += 3)
+        gather_triangle(extractor, (uint32_t[]){base + corners[0], base + corners[1], base + corners[2]},
+                        section->material);
 }
 
 static weir_status gather_group(mesh_extractor *extractor, const weir_group *group, weir_error *error) {
@@ -278,8 +283,21 @@ static weir_status write_mesh(mesh_extractor *extractor, weir_error *error) {
     return flush(extractor, error);
 }
 
-weir_status weir_extract_primitives(extract_document *document, const weir_mesh *mesh, json_t *gltf_mesh,
-                                    weir_error *error) {
+static weir_status write_given(mesh_extractor *extractor, const extract_triangles *given, weir_error *error) {
+    weir_heap *heap = &extractor->document->job->heap;
+    if (!WEIR_RESERVE(heap, &extractor->vertices, given->vertex_count) ||
+        !WEIR_RESERVE(heap, &extractor->indices, 3 * given->count) ||
+        !WEIR_RESERVE(heap, &extractor->triangles, given->count))
+        return WEIR_OUT_OF_MEMORY(error);
+    extractor->vertices.count = given->vertex_count;
+    memcpy(extractor->vertices.data, given->vertices, given->vertex_count * sizeof *given->vertices);
+    for (size_t i = 0; i < given->count; i++)
+        gather_triangle(extractor, given->indices + 3 * i, given->materials[i]);
+    return flush(extractor, error);
+}
+
+weir_status weir_extract_triangles(extract_document *document, const weir_mesh *mesh,
+                                   const extract_triangles *triangles, json_t *gltf_mesh, weir_error *error) {
     weir_heap *heap = &document->job->heap;
     mesh_extractor *extractor = weir_alloc(heap, 1, sizeof *extractor);
     if (!extractor)
@@ -287,7 +305,8 @@ weir_status weir_extract_primitives(extract_document *document, const weir_mesh 
     extractor->document = document;
     extractor->mesh = mesh;
     extractor->gltf_mesh = gltf_mesh;
-    weir_status status = write_mesh(extractor, error);
+    extractor->materials = triangles ? NULL : document->job->reader.catalog.mesh_materials + mesh->first_material;
+    weir_status status = triangles ? write_given(extractor, triangles, error) : write_mesh(extractor, error);
     weir_free(heap, extractor->vertices.data);
     weir_free(heap, extractor->indices.data);
     weir_free(heap, extractor->triangles.data);

@@ -67,9 +67,12 @@ static json_int_t texture_index(extract_document *document, uint32_t number) {
     weir_gltf_writer *writer = &document->writer;
     const weir_texture_info *info = &document->job->reader.catalog.textures[number].info;
     json_t *image = create_named(writer, info->name, "");
-    char *uri = create_uri(&document->job->files[number]);
-    weir_gltf_set(writer, image, "uri", json_string(uri));
-    g_free(uri);
+    /* A GLB's images are no files. */
+    if (document->job->files) {
+        char *uri = create_uri(&document->job->files[number]);
+        weir_gltf_set(writer, image, "uri", json_string(uri));
+        g_free(uri);
+    }
     json_int_t source = weir_gltf_add(writer, "images", image);
     json_int_t sampler = weir_gltf_add_sampler(writer, info);
     index = weir_gltf_add(writer, "textures", json_pack("{sI sI}", "source", source, "sampler", sampler));
@@ -204,7 +207,7 @@ static weir_status find_or_add_mesh(extract_document *document, uint32_t number,
         return WEIR_OK;
     const weir_mesh *mesh = &document->job->reader.catalog.meshes[number];
     json_t *json = create_named(&document->writer, mesh->name, mesh->extras);
-    weir_status status = weir_extract_primitives(document, mesh, json, error);
+    weir_status status = weir_extract_triangles(document, mesh, NULL, json, error);
     if (json_object_get(json, "primitives")) {
         *index = weir_gltf_add(&document->writer, "meshes", json);
     } else {
@@ -263,21 +266,33 @@ static weir_status add_nodes(extract_document *document, const weir_node *first,
     return WEIR_OK;
 }
 
+static void add_credit(GString *all, const char *text) {
+    if (!strstr(all->str, text))
+        g_string_append_printf(all, "%s%s", all->len ? "; " : "", text);
+}
+
 /* glTF has no field for an author, and Sketchfab's is the usual one. */
-static void set_credit(weir_gltf_writer *writer, const weir_node *asset) {
-    weir_metadata metadata = weir_metadata_read(weir_node_annotations(asset));
+void weir_extract_credit(weir_gltf_writer *writer, const weir_node *asset, uint32_t count) {
+    GString *copyright = g_string_new(NULL), *author = g_string_new(NULL);
+    for (; count--; asset += 1 + asset->descendants) {
+        weir_metadata metadata = weir_metadata_read(weir_node_annotations(asset));
+        add_credit(copyright, metadata.copyright);
+        add_credit(author, metadata.author);
+    }
     json_t *json = json_object_get(writer->root, "asset");
-    set_text(writer, json, "copyright", metadata.copyright);
-    if (*metadata.author) {
+    set_text(writer, json, "copyright", copyright->str);
+    if (author->len) {
         json_t *extras = json_object();
-        set_text(writer, extras, "author", metadata.author);
+        set_text(writer, extras, "author", author->str);
         weir_gltf_set(writer, json, "extras", extras);
     }
+    g_string_free(copyright, TRUE);
+    g_string_free(author, TRUE);
 }
 
 static weir_status add_asset(extract_document *document, const weir_node *asset, weir_error *error) {
     weir_gltf_writer *writer = &document->writer;
-    set_credit(writer, asset);
+    weir_extract_credit(writer, asset, 1);
     json_t *scene = create_named(writer, asset->name, "");
     weir_gltf_add_default_scene(writer, scene);
     if (writer->failed)
@@ -304,14 +319,18 @@ static weir_status write_model(extract_document *document, const extract_model *
     return weir_extract_close(document->job, model->gltf, error);
 }
 
+void weir_extract_document_free(extract_document *document) {
+    weir_gltf_writer_destroy(&document->writer);
+    weir_free(&document->job->heap, document->materials.cells);
+    weir_free(&document->job->heap, document->textures.cells);
+    weir_free(&document->job->heap, document->meshes.cells);
+}
+
 weir_status weir_extract_model(extraction *job, const extract_model *model, weir_error *error) {
     extract_document document = {.job = job, .bin = model->bin, .node_scale = 1};
     weir_gltf_writer_init(&document.writer, json_sprintf("Weir %s", weir_version()),
                           parse_extras(model->asset->extras));
     weir_status status = write_model(&document, model, error);
-    weir_gltf_writer_destroy(&document.writer);
-    weir_free(&job->heap, document.materials.cells);
-    weir_free(&job->heap, document.textures.cells);
-    weir_free(&job->heap, document.meshes.cells);
+    weir_extract_document_free(&document);
     return status;
 }

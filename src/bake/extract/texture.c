@@ -10,6 +10,7 @@ typedef struct extracted_texture {
     const weir_texture *texture;
     weir_deep_samples samples; /* of the file */
     bool over_range; /* the file cannot hold the source's numbers, and has 16 bits over the texture's range */
+    bool in_bytes;   /* a deep texture is shown as RGBA8, over its range */
 } extracted_texture;
 
 /* BC5 stores only a normal's X and Y. Z follows from its unit length, which is 127.5 in steps of a byte. */
@@ -44,6 +45,13 @@ static weir_status decode_page(const extracted_texture *from, uint32_t page, voi
     WEIR_TRY(weir_extract_read_page(from->job, &op, error));
     weir_form form = op.decoded_form;
     *decoded = (plain_page){form, op.raw};
+    if (from->in_bytes && weir_form_describe(form)->deep) {
+        weir_conversion shown =
+            weir_conversion_of(&from->texture->info, &from->texture->coding, form, WEIR_FORM_RGBA8, NULL);
+        weir_page_convert(&shown, op.raw, op.scratch);
+        *decoded = (plain_page){WEIR_FORM_RGBA8, op.scratch};
+        return WEIR_OK;
+    }
     if (form == WEIR_FORM_BC6H) {
         *decoded = (plain_page){WEIR_FORM_RGBA16F, op.scratch};
         weir_codec_desc codec = {WEIR_BLOCK_BC6H, WEIR_PAGE_SIDE, WEIR_PAGE_SIDE, .texels = WEIR_TEXELS_RGBA16F};
@@ -92,31 +100,35 @@ static void copy_deep_texels(const extracted_texture *from, weir_form form, cons
     }
 }
 
-/* A small texture's finest level is in its mip tail. */
 static weir_status copy_tile(const extracted_texture *from, weir_tile tile, weir_rows rows, uint8_t *buffers,
                              weir_error *error) {
-    enum { BLOCK_SIDE = 4 };
-    const weir_texture *texture = from->texture;
-    size_t left = WEIR_PAGE_BORDER, top = WEIR_PAGE_BORDER, x = (size_t)tile.x * WEIR_PAGE_CONTENT;
-    uint32_t number = texture->tail_page;
-    if (texture->pyramid.paged_levels) {
-        number = texture->first_page + weir_pyramid_page(&texture->pyramid, tile);
-    } else {
-        left += BLOCK_SIDE * texture->tail_blocks[0][0];
-        top += BLOCK_SIDE * texture->tail_blocks[0][1];
-    }
+    const weir_tile_place place = weir_texture_place(from->texture, tile);
+    const size_t x = (size_t)tile.x * WEIR_PAGE_CONTENT;
     plain_page page;
-    WEIR_TRY(decode_page(from, number, buffers, &page, error));
-    size_t columns = WEIR_MIN(texture->info.width - x, WEIR_PAGE_CONTENT);
+    WEIR_TRY(decode_page(from, place.page, buffers, &page, error));
+    size_t columns = WEIR_MIN(weir_level_side(from->texture->info.width, tile.level) - x, WEIR_PAGE_CONTENT);
     size_t texel_bytes = weir_form_describe(page.form)->block_bytes / 16;
     for (size_t y = 0; y < rows.count; y++) {
-        const uint8_t *row = page.bytes + ((top + y) * WEIR_PAGE_SIDE + left) * texel_bytes;
+        const uint8_t *row = page.bytes + ((place.top + y) * WEIR_PAGE_SIDE + place.left) * texel_bytes;
         if (page.form == WEIR_FORM_RGBA8)
             memcpy(rows.texels + y * rows.stride + x, row, columns * texel_bytes);
         else
             copy_deep_texels(from, page.form, row, columns, rows.texels + y * rows.stride + 4 * x);
     }
     return WEIR_OK;
+}
+
+weir_status weir_extract_tile(extraction *job, const weir_texture *texture, weir_tile tile, uint32_t *rows,
+                              size_t width, weir_error *error) {
+    uint32_t count =
+        WEIR_MIN(weir_level_side(texture->info.height, tile.level) - tile.y * WEIR_PAGE_CONTENT, WEIR_PAGE_CONTENT);
+    uint8_t *buffers = weir_resize(&job->heap, NULL, 2, buffer_bytes(texture));
+    weir_status status =
+        buffers ? copy_tile(&(extracted_texture){job, texture, .in_bytes = true}, tile,
+                            (weir_rows){.count = count, .texels = rows, .stride = width}, buffers, error)
+                : WEIR_OUT_OF_MEMORY(error);
+    weir_free(&job->heap, buffers);
+    return status;
 }
 
 static weir_status fill_rows(void *user, weir_rows rows, uint32_t thread, weir_error *error) {
@@ -150,7 +162,7 @@ bool weir_extract_needs_tiff(const weir_texture *texture) {
 static weir_status write_image(extraction *job, uint32_t thread, const weir_texture *texture, extract_file *file,
                                weir_error *error) {
     extracted_texture from = {job, texture, samples_of(texture),
-                              file->kind == WEIR_FILE_PNG && weir_extract_needs_tiff(texture)};
+                              .over_range = file->kind == WEIR_FILE_PNG && weir_extract_needs_tiff(texture)};
     if (file->kind == WEIR_FILE_PNG && from.samples.bits)
         from.samples = (weir_deep_samples){.bits = 16, .type = WEIR_SAMPLE_UNSIGNED};
     const weir_texture_info *info = &texture->info;
