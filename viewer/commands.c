@@ -266,7 +266,7 @@ static void write_sections(const shown_scene *scene, text_buffer *text) {
 
 void scene_write_readout(const shown_scene *scene, text_buffer *text) {
     if (scene->node)
-        text_add(text, "Image\t%u of %u\n", scene->node, scene->info.assets);
+        text_add(text, "%s\t%u of %u\n", scene_asset_name(scene, scene->node), scene->node, scene->info.assets);
     if (scene->tool == TOOL_LIGHT) {
         text_add(text, "Drag to aim the light. It rakes from the edge.\n");
     } else if (scene->tool == TOOL_SECTION) {

@@ -50,6 +50,8 @@ add_compile_definitions(WEIR_ISA=baseline WEIR_VERSION="${version}" XXH_INLINE_A
 set(hot ${KERNELS} ${SOURCES})
 list(FILTER hot INCLUDE REGEX "compact_decode|bc7_(encode|endpoint|mode)|bc4_encode|hash\\.c|geometry/bounds")
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS -O2)
+# The compiler itself emits calls to these, also while it links.
+set_source_files_properties(runtime/math.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 add_library(shared OBJECT ${shared})
 
 set(WEIR_WEB_DIST ${PROJECT_BINARY_DIR}/dist CACHE PATH "Receives the viewer's files")
@@ -59,14 +61,15 @@ find_program(WASM_OPT wasm-opt REQUIRED)
 find_program(ZOPFLI zopfli REQUIRED)
 find_program(ESBUILD esbuild REQUIRED)
 
-# weir-NAME.bin is gzipped WebAssembly.
+# weir-NAME.bin is gzipped WebAssembly. Its lowest addresses are the far end of the stack, and so are unused.
 function(add_runtime name)
   add_executable(${name} runtime/omitted.c ${ARGN} $<TARGET_OBJECTS:shared> $<TARGET_OBJECTS:libraries>)
   set_target_properties(${name} PROPERTIES SUFFIX .wasm LINKER_LANGUAGE C)
   target_link_options(${name} PRIVATE -flto -mexec-model=reactor
                       LINKER:--import-undefined,--stack-first,-z,stack-size=1048576)
   add_custom_command(OUTPUT ${dist}/weir-${name}.bin DEPENDS ${name} VERBATIM
-    COMMAND ${WASM_OPT} -Os --strip-debug --strip-producers $<TARGET_FILE:${name}> -o ${name}.small
+    COMMAND ${WASM_OPT} -Os --low-memory-unused --zero-filled-memory --strip-debug --strip-producers
+            $<TARGET_FILE:${name}> -o ${name}.small
     COMMAND ${ZOPFLI} -c ${name}.small > ${dist}/weir-${name}.bin)
 endfunction()
 add_runtime(compact)

@@ -83,7 +83,7 @@ typedef struct weir_cut {
 
     /* Where the mesh is. Positions reach the shader as whole steps from an anchor, so near ones are exact. */
     double stretch;
-    float distance; /* of its centre */
+    float distance; /* of its centre; in an orthographic view, its depth */
     int32_t anchor[3];
     vec3 anchor_in_view;
     weir_matrix to_view, projection; /* from steps about the anchor */

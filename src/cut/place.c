@@ -59,9 +59,11 @@ bool weir_cut_place(weir_cut *cut, const weir_cut_mesh *mesh, const weir_cut *jo
             return false;
         cut->is_culled_in_parts = weir_footprint_cells(cut->footprint) >= LEAST_CELLS_CULLED_IN_PARTS;
     }
-    cut->distance = (float)vec3_length(centre);
+    const double distance = vec3_length(centre);
+    const bool is_orthographic = view->camera->view.ortho_height > 0;
+    cut->distance = (float)(is_orthographic ? fmax(vec3_dot(centre, view->camera->forward), 0) : distance);
     if (!join || !share_anchor(cut, join))
-        anchor_near_eye(cut, cut->distance > 2 * vec3_largest(size) * cut->stretch);
+        anchor_near_eye(cut, distance > 2 * vec3_largest(size) * cut->stretch);
     cut->to_view.columns[3] = float4_of(cut->anchor_in_view);
     if (cut->is_culled_in_parts)
         cut->projection = weir_occlusion_projection(view->occlusion, &cut->to_view);

@@ -207,8 +207,12 @@ weir_status weir_probe_run(weir_probe *probe, weir_error *error) {
     weir_host_cache_release(search.cache);
     weir_instances_refit(probe->stream);
     weir_status status;
-    while ((status = search_once(&search, &camera)) == WEIR_NOT_READY && probe->wait && search.status == WEIR_OK)
+    const double length = probe->length;
+    while ((status = search_once(&search, &camera)) == WEIR_NOT_READY && probe->wait && search.status == WEIR_OK) {
         weir_stream_wait_for_jobs(probe->stream);
+        /* What shortened it may have been a coarse level, in front of the one that has now arrived. */
+        probe->length = length;
+    }
     weir_free(weir_stream_heap(probe->stream), search.groups.data);
     weir_free(weir_stream_heap(probe->stream), search.states.cells);
     if (status == WEIR_NOT_READY)

@@ -23,7 +23,7 @@ typedef struct weir_probe {
     bool reads_missing;              /* it also reads the groups that it needs for that, if they are not resident */
     bool wait;                       /* for pages to be read, rather than return WEIR_NOT_READY */
     const weir_instance_state *only; /* default: all that are not hidden */
-    /* Called for each section in reach. It may shorten `length`. A probe that had to wait visits sections again. */
+    /* Called for each section in reach. It may shorten `length`. A probe that had to wait starts again. */
     weir_status (*visit)(struct weir_probe *probe, const weir_probe_section *section, weir_error *error);
 } weir_probe;
 

@@ -66,7 +66,7 @@ weir_status weir_stream_cast_ray(weir_stream *stream, const weir_ray *ray, weir_
     if (!vec3_finite(probe->origin) || !(vec3_length(probe->direction) > 0) || !(probe->length > 0))
         return WEIR_FAIL(error, WEIR_INVALID, "a ray needs a finite origin, a direction, and a positive length");
     WEIR_TRY(weir_probe_run(probe, error));
-    if (!search.hit.material)
+    if (!search.hit.material || search.hit.distance != probe->length)
         return WEIR_FAIL(error, WEIR_NOT_FOUND, "the ray hits nothing");
     *hit = search.hit;
     return WEIR_OK;

@@ -133,8 +133,8 @@ TEST(tiles_strips_and_blocks_count_towards_memory_before_any_is_read) {
 }
 
 TEST(a_number_past_its_limit_is_bad_usage) {
-    static const char *const cases[][3] = {{"render", "--size=16385x1", "from 1 to 16384"},
-                                           {"render", "--size=1x0", "from 1 to 16384"},
+    static const char *const cases[][3] = {{"render", "--size=65501x1", "from 1 to 65500"},
+                                           {"render", "--size=1x0", "from 1 to 65500"},
                                            {"render", "--frames=1000001", "from 1 to 1000000"},
                                            {"render", "--budget=1025T", "up to 1024T"},
                                            {"render", "--budget=nan", "such as 64M"},

@@ -1,5 +1,6 @@
 /* What `weir extract` and `weir outline` write passes Khronos's glTF validator, even from sources that would not.
  */
+#include "extract/validator.h"
 #include "import/imported.h"
 #include "support/program.h"
 
@@ -85,19 +86,9 @@ TEST(a_scan_far_from_the_origin_with_odd_names_is_written) {
     assert_int_equal(import(extract_to_validate(scan), NULL).triangles, 1);
 }
 
-static int validate(const char *files) {
-    /* NOLINTNEXTLINE(cert-env33-c): the paths are the test's */
-    return system(text("env -u LD_PRELOAD NODE_PATH='%s' node '%s/tests/extract/validate.js' %s >/dev/null",
-                       WEIR_NODE_MODULES, WEIR_SOURCE_DIR, files));
-}
-
 TEST(the_validator_passes_them_all_and_fails_a_source) {
-    if (access(WEIR_NODE_MODULES "/gltf-validator", F_OK) != 0) {
-        print_message("scripts/test installs the validator\n");
-        skip();
-    }
-    assert_int_equal(validate(written), 0);
-    assert_int_not_equal(validate(text("'%s' 2>/dev/null", scratch("scaled.gltf"))), 0);
+    assert_int_equal(validate_gltf(written), 0);
+    assert_int_not_equal(validate_gltf(text("'%s' 2>/dev/null", scratch("scaled.gltf"))), 0);
 }
 
 int main(void) {

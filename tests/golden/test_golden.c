@@ -59,6 +59,22 @@ static void hash_page(uint64_t *hash, const uint8_t *start, const uint8_t *exten
     hash_bytes(hash, extent + HASH_AT, EXTENT_BYTES - HASH_AT);
 }
 
+/* What the annotations take at the catalog's end: a node, a size and the records, for each asset that has any. */
+static size_t annotation_bytes(const char *path) {
+    weir_bytes bytes;
+    weir_asset_list *list;
+    weir_error error;
+    assert_ok(weir_bytes_open_file(path, NULL, &bytes, &error));
+    assert_ok(weir_pack_list_assets(&bytes, NULL, &list, &error));
+    size_t total = 0;
+    for (uint32_t i = 0; i < list->count; i++) {
+        size_t size = list->assets[i].metadata->annotations.size;
+        total += size ? 2 * sizeof(uint32_t) + size : 0;
+    }
+    weir_asset_list_destroy(list);
+    return total;
+}
+
 /* Describes a pack by its page count, a hash of its pages, and a hash of its header and catalog. */
 static const char *hashes_of(const char *path) {
     const uint8_t *file = read_file(path).bytes;
@@ -72,9 +88,11 @@ static const char *hashes_of(const char *path) {
         page_count += read_le(file + LATER_FORM_PAGES_AT + 8 * form, 4);
     size_t listed = page_count - preview_pages;
     size_t parts = (listed + INDEX_PART_PAGES - 1) / INDEX_PART_PAGES;
-    /* The catalog ends with the extents of the index's parts, which hold offsets and so are not hashed. */
+    /* The extents of the index's parts hold offsets, and so are not hashed. Only annotations follow them. */
     blob records = unpack(file, file + CATALOG_AT);
-    records.size -= parts * EXTENT_BYTES;
+    size_t annotations = annotation_bytes(path);
+    hash_bytes(&catalog, records.bytes + records.size - annotations, annotations);
+    records.size -= parts * EXTENT_BYTES + annotations;
 
     hash_bytes(&catalog, file + COUNTS_AT, CATALOG_AT - COUNTS_AT);
     hash_bytes(&catalog, file + LATTICE_AT, PREVIEW_AT - LATTICE_AT);
@@ -196,48 +214,48 @@ static void assert_golden(const char *input, weir_quality quality, const char *e
 }
 
 TEST(a_textured_scene) {
-    assert_golden(textured_scene(), WEIR_QUALITY_DEFAULT, "89 pages 5c7e16875aa1eb04, catalog eaef174224e56af7");
+    assert_golden(textured_scene(), WEIR_QUALITY_DEFAULT, "89 pages 5c7e16875aa1eb04, catalog b4ee35252002dc47");
 }
 
 TEST(a_textured_scene_at_compact_quality) {
-    assert_golden(textured_scene(), WEIR_QUALITY_COMPACT, "75 pages 84097c5af52d07dc, catalog f146e719afddbaf6");
+    assert_golden(textured_scene(), WEIR_QUALITY_COMPACT, "75 pages 84097c5af52d07dc, catalog fb61ddd1f0ffc8e2");
 }
 
 TEST(a_coloured_scan) {
-    assert_golden(coloured_scan(true), WEIR_QUALITY_DEFAULT, "20 pages 6bb8b8f5009e6803, catalog 3c3a443c2a51658d");
+    assert_golden(coloured_scan(true), WEIR_QUALITY_DEFAULT, "20 pages 6bb8b8f5009e6803, catalog b8ef29c2c67e956a");
 }
 
 TEST(a_coloured_scan_at_compact_quality) {
-    assert_golden(coloured_scan(true), WEIR_QUALITY_COMPACT, "15 pages a453892ef85269c5, catalog fa6a44b503e5c802");
+    assert_golden(coloured_scan(true), WEIR_QUALITY_COMPACT, "15 pages a453892ef85269c5, catalog b1491c41bf49ced1");
 }
 
 TEST(an_image_at_high_quality) {
     assert_golden(write_png(scratch("wall.png"), colour_map(333, 257, true)), WEIR_QUALITY_HIGH,
-                  "20 pages ca8a0780fc3fa97a, catalog caf236ffb6fca6f5");
+                  "20 pages ca8a0780fc3fa97a, catalog 4caf8d863c5670e4");
 }
 
 TEST(a_lossless_image) {
     assert_golden(write_png(scratch("chart.png"), colour_map(701, 129, true)), WEIR_QUALITY_LOSSLESS,
-                  "27 pages 46dbd45aafce973f, catalog f354555d4d30bf8c");
+                  "27 pages 46dbd45aafce973f, catalog 7fa47df1e431363e");
 }
 
 TEST(a_joint_material) {
     assert_golden(write_material("joint", 1024, 200, false), WEIR_QUALITY_DEFAULT,
-                  "81 pages 6d3b8d098fbc38d3, catalog 501842ff55c77dc2");
+                  "81 pages 6d3b8d098fbc38d3, catalog 77ee3d71ff7fcea9");
 }
 
 TEST(deep_images) {
     assert_golden(write_deep_image("heights", 301, 140, false), WEIR_QUALITY_DEFAULT,
-                  "17 pages b65eb8407cbd41fa, catalog 61d984d0464a74f9");
+                  "17 pages b65eb8407cbd41fa, catalog 58a6f54a0b60b0dc");
     assert_golden(write_deep_image("light", 301, 140, true), WEIR_QUALITY_DEFAULT,
-                  "17 pages 1d94f2337c2180ab, catalog a38fda0a967e518b");
+                  "17 pages 1d94f2337c2180ab, catalog 58473d5d6547a1e1");
 }
 
 TEST(two_scans_merged) {
     const char *inputs[] = {bake(coloured_scan(true), NULL), bake(coloured_scan(false), NULL)};
     weir_error error;
     assert_ok(weir_merge(&(weir_merge_desc){inputs, 2, .output = scratch("merged.weir")}, NULL, &error));
-    assert_string_equal(hashes_of(scratch("merged.weir")), "35 pages 61c67665af4b9114, catalog 60d7aabfb8199ce1");
+    assert_string_equal(hashes_of(scratch("merged.weir")), "35 pages 61c67665af4b9114, catalog d81e68c66d3e4921");
 }
 
 int main(void) {

@@ -318,6 +318,7 @@ TEST(a_crowd_of_instances_keeps_its_coverage_and_a_huge_one_is_thinned) {
     do {                                                                                                           \
         loose_pack loose = loose_parse(file);                                                                      \
         weir_catalog *c = &loose.catalog;                                                                          \
+        c->nodes[1].annotation_bytes = 0; /* they cannot be found in a catalog that is refused */                  \
         change;                                                                                                    \
         weir_bytes bytes = bytes_of(loose_build(&loose));                                                          \
         assert_int_equal(weir_pack_inspect(&bytes, &(weir_pack_info){0}, &error), WEIR_DAMAGED);                   \

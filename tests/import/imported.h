@@ -44,11 +44,6 @@ const char *extract(const char *pack);
 /* 4 by 4 texels of one colour. */
 picture flat_picture(uint8_t red, uint8_t green, uint8_t blue, uint8_t alpha);
 
-#define assert_near(found, expected, tolerance)                                                                    \
-    do {                                                                                                           \
-        if (!(fabs((double)(found) - (double)(expected)) <= (tolerance)))                                          \
-            fail_msg("%s is %.12g, not %.12g", #found, (double)(found), (double)(expected));                       \
-    } while (0)
 #define assert_at(found, ...) assert_near(vec3_distance(found, (vec3){__VA_ARGS__}), 0, 1e-6)
 
 /* The sum of the triangles' normals, each as long as its area. */

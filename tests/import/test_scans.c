@@ -77,7 +77,8 @@ TEST(vertex_colours_run_to_1_or_to_255_and_show_unlit) {
                                   bytes ? "255 51 0" : "1 0.2 0"));
         assert_int_equal(model.corners[0].attributes.color, 0xff000001);
         assert_int_equal(model.corners[1].attributes.color, 0xff0033ff);
-        assert_int_equal(model.materials->flags, WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_TWO_SIDED);
+        assert_int_equal(model.materials->flags,
+                         WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_SCAN | WEIR_MATERIAL_TWO_SIDED);
         assert_at(VEC3(model.materials->base_color), 1, 1, 1);
     }
     assert_int_equal(obj(SQUARE "f 1 2 3").materials->flags, WEIR_MATERIAL_TWO_SIDED);
@@ -94,7 +95,8 @@ TEST(a_scan_is_neither_darkened_nor_hidden_and_finds_its_image_however_it_is_spe
         assert_int_equal(model.material_count, 1);
         assert_string_equal(model.materials->name, "my skin");
         assert_string_equal(model.textures->name, "My Photo");
-        assert_int_equal(model.materials->flags, WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_TWO_SIDED);
+        assert_int_equal(model.materials->flags,
+                         WEIR_MATERIAL_UNLIT | WEIR_MATERIAL_SCAN | WEIR_MATERIAL_TWO_SIDED);
         assert_int_equal(model.materials->alpha, WEIR_ALPHA_OPAQUE);
         assert_at(VEC3(model.materials->base_color + 1), 1, 1, 1);
     }

@@ -35,10 +35,10 @@ TEST(marks_of_version_1_open_whole_and_a_newer_version_is_refused_by_number) {
 
     /* A later header may well be shorter. */
     blob file = read_file(MARKS_FIXTURE);
-    file.bytes[MARKS_VERSION_AT] = 2;
+    file.bytes[MARKS_VERSION_AT] = 3;
     write_file(copy, file.bytes, MARKS_VERSION_AT + 4);
     assert_int_equal(weir_marks_load(scene.stream, scene.instance, copy, &error), WEIR_UNSUPPORTED);
-    assert_contains(error.message, "have version 2, and this build reads 1");
+    assert_contains(error.message, "have version 3, and this build reads up to 2");
     weir_stream_destroy(scene.stream);
 }
 

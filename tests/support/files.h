@@ -16,6 +16,12 @@
         }                                                                                                          \
     } while (0)
 
+#define assert_near(found, expected, tolerance)                                                                    \
+    do {                                                                                                           \
+        if (!(fabs((double)(found) - (double)(expected)) <= (tolerance)))                                          \
+            fail_msg("%s is %.12g, not %.12g", #found, (double)(found), (double)(expected));                       \
+    } while (0)
+
 void assert_contains(const char *text, const char *part);
 
 /* Kept memory, zeroed, and a kept string, formatted as by printf. */

@@ -168,6 +168,7 @@ TEST(the_panel_says_when_the_budget_is_the_limit) {
                                                 WEIR_DECODE_ON_RESIDENCY, (weir_pack_info[]){inspect(torus())});
     VIEW(torus(), "--size", "720x500", "--shade", "unlit", "--decode", "on-residency", "--budget",
          text("%llu", (unsigned long long)least * 16));
+    xdotool("mousemove 500 100 key i");
     picture ample = viewer_wait_idle("Full detail", "ample");
     assert_true(count_colour(ample, SETTLED) > 30);
     xdotool("mousemove 500 100 key minus minus minus minus");
@@ -237,6 +238,7 @@ TEST(an_image_shows_under_a_plain_name_at_one_texel_a_pixel_on_a_dense_screen_an
         bake(write_png(scratch("photo.png"), source), &(weir_bake_desc){.quality = WEIR_QUALITY_LOSSLESS}), pack));
     desktop_set_dpi(192);
     VIEW(pack, "--size", "400x300");
+    xdotool("mousemove 700 300 key i");
     picture fitted = viewer_wait_idle("a?[2J??.weir - Full detail", "dense");
     assert_int_equal(fitted.width, 800);
     /* The status's dot is 8 points wide. */
@@ -245,6 +247,86 @@ TEST(an_image_shows_under_a_plain_name_at_one_texel_a_pixel_on_a_dense_screen_an
     assert_true(psnr(viewer_wait_idle("Full detail", "texels"), crop(source, 201 + 40, 150 - 30, 800, 600)) > 50);
     xdotool("key Escape");
     viewer_exit(0, NULL);
+}
+
+static const char *notes_of(const char *pack) {
+    return (const char *)read_file(text("%s.notes.json", pack)).bytes;
+}
+
+TEST(the_first_screen_has_only_the_model_clear_of_the_toolbar) {
+    static const uint8_t WHITE[] = {255, 255, 255};
+    test_mesh sheet = mesh_sheet(2, 2, 0);
+    VIEW(bake(write_model("sheet", &(test_model){.meshes = &sheet, 1}), NULL), "--size", "640x400", "--shade",
+         "unlit", "--from", "front");
+    picture first = viewer_wait_idle("Full detail", "opening");
+    assert_int_equal(count_colour(first, SETTLED), 0);
+    assert_near(count_colour(crop(first, 0, 0, 640, 340), WHITE), 333 * 333, 1400);
+    xdotool("mousemove 600 100 key b");
+    assert_memory_equal(pixel_at(viewer_wait_idle("Full detail", "background"), 5, 5), WHITE, 3);
+    xdotool("key Escape");
+    viewer_exit(0, NULL);
+}
+
+TEST(the_light_is_dragged_a_section_is_moved_and_the_up_axis_is_kept) {
+    static const uint8_t CUT_LINE[] = {255, 137, 39};
+    const char *pack = bake(model(), NULL);
+    VIEW(pack, "--size", "640x400", "--shadows", "off", "--screenshot-size", "300x200");
+    xdotool("mousemove 320 170 key 1 k r mousedown 1 mousemove 480 200 mouseup 1");
+    picture raked = viewer_wait_idle("Full detail", "raked");
+    assert_true(pixel_at(raked, 480, 170)[1] > pixel_at(raked, 160, 170)[1] + 80);
+    xdotool("key 5 0 j y");
+    uint32_t line = count_colour(viewer_wait_idle("Full detail", "section"), CUT_LINE);
+    xdotool("mousemove 320 250 mousedown 1 mousemove 320 20 mouseup 1");
+    assert_true(line > 500 && count_colour(viewer_wait_idle("Full detail", "section-moved"), CUT_LINE) < line / 2);
+    xdotool("key BackSpace Escape u u F12");
+    viewer_wait_idle("Full detail", "turned");
+    xdotool("key Escape");
+    viewer_exit(0, NULL);
+    assert_contains(notes_of(pack), "\"up\": \"-y\"");
+    const char *saved = text("%s-001.png", strrchr(pack, '/') + 1);
+    picture shot = read_png(saved);
+    assert_true(shot.width == 300 && shot.height == 200 && !shot.rgba[3] && unlink(saved) == 0);
+}
+
+TEST(clicks_measure_at_map_coordinates_and_notes_are_typed_saved_and_opened) {
+    test_mesh sheet = mesh_sheet(200, 200, 0);
+    const char *pack =
+        bake(write_model(
+                 "yard",
+                 &(test_model){
+                     &sheet, 1,
+                     .nodes = "{\"mesh\": 0, \"scale\": [50, 50, 50], \"translation\": [500000, 5400000, 300]}"}),
+             NULL);
+    /* A pixel is a quarter of a metre. */
+    const char *camera = text("500000,5400000,%.9f,500000,5400000,300", 300 + 50 / tan(M_PI / 8));
+    VIEW(pack, "--size", "800x400", "--shadows", "off", "--budget", "1M", "--camera", camera);
+    viewer_wait_idle("Full detail", "yard");
+    xdotool("mousemove 280 240 key t 9 click 1 mousemove 440 240 click 1 mousemove 440 160 click 1 mousemove 300 "
+            "40 click 1 key BackSpace");
+    viewer_wait_idle("Full detail", "area");
+    xdotool("key Return type Plot<1>");
+    xdotool("key Return type wet");
+    xdotool("key shift+Return e x BackSpace");
+    viewer_wait_idle("Full detail", "typing");
+    xdotool("key Return n mousemove 260 100 click 1 type Well");
+    xdotool("key Escape Escape t 8 mousemove 280 280 click 1 mousemove 400 280 click 1 mousemove 400 200 click 1");
+    viewer_wait_idle("Full detail", "path");
+    xdotool("key Escape Escape");
+    assert_near(json_number(viewer_exit(0, NULL).out, "length"), 50, 1e-3);
+    assert_contains(notes_of(pack), "\"title\": \"Plot<1>\",\n      \"text\": \"wet\\ne\"");
+    assert_contains(notes_of(pack), "\"title\": \"Well\"");
+    double at[3];
+    char *next = strchr(strstr(notes_of(pack), "\"position\""), '[');
+    for (int i = 0; i < 3; i++)
+        at[i] = strtod(next + 1, &next);
+    assert_near(vec3_distance(VEC3(at), (vec3){500000 - 119.5 / 4, 5400000 - 40.5 / 4, 300}), 0, 1e-3);
+
+    VIEW(pack, "--size", "800x400", "--shadows", "off");
+    viewer_wait_idle("Full detail", "pins");
+    xdotool("mousemove 100 100 key period");
+    viewer_wait_idle("Full detail", "note");
+    xdotool("key Escape Escape");
+    assert_contains(viewer_exit(0, NULL).out, "\"eye\": [500000, 5400000, 420.71");
 }
 
 TEST(what_cannot_be_shown_is_refused_with_a_sentence) {
@@ -273,6 +355,12 @@ int main(void) {
         VIEWER_TEST(paint_follows_the_mouse_is_undone_and_comes_back_from_its_file),
         VIEWER_TEST(marks_that_did_not_load_are_not_overwritten),
         VIEWER_TEST(an_image_shows_under_a_plain_name_at_one_texel_a_pixel_on_a_dense_screen_and_pans),
+        VIEWER_TEST(the_first_screen_has_only_the_model_clear_of_the_toolbar),
+        VIEWER_TEST(the_light_is_dragged_a_section_is_moved_and_the_up_axis_is_kept),
+        VIEWER_TEST(clicks_measure_at_map_coordinates_and_notes_are_typed_saved_and_opened),
         VIEWER_TEST(what_cannot_be_shown_is_refused_with_a_sentence)};
+    /* Screenshots go to the working directory. */
+    if (chdir(scratch("")) != 0)
+        return 1;
     return cmocka_run_group_tests(tests, desktop_start, desktop_stop);
 }

@@ -167,6 +167,8 @@ export class Visit {
             viewer.setAttribute('controls', 'off');
             viewer.style.background = 'black';
         });
+        // Without the controls, a model that is fitted grows.
+        await this.reach('settled', 'limited', 'failed');
         return this.screenshot({ scale: 'device' });
     }
 }

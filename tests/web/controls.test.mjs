@@ -24,9 +24,10 @@ async function settled(t, options, path = 'model/#shade=unlit') {
 }
 
 async function assertShowsItsCamera(visit, size = SIZE, ...options) {
+    const picture = await visit.picture();
     const { eye, target } = await visit.camera();
     const decibels = psnr(
-        await visit.picture(),
+        picture,
         render(pack, size, '--shade=unlit', `--camera=${[...eye, ...target]}`, ...options),
     );
     assert.ok(decibels > 40, `${decibels} dB`);

@@ -67,7 +67,7 @@ test('Firefox', { timeout: 240000 }, async t => {
     writeFileSync(
         scratch('firefox.html'),
         `<!doctype html>
-        <weir-viewer src="model/model.weir" style="width: ${SIZE.width}px; height: ${SIZE.height}px"></weir-viewer>
+        <weir-viewer src="model/model.weir" controls="off" style="width: ${SIZE.width}px; height: ${SIZE.height}px"></weir-viewer>
         <script type="module">import './model/weir-viewer.js'; (${reportPictures})('http://127.0.0.1:${listener.address().port}');</script>`,
     );
     mkdirSync(scratch('profile'));

@@ -61,6 +61,15 @@ export function writeScan(path) {
     return path;
 }
 
+/** 300 m a side, at map coordinates. Returns its height at whole metres from its corner. */
+export function writeTerrain(path) {
+    const height = (x, y) => 300 + 3 * Math.sin(x / 20) * Math.cos(y / 15) + 0.05 * ((7 * x + 13 * y) % 5);
+    const { positions, indices } = grid(300, (u, v) => [Math.round(300 * u), Math.round(300 - 300 * v)]);
+    const vertices = positions.map(([x, y]) => `v ${500000 + x} ${5400000 + y} ${height(x, y).toFixed(4)}\n`);
+    writeFileSync(path, [...vertices, ...indices.map(face => `f ${face.map(i => i + 1).join(' ')}\n`)].join(''));
+    return height;
+}
+
 function writeGltf(path, mesh, material, images, copyright) {
     const uri = (type, bytes) => `data:${type};base64,${Buffer.from(bytes).toString('base64')}`;
     const arrays = [

@@ -19,6 +19,7 @@ test('publish bakes as compact, copies a pack, and leaves nothing else', () => {
         'NOTICES.txt',
         'index.html',
         'model.weir',
+        'model.weir.notes.json',
         'weir-compact.bin',
         'weir-full.bin',
         'weir-viewer.js',

@@ -9,6 +9,7 @@
  *   jpeg.c      version 1's JPEG pages
  *   omitted.c   what stands in for the codecs that a build leaves out
  *   print.c     vsnprintf
+ *   math.c      sines and powers
  * ../src/runtime.ts declares the exports and the imports for TypeScript. Nothing here may block. */
 #ifndef WEIR_WEB_H
 #define WEIR_WEB_H

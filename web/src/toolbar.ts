@@ -30,20 +30,16 @@ export class Toolbar {
         this.overlay.part('row').hidden = !buttons.some(button => button.row);
         this.overlay.part('tools').hidden = false;
         const lines = readout.split('\n').filter(Boolean);
-        this.overlay
-            .part('readout')
-            .replaceChildren(
-                ...lines.flatMap(line =>
-                    line
-                        .split('\t')
-                        .map((textContent, i, all) =>
-                            Object.assign(document.createElement(i ? 'dd' : 'dt'), {
-                                textContent,
-                                className: all[1] ? '' : 'hint',
-                            }),
-                        ),
+        this.overlay.part('readout').replaceChildren(
+            ...lines.flatMap(line =>
+                line.split('\t').map((textContent, i, all) =>
+                    Object.assign(document.createElement(i ? 'dd' : 'dt'), {
+                        textContent,
+                        className: all[1] ? '' : 'hint',
+                    }),
                 ),
-            );
+            ),
+        );
         if (note !== this.#note || edits) this.#showNote(note, edits);
         this.overlay.part('card').hidden = !note && !readout;
         if (edits) this.overlay.part('editor').querySelector('input')?.focus({ preventScroll: true });

@@ -327,13 +327,14 @@ export class WeirViewer extends Base {
     #sendSize(): void {
         if (!this.#size) return;
         const hasControls = this.getAttribute('controls') !== 'off';
-        const sides = this.#size.width >= 560 * this.#ratio ? 60 : 0;
+        const margins: [number, number, number] =
+            this.#size.width >= 560 * this.#ratio ? [60, 56, 60] : [0, 56, 116];
         this.#command({
             type: 'resize',
             ...this.#size,
             ratio: this.#ratio,
             hasControls,
-            margins: hasControls ? [sides, 56, 60] : [0, 0, 0],
+            margins: hasControls ? margins : [0, 0, 0],
         });
     }
 

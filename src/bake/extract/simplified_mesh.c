@@ -38,7 +38,9 @@ static loose_vertex place_vertex(const placing *to, weir_page_vertex from, uint3
     vec3_store_float(vec3_unit(transform_direction(&to->normals, VEC3(from.normal))), from.normal);
     vec3_store_float(vec3_unit(transform_direction(&to->points, VEC3(from.tangent))), from.tangent);
     from.tangent[3] = to->is_mirrored ? 0 - from.tangent[3] : from.tangent[3];
-    return (loose_vertex){transform_point(&to->points, VEC3(from.position)), {from, material}};
+    /* An item's base may be negative. */
+    const vec3 position = {(int32_t)from.position[0], (int32_t)from.position[1], (int32_t)from.position[2]};
+    return (loose_vertex){transform_point(&to->points, position), {from, material}};
 }
 
 static loose_vertex mix_vertices(loose_vertex a, const loose_vertex *b, double share) {

@@ -94,6 +94,9 @@ static weir_status join_nodes(join_context *context, weir_error *error) {
 }
 
 weir_status weir_joins_build(weir_baker *baker, weir_baked *baked, weir_error *error) {
+    /* A join's lattice would round away the slight gaps that put images in order. */
+    if (baked->scene.image_set)
+        return WEIR_OK;
     weir_scope memory = {.heap = &baker->heap};
     size_t meshes = baked->scene.meshes.count;
     join_context context = {.baker = baker,
