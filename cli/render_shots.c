@@ -33,7 +33,7 @@ bool render_is_numbered(const char *output) {
 
 static weir_view view_of(const render_run *run) {
     weir_view view = scene_view(&run->scene);
-    view.error_pixels = (float)run->settings->error_pixels;
+    view.error_pixels *= (float)run->settings->error_pixels;
     view.occlusion &= run->settings->show.occlusion != CLI_OFF;
     return view;
 }
@@ -172,7 +172,7 @@ static weir_status apply_scale(render_run *run, weir_error *error) {
         frame->is_image
             ? frame_distance(frame, transform_point(&frame->from_scene, camera->target),
                              transform_point(&frame->from_scene, vec3_add(camera->target, (vec3){1, 0, 0})))
-            : 1;
+            : frame_scale(frame);
     double span = run->settings->scale / unit;
     if (camera->fitted && !run->settings->has_size) {
         camera_axes axes = camera_get_axes(camera);

@@ -258,7 +258,7 @@ static void write_sections(const shown_scene *scene, text_buffer *text) {
         if (isnan(at))
             continue;
         text_add(text, "%c %s\t", "XYZ"[direction % 3], direction < 3 ? "up to" : "from");
-        text_add_length(text, &scene->frame, at, scene->frame.resolution);
+        text_add_number(text, at, scene->frame.resolution);
         text_add(text, "\n");
     }
     text_add(text, "%s\n", scene_has_section(scene) ? "Drag to move the plane." : "Choose the axis to cut across.");

@@ -22,8 +22,13 @@ static size_t find_unit(double metres) {
     return unit;
 }
 
+double frame_scale(const source_frame *frame) {
+    const double metres = frame->metres_per_unit;
+    return metres > 0 && find_unit(metres) == WEIR_COUNT(UNITS) ? metres : 1;
+}
+
 const char *unit_name(const source_frame *frame) {
-    size_t unit = find_unit(frame->metres_per_unit);
+    size_t unit = find_unit(frame->metres_per_unit / frame_scale(frame));
     return unit < WEIR_COUNT(UNITS) ? UNITS[unit].name : frame->is_image && !frame->is_map ? "px" : "";
 }
 
@@ -77,7 +82,7 @@ static vec3 straighten(const source_frame *frame, vec3 point) {
     const double EQUATOR = 6378137, ECCENTRICITY_SQUARED = 0.00669437999014;
     point.z = frame->is_image ? 0 : point.z;
     if (!frame->is_in_degrees)
-        return point;
+        return vec3_scale(point, frame_scale(frame));
     double longitude = point.x * M_PI / 180, sine = sin(point.y * M_PI / 180), cosine = cos(point.y * M_PI / 180);
     double radius = EQUATOR / sqrt(1 - ECCENTRICITY_SQUARED * sine * sine), out = (radius + point.z) * cosine;
     return (vec3){out * cos(longitude), out * sin(longitude),
@@ -150,7 +155,8 @@ void text_add_length(text_buffer *buffer, const source_frame *frame, double leng
 }
 
 static void add_square(text_buffer *buffer, const source_frame *frame, double area) {
-    text_add_length(buffer, frame, area, frame->resolution * (sqrt(area) + frame->resolution));
+    const double resolution = frame->resolution * frame_scale(frame);
+    text_add_length(buffer, frame, area, resolution * (sqrt(area) + resolution));
     text_add(buffer, "%s", *unit_name(frame) ? "\u00b2" : "");
 }
 
@@ -171,7 +177,7 @@ static void add_point(text_buffer *buffer, const source_frame *frame, const char
 
 static void add_length(text_buffer *buffer, const source_frame *frame, const char *name, double length) {
     text_add(buffer, "%s\t", name);
-    text_add_length(buffer, frame, length, frame->resolution);
+    text_add_length(buffer, frame, length, frame->resolution * frame_scale(frame));
     text_add(buffer, "\n");
 }
 
@@ -186,7 +192,7 @@ static void add_rise(text_buffer *buffer, const source_frame *frame, vec3 first,
     double rise = vec3_dot(vec3_sub(last, first), frame->up);
     if (!frame->is_image) {
         add_length(buffer, frame, "Level", frame_distance(frame, vec3_add_scaled(first, frame->up, rise), last));
-        add_length(buffer, frame, "Rise", rise);
+        add_length(buffer, frame, "Rise", rise * frame_scale(frame));
     } else if (first.z != 0 && last.z != 0) {
         add_height(buffer, "Rise", last.z - first.z);
     }

@@ -18,6 +18,8 @@ typedef struct source_frame {
 /* For the scene, or for one asset of it. Needs the catalog. */
 source_frame frame_of(const weir_stream *stream, weir_asset shown, const weir_pack_info *info);
 vec3 frame_to_scene(const source_frame *frame, vec3 point);
+/* What takes the source's lengths to measured ones. It is 1 for a unit with a name, and any other gives metres. */
+double frame_scale(const source_frame *frame);
 /* Along the straight line, or on an image without any heights. Degrees become metres on the WGS 84 ellipsoid. */
 double frame_distance(const source_frame *frame, vec3 a, vec3 b);
 

@@ -47,7 +47,8 @@ static void draw_value(const shown_scene *scene, const measure *taken, shape_sin
     if (is_area)
         text_add_area(&text, &scene->frame, taken);
     else
-        text_add_length(&text, &scene->frame, measure_length(&scene->frame, taken), scene->frame.resolution);
+        text_add_length(&text, &scene->frame, measure_length(&scene->frame, taken),
+                        scene->frame.resolution * frame_scale(&scene->frame));
     overlay_shape label;
     if (!place_point(scene, middle, SHAPE_LABEL, &label))
         return;

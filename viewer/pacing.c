@@ -26,7 +26,7 @@ double pacing_shrink(const frame_pacing *pacing, double now, double coarseness, 
     double downscale = fmin(coarseness, MOST_DOWNSCALE);
     view->width = (uint32_t)ceil(view->width / downscale);
     view->height = (uint32_t)ceil(view->height / downscale);
-    view->error_pixels = (float)(coarseness / downscale);
+    view->error_pixels *= (float)(coarseness / downscale);
     /* Once the camera is still, coarse frames ask for the textures that the sharp one will need. */
     if (now >= pacing_still_at(pacing))
         view->texture_bias = (float)-log2(downscale);

@@ -126,6 +126,9 @@ weir_view scene_view(const shown_scene *scene) {
         plane[direction % 3] = direction < 3 ? -1 : 1;
         plane[3] = direction < 3 ? at : -at;
     }
+    /* An unlit model's errors do not count its shading, so under light its coarse levels would show their facets.
+     */
+    view.error_pixels = scene->info.unlit && !scene->camera.is_flat && scene_is_on(scene, SETTING_LIT) ? 0.25f : 1;
     view.occlusion = !view.clip_plane_count;
     return view;
 }

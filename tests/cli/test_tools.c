@@ -195,6 +195,12 @@ TEST(the_notes_keep_the_up_axis_and_views_and_a_fault_in_them_is_named) {
     assert_true(picked(report, 1).z < -0.2);
     assert_contains(report, "\"unit\": \"mm\"");
     assert_true(psnr(SHOT(ring(), "--size=200x200", "--draw-notes"), SHOT(ring(), "--size=200x200")) < 30);
+    write_text("ring.notes", "{\"metres_per_unit\": 0.25, \"notes\": []}");
+    report = RENDER(ring(), "--notes", scratch("ring.notes"), "--from=top", "--size=200x200", "--scale=0.005",
+                    "--pick=50,100", "--pick=150,100");
+    assert_at(picked(report, 1), (vec3){1, 0.4, 0}, 0.002);
+    assert_near(json_number(report, "picked_length"), 0.5, 1e-6);
+    assert_contains(report, "\"unit\": \"m\"");
     static const char *const faults[][2] = {{"{\"notes\": [\n{},]}", "line 2"},
                                             {"{\"notes\": [{\"position\": [1]}]}", "note 1: its \"position\""},
                                             {"{\"up\": \"w\"}", "\"up\" must"},
