@@ -23,7 +23,8 @@ export class Shapes {
         const place = (address: number): number[] =>
             [...this.memory.doubles(address, 2)].map(value => value / this.#scale);
         const [x = 0, y = 0] = place(at);
-        const stroke = (lineWidth: number, strokeStyle: string, fromX = x, [toX = 0, toY = 0] = [x, y]): void => {
+        const stroke = (lineWidth: number, strokeStyle: string, fromX = x, to = [x, y]): void => {
+            const [toX = 0, toY = 0] = to;
             Object.assign(context, { lineWidth, strokeStyle }).beginPath();
             context.moveTo(fromX, y);
             context.lineTo(toX + 0.01, toY);

@@ -311,7 +311,7 @@ export class WeirViewer extends Base {
             notes.splice(tools.openNote, 1);
             this.#sendNotes();
         }
-        const note: Note | undefined = isDeleted ? undefined : notes[tools.openNote];
+        const note = isDeleted ? undefined : notes[tools.openNote];
         this.#toolbar.show(tools, note, Boolean(tools.request && note));
         for (const [key, setting] of Object.entries(SETTINGS)) {
             const text = setting.format(settings.slice(setting.first));

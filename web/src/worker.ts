@@ -116,7 +116,10 @@ async function refine(kind: ProblemKind, requests: Requests): Promise<ProblemKin
 function sessionImports(canvas: OffscreenCanvas, requests: Requests): WebAssembly.ModuleImports {
     return {
         ...Object.fromEntries(
-            (['sin', 'cos', 'tan', 'atan', 'atan2', 'log2', 'pow'] as const).map(name => [name, Math[name]]),
+            (['sin', 'cos', 'tan', 'atan', 'atan2', 'log2', 'pow'] as const).map(name => [
+                name,
+                Math[name].bind(Math),
+            ]),
         ),
         now: () => performance.now(),
         needsAllCodecs: () => end({ type: 'needsAllCodecs' }),
