@@ -35,7 +35,8 @@ weir_status weir_stream_read_value(weir_stream *stream, const weir_value_query *
     size_t index =
         (size_t)(place.top + y % WEIR_PAGE_CONTENT) * WEIR_PAGE_SIDE + place.left + x % WEIR_PAGE_CONTENT;
     const uint8_t *texel = (const uint8_t *)page + index * (weir_form_describe(form)->block_bytes / 16);
-    *value = weir_deep_sample(form, texel, 0) - (texture->coding.flags & WEIR_CODING_SIGNED ? WEIR_SIGNED_BIAS : 0);
+    *value = weir_deep_sample(form, texel, 0) -
+             (texture->coding.flags & WEIR_CODING_SIGNED ? (float)WEIR_SIGNED_BIAS : 0);
     if (!isfinite(*value) || (weir_form_describe(form)->channels == 2 && weir_deep_sample(form, texel, 1) == 0))
         return WEIR_FAIL(error, WEIR_NOT_FOUND, "the texture has no data there");
     return WEIR_OK;

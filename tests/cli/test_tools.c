@@ -158,7 +158,7 @@ static const char *write_scan(const char *name, int noise) {
     FILE *file = fopen(scratch(name), "w");
     for (size_t i = 0; i < mesh.vertex_count; i++) {
         const float *at = mesh.positions + 3 * i;
-        double shade = 0.7 + (noise * sin(9 * at[0]) * cos(11 * at[2]) + random_below(&seed, 3)) / 255;
+        double shade = 0.7 + (noise * sin(9.0 * at[0]) * cos(11.0 * at[2]) + random_below(&seed, 3)) / 255;
         fprintf(file, "v %f %f %f %f %f %f\n", at[0], at[1], at[2], shade, shade * 0.9, shade * 0.8);
     }
     for (const uint32_t *face = mesh.indices; face < mesh.indices + 3 * (size_t)mesh.triangle_count; face += 3)

@@ -40,8 +40,8 @@ export class Shapes {
         });
         const words = kind === LABEL ? this.memory.text(text) : String(note + 1);
         if (kind === LINE || kind === RULE) {
-            stroke(4, EDGE, x, place(to) as [number, number]);
-            stroke(2, kind === LINE ? MEASURE : BRIGHT, x, place(to) as [number, number]);
+            stroke(4, EDGE, x, place(to));
+            stroke(2, kind === LINE ? MEASURE : BRIGHT, x, place(to));
         } else if (kind === DOT) {
             stroke(10, EDGE);
             stroke(7, MEASURE);

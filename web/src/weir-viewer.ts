@@ -7,7 +7,6 @@ import {
     type Camera,
     type Command,
     type FromWorker,
-    type Note,
     type PackInfo,
     type Point,
     type Problem,

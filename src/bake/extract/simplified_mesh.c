@@ -135,9 +135,10 @@ static bool gather_item(gatherer *gather, const uint8_t *slab, const weir_draw *
     size_t count = 0;
     for (size_t i = 0; i < draw->index_count; i++)
         count = WEIR_MAX(count, indices[i] + (size_t)1);
-    if (!WEIR_RESERVE(heap, &gather->added, count + 1))
+    uint32_t *added = WEIR_RESERVE(heap, &gather->added, count + 1) ? gather->added.data : NULL;
+    if (!added)
         return false;
-    uint32_t *added = memset(gather->added.data, 0xff, count * sizeof *added);
+    memset(added, 0xff, count * sizeof *added);
     for (const uint16_t *triangle = indices; triangle < indices + draw->index_count; triangle += 3) {
         if (!WEIR_RESERVE(heap, &state->vertices, 3 + MOST_CROPPED_CORNERS) ||
             !WEIR_RESERVE(heap, &state->indices, 3 * MOST_CROPPED_CORNERS))
