@@ -57,7 +57,7 @@ static int report_run(const render_run *run, bool json) {
     cli_report report = {.json = json};
     cli_report_text(&report, "device", weir_headless_device_name(run->headless));
     cli_report_text(&report, "state", state_name(run));
-    cli_report_bytes(&report, "budget_bytes", run->settings->show.budget);
+    cli_report_bytes(&report, "budget_bytes", weir_vulkan_layout(weir_headless_vulkan(run->headless)).budget_bytes);
     cli_report_bytes(&report, "peak_bytes",
                      weir_vulkan_get_stats(weir_headless_vulkan(run->headless)).peak_device_bytes);
     cli_report_bytes(&report, "peak_used_bytes", run->peak_used_bytes);

@@ -20,7 +20,7 @@ typedef struct cli_showing {
     uint32_t up, from;                                   /* a direction and a camera_side, plus 1 */
     bool is_orthographic;
     double light[2];
-    const char *background, *image, *notes, *marks;
+    const char *device, *background, *image, *notes, *marks;
     cli_list sections;
     uint32_t decode, fetch; /* choices that number as the library's enums do */
     double camera[6];       /* the eye and then the target; starts with NAN if none was given */
@@ -63,6 +63,8 @@ typedef struct cli_showing {
      CLI_CHOICE, .value = &(showing).decode}, \
     {"fetch", "atlas|buffer", "how the device holds them (default: atlases on a GPU)", CLI_CHOICE, \
      .value = &(showing).fetch}, \
+    {"device", "NAME", "part of the name of the device to draw with (default: the best that opens)", CLI_TEXT, \
+     .value = &(showing).device}, \
     CLI_RANGE_OPTIONS((showing).deep), \
     CLI_MODEL_FILE_OPTIONS((showing).files)
 /* clang-format on */
@@ -84,6 +86,7 @@ static inline weir_headless_desc cli_showing_device(const cli_showing *showing) 
                                 .budget_bytes = showing->budget,
                                 .samples = showing->samples == CLI_FOUR_SAMPLES ? 4 : showing->samples,
                                 .fetch = showing->fetch,
+                                .device = showing->device,
                                 .stream = {.decode = showing->decode,
                                            .range = {(float)showing->deep.range[0], (float)showing->deep.range[1]},
                                            .exposure = (float)showing->deep.exposure}};

@@ -50,6 +50,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ${BUILD_SHARED_LIBS})
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libvulkan1) # it is opened while running
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "mesa-vulkan-drivers | vulkan-icd, fonts-open-sans")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libvulkan-dev, glslang-tools")
   include(CPack)

@@ -86,13 +86,15 @@ float weir_anisotropy() {
 
 #ifdef WEIR_ATLAS
 #define WEIR_JOINT
-layout(set = WEIR_SET, binding = 6) uniform sampler2D weir_atlases[]; // for each slab, as it is and as sRGB
+layout(set = WEIR_SET, binding = 6) uniform texture2D weir_atlases[]; // for each slab, as it is and as sRGB
+layout(set = WEIR_SET, binding = 7) uniform sampler weir_atlas_sampler;
+#define WEIR_ATLAS_VIEW(view) nonuniformEXT(sampler2D(weir_atlases[nonuniformEXT(view)], weir_atlas_sampler))
 
 vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, bool srgb) {
     const uint PAGE_SIDE = 136u;
     uint view = 2u * slab + uint(srgb);
-    vec2 size = vec2(textureSize(weir_atlases[nonuniformEXT(view)], 0));
-    return textureLod(weir_atlases[nonuniformEXT(view)], (vec2(slot * PAGE_SIDE) + texel) / size, 0.0);
+    vec2 size = vec2(textureSize(WEIR_ATLAS_VIEW(view), 0));
+    return textureLod(WEIR_ATLAS_VIEW(view), (vec2(slot * PAGE_SIDE) + texel) / size, 0.0);
 }
 #else
 // A shader that meets only RGBA8 slots is faster with this defined as false.

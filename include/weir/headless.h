@@ -36,9 +36,11 @@ typedef struct weir_headless_desc {
     /* Optional. With one, the defaults suit the device: 4 samples and a feedback period of 4 on a GPU; in software,
      * 1 of each, no prefetch, and 64 MiB of uploads a frame. */
     weir_window window;
+    const char *device;               /* part of the name of the one to use, in any case */
+    PFN_vkGetInstanceProcAddr loader; /* default: the system's */
 } weir_headless_desc;
 
-/* Takes the best device there is: discrete, then integrated, then software. */
+/* Takes the best device that has the features and opens: discrete, then integrated, then software. */
 WEIR_API weir_status weir_headless_create(const weir_headless_desc *desc, weir_headless **headless,
                                           weir_error *error);
 WEIR_API void weir_headless_destroy(weir_headless *headless);

@@ -62,7 +62,8 @@ WEIR_API weir_layout weir_layout_plan(weir_fetch fetch, uint64_t budget_bytes);
 /* For a renderer that cannot bind slabs one by one. Room is set aside for feedback and for `table_words`, the sum
  * over the packs to be open at once, and the pools permanently split the rest in proportion to `shares`. A pool is
  * one buffer, or one atlas with its slabs stacked from top to bottom. Slabs are numbered from 0 through the pools
- * in order, and pages never move. A pack that needs a pool with no share is refused. */
+ * in order, and pages never move. A pack that needs a pool with no share is refused, as is a mark if RGBA8 has
+ * none. */
 WEIR_API weir_layout weir_layout_plan_fixed(uint64_t budget_bytes, const float shares[WEIR_FORMAT_COUNT],
                                             uint32_t table_words);
 

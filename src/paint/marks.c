@@ -35,6 +35,9 @@ void weir_marks_attach(instance_marks *marks, weir_instance_state *instance) {
 
 weir_status weir_marks_create(weir_open_pack *pack, uint32_t undo_steps, instance_marks **created,
                               weir_error *error) {
+    const weir_layout *layout = &weir_stream_settings(weir_pack_stream(pack))->layout;
+    if (layout->fixed_slabs[WEIR_FORMAT_GEOMETRY] && !layout->fixed_slabs[WEIR_FORMAT_RGBA8])
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "marks need the fixed layout to give RGBA8 a share");
     weir_painter *painter;
     WEIR_TRY(weir_painter_get(weir_pack_stream(pack), &painter, error));
     uint32_t count = weir_all_materials(&weir_pack_reader(pack)->header);

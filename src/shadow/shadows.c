@@ -11,7 +11,7 @@ static const float GAIN_PER_PIXEL = 0.5f;
 static const float ANCESTOR_GAIN = 2, TOP_LEVEL_GAIN = 16;
 
 static weir_status create_pool_and_source(weir_shadows *shadows, weir_error *error) {
-    /* A caller's slab is a buffer of the size of geometry's, which may be less than what it is charged. */
+    /* A back end may give it a buffer of the size of geometry's, which can be less than what a slab is charged. */
     uint64_t slab_bytes = (uint64_t)shadows->desc.layout.shapes[WEIR_FORMAT_GEOMETRY].down *
                           weir_format_page_bytes(WEIR_FORMAT_GEOMETRY);
     if (slab_bytes < SLOT_BYTES)

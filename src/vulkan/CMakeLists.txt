@@ -1,4 +1,4 @@
-find_package(Vulkan 1.2 REQUIRED)
+find_package(Vulkan 1.3 REQUIRED)
 
 weir_add_shader(weir_depth pbr.vert -DDEPTH_ONLY)
 weir_add_shader(weir_clip_vertex pbr.vert -DDEPTH_ONLY -DPASSES_POSITION)
@@ -12,8 +12,9 @@ weir_add_shader(weir_present_fragment present.frag)
 
 add_custom_target(weir_shaders DEPENDS ${SHADER_HEADERS})
 
-add_library(weir_vulkan backend.c context.c device.c frame.c headless.c pbr.c pbr_draw.c pbr_shadows.c pipeline.c
-                        presenter.c render_target.c slabs.c)
+add_library(weir_vulkan backend.c calls.c context.c device.c device_features.c frame.c headless.c pbr.c pbr_draw.c
+                        pbr_shadows.c pipeline.c presenter.c render_target.c slabs.c)
+target_compile_definitions(weir_vulkan PRIVATE VK_NO_PROTOTYPES)
 add_dependencies(weir_vulkan weir_shaders)
 add_library(weir::vulkan ALIAS weir_vulkan)
 target_include_directories(weir_vulkan PRIVATE ..)

@@ -1,5 +1,5 @@
 /* The back end's state, shared by its files:
- *   backend.c  device features, creation, and the descriptor set's layout
+ *   backend.c  creation, and the descriptor set's layout
  *   slabs.c    slabs and page tables, and the copies into them
  *   frame.c    what each frame in flight has: its draw lists, descriptor set and feedback
  *
@@ -20,6 +20,7 @@ enum {
     BIND_TABLES,
     BIND_FEEDBACK,
     BIND_ATLASES,
+    BIND_SAMPLER,
     BINDING_COUNT
 };
 
@@ -29,10 +30,10 @@ enum {
     UPLOAD_ALIGNMENT = 256 /* the largest that Vulkan may ask of an offset */
 };
 
-/* The stages that read slabs and page tables. */
-static const VkPipelineStageFlags DRAW_STAGES = VK_PIPELINE_STAGE_VERTEX_INPUT_BIT |
-                                                VK_PIPELINE_STAGE_VERTEX_SHADER_BIT |
-                                                VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT;
+/* The stages that read draw lists, slabs and page tables. */
+static const VkPipelineStageFlags DRAW_STAGES =
+    VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT | VK_PIPELINE_STAGE_VERTEX_INPUT_BIT | VK_PIPELINE_STAGE_VERTEX_SHADER_BIT |
+    VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT;
 
 typedef struct gpu_slab {
     gpu_resource resource;
@@ -43,6 +44,7 @@ typedef struct frame_resources {
     uint64_t number;
     gpu_resource upload; /* staged pages and patches, draw lists and uniforms; refilled each frame */
     VkDeviceSize upload_used;
+    gpu_resource lists; /* on a discrete GPU, a copy of the draw lists, which start `upload` */
     VkDeviceSize draw_offsets[2 * WEIR_MAX_VIEWS]; /* of each list's indirect draws, in `upload` */
     gpu_resource readback;                         /* the host's copy of the frame's feedback */
     uint32_t unread_by;                            /* a bit for each reader that has not had that feedback */
@@ -65,8 +67,9 @@ struct weir_vulkan {
     /* With WEIR_FETCH_BUFFER. */
     gpu_resource arena;
     uint32_t slabs_used;     /* one more than the highest slab number so far */
-    bool shares_memory;      /* with the host, as every device does but a discrete GPU */
     bool has_declared_pages; /* some have come that are not RGBA8, so shaders must tell slots apart */
+    gpu_resource old_arena, old_arena_table; /* kept until `old_arena_frame` has finished */
+    uint64_t old_arena_frame;
 
     gpu_resource table; /* the page tables; only a view, if they are in the arena */
     uint32_t table_words;
@@ -108,12 +111,15 @@ static inline VkDeviceSize upload_allocate(weir_vulkan *vulkan, VkDeviceSize siz
 /* slabs.c */
 
 /* The WEIR_SAMPLES bits of the formats that the device can filter. */
-uint32_t weir_vk_atlas_formats(VkPhysicalDevice physical_device);
+uint32_t weir_vk_atlas_formats(const gpu_calls *vk, VkPhysicalDevice physical_device);
 /* Declares a slab of that pool, without allocating it. */
 weir_status weir_vk_slab_declare(const weir_vulkan *vulkan, uint32_t pool, gpu_resource *slab, weir_error *error);
 weir_status weir_vk_arena_create(weir_vulkan *vulkan, weir_error *error);
-/* Fits a mapped arena, if there is one, to the layout's budget. No frame may be in flight. */
+/* Fits the arena, if there is one, to the layout's budget. No frame may be in flight. On a discrete GPU that is
+ * left to weir_vk_arena_migrate, which each frame calls before its other copies. */
 weir_status weir_vk_arena_resize(weir_vulkan *vulkan, weir_error *error);
+weir_status weir_vk_arena_migrate(weir_vulkan *vulkan, VkCommandBuffer command_buffer,
+                                  const weir_commands *commands, weir_error *error);
 /* How much of the upload buffer weir_vk_slabs_apply will take. */
 VkDeviceSize weir_vk_slabs_staging_bytes(const weir_commands *commands);
 /* Carries out the slab commands and the page tables' patches. The caller records the barriers around it. */

@@ -9,6 +9,7 @@
 /* Must not move once created, as the messenger points at `validation`. */
 typedef struct gpu_context {
     weir_log validation;
+    PFN_vkGetInstanceProcAddr loader;
     VkInstance instance;
     VkDebugUtilsMessengerEXT messenger;
     VkSurfaceKHR surface; /* if there is a window */
@@ -21,8 +22,7 @@ typedef struct gpu_context {
 } gpu_context;
 
 /* Destroy it whatever the outcome. */
-weir_status weir_context_create(weir_fetch_choice fetch, weir_log validation, const weir_window *window,
-                                gpu_context *context, weir_error *error);
+weir_status weir_context_create(const weir_headless_desc *desc, gpu_context *context, weir_error *error);
 void weir_context_destroy(const gpu_context *context);
 
 #endif

@@ -4,16 +4,23 @@
 #define WEIR_VULKAN_DEVICE_H
 
 #include "base/heap.h"
-
-#include <weir/vulkan.h>
+#include "vulkan/calls.h"
 
 enum { MOST_FRAMES_IN_FLIGHT = 8 };
+
+/* For messages. */
+#define DRAWING_NEEDS "Vulkan 1.1, fragmentStoresAndAtomics, multiDrawIndirect or drawIndirectFirstInstance"
+#define ATLAS_NEEDS "the descriptor indexing and BC formats that atlases and decoding per sample need"
 
 /* Shaders read slabs and page tables in 32-bit words. */
 enum { WORD_BYTES = sizeof(uint32_t) };
 
 typedef struct gpu_device {
+    gpu_calls calls;
     VkDevice handle;
+    weir_device_allocator allocator;
+    VkPipelineCache pipeline_cache;
+    bool shares_memory; /* with the host, as every device does but a discrete GPU */
     VkPhysicalDeviceMemoryProperties memory;
     VkPhysicalDeviceLimits limits;
     weir_vulkan_stats stats;
@@ -36,7 +43,7 @@ typedef struct gpu_resource {
     VkImage image;
     VkImageView view;
     VkImageView srgb_view; /* only an atlas has one */
-    VkDeviceMemory memory;
+    weir_device_memory memory;
     VkDeviceSize memory_bytes;
     uint8_t *mapped;
     uint64_t *counter; /* the statistic that includes `memory_bytes` */
@@ -44,10 +51,13 @@ typedef struct gpu_resource {
 
 /* Turns a failed result into WEIR_DEVICE and a sentence. */
 weir_status weir_vk_check(VkResult result, const char *call, weir_error *error);
-/* Calls a Vulkan function, and returns on failure. A `weir_error *error` must be in scope. */
-#define VK_TRY(call, ...) WEIR_TRY(weir_vk_check(call(__VA_ARGS__), #call, error))
+/* Calls a Vulkan function, and returns on failure. A `gpu_calls *vk` and a `weir_error *error` must be in scope. */
+#define VK_TRY(call, ...) WEIR_TRY(weir_vk_check(vk->call(__VA_ARGS__), "vk" #call, error))
 
+/* Its `calls` are loaded already. */
 void weir_vk_device_init(gpu_device *device, VkPhysicalDevice physical, VkDevice handle);
+/* Of the heap that MEMORY_DEVICE comes from. */
+VkDeviceSize weir_vk_heap_bytes(const gpu_device *device);
 
 /* Declaring creates the object without memory, and sets `memory_bytes` to what allocating it would cost. An image
  * is 2D with one level and layer, so `info` needs only the format, extent, usage, and any flags or samples. */
@@ -64,9 +74,14 @@ weir_status weir_vk_buffer_create(gpu_device *device, VkDeviceSize size, VkBuffe
                                   gpu_resource *buffer, weir_error *error);
 weir_status weir_vk_image_create(gpu_device *device, VkImageCreateInfo info, memory_use use, gpu_resource *image,
                                  weir_error *error);
-/* Replaces an upload buffer that is smaller than `size`, losing its content. */
-weir_status weir_vk_upload_buffer_reserve(gpu_device *device, VkDeviceSize size, VkBufferUsageFlags usage,
-                                          gpu_resource *buffer, weir_error *error);
+/* Replaces a buffer that is smaller than `size`, losing its content. */
+weir_status weir_vk_buffer_reserve(gpu_device *device, VkDeviceSize size, VkBufferUsageFlags usage, memory_use use,
+                                   gpu_resource *buffer, weir_error *error);
+
+/* Shaders read a discrete GPU's copy of what the host writes each frame. Elsewhere there is none. */
+static inline const gpu_resource *as_shaders_see(const gpu_resource *upload, const gpu_resource *copy) {
+    return copy->buffer ? copy : upload;
+}
 
 /* A texel buffer view of a range, with one word a texel. */
 weir_status weir_vk_word_view_create(const gpu_device *device, VkBuffer buffer, VkDeviceSize offset,
@@ -88,8 +103,8 @@ static inline VkImageSubresourceLayers only_layer(VkImageAspectFlags aspect) {
 }
 
 /* A global memory barrier. */
-void weir_vk_barrier(VkCommandBuffer command_buffer, VkPipelineStageFlags src_stages, VkAccessFlags src_access,
-                     VkPipelineStageFlags dst_stages, VkAccessFlags dst_access);
+void weir_vk_barrier(const gpu_calls *vk, VkCommandBuffer command_buffer, VkPipelineStageFlags src_stages,
+                     VkAccessFlags src_access, VkPipelineStageFlags dst_stages, VkAccessFlags dst_access);
 
 /* One side of a layout transition: an image's layout, and how it is used while in that layout. */
 typedef struct image_state {
@@ -99,7 +114,8 @@ typedef struct image_state {
 } image_state;
 
 /* Of a colour image. */
-void weir_vk_transition(VkCommandBuffer command_buffer, VkImage image, image_state from, image_state to);
+void weir_vk_transition(const gpu_calls *vk, VkCommandBuffer command_buffer, VkImage image, image_state from,
+                        image_state to);
 
 /* A set layout, and sets of it from a pool that holds nothing else. */
 typedef struct descriptor_sets {

@@ -41,9 +41,11 @@ void weir_vulkan_feed_shadows(weir_vulkan *vulkan, weir_shadows *shadows, uint64
 
 /* Takes room in the upload buffer, and points a binding at it. */
 static void *bind_upload(weir_vulkan *vulkan, uint32_t binding, VkDescriptorType type, VkDeviceSize size) {
-    const gpu_resource *upload = &vulkan->frames[vulkan->current].upload;
-    VkDescriptorBufferInfo info = {
-        .buffer = upload->buffer, .offset = upload_allocate(vulkan, size), .range = size};
+    const frame_resources *frame = &vulkan->frames[vulkan->current];
+    const gpu_resource *upload = &frame->upload;
+    VkDescriptorBufferInfo info = {.buffer = as_shaders_see(upload, &frame->lists)->buffer,
+                                   .offset = upload_allocate(vulkan, size),
+                                   .range = size};
     weir_vk_descriptor_write(&vulkan->device, weir_vulkan_set(vulkan), binding, 0, type, &info);
     return upload->mapped + info.offset;
 }
@@ -69,12 +71,15 @@ static weir_status reset_upload_buffer(weir_vulkan *vulkan, const weir_commands 
                                        weir_error *error) {
     frame_resources *frame = &vulkan->frames[vulkan->current];
     /* One alignment holds the frame's block, and two more pad the items and the placements. */
-    VkDeviceSize size = weir_vk_slabs_staging_bytes(commands) + sizes.item_bytes + sizes.placement_bytes +
-                        sizes.draw_bytes + 3 * UPLOAD_ALIGNMENT;
-    VkBufferUsageFlags usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
-                               VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
+    VkDeviceSize size = sizes.item_bytes + sizes.placement_bytes + sizes.draw_bytes + 3 * UPLOAD_ALIGNMENT;
+    VkBufferUsageFlags usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+                               VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+                               VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
     frame->upload_used = 0;
-    return weir_vk_upload_buffer_reserve(&vulkan->device, size, usage, &frame->upload, error);
+    if (!vulkan->device.shares_memory)
+        WEIR_TRY(weir_vk_buffer_reserve(&vulkan->device, size, usage, MEMORY_ATTACHMENT, &frame->lists, error));
+    return weir_vk_buffer_reserve(&vulkan->device, size + weir_vk_slabs_staging_bytes(commands), usage,
+                                  MEMORY_UPLOAD, &frame->upload, error);
 }
 
 static void upload_frame_block(weir_vulkan *vulkan, const weir_commands *commands) {
@@ -126,10 +131,9 @@ static void bind_texel_buffer(const weir_vulkan *vulkan, uint32_t binding, uint3
 }
 
 static void bind_atlas_view(const weir_vulkan *vulkan, uint32_t element, VkImageView view) {
-    VkDescriptorImageInfo info = {
-        .sampler = vulkan->sampler, .imageView = view, .imageLayout = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL};
+    VkDescriptorImageInfo info = {.imageView = view, .imageLayout = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL};
     weir_vk_descriptor_write(&vulkan->device, weir_vulkan_set(vulkan), BIND_ATLASES, element,
-                             VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, &info);
+                             VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, &info);
 }
 
 /* A set may not change while its frame is in flight, so each learns of a new slab when its turn comes. */
@@ -166,6 +170,7 @@ static weir_status allocate_for_first_frame(weir_vulkan *vulkan, weir_error *err
 
 weir_status weir_vulkan_begin(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_commands *commands,
                               weir_error *error) {
+    const gpu_calls *vk = &vulkan->device.calls;
     uint32_t next = (vulkan->current + 1) % vulkan->desc.frames_in_flight;
     if (vulkan->frames[next].number > commands->finished)
         return WEIR_FAIL(error, WEIR_INVALID, "more than %u frames are in flight", vulkan->desc.frames_in_flight);
@@ -187,39 +192,47 @@ weir_status weir_vulkan_begin(weir_vulkan *vulkan, VkCommandBuffer command_buffe
     upload_lists(vulkan, commands, sizes);
 
     /* The copies wait for earlier frames' draws, and this frame's draws wait for the copies. */
-    weir_vk_barrier(command_buffer, DRAW_STAGES | VK_PIPELINE_STAGE_TRANSFER_BIT,
+    weir_vk_barrier(vk, command_buffer, DRAW_STAGES | VK_PIPELINE_STAGE_TRANSFER_BIT,
                     VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT,
                     VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT);
+    WEIR_TRY(weir_vk_arena_migrate(vulkan, command_buffer, commands, error));
+    const frame_resources *frame = &vulkan->frames[next];
+    if (frame->lists.buffer)
+        vk->CmdCopyBuffer(command_buffer, frame->upload.buffer, frame->lists.buffer, 1,
+                          &(VkBufferCopy){.size = frame->upload_used});
     if (!vulkan->keeps_feedback)
-        vkCmdFillBuffer(command_buffer, vulkan->feedback.buffer, 0, FEEDBACK_BYTES, 0);
+        vk->CmdFillBuffer(command_buffer, vulkan->feedback.buffer, 0, FEEDBACK_BYTES, 0);
     WEIR_TRY(weir_vk_slabs_apply(vulkan, command_buffer, commands, error));
-    weir_vk_barrier(command_buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT, DRAW_STAGES,
-                    VK_ACCESS_INDEX_READ_BIT | VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT);
+    weir_vk_barrier(vk, command_buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT, DRAW_STAGES,
+                    VK_ACCESS_INDIRECT_COMMAND_READ_BIT | VK_ACCESS_INDEX_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT |
+                        VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT);
     update_descriptor_set(vulkan);
     return WEIR_OK;
 }
 
 void weir_vulkan_draw(const weir_vulkan *vulkan, VkCommandBuffer command_buffer, uint32_t list,
                       const weir_batch *batch) {
+    const gpu_calls *vk = &vulkan->device.calls;
     const frame_resources *frame = &vulkan->frames[vulkan->current];
-    vkCmdBindIndexBuffer(command_buffer, slab_address(vulkan, batch->slab).buffer, 0, VK_INDEX_TYPE_UINT16);
+    vk->CmdBindIndexBuffer(command_buffer, slab_address(vulkan, batch->slab).buffer, 0, VK_INDEX_TYPE_UINT16);
     for (uint32_t done = 0; done < batch->draw_count;) {
         uint32_t count = WEIR_MIN(batch->draw_count - done, vulkan->device.limits.maxDrawIndirectCount);
-        vkCmdDrawIndexedIndirect(command_buffer, frame->upload.buffer,
-                                 frame->draw_offsets[list] + (batch->first_draw + done) * sizeof(weir_draw), count,
-                                 sizeof(weir_draw));
+        vk->CmdDrawIndexedIndirect(command_buffer, as_shaders_see(&frame->upload, &frame->lists)->buffer,
+                                   frame->draw_offsets[list] + (batch->first_draw + done) * sizeof(weir_draw),
+                                   count, sizeof(weir_draw));
         done += count;
     }
 }
 
 void weir_vulkan_end(weir_vulkan *vulkan, VkCommandBuffer command_buffer) {
+    const gpu_calls *vk = &vulkan->device.calls;
     frame_resources *frame = &vulkan->frames[vulkan->current];
-    weir_vk_barrier(command_buffer, VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
+    weir_vk_barrier(vk, command_buffer, VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
                     VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT,
                     VK_ACCESS_TRANSFER_READ_BIT);
-    vkCmdCopyBuffer(command_buffer, vulkan->feedback.buffer, frame->readback.buffer, 1,
-                    &(VkBufferCopy){.size = FEEDBACK_BYTES});
-    weir_vk_barrier(command_buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
+    vk->CmdCopyBuffer(command_buffer, vulkan->feedback.buffer, frame->readback.buffer, 1,
+                      &(VkBufferCopy){.size = FEEDBACK_BYTES});
+    weir_vk_barrier(vk, command_buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
                     VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
     frame->unread_by = READER_STREAM | READER_SHADOWS;
 }

@@ -42,10 +42,11 @@ static weir_status check_size(const weir_headless *headless, uint32_t width, uin
 }
 
 weir_status weir_headless_resize(weir_headless *headless, uint32_t width, uint32_t height, weir_error *error) {
+    const gpu_calls *vk = &headless->context.device.calls;
     if (width == headless->desc.width && height == headless->desc.height)
         return WEIR_OK;
     WEIR_TRY(check_size(headless, width, height, error));
-    VK_TRY(vkDeviceWaitIdle, headless->context.device.handle);
+    VK_TRY(DeviceWaitIdle, headless->context.device.handle);
     weir_vk_resource_destroy(&headless->context.device, &headless->readback);
     headless->has_picture = false;
     headless->desc.width = width;
@@ -55,17 +56,18 @@ weir_status weir_headless_resize(weir_headless *headless, uint32_t width, uint32
 }
 
 static weir_status create_command_buffers(weir_headless *headless, weir_error *error) {
+    const gpu_calls *vk = &headless->context.device.calls;
     VkDevice handle = headless->context.device.handle;
     VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                     .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
                                     .queueFamilyIndex = headless->context.queue_family};
-    VK_TRY(vkCreateCommandPool, handle, &pool, NULL, &headless->pool);
+    VK_TRY(CreateCommandPool, handle, &pool, NULL, &headless->pool);
     VkCommandBufferAllocateInfo buffers = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                            .commandPool = headless->pool,
                                            .commandBufferCount = FRAMES_IN_FLIGHT};
-    VK_TRY(vkAllocateCommandBuffers, handle, &buffers, headless->command_buffers);
+    VK_TRY(AllocateCommandBuffers, handle, &buffers, headless->command_buffers);
     for (int i = 0; i < FRAMES_IN_FLIGHT; i++)
-        VK_TRY(vkCreateFence, handle, &(VkFenceCreateInfo){.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, NULL,
+        VK_TRY(CreateFence, handle, &(VkFenceCreateInfo){.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, NULL,
                &headless->fences[i]);
     return WEIR_OK;
 }
@@ -94,7 +96,9 @@ static weir_status create_renderer(weir_headless *headless, weir_error *error) {
                                .frames_in_flight = FRAMES_IN_FLIGHT,
                                .anisotropy = desc->anisotropy,
                                .allocator = desc->stream.allocator,
-                               .max_budget_bytes = desc->max_budget_bytes};
+                               .max_budget_bytes = desc->max_budget_bytes,
+                               .loader = context->loader,
+                               .instance = context->instance};
     WEIR_TRY(weir_vulkan_create(&vulkan, &headless->vulkan, error));
     weir_pbr_desc pbr = {.render_pass = headless->target.pass, .samples = desc->samples};
     WEIR_TRY(weir_pbr_create(headless->vulkan, &pbr, &headless->pbr, error));
@@ -107,10 +111,7 @@ static weir_status create_renderer(weir_headless *headless, weir_error *error) {
 static weir_status create_objects(weir_headless *headless, weir_error *error) {
     weir_headless_desc *desc = &headless->desc;
     gpu_context *context = &headless->context;
-    weir_fetch_choice fetch = desc->fetch;
-    if (fetch == WEIR_CHOOSE_BEST && desc->stream.decode == WEIR_DECODE_PER_SAMPLE)
-        fetch = WEIR_CHOOSE_ATLAS;
-    WEIR_TRY(weir_context_create(fetch, desc->validation, &desc->window, context, error));
+    WEIR_TRY(weir_context_create(desc, context, error));
     if (context->surface)
         apply_window_defaults(desc, weir_headless_is_software(headless));
     desc->samples = WEIR_OR(desc->samples, 1);
@@ -139,16 +140,17 @@ weir_status weir_headless_create(const weir_headless_desc *desc, weir_headless *
 void weir_headless_destroy(weir_headless *headless) {
     if (!headless)
         return;
+    const gpu_calls *vk = &headless->context.device.calls;
     const gpu_device *device = &headless->context.device;
     if (device->handle) {
-        vkDeviceWaitIdle(device->handle);
-        vkDestroyCommandPool(device->handle, headless->pool, NULL);
+        vk->DeviceWaitIdle(device->handle);
+        vk->DestroyCommandPool(device->handle, headless->pool, NULL);
         weir_shadows_destroy(headless->shadows);
         weir_stream_destroy(headless->stream);
         weir_pbr_destroy(headless->pbr);
         weir_vulkan_destroy(headless->vulkan);
         for (int i = 0; i < FRAMES_IN_FLIGHT; i++)
-            vkDestroyFence(device->handle, headless->fences[i], NULL);
+            vk->DestroyFence(device->handle, headless->fences[i], NULL);
         weir_presenter_destroy(&headless->presenter);
         weir_render_target_destroy(device, &headless->target);
         weir_vk_resource_destroy(device, &headless->readback);
@@ -182,9 +184,10 @@ double weir_headless_update_seconds(const weir_headless *headless) {
 }
 
 static weir_status wait_for_fence(const weir_headless *headless, uint64_t frame, weir_error *error) {
-    VK_TRY(vkWaitForFences, headless->context.device.handle, 1, &headless->fences[frame % FRAMES_IN_FLIGHT],
-           VK_TRUE, UINT64_MAX);
-    VK_TRY(vkResetFences, headless->context.device.handle, 1, &headless->fences[frame % FRAMES_IN_FLIGHT]);
+    const gpu_calls *vk = &headless->context.device.calls;
+    VK_TRY(WaitForFences, headless->context.device.handle, 1, &headless->fences[frame % FRAMES_IN_FLIGHT], VK_TRUE,
+           UINT64_MAX);
+    VK_TRY(ResetFences, headless->context.device.handle, 1, &headless->fences[frame % FRAMES_IN_FLIGHT]);
     return WEIR_OK;
 }
 
@@ -221,28 +224,31 @@ static weir_status apply_lowered_budget(weir_headless *headless, weir_error *err
 /* This and submit_commands use the buffer and the fence of the next frame. */
 static weir_status begin_commands(const weir_headless *headless, VkCommandBuffer *command_buffer,
                                   weir_error *error) {
+    const gpu_calls *vk = &headless->context.device.calls;
     *command_buffer = headless->command_buffers[(headless->submitted + 1) % FRAMES_IN_FLIGHT];
     VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                      .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-    VK_TRY(vkBeginCommandBuffer, *command_buffer, &info);
+    VK_TRY(BeginCommandBuffer, *command_buffer, &info);
     return WEIR_OK;
 }
 
 static weir_status submit_commands(const weir_headless *headless, VkCommandBuffer command_buffer,
                                    weir_error *error) {
-    VK_TRY(vkEndCommandBuffer, command_buffer);
+    const gpu_calls *vk = &headless->context.device.calls;
+    VK_TRY(EndCommandBuffer, command_buffer);
     VkSubmitInfo info = {
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &command_buffer};
-    VK_TRY(vkQueueSubmit, headless->context.queue, 1, &info,
+    VK_TRY(QueueSubmit, headless->context.queue, 1, &info,
            headless->fences[(headless->submitted + 1) % FRAMES_IN_FLIGHT]);
     return WEIR_OK;
 }
 
 static weir_status draw_picture(weir_headless *headless, VkCommandBuffer command_buffer,
                                 const weir_commands *commands, const weir_lighting *lighting, weir_error *error) {
-    weir_render_target_begin(&headless->target, command_buffer);
+    const gpu_calls *vk = &headless->context.device.calls;
+    weir_render_target_begin(vk, &headless->target, command_buffer);
     weir_status status = weir_pbr_draw(headless->pbr, command_buffer, commands, 0, lighting, error);
-    vkCmdEndRenderPass(command_buffer);
+    vk->CmdEndRenderPass(command_buffer);
     return status;
 }
 
@@ -307,6 +313,7 @@ weir_status weir_headless_present(weir_headless *headless, const weir_screen *sc
 }
 
 static weir_status copy_picture_to_host(weir_headless *headless, weir_error *error) {
+    const gpu_calls *vk = &headless->context.device.calls;
     if (!headless->readback.mapped) {
         weir_vk_resource_destroy(&headless->context.device, &headless->readback);
         WEIR_TRY(weir_vk_buffer_create(
@@ -320,9 +327,9 @@ static weir_status copy_picture_to_host(weir_headless *headless, weir_error *err
     WEIR_TRY(begin_commands(headless, &command_buffer, error));
     VkBufferImageCopy copy = {.imageSubresource = only_layer(VK_IMAGE_ASPECT_COLOR_BIT),
                               .imageExtent = {headless->desc.width, headless->desc.height, 1}};
-    vkCmdCopyImageToBuffer(command_buffer, headless->target.attachments[ATTACHMENT_PICTURE].image,
-                           VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL, headless->readback.buffer, 1, &copy);
-    weir_vk_barrier(command_buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
+    vk->CmdCopyImageToBuffer(command_buffer, headless->target.attachments[ATTACHMENT_PICTURE].image,
+                             VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL, headless->readback.buffer, 1, &copy);
+    weir_vk_barrier(vk, command_buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
                     VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
     WEIR_TRY(submit_commands(headless, command_buffer, error));
     return wait_for_fence(headless, headless->submitted + 1, error);

@@ -55,14 +55,17 @@ static weir_status create_descriptors(weir_pbr *pbr, weir_error *error) {
                                             .pBindings = bindings};
     WEIR_TRY(weir_vk_descriptors_create(device, &info, frames, &pbr->descriptors, error));
     for (uint32_t i = 0; i < frames; i++) {
-        WEIR_TRY(weir_shadow_table_create(device, &pbr->shadow_tables[i], error));
+        shadow_table *table = &pbr->shadow_tables[i];
+        WEIR_TRY(weir_shadow_table_create(device, table, error));
         weir_vk_descriptor_write(device, pbr->descriptors.sets[i], BIND_SHADOW_TABLE, 0,
-                                 VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, &pbr->shadow_tables[i].texel_view);
+                                 VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER,
+                                 &as_shaders_see(&table->upload, &table->copy)->texel_view);
     }
     return WEIR_OK;
 }
 
 static weir_status create_objects(weir_pbr *pbr, weir_error *error) {
+    const gpu_calls *vk = &pbr->vulkan->device.calls;
     const weir_vulkan *vulkan = pbr->vulkan;
     const spirv_code *code = uses_atlases(vulkan) ? ATLAS_SHADERS : BUFFER_SHADERS;
     for (int i = 0; i < SHADER_COUNT; i++)
@@ -76,7 +79,7 @@ static weir_status create_objects(weir_pbr *pbr, weir_error *error) {
                                          .pSetLayouts = sets,
                                          .pushConstantRangeCount = 1,
                                          .pPushConstantRanges = &view};
-    VK_TRY(vkCreatePipelineLayout, vulkan->device.handle, &layout, NULL, &pbr->layout);
+    VK_TRY(CreatePipelineLayout, vulkan->device.handle, &layout, NULL, &pbr->layout);
     return WEIR_OK;
 }
 
@@ -97,18 +100,20 @@ weir_status weir_pbr_create(weir_vulkan *vulkan, const weir_pbr_desc *desc, weir
 void weir_pbr_destroy(weir_pbr *pbr) {
     if (!pbr)
         return;
+    const gpu_calls *vk = &pbr->vulkan->device.calls;
     const gpu_device *device = &pbr->vulkan->device;
     WEIR_EACH (const keyed_pipeline, pipeline, &pbr->pipelines)
-        vkDestroyPipeline(device->handle, pipeline->handle, NULL);
+        vk->DestroyPipeline(device->handle, pipeline->handle, NULL);
     weir_free(&pbr->vulkan->heap, pbr->pipelines.data);
     for (size_t i = 0; i < SHADER_COUNT; i++)
-        vkDestroyShaderModule(device->handle, pbr->shaders[i], NULL);
+        vk->DestroyShaderModule(device->handle, pbr->shaders[i], NULL);
     for (size_t i = 0; i < MOST_FRAMES_IN_FLIGHT; i++) {
         weir_vk_resource_destroy(device, &pbr->materials[i]);
-        weir_vk_resource_destroy(device, &pbr->shadow_tables[i]);
+        weir_vk_resource_destroy(device, &pbr->shadow_tables[i].upload);
+        weir_vk_resource_destroy(device, &pbr->shadow_tables[i].copy);
     }
     weir_shadow_target_destroy(device, &pbr->shadow_target);
-    vkDestroyPipelineLayout(device->handle, pbr->layout, NULL);
+    vk->DestroyPipelineLayout(device->handle, pbr->layout, NULL);
     weir_vk_descriptors_destroy(device, &pbr->descriptors);
     weir_free(&pbr->vulkan->heap, pbr);
 }
@@ -163,11 +168,17 @@ static weir_status create_pipeline(const weir_pbr *pbr, uint32_t key, VkPipeline
         desc.depth_bias = PREVIEW_DEPTH_BIAS;
         desc.depth_bias_slope = PREVIEW_DEPTH_BIAS_SLOPE;
     }
+    const VkPipelineRenderingCreateInfo formats = {.sType = VK_STRUCTURE_TYPE_PIPELINE_RENDERING_CREATE_INFO,
+                                                   .colorAttachmentCount = 1,
+                                                   .pColorAttachmentFormats = &pbr->desc.color_format,
+                                                   .depthAttachmentFormat = pbr->desc.depth_format,
+                                                   .stencilAttachmentFormat = pbr->desc.stencil_format};
     if (key & PIPELINE_CASTING) {
         desc.render_pass = pbr->shadow_target.pass;
     } else {
         desc.render_pass = pbr->desc.render_pass;
         desc.subpass = pbr->desc.subpass;
+        desc.formats = pbr->desc.render_pass ? NULL : &formats;
         desc.samples = pbr->desc.samples;
         desc.blend = &blend;
     }

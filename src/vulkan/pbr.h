@@ -36,6 +36,11 @@ typedef struct shadow_target {
     VkFramebuffer framebuffer;
 } shadow_target;
 
+/* One frame's copy of weir_shadow_work's table, which shaders read four words at a time. */
+typedef struct shadow_table {
+    gpu_resource upload, copy; /* see as_shaders_see */
+} shadow_table;
+
 typedef struct keyed_pipeline {
     uint32_t key;
     VkPipeline handle;
@@ -49,7 +54,7 @@ struct weir_pbr {
     VkShaderModule shaders[SHADER_COUNT];
     WEIR_ARRAY(keyed_pipeline) pipelines; /* the few that have been needed */
     gpu_resource materials[MOST_FRAMES_IN_FLIGHT];
-    gpu_resource shadow_tables[MOST_FRAMES_IN_FLIGHT];
+    shadow_table shadow_tables[MOST_FRAMES_IN_FLIGHT];
     shadow_target shadow_target;
     uint64_t shadowed_frame; /* the last frame that had a shadow table */
     vec3 shadow_eye;         /* what that table's positions are measured from */
@@ -70,7 +75,8 @@ void weir_shadow_pass_end(const weir_vulkan *vulkan, const shadow_target *target
                           const weir_shadow_pass *pass);
 void weir_shadow_target_destroy(const gpu_device *device, shadow_target *target);
 
-/* Room for one frame's copy of weir_shadow_work's table, which shaders read four words at a time. */
-weir_status weir_shadow_table_create(gpu_device *device, gpu_resource *table, weir_error *error);
+weir_status weir_shadow_table_create(gpu_device *device, shadow_table *table, weir_error *error);
+void weir_shadow_table_write(const gpu_device *device, const shadow_table *table, VkCommandBuffer command_buffer,
+                             const weir_shadow_work *work);
 
 #endif

@@ -32,8 +32,8 @@ static weir_status reserve_materials(weir_pbr *pbr, const weir_commands *command
     VkDeviceSize size = first_material_offset(commands, commands->list_count);
     if (materials->size >= size)
         return WEIR_OK;
-    WEIR_TRY(
-        weir_vk_upload_buffer_reserve(&vulkan->device, size, VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, materials, error));
+    WEIR_TRY(weir_vk_buffer_reserve(&vulkan->device, size, VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, MEMORY_UPLOAD,
+                                    materials, error));
     VkDescriptorBufferInfo one_material = {.buffer = materials->buffer, .range = sizeof(material_block)};
     weir_vk_descriptor_write(&vulkan->device, pbr->descriptors.sets[vulkan->current], BIND_MATERIAL, 0,
                              VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, &one_material);
@@ -45,12 +45,13 @@ static weir_status reserve_materials(weir_pbr *pbr, const weir_commands *command
 
 /* Puts a block in the list's next place, and binds that as the material. */
 static void bind_block(list_recorder *recorder, const void *block, size_t size) {
+    const gpu_calls *vk = &recorder->pbr->vulkan->device.calls;
     const weir_pbr *pbr = recorder->pbr;
     uint32_t frame = pbr->vulkan->current;
     memcpy(pbr->materials[frame].mapped + recorder->material_offset, block, size);
     uint32_t dynamic_offsets[] = {(uint32_t)recorder->material_offset, (uint32_t)recorder->clip_offset};
-    vkCmdBindDescriptorSets(recorder->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->layout, PBR_SET, 1,
-                            &pbr->descriptors.sets[frame], WEIR_COUNT(dynamic_offsets), dynamic_offsets);
+    vk->CmdBindDescriptorSets(recorder->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->layout, PBR_SET, 1,
+                              &pbr->descriptors.sets[frame], WEIR_COUNT(dynamic_offsets), dynamic_offsets);
     recorder->material_offset += UPLOAD_ALIGNMENT;
 }
 
@@ -67,12 +68,13 @@ static void bind_clip_planes(list_recorder *recorder, const weir_draw_list *list
 static weir_status draw_batch(pbr_recorder *base, uint32_t key, const weir_batch *batch, weir_error *error) {
     list_recorder *recorder = (list_recorder *)base;
     weir_pbr *pbr = recorder->pbr;
+    const gpu_calls *vk = &pbr->vulkan->device.calls;
     if (key & PIPELINE_TEXTURED && pbr->vulkan->has_declared_pages && !uses_atlases(pbr->vulkan))
         key |= PIPELINE_ANY_FORMAT;
     if (key != recorder->bound_key) {
         VkPipeline pipeline;
         WEIR_TRY(weir_pbr_pipeline(pbr, key, &pipeline, error));
-        vkCmdBindPipeline(recorder->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline);
+        vk->CmdBindPipeline(recorder->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline);
     }
     recorder->bound_key = key;
     weir_vulkan_draw(pbr->vulkan, recorder->command_buffer, recorder->list_index, batch);
@@ -80,6 +82,7 @@ static weir_status draw_batch(pbr_recorder *base, uint32_t key, const weir_batch
 }
 
 static weir_status begin_list(list_recorder *recorder, const view_block *view, weir_error *error) {
+    const gpu_calls *vk = &recorder->pbr->vulkan->device.calls;
     weir_pbr *pbr = recorder->pbr;
     VkCommandBuffer command_buffer = recorder->command_buffer;
     const weir_draw_list *list = &recorder->commands->lists[recorder->list_index];
@@ -88,15 +91,15 @@ static weir_status begin_list(list_recorder *recorder, const view_block *view, w
     recorder->material_offset = first_material_offset(recorder->commands, recorder->list_index);
     WEIR_TRY(reserve_materials(pbr, recorder->commands, error));
     VkDescriptorSet set = weir_vulkan_set(pbr->vulkan);
-    vkCmdBindDescriptorSets(command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->layout, BACKEND_SET, 1, &set, 0,
-                            NULL);
+    vk->CmdBindDescriptorSets(command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, pbr->layout, BACKEND_SET, 1, &set, 0,
+                              NULL);
     bind_clip_planes(recorder, list);
-    vkCmdPushConstants(command_buffer, pbr->layout, VIEW_BLOCK_STAGES, 0, sizeof *view, view);
+    vk->CmdPushConstants(command_buffer, pbr->layout, VIEW_BLOCK_STAGES, 0, sizeof *view, view);
     /* Upside down, as Vulkan's Y points down. */
     VkViewport viewport = {
         .y = (float)list->height, .width = (float)list->width, .height = -(float)list->height, .maxDepth = 1};
-    vkCmdSetViewport(command_buffer, 0, 1, &viewport);
-    vkCmdSetScissor(command_buffer, 0, 1, &(VkRect2D){.extent = {list->width, list->height}});
+    vk->CmdSetViewport(command_buffer, 0, 1, &viewport);
+    vk->CmdSetScissor(command_buffer, 0, 1, &(VkRect2D){.extent = {list->width, list->height}});
     return WEIR_OK;
 }
 
@@ -104,6 +107,7 @@ static weir_status begin_list(list_recorder *recorder, const view_block *view, w
 
 static weir_status draw_list(weir_pbr *pbr, VkCommandBuffer command_buffer, const weir_commands *commands,
                              uint32_t list_index, const weir_lighting *lighting, weir_error *error) {
+    const gpu_calls *vk = &pbr->vulkan->device.calls;
     const weir_draw_list *list = &commands->lists[list_index];
     if (!list->batch_count)
         return WEIR_OK;
@@ -117,7 +121,7 @@ static weir_status draw_list(weir_pbr *pbr, VkCommandBuffer command_buffer, cons
     if (list->shrink) {
         VkClearAttachment depth = {.aspectMask = VK_IMAGE_ASPECT_DEPTH_BIT};
         VkClearRect corner = {.rect.extent = {list->width, list->height}, .layerCount = 1};
-        vkCmdClearAttachments(command_buffer, 1, &depth, 1, &corner);
+        vk->CmdClearAttachments(command_buffer, 1, &depth, 1, &corner);
     }
     return WEIR_OK;
 }
@@ -149,6 +153,7 @@ static weir_status draw_casters(weir_pbr *pbr, VkCommandBuffer command_buffer, c
 
 weir_status weir_pbr_draw_shadows(weir_pbr *pbr, VkCommandBuffer command_buffer, const weir_commands *commands,
                                   const weir_shadow_work *work, weir_error *error) {
+    weir_shadow_table_write(&pbr->vulkan->device, &pbr->shadow_tables[pbr->vulkan->current], command_buffer, work);
     for (uint32_t i = 0; i < work->pass_count; i++) {
         const weir_shadow_pass *pass = &work->passes[i];
         WEIR_TRY(weir_shadow_pass_begin(pbr->vulkan, &pbr->shadow_target, command_buffer,
@@ -157,7 +162,6 @@ weir_status weir_pbr_draw_shadows(weir_pbr *pbr, VkCommandBuffer command_buffer,
         weir_shadow_pass_end(pbr->vulkan, &pbr->shadow_target, command_buffer, pass);
         WEIR_TRY(status);
     }
-    memcpy(pbr->shadow_tables[pbr->vulkan->current].mapped, work->table, work->table_words * sizeof *work->table);
     pbr->shadowed_frame = work->table_words ? commands->frame : 0;
     pbr->shadow_eye = VEC3(work->eye);
     return WEIR_OK;

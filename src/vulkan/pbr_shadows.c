@@ -6,6 +6,7 @@ static const VkPipelineStageFlags DEPTH_STAGES =
     VK_PIPELINE_STAGE_EARLY_FRAGMENT_TESTS_BIT | VK_PIPELINE_STAGE_LATE_FRAGMENT_TESTS_BIT;
 
 static weir_status create_pass(const gpu_device *device, VkRenderPass *pass, weir_error *error) {
+    const gpu_calls *vk = &device->calls;
     const VkAccessFlags write = VK_ACCESS_DEPTH_STENCIL_ATTACHMENT_WRITE_BIT;
     VkAttachmentDescription attachment = {.format = VK_FORMAT_D32_SFLOAT,
                                           .samples = VK_SAMPLE_COUNT_1_BIT,
@@ -32,7 +33,7 @@ static weir_status create_pass(const gpu_device *device, VkRenderPass *pass, wei
                                    .subpassCount = 1,
                                    .pDependencies = dependencies,
                                    .dependencyCount = WEIR_COUNT(dependencies)};
-    VK_TRY(vkCreateRenderPass, device->handle, &info, NULL, pass);
+    VK_TRY(CreateRenderPass, device->handle, &info, NULL, pass);
     return WEIR_OK;
 }
 
@@ -49,13 +50,15 @@ static weir_status create_target(gpu_device *device, shadow_target *target, weir
 }
 
 void weir_shadow_target_destroy(const gpu_device *device, shadow_target *target) {
-    vkDestroyFramebuffer(device->handle, target->framebuffer, NULL);
-    vkDestroyRenderPass(device->handle, target->pass, NULL);
+    const gpu_calls *vk = &device->calls;
+    vk->DestroyFramebuffer(device->handle, target->framebuffer, NULL);
+    vk->DestroyRenderPass(device->handle, target->pass, NULL);
     weir_vk_resource_destroy(device, &target->depth);
 }
 
 weir_status weir_shadow_pass_begin(weir_vulkan *vulkan, shadow_target *target, VkCommandBuffer command_buffer,
                                    const weir_draw_list *list, weir_error *error) {
+    const gpu_calls *vk = &vulkan->device.calls;
     if (!target->framebuffer)
         WEIR_TRY(create_target(&vulkan->device, target, error));
     VkRenderPassBeginInfo info = {.sType = VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO,
@@ -64,16 +67,17 @@ weir_status weir_shadow_pass_begin(weir_vulkan *vulkan, shadow_target *target, V
                                   .renderArea.extent = {list->width, list->height},
                                   .clearValueCount = 1,
                                   .pClearValues = &(VkClearValue){.depthStencil.depth = 0}};
-    vkCmdBeginRenderPass(command_buffer, &info, VK_SUBPASS_CONTENTS_INLINE);
+    vk->CmdBeginRenderPass(command_buffer, &info, VK_SUBPASS_CONTENTS_INLINE);
     return WEIR_OK;
 }
 
 void weir_shadow_pass_end(const weir_vulkan *vulkan, const shadow_target *target, VkCommandBuffer command_buffer,
                           const weir_shadow_pass *pass) {
+    const gpu_calls *vk = &vulkan->device.calls;
     const uint32_t side = WEIR_SHADOW_PAGE_SIDE;
-    vkCmdEndRenderPass(command_buffer);
+    vk->CmdEndRenderPass(command_buffer);
     /* A slot may have been read by the last frame, or moved into by this one. */
-    weir_vk_barrier(command_buffer, DRAW_STAGES | VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
+    weir_vk_barrier(vk, command_buffer, DRAW_STAGES | VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
                     VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT);
     for (const weir_shadow_copy *copy = pass->copies; copy < pass->copies + pass->copy_count; copy++) {
         VkBufferImageCopy region = {.imageSubresource = only_layer(VK_IMAGE_ASPECT_DEPTH_BIT),
@@ -81,20 +85,38 @@ void weir_shadow_pass_end(const weir_vulkan *vulkan, const shadow_target *target
                                     .imageExtent = {side, side, 1}};
         VkBuffer buffer = weir_vulkan_slab_buffer(vulkan, copy->place.slab, &region.bufferOffset);
         region.bufferOffset += (VkDeviceSize)copy->place.slot * side * side * sizeof(float);
-        vkCmdCopyImageToBuffer(command_buffer, target->depth.image, VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL, buffer, 1,
-                               &region);
+        vk->CmdCopyImageToBuffer(command_buffer, target->depth.image, VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL, buffer,
+                                 1, &region);
     }
-    weir_vk_barrier(command_buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT, DRAW_STAGES,
+    weir_vk_barrier(vk, command_buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT, DRAW_STAGES,
                     VK_ACCESS_INDEX_READ_BIT | VK_ACCESS_SHADER_READ_BIT);
 }
 
-weir_status weir_shadow_table_create(gpu_device *device, gpu_resource *table, weir_error *error) {
-    WEIR_TRY(weir_vk_buffer_create(device, WEIR_SHADOW_TABLE_WORDS * sizeof(uint32_t),
-                                   VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT, MEMORY_UPLOAD, table, error));
+weir_status weir_shadow_table_create(gpu_device *device, shadow_table *table, weir_error *error) {
+    const gpu_calls *vk = &device->calls;
+    const VkDeviceSize size = WEIR_SHADOW_TABLE_WORDS * sizeof(uint32_t);
+    const VkBufferUsageFlags usage = VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+                                     VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    WEIR_TRY(weir_vk_buffer_create(device, size, usage, MEMORY_UPLOAD, &table->upload, error));
+    if (!device->shares_memory)
+        WEIR_TRY(weir_vk_buffer_create(device, size, usage, MEMORY_ATTACHMENT, &table->copy, error));
+    gpu_resource *seen = table->copy.buffer ? &table->copy : &table->upload;
     VkBufferViewCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
-                                   .buffer = table->buffer,
+                                   .buffer = seen->buffer,
                                    .format = VK_FORMAT_R32G32B32A32_UINT,
                                    .range = VK_WHOLE_SIZE};
-    VK_TRY(vkCreateBufferView, device->handle, &info, NULL, &table->texel_view);
+    VK_TRY(CreateBufferView, device->handle, &info, NULL, &seen->texel_view);
     return WEIR_OK;
+}
+
+void weir_shadow_table_write(const gpu_device *device, const shadow_table *table, VkCommandBuffer command_buffer,
+                             const weir_shadow_work *work) {
+    const gpu_calls *vk = &device->calls;
+    const size_t size = work->table_words * sizeof *work->table;
+    memcpy(table->upload.mapped, work->table, size);
+    if (!table->copy.buffer || !size)
+        return;
+    vk->CmdCopyBuffer(command_buffer, table->upload.buffer, table->copy.buffer, 1, &(VkBufferCopy){.size = size});
+    weir_vk_barrier(vk, command_buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
+                    VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT);
 }

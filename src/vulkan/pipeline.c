@@ -3,9 +3,10 @@
 
 weir_status weir_vk_shader_create(const gpu_device *device, spirv_code code, VkShaderModule *module,
                                   weir_error *error) {
+    const gpu_calls *vk = &device->calls;
     VkShaderModuleCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = code.bytes, .pCode = code.words};
-    VK_TRY(vkCreateShaderModule, device->handle, &info, NULL, module);
+    VK_TRY(CreateShaderModule, device->handle, &info, NULL, module);
     return WEIR_OK;
 }
 
@@ -28,6 +29,7 @@ static const VkPipelineDynamicStateCreateInfo DYNAMIC_VIEWPORT = {
 
 weir_status weir_vk_pipeline_create(const gpu_device *device, const pipeline_desc *desc, VkPipeline *pipeline,
                                     weir_error *error) {
+    const gpu_calls *vk = &device->calls;
     VkSpecializationMapEntry entries[MOST_SHADER_CONSTANTS];
     for (uint32_t i = 0; i < MOST_SHADER_CONSTANTS; i++)
         entries[i] =
@@ -65,6 +67,7 @@ weir_status weir_vk_pipeline_create(const gpu_device *device, const pipeline_des
                                                  .attachmentCount = desc->blend ? 1 : 0,
                                                  .pAttachments = desc->blend};
     VkGraphicsPipelineCreateInfo info = {.sType = VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO,
+                                         .pNext = desc->formats,
                                          .stageCount = desc->fragment_shader ? 2 : 1,
                                          .pStages = stages,
                                          .pVertexInputState = &NO_VERTEX_INPUT,
@@ -78,6 +81,6 @@ weir_status weir_vk_pipeline_create(const gpu_device *device, const pipeline_des
                                          .layout = desc->layout,
                                          .renderPass = desc->render_pass,
                                          .subpass = desc->subpass};
-    VK_TRY(vkCreateGraphicsPipelines, device->handle, VK_NULL_HANDLE, 1, &info, NULL, pipeline);
+    VK_TRY(CreateGraphicsPipelines, device->handle, device->pipeline_cache, 1, &info, NULL, pipeline);
     return WEIR_OK;
 }

@@ -27,7 +27,8 @@ typedef struct pipeline_desc {
     VkPipelineLayout layout;
     VkRenderPass render_pass;
     uint32_t subpass;
-    VkSampleCountFlagBits samples; /* default 1 */
+    const VkPipelineRenderingCreateInfo *formats; /* in place of those, for dynamic rendering */
+    VkSampleCountFlagBits samples;                /* default 1 */
     VkShaderModule vertex_shader;
     VkShaderModule fragment_shader;            /* optional */
     VkBool32 constants[MOST_SHADER_CONSTANTS]; /* the fragment shader's specialisation constants, by constant_id */

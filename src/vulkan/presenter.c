@@ -21,9 +21,10 @@ typedef struct present_block {
 
 /* A UNORM format, since the shader encodes to sRGB itself. */
 static weir_status choose_format(window_presenter *presenter, weir_error *error) {
+    const gpu_calls *vk = &presenter->context->device.calls;
     VkSurfaceFormatKHR formats[256];
     uint32_t count = WEIR_COUNT(formats);
-    VK_TRY(vkGetPhysicalDeviceSurfaceFormatsKHR, presenter->context->physical, presenter->context->surface, &count,
+    VK_TRY(GetPhysicalDeviceSurfaceFormatsKHR, presenter->context->physical, presenter->context->surface, &count,
            formats);
     for (uint32_t i = 0; i < count; i++) {
         presenter->format = formats[i];
@@ -36,6 +37,7 @@ static weir_status choose_format(window_presenter *presenter, weir_error *error)
 }
 
 static weir_status create_pass(window_presenter *presenter, weir_error *error) {
+    const gpu_calls *vk = &presenter->context->device.calls;
     VkAttachmentDescription attachment = {.format = presenter->format.format,
                                           .samples = VK_SAMPLE_COUNT_1_BIT,
                                           .loadOp = VK_ATTACHMENT_LOAD_OP_DONT_CARE,
@@ -54,11 +56,12 @@ static weir_status create_pass(window_presenter *presenter, weir_error *error) {
                                    .pSubpasses = &subpass,
                                    .dependencyCount = 1,
                                    .pDependencies = &acquired};
-    VK_TRY(vkCreateRenderPass, presenter->context->device.handle, &info, NULL, &presenter->pass);
+    VK_TRY(CreateRenderPass, presenter->context->device.handle, &info, NULL, &presenter->pass);
     return WEIR_OK;
 }
 
 static weir_status create_layout(window_presenter *presenter, weir_error *error) {
+    const gpu_calls *vk = &presenter->context->device.calls;
     const gpu_device *device = &presenter->context->device;
     WEIR_TRY(weir_vk_sampler_create(device, 0, &presenter->sampler, error));
     VkDescriptorSetLayoutBinding bindings[] = {
@@ -75,7 +78,7 @@ static weir_status create_layout(window_presenter *presenter, weir_error *error)
                                          .pSetLayouts = &presenter->descriptors.layout,
                                          .pushConstantRangeCount = 1,
                                          .pPushConstantRanges = &range};
-    VK_TRY(vkCreatePipelineLayout, device->handle, &layout, NULL, &presenter->layout);
+    VK_TRY(CreatePipelineLayout, device->handle, &layout, NULL, &presenter->layout);
     return WEIR_OK;
 }
 
@@ -108,13 +111,15 @@ static weir_status create_pipelines(window_presenter *presenter, weir_error *err
 }
 
 static weir_status create_semaphore(const window_presenter *presenter, VkSemaphore *semaphore, weir_error *error) {
+    const gpu_calls *vk = &presenter->context->device.calls;
     VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO};
-    VK_TRY(vkCreateSemaphore, presenter->context->device.handle, &info, NULL, semaphore);
+    VK_TRY(CreateSemaphore, presenter->context->device.handle, &info, NULL, semaphore);
     return WEIR_OK;
 }
 
 weir_status weir_presenter_create(gpu_context *context, VkCommandPool pool, window_presenter *presenter,
                                   weir_error *error) {
+    const gpu_calls *vk = &context->device.calls;
     presenter->context = context;
     WEIR_TRY(choose_format(presenter, error));
     WEIR_TRY(create_pass(presenter, error));
@@ -122,21 +127,22 @@ weir_status weir_presenter_create(gpu_context *context, VkCommandPool pool, wind
     WEIR_TRY(create_pipelines(presenter, error));
     VkCommandBufferAllocateInfo commands = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = pool, .commandBufferCount = 1};
-    VK_TRY(vkAllocateCommandBuffers, context->device.handle, &commands, &presenter->command_buffer);
+    VK_TRY(AllocateCommandBuffers, context->device.handle, &commands, &presenter->command_buffer);
     VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO, .flags = VK_FENCE_CREATE_SIGNALED_BIT};
-    VK_TRY(vkCreateFence, context->device.handle, &fence, NULL, &presenter->idle);
+    VK_TRY(CreateFence, context->device.handle, &fence, NULL, &presenter->idle);
     return create_semaphore(presenter, &presenter->acquired, error);
 }
 
 static void destroy_swapchain(window_presenter *presenter) {
+    const gpu_calls *vk = &presenter->context->device.calls;
     VkDevice handle = presenter->context->device.handle;
     for (swapchain_image *image = presenter->images; image < presenter->images + MOST_SWAPCHAIN_IMAGES; image++) {
-        vkDestroyFramebuffer(handle, image->framebuffer, NULL);
-        vkDestroyImageView(handle, image->view, NULL);
-        vkDestroySemaphore(handle, image->drawn, NULL);
+        vk->DestroyFramebuffer(handle, image->framebuffer, NULL);
+        vk->DestroyImageView(handle, image->view, NULL);
+        vk->DestroySemaphore(handle, image->drawn, NULL);
         *image = (swapchain_image){0};
     }
-    vkDestroySwapchainKHR(handle, presenter->swapchain, NULL);
+    vk->DestroySwapchainKHR(handle, presenter->swapchain, NULL);
     presenter->swapchain = VK_NULL_HANDLE;
     presenter->requested_extent = (VkExtent2D){0};
 }
@@ -144,29 +150,31 @@ static void destroy_swapchain(window_presenter *presenter) {
 void weir_presenter_destroy(window_presenter *presenter) {
     if (!presenter->context)
         return;
+    const gpu_calls *vk = &presenter->context->device.calls;
     const gpu_device *device = &presenter->context->device;
     destroy_swapchain(presenter);
-    vkDestroySemaphore(device->handle, presenter->acquired, NULL);
-    vkDestroyFence(device->handle, presenter->idle, NULL);
+    vk->DestroySemaphore(device->handle, presenter->acquired, NULL);
+    vk->DestroyFence(device->handle, presenter->idle, NULL);
     weir_vk_resource_destroy(device, &presenter->layer_pixels);
-    vkDestroyPipeline(device->handle, presenter->picture_pipeline, NULL);
-    vkDestroyPipeline(device->handle, presenter->layer_pipeline, NULL);
-    vkDestroyShaderModule(device->handle, presenter->vertex_shader, NULL);
-    vkDestroyShaderModule(device->handle, presenter->fragment_shader, NULL);
-    vkDestroyPipelineLayout(device->handle, presenter->layout, NULL);
+    vk->DestroyPipeline(device->handle, presenter->picture_pipeline, NULL);
+    vk->DestroyPipeline(device->handle, presenter->layer_pipeline, NULL);
+    vk->DestroyShaderModule(device->handle, presenter->vertex_shader, NULL);
+    vk->DestroyShaderModule(device->handle, presenter->fragment_shader, NULL);
+    vk->DestroyPipelineLayout(device->handle, presenter->layout, NULL);
     weir_vk_descriptors_destroy(device, &presenter->descriptors);
-    vkDestroySampler(device->handle, presenter->sampler, NULL);
-    vkDestroyRenderPass(device->handle, presenter->pass, NULL);
+    vk->DestroySampler(device->handle, presenter->sampler, NULL);
+    vk->DestroyRenderPass(device->handle, presenter->pass, NULL);
 }
 
 static weir_status create_framebuffers(window_presenter *presenter, weir_error *error) {
+    const gpu_calls *vk = &presenter->context->device.calls;
     const gpu_device *device = &presenter->context->device;
     uint32_t count;
-    VK_TRY(vkGetSwapchainImagesKHR, device->handle, presenter->swapchain, &count, NULL);
+    VK_TRY(GetSwapchainImagesKHR, device->handle, presenter->swapchain, &count, NULL);
     if (count > MOST_SWAPCHAIN_IMAGES)
         return WEIR_FAIL(error, WEIR_UNSUPPORTED, "the display needs %u images for a window", count);
     VkImage handles[MOST_SWAPCHAIN_IMAGES];
-    VK_TRY(vkGetSwapchainImagesKHR, device->handle, presenter->swapchain, &count, handles);
+    VK_TRY(GetSwapchainImagesKHR, device->handle, presenter->swapchain, &count, handles);
     for (uint32_t i = 0; i < count; i++) {
         swapchain_image *image = &presenter->images[i];
         WEIR_TRY(weir_vk_image_view_create(device, handles[i], presenter->format.format, (VkComponentMapping){0},
@@ -179,11 +187,12 @@ static weir_status create_framebuffers(window_presenter *presenter, weir_error *
 }
 
 static weir_status replace_swapchain(window_presenter *presenter, VkExtent2D requested, weir_error *error) {
+    const gpu_calls *vk = &presenter->context->device.calls;
     const gpu_context *context = presenter->context;
-    VK_TRY(vkDeviceWaitIdle, context->device.handle);
+    VK_TRY(DeviceWaitIdle, context->device.handle);
     destroy_swapchain(presenter);
     VkSurfaceCapabilitiesKHR capabilities;
-    VK_TRY(vkGetPhysicalDeviceSurfaceCapabilitiesKHR, context->physical, context->surface, &capabilities);
+    VK_TRY(GetPhysicalDeviceSurfaceCapabilitiesKHR, context->physical, context->surface, &capabilities);
     VkExtent2D least = capabilities.minImageExtent;
     VkExtent2D most = capabilities.maxImageExtent;
     presenter->extent.width = WEIR_CLAMP(requested.width, least.width, most.width);
@@ -204,7 +213,7 @@ static weir_status replace_swapchain(window_presenter *presenter, VkExtent2D req
                                      .compositeAlpha = alpha_modes & -alpha_modes,
                                      .presentMode = VK_PRESENT_MODE_FIFO_KHR,
                                      .clipped = VK_TRUE};
-    VK_TRY(vkCreateSwapchainKHR, context->device.handle, &info, NULL, &presenter->swapchain);
+    VK_TRY(CreateSwapchainKHR, context->device.handle, &info, NULL, &presenter->swapchain);
     WEIR_TRY(create_framebuffers(presenter, error));
     presenter->requested_extent = requested;
     return WEIR_OK;
@@ -231,9 +240,9 @@ static weir_status bind_sources(window_presenter *presenter, const gpu_resource 
     for (uint32_t i = 0; i < screen->layer_count; i++)
         size += layer_bytes(&screen->layers[i]);
     /* The buffer is made half as large again, and must still be whole pixels. */
-    WEIR_TRY(weir_vk_upload_buffer_reserve(device, weir_round_up(size, 2 * PIXEL_BYTES),
-                                           VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT, &presenter->layer_pixels,
-                                           error));
+    WEIR_TRY(weir_vk_buffer_reserve(device, weir_round_up(size, 2 * PIXEL_BYTES),
+                                    VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT, MEMORY_UPLOAD,
+                                    &presenter->layer_pixels, error));
     if (!presenter->layer_pixels.texel_view)
         WEIR_TRY(weir_vk_word_view_create(device, presenter->layer_pixels.buffer, 0, presenter->layer_pixels.size,
                                           &presenter->layer_pixels.texel_view, error));
@@ -247,10 +256,11 @@ static weir_status bind_sources(window_presenter *presenter, const gpu_resource 
 }
 
 static void draw_area(const window_presenter *presenter, const present_block *block, VkRect2D area) {
-    vkCmdPushConstants(presenter->command_buffer, presenter->layout, VK_SHADER_STAGE_FRAGMENT_BIT, 0, sizeof *block,
-                       block);
-    vkCmdSetScissor(presenter->command_buffer, 0, 1, &area);
-    vkCmdDraw(presenter->command_buffer, 3, 1, 0, 0);
+    const gpu_calls *vk = &presenter->context->device.calls;
+    vk->CmdPushConstants(presenter->command_buffer, presenter->layout, VK_SHADER_STAGE_FRAGMENT_BIT, 0,
+                         sizeof *block, block);
+    vk->CmdSetScissor(presenter->command_buffer, 0, 1, &area);
+    vk->CmdDraw(presenter->command_buffer, 3, 1, 0, 0);
 }
 
 /* The part of a layer that lies within the window. False if none does. */
@@ -266,16 +276,18 @@ static bool clip_layer(const weir_layer *layer, VkExtent2D window, VkRect2D *vis
 }
 
 static void draw_picture(const window_presenter *presenter, const weir_screen *screen) {
+    const gpu_calls *vk = &presenter->context->device.calls;
     present_block block = {0};
     for (int edge = 0; edge < 2; edge++)
         for (int channel = 0; channel < 3; channel++)
             block.backdrop[edge][channel] = weir_srgb_decode(screen->backdrop[edge][channel]);
-    vkCmdBindPipeline(presenter->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, presenter->picture_pipeline);
+    vk->CmdBindPipeline(presenter->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, presenter->picture_pipeline);
     draw_area(presenter, &block, (VkRect2D){.extent = presenter->extent});
 }
 
 static void draw_layers(const window_presenter *presenter, const weir_screen *screen) {
-    vkCmdBindPipeline(presenter->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, presenter->layer_pipeline);
+    const gpu_calls *vk = &presenter->context->device.calls;
+    vk->CmdBindPipeline(presenter->command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, presenter->layer_pipeline);
     size_t offset = 0;
     for (uint32_t i = 0; i < screen->layer_count; i++) {
         const weir_layer *layer = &screen->layers[i];
@@ -292,6 +304,7 @@ static void draw_layers(const window_presenter *presenter, const weir_screen *sc
 
 static weir_status record_commands(const window_presenter *presenter, const gpu_resource *picture,
                                    const weir_screen *screen, const swapchain_image *image, weir_error *error) {
+    const gpu_calls *vk = &presenter->context->device.calls;
     /* Frames before and after this use the picture too, so its transitions wait for everything. */
     const VkAccessFlags any_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
     image_state between_frames = {VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
@@ -306,22 +319,23 @@ static weir_status record_commands(const window_presenter *presenter, const gpu_
         .width = (float)presenter->extent.width, .height = (float)presenter->extent.height, .maxDepth = 1};
 
     VkCommandBuffer command_buffer = presenter->command_buffer;
-    VK_TRY(vkBeginCommandBuffer, command_buffer,
+    VK_TRY(BeginCommandBuffer, command_buffer,
            &(VkCommandBufferBeginInfo){.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO});
-    weir_vk_transition(command_buffer, picture->image, between_frames, sampled);
-    vkCmdBeginRenderPass(command_buffer, &pass, VK_SUBPASS_CONTENTS_INLINE);
-    vkCmdBindDescriptorSets(command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, presenter->layout, 0, 1,
-                            presenter->descriptors.sets, 0, NULL);
-    vkCmdSetViewport(command_buffer, 0, 1, &viewport);
+    weir_vk_transition(vk, command_buffer, picture->image, between_frames, sampled);
+    vk->CmdBeginRenderPass(command_buffer, &pass, VK_SUBPASS_CONTENTS_INLINE);
+    vk->CmdBindDescriptorSets(command_buffer, VK_PIPELINE_BIND_POINT_GRAPHICS, presenter->layout, 0, 1,
+                              presenter->descriptors.sets, 0, NULL);
+    vk->CmdSetViewport(command_buffer, 0, 1, &viewport);
     draw_picture(presenter, screen);
     draw_layers(presenter, screen);
-    vkCmdEndRenderPass(command_buffer);
-    weir_vk_transition(command_buffer, picture->image, sampled, between_frames);
-    VK_TRY(vkEndCommandBuffer, command_buffer);
+    vk->CmdEndRenderPass(command_buffer);
+    weir_vk_transition(vk, command_buffer, picture->image, sampled, between_frames);
+    VK_TRY(EndCommandBuffer, command_buffer);
     return WEIR_OK;
 }
 
 static weir_status submit_and_present(window_presenter *presenter, uint32_t image_index, weir_error *error) {
+    const gpu_calls *vk = &presenter->context->device.calls;
     const gpu_context *context = presenter->context;
     const VkSemaphore *drawn = &presenter->images[image_index].drawn;
     VkPipelineStageFlags wait_stage = VK_PIPELINE_STAGE_COLOR_ATTACHMENT_OUTPUT_BIT;
@@ -333,29 +347,30 @@ static weir_status submit_and_present(window_presenter *presenter, uint32_t imag
                            .pCommandBuffers = &presenter->command_buffer,
                            .signalSemaphoreCount = 1,
                            .pSignalSemaphores = drawn};
-    VK_TRY(vkResetFences, context->device.handle, 1, &presenter->idle);
-    VK_TRY(vkQueueSubmit, context->queue, 1, &submit, presenter->idle);
+    VK_TRY(ResetFences, context->device.handle, 1, &presenter->idle);
+    VK_TRY(QueueSubmit, context->queue, 1, &submit, presenter->idle);
     VkPresentInfoKHR present = {.sType = VK_STRUCTURE_TYPE_PRESENT_INFO_KHR,
                                 .waitSemaphoreCount = 1,
                                 .pWaitSemaphores = drawn,
                                 .swapchainCount = 1,
                                 .pSwapchains = &presenter->swapchain,
                                 .pImageIndices = &image_index};
-    return check_swapchain_result(presenter, vkQueuePresentKHR(context->queue, &present), "vkQueuePresentKHR",
+    return check_swapchain_result(presenter, vk->QueuePresentKHR(context->queue, &present), "vkQueuePresentKHR",
                                   error);
 }
 
 weir_status weir_presenter_show(window_presenter *presenter, const gpu_resource *picture, const weir_screen *screen,
                                 weir_error *error) {
+    const gpu_calls *vk = &presenter->context->device.calls;
     VkDevice handle = presenter->context->device.handle;
-    VK_TRY(vkWaitForFences, handle, 1, &presenter->idle, VK_TRUE, UINT64_MAX);
+    VK_TRY(WaitForFences, handle, 1, &presenter->idle, VK_TRUE, UINT64_MAX);
     VkExtent2D requested = presenter->requested_extent;
     if (!requested.width || requested.width != screen->width || requested.height != screen->height)
         WEIR_TRY(replace_swapchain(presenter, (VkExtent2D){screen->width, screen->height}, error));
     WEIR_TRY(bind_sources(presenter, picture, screen, error));
     uint32_t image_index;
-    VkResult result = vkAcquireNextImageKHR(handle, presenter->swapchain, UINT64_MAX, presenter->acquired,
-                                            VK_NULL_HANDLE, &image_index);
+    VkResult result = vk->AcquireNextImageKHR(handle, presenter->swapchain, UINT64_MAX, presenter->acquired,
+                                              VK_NULL_HANDLE, &image_index);
     WEIR_TRY(check_swapchain_result(presenter, result, "vkAcquireNextImageKHR", error));
     WEIR_TRY(record_commands(presenter, picture, screen, &presenter->images[image_index], error));
     return submit_and_present(presenter, image_index, error);

@@ -39,6 +39,7 @@ static VkAttachmentDescription describe_attachment(const render_target *target, 
 }
 
 static weir_status create_pass(const gpu_device *device, render_target *target, weir_error *error) {
+    const gpu_calls *vk = &device->calls;
     VkAttachmentDescription attachments[MOST_ATTACHMENTS];
     for (uint32_t i = 0; i < attachment_count(target); i++)
         attachments[i] = describe_attachment(target, i);
@@ -75,7 +76,7 @@ static weir_status create_pass(const gpu_device *device, render_target *target, 
                                    .pSubpasses = &subpass,
                                    .dependencyCount = WEIR_COUNT(dependencies),
                                    .pDependencies = dependencies};
-    VK_TRY(vkCreateRenderPass, device->handle, &info, NULL, &target->pass);
+    VK_TRY(CreateRenderPass, device->handle, &info, NULL, &target->pass);
     return WEIR_OK;
 }
 
@@ -92,7 +93,8 @@ static weir_status create_images(gpu_device *device, render_target *target, weir
 }
 
 static void destroy_images(const gpu_device *device, render_target *target) {
-    vkDestroyFramebuffer(device->handle, target->framebuffer, NULL);
+    const gpu_calls *vk = &device->calls;
+    vk->DestroyFramebuffer(device->handle, target->framebuffer, NULL);
     target->framebuffer = VK_NULL_HANDLE;
     for (int i = 0; i < MOST_ATTACHMENTS; i++)
         weir_vk_resource_destroy(device, &target->attachments[i]);
@@ -106,8 +108,9 @@ weir_status weir_render_target_create(gpu_device *device, VkExtent2D extent, VkS
 }
 
 void weir_render_target_destroy(const gpu_device *device, render_target *target) {
+    const gpu_calls *vk = &device->calls;
     destroy_images(device, target);
-    vkDestroyRenderPass(device->handle, target->pass, NULL);
+    vk->DestroyRenderPass(device->handle, target->pass, NULL);
 }
 
 weir_status weir_render_target_resize(gpu_device *device, VkExtent2D extent, render_target *target,
@@ -117,7 +120,7 @@ weir_status weir_render_target_resize(gpu_device *device, VkExtent2D extent, ren
     return create_images(device, target, error);
 }
 
-void weir_render_target_begin(const render_target *target, VkCommandBuffer command_buffer) {
+void weir_render_target_begin(const gpu_calls *vk, const render_target *target, VkCommandBuffer command_buffer) {
     static const VkClearValue zeros[MOST_ATTACHMENTS];
     VkRenderPassBeginInfo info = {.sType = VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO,
                                   .renderPass = target->pass,
@@ -125,5 +128,5 @@ void weir_render_target_begin(const render_target *target, VkCommandBuffer comma
                                   .renderArea.extent = target->extent,
                                   .clearValueCount = MOST_ATTACHMENTS,
                                   .pClearValues = zeros};
-    vkCmdBeginRenderPass(command_buffer, &info, VK_SUBPASS_CONTENTS_INLINE);
+    vk->CmdBeginRenderPass(command_buffer, &info, VK_SUBPASS_CONTENTS_INLINE);
 }

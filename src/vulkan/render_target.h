@@ -26,6 +26,6 @@ weir_status weir_render_target_resize(gpu_device *device, VkExtent2D extent, ren
                                       weir_error *error);
 
 /* Begins the render pass, clearing colour to transparent and depth to 0. */
-void weir_render_target_begin(const render_target *target, VkCommandBuffer command_buffer);
+void weir_render_target_begin(const gpu_calls *vk, const render_target *target, VkCommandBuffer command_buffer);
 
 #endif

@@ -45,11 +45,14 @@ static VkDeviceSize arena_size(const weir_vulkan *vulkan) {
     return WEIR_MAX(budget, FEEDBACK_BYTES + ARENA_GRANULARITY) - FEEDBACK_BYTES;
 }
 
-weir_status weir_vk_arena_create(weir_vulkan *vulkan, weir_error *error) {
+static weir_status create_arena_in(weir_vulkan *vulkan, memory_use use, weir_error *error) {
     gpu_resource *arena = &vulkan->arena;
-    memory_use use = vulkan->shares_memory ? MEMORY_DEVICE_MAPPED : MEMORY_DEVICE;
     WEIR_TRY(weir_vk_buffer_create(&vulkan->device, arena_size(vulkan), SLAB_BUFFER_USAGE, use, arena, error));
     return weir_vk_word_view_create(&vulkan->device, arena->buffer, 0, arena->size, &arena->texel_view, error);
+}
+
+weir_status weir_vk_arena_create(weir_vulkan *vulkan, weir_error *error) {
+    return create_arena_in(vulkan, vulkan->device.shares_memory ? MEMORY_DEVICE_MAPPED : MEMORY_DEVICE, error);
 }
 
 static VkDeviceSize table_bytes(const weir_vulkan *vulkan) {
@@ -68,15 +71,27 @@ static weir_status create_table_view(weir_vulkan *vulkan, weir_error *error) {
                                     &vulkan->table.texel_view, error);
 }
 
+static void copy_buffer(const gpu_calls *vk, VkCommandBuffer command_buffer, buffer_address from, buffer_address to,
+                        VkDeviceSize size) {
+    VkBufferCopy region = {.srcOffset = from.offset, .dstOffset = to.offset, .size = size};
+    if (size)
+        vk->CmdCopyBuffer(command_buffer, from.buffer, to.buffer, 1, &region);
+}
+
+/* The start of the arena that has slabs in it, and that a resized one has room for. */
+static VkDeviceSize kept_slab_bytes(const weir_vulkan *vulkan) {
+    VkDeviceSize room = WEIR_MIN(vulkan->arena.size, arena_size(vulkan)) - table_bytes(vulkan);
+    return WEIR_MIN(room, vulkan->slabs_used * vulkan->layout.slab_bytes);
+}
+
 /* The old arena is freed before the new one is allocated, so that together they never pass the budget. Meanwhile
  * its content waits on the host. */
 weir_status weir_vk_arena_resize(weir_vulkan *vulkan, weir_error *error) {
     gpu_resource *arena = &vulkan->arena;
-    if (!arena->buffer || arena->size == arena_size(vulkan))
+    if (!arena->buffer || !vulkan->device.shares_memory || arena->size == arena_size(vulkan))
         return WEIR_OK;
     size_t table_size = table_bytes(vulkan);
-    size_t slabs_size = WEIR_MIN(arena->size, arena_size(vulkan)) - table_size;
-    slabs_size = WEIR_MIN(slabs_size, vulkan->slabs_used * vulkan->layout.slab_bytes);
+    size_t slabs_size = kept_slab_bytes(vulkan);
     uint8_t *saved = weir_resize(&vulkan->heap, NULL, 1, slabs_size + table_size);
     if (!saved)
         return WEIR_OUT_OF_MEMORY(error);
@@ -95,17 +110,44 @@ weir_status weir_vk_arena_resize(weir_vulkan *vulkan, weir_error *error) {
     return status;
 }
 
+/* The host cannot read a discrete GPU's arena. So one frame copies it into host memory, and draws from there. When
+ * that frame has finished and the old arena is freed, another copies it back. */
+weir_status weir_vk_arena_migrate(weir_vulkan *vulkan, VkCommandBuffer command_buffer,
+                                  const weir_commands *commands, weir_error *error) {
+    const gpu_calls *vk = &vulkan->device.calls;
+    const gpu_resource *arena = &vulkan->arena;
+    if (!arena->buffer || vulkan->device.shares_memory || commands->finished < vulkan->old_arena_frame)
+        return WEIR_OK;
+    weir_vk_resource_destroy(&vulkan->device, &vulkan->old_arena_table);
+    weir_vk_resource_destroy(&vulkan->device, &vulkan->old_arena);
+    const bool fits = arena->size == arena_size(vulkan);
+    if (fits && !arena->mapped)
+        return WEIR_OK;
+    const VkDeviceSize slabs_size = kept_slab_bytes(vulkan);
+    const buffer_address slabs = slab_address(vulkan, 0), table = table_address(vulkan);
+    vulkan->old_arena = vulkan->arena;
+    vulkan->old_arena_table = vulkan->table;
+    vulkan->old_arena_frame = commands->frame;
+    vulkan->table = (gpu_resource){0};
+    WEIR_TRY(create_arena_in(vulkan, fits ? MEMORY_DEVICE : MEMORY_UPLOAD, error));
+    copy_buffer(vk, command_buffer, slabs, slab_address(vulkan, 0), slabs_size);
+    copy_buffer(vk, command_buffer, table, table_address(vulkan), table_bytes(vulkan));
+    weir_vk_barrier(vk, command_buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
+                    VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT);
+    return create_table_view(vulkan, error);
+}
+
 /* Separate slabs */
 
 static bool is_texture_pool(uint32_t pool) {
     return pool < WEIR_FORMAT_END && ATLAS_FORMATS[pool].stored;
 }
 
-uint32_t weir_vk_atlas_formats(VkPhysicalDevice physical_device) {
+uint32_t weir_vk_atlas_formats(const gpu_calls *vk, VkPhysicalDevice physical_device) {
     uint32_t formats = 0;
     for (uint32_t format = WEIR_FORMAT_BC1; format < WEIR_FORMAT_END; format++) {
         VkFormatProperties properties;
-        vkGetPhysicalDeviceFormatProperties(physical_device, ATLAS_FORMATS[format].stored, &properties);
+        vk->GetPhysicalDeviceFormatProperties(physical_device, ATLAS_FORMATS[format].stored, &properties);
         if (properties.optimalTilingFeatures & VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT)
             formats |= WEIR_SAMPLES(format);
     }
@@ -122,10 +164,12 @@ static VkComponentMapping swizzle_of(uint32_t pool) {
 }
 
 weir_status weir_vk_slab_declare(const weir_vulkan *vulkan, uint32_t pool, gpu_resource *slab, weir_error *error) {
-    /* The caller's pools get buffers of the same size as geometry's. */
     if (!is_texture_pool(pool)) {
-        VkDeviceSize slots = vulkan->layout.shapes[WEIR_FORMAT_GEOMETRY].down;
-        return weir_vk_buffer_declare(&vulkan->device, slots * weir_format_page_bytes(WEIR_FORMAT_GEOMETRY),
+        VkDeviceSize geometry = (VkDeviceSize)vulkan->layout.shapes[WEIR_FORMAT_GEOMETRY].down *
+                                weir_format_page_bytes(WEIR_FORMAT_GEOMETRY);
+        /* A pool of the caller's may fill all that a slab is charged. */
+        return weir_vk_buffer_declare(&vulkan->device,
+                                      pool == WEIR_FORMAT_GEOMETRY ? geometry : vulkan->layout.slab_bytes,
                                       SLAB_BUFFER_USAGE, slab, error);
     }
     struct weir_slab_shape shape = weir_layout_shape(&vulkan->layout, pool);
@@ -139,6 +183,7 @@ weir_status weir_vk_slab_declare(const weir_vulkan *vulkan, uint32_t pool, gpu_r
 
 static weir_status create_slab(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_command *command,
                                weir_error *error) {
+    const gpu_calls *vk = &vulkan->device.calls;
     if (command->place.slab >= vulkan->slab_count)
         return WEIR_FAIL(error, WEIR_INVALID, "the stream's budget is larger than the back end's");
     gpu_device *device = &vulkan->device;
@@ -153,7 +198,7 @@ static weir_status create_slab(weir_vulkan *vulkan, VkCommandBuffer command_buff
     VkComponentMapping swizzle = swizzle_of(command->pool);
     WEIR_TRY(weir_vk_image_view_create(device, slab->image, stored, swizzle, &slab->view, error));
     WEIR_TRY(weir_vk_image_view_create(device, slab->image, srgb, swizzle, &slab->srgb_view, error));
-    weir_vk_transition(command_buffer, slab->image, UNDEFINED, SAMPLED);
+    weir_vk_transition(vk, command_buffer, slab->image, UNDEFINED, SAMPLED);
     return WEIR_OK;
 }
 
@@ -166,24 +211,19 @@ static buffer_address stage_bytes(weir_vulkan *vulkan, const void *bytes, size_t
     return (buffer_address){upload->buffer, offset};
 }
 
-static void copy_buffer(VkCommandBuffer command_buffer, buffer_address from, buffer_address to, VkDeviceSize size) {
-    VkBufferCopy region = {.srcOffset = from.offset, .dstOffset = to.offset, .size = size};
-    if (size)
-        vkCmdCopyBuffer(command_buffer, from.buffer, to.buffer, 1, &region);
-}
-
 static buffer_address slot_address(const weir_vulkan *vulkan, uint32_t slot_bytes, weir_place place) {
     buffer_address slab = slab_address(vulkan, place.slab);
     return (buffer_address){slab.buffer, slab.offset + (VkDeviceSize)place.slot * slot_bytes};
 }
 
 static void fill_buffer_slot(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_command *command) {
+    const gpu_calls *vk = &vulkan->device.calls;
     buffer_address to = slot_address(vulkan, command->slot_bytes, command->place);
     if (command->kind == WEIR_COMMAND_MOVE)
-        copy_buffer(command_buffer, slot_address(vulkan, command->slot_bytes, command->from), to,
+        copy_buffer(vk, command_buffer, slot_address(vulkan, command->slot_bytes, command->from), to,
                     command->slot_bytes);
     else
-        copy_buffer(command_buffer, stage_bytes(vulkan, command->data, command->bytes), to, command->bytes);
+        copy_buffer(vk, command_buffer, stage_bytes(vulkan, command->data, command->bytes), to, command->bytes);
 }
 
 /* Copies into atlases. Each needs layout transitions, so those with the same source and target go in one call. */
@@ -204,6 +244,7 @@ static VkOffset3D slot_in_atlas(const weir_vulkan *vulkan, weir_format format, w
 /* In this and the next, the values of `copies` index `commands`. */
 static void upload_to_atlas(weir_vulkan *vulkan, VkCommandBuffer command_buffer, VkImage target,
                             const weir_command *commands, const weir_keyed *copies, uint32_t count) {
+    const gpu_calls *vk = &vulkan->device.calls;
     VkBufferImageCopy regions[MOST_COPY_REGIONS];
     for (uint32_t i = 0; i < count; i++) {
         const weir_command *upload = &commands[copies[i].value];
@@ -212,12 +253,13 @@ static void upload_to_atlas(weir_vulkan *vulkan, VkCommandBuffer command_buffer,
                                          .imageOffset = slot_in_atlas(vulkan, upload->pool, upload->place),
                                          .imageExtent = PAGE_EXTENT};
     }
-    vkCmdCopyBufferToImage(command_buffer, vulkan->frames[vulkan->current].upload.buffer, target,
-                           COPY_TARGET.layout, count, regions);
+    vk->CmdCopyBufferToImage(command_buffer, vulkan->frames[vulkan->current].upload.buffer, target,
+                             COPY_TARGET.layout, count, regions);
 }
 
 static void move_to_atlas(const weir_vulkan *vulkan, VkCommandBuffer command_buffer, VkImage target,
                           const weir_command *commands, const weir_keyed *copies, uint32_t count) {
+    const gpu_calls *vk = &vulkan->device.calls;
     VkImageCopy regions[MOST_COPY_REGIONS];
     for (uint32_t i = 0; i < count; i++) {
         const weir_command *move = &commands[copies[i].value];
@@ -228,13 +270,14 @@ static void move_to_atlas(const weir_vulkan *vulkan, VkCommandBuffer command_buf
                                    .extent = PAGE_EXTENT};
     }
     VkImage source = vulkan->slabs[commands[copies[0].value].from.slab].resource.image;
-    weir_vk_transition(command_buffer, source, SAMPLED, COPY_SOURCE);
-    vkCmdCopyImage(command_buffer, source, COPY_SOURCE.layout, target, COPY_TARGET.layout, count, regions);
-    weir_vk_transition(command_buffer, source, COPY_SOURCE, SAMPLED);
+    weir_vk_transition(vk, command_buffer, source, SAMPLED, COPY_SOURCE);
+    vk->CmdCopyImage(command_buffer, source, COPY_SOURCE.layout, target, COPY_TARGET.layout, count, regions);
+    weir_vk_transition(vk, command_buffer, source, COPY_SOURCE, SAMPLED);
 }
 
 static void fill_atlas_slots(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_command *commands,
                              weir_keyed *copies, size_t copy_count) {
+    const gpu_calls *vk = &vulkan->device.calls;
     weir_sort(copies, copy_count);
     for (size_t first = 0; first < copy_count;) {
         uint32_t count = 1;
@@ -243,12 +286,12 @@ static void fill_atlas_slots(weir_vulkan *vulkan, VkCommandBuffer command_buffer
             count++;
         const weir_command *command = &commands[copies[first].value];
         VkImage target = vulkan->slabs[command->place.slab].resource.image;
-        weir_vk_transition(command_buffer, target, SAMPLED, COPY_TARGET);
+        weir_vk_transition(vk, command_buffer, target, SAMPLED, COPY_TARGET);
         if (command->kind == WEIR_COMMAND_MOVE)
             move_to_atlas(vulkan, command_buffer, target, commands, copies + first, count);
         else
             upload_to_atlas(vulkan, command_buffer, target, commands, copies + first, count);
-        weir_vk_transition(command_buffer, target, COPY_TARGET, SAMPLED);
+        weir_vk_transition(vk, command_buffer, target, COPY_TARGET, SAMPLED);
         first += count;
     }
 }
@@ -268,12 +311,13 @@ static weir_status replace_table(weir_vulkan *vulkan, const weir_commands *comma
 }
 
 static void patch_table(weir_vulkan *vulkan, VkCommandBuffer command_buffer, const weir_commands *commands) {
+    const gpu_calls *vk = &vulkan->device.calls;
     for (size_t i = 0; i < commands->patch_count; i++) {
         const weir_span *patch = &commands->patches[i];
         size_t size = (size_t)patch->count * WORD_BYTES;
         buffer_address to = table_address(vulkan);
         to.offset += (VkDeviceSize)patch->first * WORD_BYTES;
-        copy_buffer(command_buffer, stage_bytes(vulkan, commands->table + patch->first, size), to, size);
+        copy_buffer(vk, command_buffer, stage_bytes(vulkan, commands->table + patch->first, size), to, size);
     }
 }
 

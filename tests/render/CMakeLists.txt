@@ -1,6 +1,7 @@
 weir_add_test(pictures SOURCES test_pictures.c reference.c LIBRARIES test_stage)
 weir_add_test(material_pictures SOURCES test_materials.c LIBRARIES test_stage)
 weir_add_test(backend SOURCES test_backend.c LIBRARIES test_stage)
+weir_add_test(devices SOURCES test_devices.c LIBRARIES test_stage)
 weir_add_test(view_pictures SOURCES test_views.c LIBRARIES test_stage)
 if(TARGET weir_demo_scene AND TARGET test_stage)
   weir_add_test(streaming SOURCES test_streaming.c LIBRARIES test_stage)

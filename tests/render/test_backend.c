@@ -18,7 +18,8 @@ static const char *pack(void) {
 }
 
 /* A frame that makes a slab and fills a slot of it, and then a larger budget. */
-static weir_status use_back_end(weir_vulkan *vulkan, VkCommandBuffer command_buffer, weir_error *error) {
+static weir_status use_back_end(const gpu_calls *vk, weir_vulkan *vulkan, VkCommandBuffer command_buffer,
+                                weir_error *error) {
     static const uint32_t words[64];
     weir_command fill[] = {
         {.kind = WEIR_COMMAND_CREATE_SLAB},
@@ -28,7 +29,7 @@ static weir_status use_back_end(weir_vulkan *vulkan, VkCommandBuffer command_buf
                               .slab_command_count = WEIR_COUNT(fill),
                               .table = words,
                               .table_words = WEIR_COUNT(words)};
-    VK_TRY(vkBeginCommandBuffer, command_buffer,
+    VK_TRY(BeginCommandBuffer, command_buffer,
            &(VkCommandBufferBeginInfo){.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO});
     WEIR_TRY(weir_vulkan_begin(vulkan, command_buffer, &commands, error));
     return weir_vulkan_set_budget(vulkan, 8 << 20, error);
@@ -36,13 +37,14 @@ static weir_status use_back_end(weir_vulkan *vulkan, VkCommandBuffer command_buf
 
 static weir_status run_back_end(weir_allocator allocator, void *user, weir_error *error) {
     const gpu_context *context = user;
+    const gpu_calls *vk = &context->device.calls;
     VkCommandPool pool;
     VkCommandBuffer command_buffer;
-    VK_TRY(vkCreateCommandPool, context->device.handle,
+    VK_TRY(CreateCommandPool, context->device.handle,
            &(VkCommandPoolCreateInfo){VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                       .queueFamilyIndex = context->queue_family},
            NULL, &pool);
-    VK_TRY(vkAllocateCommandBuffers, context->device.handle,
+    VK_TRY(AllocateCommandBuffers, context->device.handle,
            &(VkCommandBufferAllocateInfo){VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = pool,
                                           .commandBufferCount = 1},
            &command_buffer);
@@ -58,7 +60,7 @@ static weir_status run_back_end(weir_allocator allocator, void *user, weir_error
     if (status == WEIR_OK)
         status = weir_pbr_create(vulkan, &(weir_pbr_desc){0}, &pbr, error);
     if (status == WEIR_OK)
-        status = use_back_end(vulkan, command_buffer, error);
+        status = use_back_end(vk, vulkan, command_buffer, error);
     vkDestroyCommandPool(context->device.handle, pool, NULL);
     weir_pbr_destroy(pbr);
     weir_vulkan_destroy(vulkan);
@@ -74,8 +76,9 @@ TEST(each_refused_allocation_gives_a_status_and_leaks_nothing) {
     const char *message = "";
     gpu_context context;
     weir_error error;
-    assert_ok(weir_context_create(getenv("WEIR_TEST_ATLAS") ? WEIR_CHOOSE_ATLAS : WEIR_CHOOSE_BEST,
-                                  (weir_log){keep_message, &message}, &(weir_window){0}, &context, &error));
+    weir_headless_desc desc = {.fetch = getenv("WEIR_TEST_ATLAS") ? WEIR_CHOOSE_ATLAS : WEIR_CHOOSE_BEST,
+                               .validation = {keep_message, &message}};
+    assert_ok(weir_context_create(&desc, &context, &error));
     assert_in_range(sweep_allocations(run_back_end, &context), 4, 100);
     weir_context_destroy(&context);
     assert_string_equal(message, "");
