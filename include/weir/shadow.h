@@ -33,7 +33,7 @@ typedef struct weir_shadows_desc {
     weir_allocator allocator;
 } weir_shadows_desc;
 
-/* Permanently takes one of the stream's pools, and becomes the only caller of weir_stream_take_changes. Until a
+/* Permanently takes one of the stream's pools, and one of its readers of changes. Until a
  * page is wanted it takes none of the budget. Destroy it before the stream. */
 WEIR_API weir_status weir_shadows_create(weir_stream *stream, const weir_shadows_desc *desc, weir_shadows **shadows,
                                          weir_error *error);

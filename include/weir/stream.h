@@ -183,6 +183,12 @@ WEIR_API weir_status weir_pack_find_material(const weir_stream *stream, weir_pac
 WEIR_API weir_status weir_pack_find_texture(const weir_stream *stream, weir_pack pack, const char *name,
                                             uint32_t *texture, weir_texture_info *info, weir_error *error);
 
+/* The same by number, from 0 to below the count in the pack's info. */
+WEIR_API weir_status weir_pack_get_material(const weir_stream *stream, weir_pack pack, uint32_t number,
+                                            const weir_material **material, weir_error *error);
+WEIR_API weir_status weir_pack_get_texture(const weir_stream *stream, weir_pack pack, uint32_t number,
+                                           uint32_t *texture, weir_texture_info *info, weir_error *error);
+
 /* Instances. A change shows in the next update. */
 
 typedef struct weir_instance {
@@ -234,8 +240,8 @@ typedef struct weir_sphere {
     double centre[3], radius;
 } weir_sphere;
 
-/* Where the world has changed, for caches of rendered images such as shadow maps. Valid until the next
- * weir_stream_take_changes or update. */
+/* Where the world has changed, for caches of rendered images such as shadow maps. Valid until its reader's next
+ * call, or an update. */
 typedef struct weir_changes {
     /* The old and new bounds of each instance that was created, moved, hidden, destroyed or given other
      * options or materials, or whose pack has become ready. */
@@ -245,8 +251,15 @@ typedef struct weir_changes {
     weir_sphere bounds; /* of all that is shown; the radius is negative if nothing is */
 } weir_changes;
 
-/* Returns the changes since the last call and clears them, so a stream can have only one such reader. */
+/* Returns the changes since the last call. It is reader 0. */
 WEIR_API weir_changes weir_stream_take_changes(weir_stream *stream);
+
+enum { WEIR_MAX_CHANGE_READERS = 32 };
+
+/* A further reader, which gets every change too, and lasts as long as the stream. One that stops reading soon costs
+ * nothing. */
+WEIR_API weir_status weir_stream_add_change_reader(weir_stream *stream, uint32_t *reader, weir_error *error);
+WEIR_API weir_changes weir_stream_read_changes(weir_stream *stream, uint32_t reader);
 
 /* Frames */
 

@@ -227,7 +227,7 @@ static void plan_passes(weir_shadows *shadows, bool scene_changed, weir_view *vi
 }
 
 uint32_t weir_shadows_plan(weir_shadows *shadows, const float sun[3], weir_view *views, uint32_t count) {
-    weir_changes changes = weir_stream_take_changes(shadows->stream);
+    weir_changes changes = weir_stream_read_changes(shadows->stream, shadows->change_reader);
     bool scene_changed = changes.everywhere || changes.count;
     turn_to_sun(shadows, count ? sun : NULL);
     weir_view before = shadows->viewer;

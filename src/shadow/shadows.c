@@ -39,6 +39,8 @@ weir_status weir_shadows_create(weir_stream *stream, const weir_shadows_desc *de
         shadows->spare[shadows->spare_count++] = number;
     weir_status status = create_pool_and_source(shadows, error);
     if (status == WEIR_OK)
+        status = weir_stream_add_change_reader(stream, &shadows->change_reader, error);
+    if (status == WEIR_OK)
         *created = shadows;
     else
         weir_shadows_destroy(shadows);

@@ -61,6 +61,7 @@ struct weir_shadows {
     weir_heap heap;
     weir_shadows_desc desc;
     weir_stream *stream;
+    uint32_t change_reader;
     weir_residency *residency;
     weir_source source;
     weir_shadows_stats stats;

@@ -346,7 +346,8 @@ void weir_instances_note_ready(const weir_open_pack *pack) {
     for (uint32_t number = pack->first_instance; number && stream->changes.whole;) {
         const instance_record *record = record_at(stream->instances, number - 1);
         log_change(stream, &record->state);
-        stream->changes.whole &= ++stream->instances->logged_as_ready < WORK_PER_UPDATE;
+        if (++stream->instances->logged_as_ready >= WORK_PER_UPDATE)
+            stream->changes.whole = 0;
         number = record->next;
     }
 }

@@ -129,6 +129,16 @@ weir_status weir_asset_get_metadata(const weir_stream *stream, weir_asset asset,
     return WEIR_OK;
 }
 
+weir_status weir_pack_get_material(const weir_stream *stream, weir_pack handle, uint32_t number,
+                                   const weir_material **material, weir_error *error) {
+    weir_open_pack *pack;
+    WEIR_TRY(pack_past(stream, handle, AWAITING_TABLE, &pack, error));
+    if (number >= pack->reader.header.info.materials)
+        return WEIR_FAIL(error, WEIR_NOT_FOUND, "the pack has no material %u", number);
+    *material = &pack->reader.catalog.materials[number];
+    return WEIR_OK;
+}
+
 weir_status weir_pack_find_material(const weir_stream *stream, weir_pack handle, const char *name,
                                     const weir_material **material, weir_error *error) {
     weir_open_pack *pack;
@@ -136,8 +146,7 @@ weir_status weir_pack_find_material(const weir_stream *stream, weir_pack handle,
     uint32_t number = find_name(pack, MATERIAL, name);
     if (number == WEIR_NONE)
         return not_found(pack, "material", name, error);
-    *material = &pack->reader.catalog.materials[number];
-    return WEIR_OK;
+    return weir_pack_get_material(stream, handle, number, material, error);
 }
 
 weir_status weir_pack_find_texture(const weir_stream *stream, weir_pack handle, const char *name, uint32_t *texture,
@@ -147,6 +156,15 @@ weir_status weir_pack_find_texture(const weir_stream *stream, weir_pack handle, 
     uint32_t number = find_name(pack, TEXTURE, name);
     if (number == WEIR_NONE)
         return not_found(pack, "texture", name, error);
+    return weir_pack_get_texture(stream, handle, number, texture, info, error);
+}
+
+weir_status weir_pack_get_texture(const weir_stream *stream, weir_pack handle, uint32_t number, uint32_t *texture,
+                                  weir_texture_info *info, weir_error *error) {
+    weir_open_pack *pack;
+    WEIR_TRY(pack_past(stream, handle, LOADING_ROOTS, &pack, error));
+    if (number >= pack->reader.header.info.textures)
+        return WEIR_FAIL(error, WEIR_NOT_FOUND, "the pack has no texture %u", number);
     const weir_texture *found = &pack->reader.catalog.textures[number];
     *texture = weir_base_table(pack, found).first_word;
     if (info) {

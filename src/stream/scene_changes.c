@@ -1,4 +1,4 @@
-/* The log that weir_stream_take_changes reads: a sphere round each place that an instance has entered or left. It
+/* A log for each reader of changes: a sphere round each place that an instance has entered or left. Each
  * has two arrays, so that the list that the reader holds lasts while more is logged. */
 #include "stream/state.h"
 
@@ -13,42 +13,65 @@ static weir_sphere sphere_at(vec3 centre, double radius) {
 }
 
 void weir_changes_log(weir_stream *stream, const weir_instance_state *instance, size_t instance_count) {
-    struct change_log *log = &stream->changes;
-    if (!log->whole)
+    struct change_logs *logs = &stream->changes;
+    if (!logs->whole)
         return;
     weir_bvh_leaf leaf = weir_instance_leaf(instance);
-    if (leaf.shown)
-        log->whole = log->spheres.count < longest_list(instance_count) &&
-                     WEIR_PUSH(&stream->heap, &log->spheres, sphere_at(leaf.centre, leaf.radius));
+    for (uint32_t reader = 0; leaf.shown && reader <= logs->added_readers; reader++) {
+        struct change_log *log = &logs->of_reader[reader];
+        if (logs->whole >> reader & 1 &&
+            !(log->spheres.count < longest_list(instance_count) &&
+              WEIR_PUSH(&stream->heap, &log->spheres, sphere_at(leaf.centre, leaf.radius))))
+            logs->whole &= ~(1u << reader);
+    }
 }
 
 void weir_changes_trim(weir_stream *stream, size_t instance_count) {
-    struct change_log *log = &stream->changes;
     size_t most = 4 * longest_list(instance_count);
-    if (!log->whole)
-        log->spheres.count = 0;
-    if (log->spheres.capacity > most && !log->spheres.count)
-        WEIR_TRIM(&stream->heap, &log->spheres, 0);
-    if (log->taken.capacity > most)
-        WEIR_TRIM(&stream->heap, &log->taken, 0);
+    for (uint32_t reader = 0; reader <= stream->changes.added_readers; reader++) {
+        struct change_log *log = &stream->changes.of_reader[reader];
+        if (!(stream->changes.whole >> reader & 1))
+            log->spheres.count = 0;
+        if (log->spheres.capacity > most && !log->spheres.count)
+            WEIR_TRIM(&stream->heap, &log->spheres, 0);
+        if (log->taken.capacity > most)
+            WEIR_TRIM(&stream->heap, &log->taken, 0);
+    }
 }
 
 void weir_changes_free(weir_stream *stream) {
-    weir_free(&stream->heap, stream->changes.spheres.data);
-    weir_free(&stream->heap, stream->changes.taken.data);
+    for (uint32_t reader = 0; reader <= stream->changes.added_readers; reader++) {
+        weir_free(&stream->heap, stream->changes.of_reader[reader].spheres.data);
+        weir_free(&stream->heap, stream->changes.of_reader[reader].taken.data);
+    }
 }
 
-weir_changes weir_stream_take_changes(weir_stream *stream) {
+weir_status weir_stream_add_change_reader(weir_stream *stream, uint32_t *reader, weir_error *error) {
+    if (stream->changes.added_readers + 1 == WEIR_MAX_CHANGE_READERS)
+        return WEIR_FAIL(error, WEIR_UNSUPPORTED, "a stream has at most %d readers of changes",
+                         WEIR_MAX_CHANGE_READERS);
+    *reader = ++stream->changes.added_readers;
+    return WEIR_OK;
+}
+
+weir_changes weir_stream_read_changes(weir_stream *stream, uint32_t reader) {
     weir_instances_refit(stream);
-    struct change_log *log = &stream->changes;
-    weir_changes changes = {.spheres = log->spheres.data,
-                            .count = log->spheres.count,
-                            .everywhere = !log->whole,
-                            .bounds = {.radius = -1}};
+    weir_changes changes = {.everywhere = true, .bounds = {.radius = -1}};
     box3 bounds = weir_bvh_bounds(weir_instances_tree(stream));
     if (!box3_empty(bounds))
         changes.bounds = sphere_at(box3_centre(bounds), vec3_length(box3_size(bounds)) / 2);
-    *log = (struct change_log){.spheres = log->taken, .taken = log->spheres, .whole = true};
+    if (reader > stream->changes.added_readers)
+        return changes;
+    struct change_log *log = &stream->changes.of_reader[reader];
+    changes.spheres = log->spheres.data;
+    changes.count = log->spheres.count;
+    changes.everywhere = !(stream->changes.whole >> reader & 1);
+    *log = (struct change_log){.spheres = log->taken, .taken = log->spheres};
     log->spheres.count = 0;
+    stream->changes.whole |= 1u << reader;
     return changes;
+}
+
+weir_changes weir_stream_take_changes(weir_stream *stream) {
+    return weir_stream_read_changes(stream, 0);
 }

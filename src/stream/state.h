@@ -76,9 +76,12 @@ struct weir_stream {
         bool under_way;
     } trimming;
     struct instance_set *instances;
-    struct change_log {
-        WEIR_ARRAY(weir_sphere) spheres, taken; /* since the last weir_stream_take_changes, and by it */
-        bool whole;                             /* otherwise nothing is logged until the next */
+    struct change_logs {
+        struct change_log {
+            WEIR_ARRAY(weir_sphere) spheres, taken; /* since its reader's last call, and by that */
+        } of_reader[WEIR_MAX_CHANGE_READERS];
+        uint32_t added_readers;
+        uint32_t whole; /* a bit for each log. Without it, nothing is logged there until its reader's next call */
     } changes;
     struct cut_jobs *cut_jobs;
     struct occluders *occluders;

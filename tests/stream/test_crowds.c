@@ -4,6 +4,8 @@
 
 #include <weir/marks.h>
 
+#include <weir/shadow.h>
+
 enum { SIDE = 128, CROWD = SIDE * SIDE };
 
 static weir_pack open_pack(sim *s, blob file) {
@@ -98,6 +100,33 @@ TEST(changes_name_the_old_and_new_places_and_last_while_more_are_made) {
                 changes_reach(&changes, 30));
     assert_true(vec3_distance(VEC3(changes.bounds.centre), transform_column(&away, 3)) <= changes.bounds.radius);
     assert_int_equal(weir_stream_take_changes(s->stream).count, 1000);
+    sim_destroy(s);
+}
+
+TEST(each_reader_gets_every_change_and_shadows_take_none_from_the_engine) {
+    sim *s = sim_create(WEIR_FETCH_ATLAS, 0, (weir_stream_desc){0});
+    weir_pack pack = open_pack(s, stored_pack("two"));
+    sim_settle(s);
+    weir_instance *instances = place_crowd(s, pack);
+    weir_error error;
+    weir_shadows *shadows;
+    uint32_t slow;
+    assert_ok(weir_shadows_create(
+        s->stream, &(weir_shadows_desc){.layout = weir_layout_plan(WEIR_FETCH_ATLAS, 64 << 20)}, &shadows, &error));
+    assert_ok(weir_stream_add_change_reader(s->stream, &slow, &error));
+    assert_true(weir_stream_take_changes(s->stream).everywhere &&
+                weir_stream_read_changes(s->stream, slow).everywhere);
+    for (uint32_t i = 0; i < 3; i++) {
+        assert_ok(weir_instance_destroy(s->stream, instances[i], &error));
+        weir_view views[WEIR_MAX_VIEWS];
+        weir_shadows_plan(shadows, NULL, views, 0);
+        weir_changes changes = weir_stream_take_changes(s->stream);
+        assert_true(!changes.everywhere && changes.count == 1 && changes_reach(&changes, i));
+    }
+    assert_int_equal(weir_stream_read_changes(s->stream, slow).count, 3);
+    while (weir_stream_add_change_reader(s->stream, &slow, NULL) == WEIR_OK)
+        assert_in_range(slow, 3, WEIR_MAX_CHANGE_READERS - 1);
+    weir_shadows_destroy(shadows);
     sim_destroy(s);
 }
 
@@ -225,6 +254,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crowd_made_before_its_pack_opens_is_whole_once_the_pack_is_ready),
         cmocka_unit_test(changes_name_the_old_and_new_places_and_last_while_more_are_made),
+        cmocka_unit_test(each_reader_gets_every_change_and_shadows_take_none_from_the_engine),
         cmocka_unit_test(an_instance_that_a_view_leaves_out_is_no_part_of_a_proxy),
         cmocka_unit_test(moving_and_respawning_show_in_the_next_update_which_allocates_nothing),
         cmocka_unit_test(destroying_most_instances_gives_their_memory_back_and_their_handles_stay_refused),

@@ -51,6 +51,13 @@ TEST(things_are_found_by_name_once_they_have_arrived) {
     assert_ok(weir_pack_find_material(s->stream, pack, "textured", &material, &error));
     assert_ok(weir_pack_find_texture(s->stream, pack, "ring-0", &texture, &info, &error));
     assert_true(material->maps[WEIR_MAP_BASE_COLOR].texture == texture && info.width == 200 && info.height == 100);
+    uint32_t listed = 0, handle;
+    const weir_material *each;
+    for (uint32_t i = 0; weir_pack_get_material(s->stream, pack, i, &each, NULL) == WEIR_OK; i++)
+        listed += each == material;
+    for (uint32_t i = 0; weir_pack_get_texture(s->stream, pack, i, &handle, &info, NULL) == WEIR_OK; i++)
+        listed += handle == texture && strcmp(info.name, "ring-0") == 0;
+    assert_int_equal(listed, 2);
 
     place(s, yard, 0, 0, 1, 0);
     place(s, left, 0, 0, 1, 0);
