@@ -136,22 +136,21 @@ enum { PLANE_BITS = 7, MOST_PLANES = 1 << PLANE_BITS }; /* on an axis, of which 
 /* Too large for the stack. It needs no initial values. */
 typedef struct compact_group {
     compact_grids grids;
+    weir_model models[GEOMETRY_CONTEXTS + 1];
     uint32_t layout, most_vertices, section_count;
     uint32_t has_seams, mode;
     uint32_t triangle_count, position_count, vertex_count;
     uint32_t busy_queues; /* a bit for each that has an edge */
     uint32_t last_sharing, last_section;
-    bool is_damaged;
     compact_uv_set uv_sets[2];
     uint32_t plane_counts[3];
     int32_t planes[3][MOST_PLANES];
-    weir_model models[GEOMETRY_CONTEXTS + 1];
     compact_edge edges[4 * COMPACT_MOST + FRONT_QUEUES]; /* the last are the heads of the queues */
     compact_position positions[COMPACT_MOST + 1];        /* a damaged group's excess goes in the last */
     compact_vertex vertices[COMPACT_MOST + 1];
     compact_note notes[COMPACT_MOST + 1];
     uint16_t pending[COMPACT_MOST + 1];
-    bool reached[COMPACT_MOST];
+    bool reached[COMPACT_MOST], is_damaged;
 } compact_group;
 
 /* compact_decode.c. Fills the group's part of `device`. False if the bytes are unsound. */
