@@ -87,8 +87,10 @@ float weir_anisotropy() {
 #ifdef WEIR_ATLAS
 #define WEIR_JOINT
 layout(set = WEIR_SET, binding = 6) uniform texture2D weir_atlases[]; // for each slab, as it is and as sRGB
-layout(set = WEIR_SET, binding = 7) uniform sampler weir_atlas_sampler;
-#define WEIR_ATLAS_VIEW(view) nonuniformEXT(sampler2D(weir_atlases[nonuniformEXT(view)], weir_atlas_sampler))
+layout(set = WEIR_SET, binding = 7) uniform sampler weir_atlas_sampler[1];
+// The sampler's index is 0. Mesa 26's lavapipe crashes on a constant one beside a non-uniform image.
+#define WEIR_ATLAS_VIEW(view) \
+    nonuniformEXT(sampler2D(weir_atlases[nonuniformEXT(view)], weir_atlas_sampler[nonuniformEXT(view >> 31)]))
 
 vec4 weir_fetch(uint slab, uvec2 slot, vec2 texel, bool srgb) {
     const uint PAGE_SIDE = 136u;
