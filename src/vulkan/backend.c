@@ -28,6 +28,11 @@ static weir_status measure_slab_bytes(weir_vulkan *vulkan, weir_error *error) {
     return charge_for_slab(vulkan, WEIR_FORMAT_COUNT, &vulkan->layout.slab_bytes, error);
 }
 
+/* A quarter of the heap is left for the caller. */
+static uint64_t heap_share(const gpu_device *device) {
+    return weir_vk_heap_bytes(device) / 4 * 3;
+}
+
 /* A slab takes an allocation and three descriptors. A quarter of the device's limits is left for the caller. */
 static uint64_t most_slabs_within(const gpu_device *device, uint64_t slab_bytes) {
     const VkPhysicalDeviceLimits *limits = &device->limits;
@@ -41,8 +46,7 @@ static uint64_t most_slabs_within(const gpu_device *device, uint64_t slab_bytes)
 
 static weir_status plan_atlases(weir_vulkan *vulkan, weir_error *error) {
     weir_layout *layout = &vulkan->layout;
-    *layout = weir_layout_plan(WEIR_FETCH_ATLAS,
-                               WEIR_MIN(vulkan->desc.budget_bytes, weir_vk_heap_bytes(&vulkan->device) / 4 * 3));
+    *layout = weir_layout_plan(WEIR_FETCH_ATLAS, WEIR_MIN(vulkan->desc.budget_bytes, heap_share(&vulkan->device)));
     layout->samples =
         weir_vk_atlas_formats(&vulkan->device.calls, vulkan->desc.physical_device) | WEIR_SAMPLES_JOINT;
     WEIR_TRY(measure_slab_bytes(vulkan, error));
@@ -60,8 +64,7 @@ static weir_status plan_atlases(weir_vulkan *vulkan, weir_error *error) {
 /* Shaders see the whole arena as one texel buffer, so that limits the budget. */
 static void plan_arena(weir_vulkan *vulkan) {
     uint64_t most_view_bytes = (uint64_t)vulkan->device.limits.maxTexelBufferElements * WORD_BYTES;
-    vulkan->most_budget_bytes =
-        WEIR_MIN(WEIR_MIN(most_view_bytes, MOST_ARENA_BYTES), weir_vk_heap_bytes(&vulkan->device) / 4 * 3);
+    vulkan->most_budget_bytes = WEIR_MIN(WEIR_MIN(most_view_bytes, MOST_ARENA_BYTES), heap_share(&vulkan->device));
     vulkan->layout =
         weir_layout_plan(WEIR_FETCH_BUFFER, WEIR_MIN(vulkan->desc.budget_bytes, vulkan->most_budget_bytes));
     vulkan->layout.samples = WEIR_SAMPLES_ALL; /* of which a buffer gets those that are not compressed */

@@ -1,13 +1,7 @@
 /* weir_pack_extract_simplified: chooses what to take, has it cut and trimmed, and writes it as a GLB or a PLY. */
 #include "bake/extract/simplified.h"
+#include "bake/core/file_extension.h"
 #include "pack/assets.h"
-
-#include <glib.h>
-
-static bool ends_in(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && g_ascii_strcasecmp(dot, extension) == 0;
-}
 
 /* A baked file comes before any other node of that name. */
 static weir_status find_node(simplification *state, weir_error *error) {
@@ -143,7 +137,8 @@ static bool is_earlier_result(const char *path) {
 static weir_status simplify(simplification *state, extract_file *file, weir_error *error) {
     const weir_simplify_desc *desc = state->desc;
     extraction *job = &state->job;
-    if (!desc->output || !(ends_in(desc->output, ".glb") || ends_in(desc->output, ".ply")) || !desc->triangles)
+    if (!desc->output || !(weir_has_extension(desc->output, "glb") || weir_has_extension(desc->output, "ply")) ||
+        !desc->triangles)
         return WEIR_FAIL(error, WEIR_INVALID,
                          "a simplified model needs a number of triangles, and a name that ends in .glb or .ply");
     if (desc->has_box && !(vec3_finite(VEC3(desc->low)) && vec3_finite(VEC3(desc->high))))
@@ -163,8 +158,9 @@ static weir_status simplify(simplification *state, extract_file *file, weir_erro
     if (!state->indices.count)
         return WEIR_FAIL(error, WEIR_NOT_FOUND, "%s: it has no triangles there, or none at so few",
                          job->reader.bytes.name);
-    WEIR_TRY(ends_in(desc->output, ".glb") ? write_glb(state, file, error)
-                                           : weir_simplified_write_ply(state, file, job->desc.overwrite, error));
+    WEIR_TRY(weir_has_extension(desc->output, "glb")
+                 ? write_glb(state, file, error)
+                 : weir_simplified_write_ply(state, file, job->desc.overwrite, error));
     WEIR_TRY(weir_extract_close(job, file, error));
     return weir_error_name(error, weir_output_commit(&file->output, error), file->path);
 }

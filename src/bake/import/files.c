@@ -10,11 +10,6 @@
 #include <glib.h>
 #include <stdio.h>
 
-bool weir_has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && g_ascii_strcasecmp(dot + 1, extension) == 0;
-}
-
 const char *weir_stem_end(const char *path) {
     const char *name = weir_base_name(path), *dot = strrchr(name, '.');
     return dot && dot != name ? dot : name + strlen(name);

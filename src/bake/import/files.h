@@ -2,6 +2,7 @@
 #ifndef WEIR_BAKE_IMPORT_FILES_H
 #define WEIR_BAKE_IMPORT_FILES_H
 
+#include "bake/core/file_extension.h"
 #include "bake/core/scene.h"
 
 /* The bytes of a file, until the scene is freed. Within one input, a file has one address. */
@@ -39,7 +40,5 @@ weir_status weir_scene_find_file(weir_scene *scene, const char *model, const cha
 const char *weir_scene_stem(weir_scene *scene, const char *path);
 /* The path's last dot, or its end if its file has no extension. */
 const char *weir_stem_end(const char *path);
-/* In either letter case; `extension` has no dot. */
-bool weir_has_extension(const char *path, const char *extension);
 
 #endif
